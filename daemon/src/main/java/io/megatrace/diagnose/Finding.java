@@ -1,0 +1,37 @@
+package io.megatrace.diagnose;
+
+import io.megatrace.event.RankInfo;
+import java.util.List;
+
+/**
+ * One fault. Ranks are the job's numbers, ascending. Text is raw: each view escapes it.
+ *
+ * @param where host, pid and GPU of those culprits that left a log
+ * @param comm the communicator where it shows, or 0
+ * @param call the call concerned, in words, or empty
+ * @param since when it began, in Unix nanoseconds
+ * @param durationNanos how long a hang has lasted, or the span of a slowdown
+ * @param lostNanos the time that a slowdown cost the job; 0 for other kinds
+ * @param hang whether ranks are stuck now, or were when the job ended
+ * @param waits who waits for whom; for a deadlock, the cycle in order
+ * @param advice what to try next
+ */
+public record Finding(
+    Kind kind,
+    List<Integer> culprits,
+    List<Integer> waiting,
+    String summary,
+    List<RankInfo> where,
+    long comm,
+    String call,
+    long since,
+    long durationNanos,
+    long lostNanos,
+    boolean hang,
+    List<Wait> waits,
+    List<String> evidence,
+    String advice) {
+
+  /** Some ranks wait for others in a call on a communicator. */
+  public record Wait(List<Integer> ranks, List<Integer> on, long comm, String call) {}
+}
