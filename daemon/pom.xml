@@ -108,6 +108,13 @@
       <version>1.5.1</version>
       <scope>test</scope>
     </dependency>
+    <!-- The broker that the tests start. -->
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>4.4.0</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
