@@ -1,0 +1,202 @@
+package io.megatrace.state;
+
+import com.github.luben.zstd.Zstd;
+import com.github.luben.zstd.ZstdCompressCtx;
+import com.github.luben.zstd.ZstdDecompressCtx;
+import com.github.luben.zstd.ZstdException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.zip.CRC32C;
+
+/**
+ * The stored form of a {@link NodeState}.
+ *
+ * <pre>
+ * "MTSTATE" version header checksum-of-all-before zstd(ranks)
+ * </pre>
+ *
+ * <p>The header holds what changes with every heartbeat. The rest stays the same, byte for byte,
+ * while no rank does anything, so a reader that follows a hung job need not decode it again.
+ */
+public final class StateCodec {
+  /** The most that a node's ranks may take once unpacked. */
+  public static final int MAX_UNPACKED_BYTES = 256 << 20;
+
+  private static final byte[] MAGIC = {'M', 'T', 'S', 'T', 'A', 'T', 'E'};
+  private static final int VERSION = 1;
+  private static final int MAX_RANKS = 1 << 20;
+
+  /** No block of a zstd frame is smaller than 4 bytes or unpacks to more than 128 KiB. */
+  private static final long MAX_RATIO = 1 << 15;
+
+  // Setting a context up costs more than packing a node's state.
+  private static final ThreadLocal<ZstdCompressCtx> PACKER =
+      ThreadLocal.withInitial(() -> new ZstdCompressCtx().setLevel(1).setChecksum(true));
+  private static final ThreadLocal<ZstdDecompressCtx> UNPACKER =
+      ThreadLocal.withInitial(ZstdDecompressCtx::new);
+
+  private StateCodec() {}
+
+  /** The bytes of a state. */
+  public static byte[] encode(NodeState node) {
+    StateOutput out = new StateOutput();
+    out.write(MAGIC, 0, MAGIC.length);
+    out.number(VERSION);
+    out.text(node.run());
+    out.text(node.node());
+    out.text(node.host());
+    out.bits(node.heartbeat());
+    out.number(node.windowMillis());
+    out.flag(node.left());
+    out.number(node.ranks().size());
+    node.ranks().forEach(rank -> out.number(node.heartbeat() - rank.aliveAt()));
+    byte[] header = out.toByteArray();
+    out.number(checksum(header, header.length));
+    byte[] packed = pack(node.ranks());
+    out.write(packed, 0, packed.length);
+    return out.toByteArray();
+  }
+
+  /**
+   * Restores a state. Its ranks fold further events exactly as if they had never been saved.
+   *
+   * @throws IOException if the bytes are no state, are damaged, or are of a newer version
+   */
+  public static NodeState decode(byte[] bytes) throws IOException {
+    Header header = Header.read(bytes);
+    return header.with(unpack(bytes, header));
+  }
+
+  /**
+   * Like {@link #decode(byte[])}, but shares the ranks of {@code previous} if they are unchanged.
+   *
+   * @param previous what {@code previousBytes} decoded to
+   */
+  public static NodeState decode(byte[] bytes, byte[] previousBytes, NodeState previous)
+      throws IOException {
+    Header header = Header.read(bytes);
+    int previousEnd = Header.read(previousBytes).end();
+    boolean unchanged =
+        header.aliveAt().length == previous.ranks().size()
+            && Arrays.equals(
+                bytes,
+                header.end(),
+                bytes.length,
+                previousBytes,
+                previousEnd,
+                previousBytes.length);
+    return header.with(
+        unchanged
+            ? previous.ranks().stream().map(NodeState.Rank::state).toList()
+            : unpack(bytes, header));
+  }
+
+  /** A state's names and times, without its ranks; cheap enough to sort messages by. */
+  public static NodeState decodeHeader(byte[] bytes) throws IOException {
+    return Header.read(bytes).with(List.of());
+  }
+
+  private static byte[] pack(List<NodeState.Rank> ranks) {
+    StateOutput out = new StateOutput();
+    try {
+      for (NodeState.Rank rank : ranks) {
+        rank.state().write(out);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException("writing to memory failed", e);
+    }
+    return PACKER.get().compress(out.toByteArray());
+  }
+
+  private static List<RankState> unpack(byte[] bytes, Header header) throws IOException {
+    StateInput in = new StateInput(decompress(bytes, header.end()), 0);
+    List<RankState> ranks = new ArrayList<>();
+    while (ranks.size() < header.aliveAt().length) {
+      ranks.add(RankState.read(in));
+    }
+    if (in.available() > 0) {
+      throw StateInput.damaged("bytes follow its last rank");
+    }
+    return ranks;
+  }
+
+  private static byte[] decompress(byte[] bytes, int start) throws IOException {
+    int length = bytes.length - start;
+    long size = length == 0 ? -1 : Zstd.getFrameContentSize(bytes, start, length);
+    if (size < 0 || size > MAX_RATIO * length) {
+      throw StateInput.damaged("its ranks cannot be unpacked");
+    }
+    if (size > MAX_UNPACKED_BYTES) {
+      throw new IOException(
+          "the state unpacks to " + size + " bytes; the limit is " + MAX_UNPACKED_BYTES);
+    }
+    byte[] plain = new byte[(int) size];
+    try {
+      UNPACKER.get().decompressByteArray(plain, 0, plain.length, bytes, start, length);
+    } catch (ZstdException e) {
+      throw StateInput.damaged(e.getMessage());
+    }
+    return plain;
+  }
+
+  private static long checksum(byte[] bytes, int length) {
+    CRC32C crc = new CRC32C();
+    crc.update(bytes, 0, length);
+    return crc.getValue();
+  }
+
+  private record Header(
+      String run,
+      String node,
+      String host,
+      long heartbeat,
+      int windowMillis,
+      boolean left,
+      long[] aliveAt,
+      int end) {
+
+    static Header read(byte[] bytes) throws IOException {
+      StateInput in = open(bytes);
+      String run = in.text();
+      String node = in.text();
+      String host = in.text();
+      long heartbeat = in.bits();
+      int windowMillis = in.integer();
+      boolean left = in.flag();
+      long[] aliveAt = new long[in.size(MAX_RANKS)];
+      for (int i = 0; i < aliveAt.length; i++) {
+        aliveAt[i] = heartbeat - in.number();
+      }
+      if (checksum(bytes, in.position()) != in.number()) {
+        throw StateInput.damaged("its header's checksum is wrong");
+      }
+      return new Header(run, node, host, heartbeat, windowMillis, left, aliveAt, in.position());
+    }
+
+    private static StateInput open(byte[] bytes) throws IOException {
+      if (bytes.length <= MAGIC.length
+          || !Arrays.equals(bytes, 0, MAGIC.length, MAGIC, 0, MAGIC.length)) {
+        throw new IOException("not a Megatrace state");
+      }
+      StateInput in = new StateInput(bytes, MAGIC.length);
+      long version = in.number();
+      if (version > VERSION) {
+        throw new IOException(
+            "the state has format version %d, and this Megatrace reads up to %d: upgrade it"
+                .formatted(version, VERSION));
+      }
+      return in;
+    }
+
+    NodeState with(List<RankState> states) {
+      List<NodeState.Rank> ranks = new ArrayList<>(states.size());
+      for (RankState state : states) {
+        ranks.add(new NodeState.Rank(state, aliveAt[ranks.size()]));
+      }
+      return new NodeState(run, node, host, heartbeat, windowMillis, left, ranks);
+    }
+  }
+}
