@@ -1,0 +1,583 @@
+package io.megatrace.operation;
+
+import io.megatrace.event.CommEnd;
+import io.megatrace.event.CommReady;
+import io.megatrace.event.DataTypes;
+import io.megatrace.event.Event;
+import io.megatrace.event.Loss;
+import io.megatrace.event.OpKind;
+import io.megatrace.event.Operation;
+import io.megatrace.event.RankEnd;
+import io.megatrace.event.RankInfo;
+import io.megatrace.event.Return;
+import io.megatrace.event.SpanDetail;
+import io.megatrace.event.SpanStart;
+import io.megatrace.event.SpanState;
+import io.megatrace.event.SpanStop;
+import io.megatrace.event.SpanType;
+import io.megatrace.operation.OpenOperation.Tally;
+import io.megatrace.operation.Task.Part;
+import java.io.DataInput;
+import java.io.DataOutput;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/**
+ * Follows one rank's operations through the GPU, by NCCL's KernelCh reports.
+ *
+ * <p>Give it every event. While an operation is open, {@link #kernel} says how far it has got. When
+ * nothing more can be learnt of it, the listener hears of it once and the tracker forgets it. If
+ * the rank does not record kernels, the tracker holds no operation and the listener hears nothing.
+ * {@link Channel} explains the stale reports, and docs/gpu-time.md all the rules.
+ */
+public final class KernelTracker {
+  /** The most operations, tasks and channel parts held. Past it, some become unknown. */
+  static final int CAPACITY = 1 << 16;
+
+  static final int MAX_COMMUNICATORS = 4096;
+
+  /** A stuck operation is among the oldest, so that many are the last to be given up. */
+  private static final int KEPT_OLDEST = 256;
+
+  /** The proxy reports a kernel's channels well within this time of each other. */
+  private static final long QUIET = 1_000_000_000L;
+
+  private static final long PROOF_WAIT = 30 * QUIET;
+
+  /** A kernel this long cannot seem to have been watched from start to end by chance. */
+  private static final long WATCHABLE = 200_000;
+
+  /** NCCL cuts a send into parts of a multiple of this many bytes. */
+  private static final long PART_ALIGNMENT = 4096;
+
+  /** Hears the last word on each operation. */
+  @FunctionalInterface
+  public interface Listener {
+    /** The kernel is unfinished if the communicator or the process ended first. */
+    void settled(long operation, long comm, Kernel kernel);
+  }
+
+  final Map<Long, OpenOperation> operations = new LinkedHashMap<>();
+  final Map<Long, Communicator> communicators = new LinkedHashMap<>();
+  final Map<Long, Task> tasks = new HashMap<>();
+  final Map<Long, Part> reports = new HashMap<>();
+  final GpuClock clock = new GpuClock();
+  boolean enabled;
+  boolean reporting;
+  boolean lossSeen;
+  long sweptAt;
+
+  /** An upper bound of what is held, made exact by each sweep. */
+  int held;
+
+  private Listener listener;
+
+  /** Takes the rank's next event, and tells {@code listener} of the operations that it settles. */
+  public void accept(Event event, Listener listener) {
+    this.listener = listener;
+    if (event instanceof RankInfo info) {
+      enabled |= info.records(SpanType.KERNEL_CH);
+    } else if (event instanceof CommReady ready) {
+      ready(ready);
+    } else if (event instanceof CommEnd end) {
+      end(end);
+    } else if (enabled) {
+      follow(event);
+      if (held > CAPACITY || Math.abs(event.time() - sweptAt) > QUIET) {
+        sweep(event.time());
+      }
+    }
+  }
+
+  /** Settles every open operation as it stands, for a stream that has no {@link RankEnd}. */
+  public void finish(Listener listener) {
+    this.listener = listener;
+    settleIf(operation -> true);
+  }
+
+  /** How far an open operation has got; {@link Kernel#UNKNOWN} for any other id. */
+  public Kernel kernel(long operation) {
+    OpenOperation open = operations.get(operation);
+    return open == null ? Kernel.UNKNOWN : kernel(open, tally(open));
+  }
+
+  /** Whether the operation has yet to be settled. */
+  public boolean isOpen(long operation) {
+    return enabled && operations.containsKey(operation);
+  }
+
+  /** Whether the rank asked NCCL for kernel reports. */
+  public boolean enabled() {
+    return enabled;
+  }
+
+  /** Whether any report has come. NCCL before 2.26 makes none, so all its work looks queued. */
+  public boolean reporting() {
+    return reporting;
+  }
+
+  /** Whether some kernel of the communicator has begun and not ended, even if not known which. */
+  public boolean busy(long comm) {
+    for (Part part : reports.values()) {
+      OpenOperation open = operations.get(part.task.operation);
+      if (open != null && open.comm == comm && !open.doubtful) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Saves all that it knows. */
+  public void write(DataOutput out) throws IOException {
+    TrackerCodec.write(this, out);
+  }
+
+  /** A tracker that goes on exactly as the saved one would have. */
+  public static KernelTracker read(DataInput in) throws IOException {
+    return TrackerCodec.read(in);
+  }
+
+  private void follow(Event event) {
+    if (event instanceof SpanStart span) {
+      if (span.detail() instanceof SpanDetail.KernelCh report) {
+        started(span, report);
+      } else if (span.detail() instanceof SpanDetail.Coll coll) {
+        launch(span, coll.channels(), false, false).lastSendPeer = Event.UNKNOWN;
+      } else if (span.detail() instanceof SpanDetail.P2p p2p) {
+        launchP2p(span, p2p);
+      }
+    } else if (event instanceof SpanStop stop) {
+      ended(stop.id(), stop.time(), 0);
+    } else if (event instanceof SpanState state) {
+      if (state.state() == SpanState.KERNEL_CH_STOP) {
+        ended(state.id(), state.time(), state.value());
+      }
+    } else if (event instanceof Operation operation) {
+      called(operation);
+    } else if (event instanceof Return result && result.failed()) {
+      failed(result.id());
+    } else if (event instanceof Loss) {
+      lost();
+    } else if (event instanceof RankEnd) {
+      settleIf(operation -> true);
+    }
+  }
+
+  private void ready(CommReady ready) {
+    Communicator comm = communicator(ready.comm());
+    comm.size = ready.size();
+    comm.rank = ready.rank();
+    comm.nodes = ready.nodes();
+  }
+
+  private void end(CommEnd end) {
+    // An abort makes stuck kernels return, and they report an end like any other.
+    boolean cutShort = end.how() == CommEnd.How.ABORT || end.how() == CommEnd.How.REVOKE;
+    if (cutShort || end.how() == CommEnd.How.FREED) {
+      settleIf(operation -> operation.comm == end.comm());
+    }
+    if (end.how() == CommEnd.How.FREED || !enabled && end.how() != CommEnd.How.FINALIZE) {
+      communicators.remove(end.comm());
+    }
+  }
+
+  private Communicator communicator(long id) {
+    Communicator comm = communicators.get(id);
+    if (comm == null) {
+      if (communicators.size() >= MAX_COMMUNICATORS) {
+        long oldest = communicators.keySet().iterator().next();
+        settleIf(operation -> operation.comm == oldest);
+        communicators.remove(oldest);
+        lossSeen = true;
+      }
+      comm = new Communicator();
+      communicators.put(id, comm);
+    }
+    return comm;
+  }
+
+  private void called(Operation call) {
+    Communicator comm = communicator(call.comm());
+    boolean replay = call.is(Operation.REPLAY);
+    if (replay) {
+      comm.suspect |= !comm.capturing;
+    } else {
+      comm.capturing = call.captured();
+    }
+    if (call.captured() || operations.containsKey(call.id())) {
+      return;
+    }
+    boolean noKernel = !call.kind().pointToPoint() && (comm.size == 1 || call.count() == 0);
+    if (noKernel || call.is(Operation.RECOVERED)) {
+      listener.settled(call.id(), call.comm(), Kernel.UNKNOWN);
+      return;
+    }
+    int mostTasks = mostTasks(call, comm);
+    operations.put(
+        call.id(),
+        new OpenOperation(call.id(), call.comm(), call.time(), call.group(), replay, mostTasks));
+    held++;
+  }
+
+  private static int mostTasks(Operation call, Communicator comm) {
+    int size = comm.size > 0 ? Math.min(comm.size, CAPACITY) : CAPACITY;
+    return switch (call.kind()) {
+      case ALL_TO_ALL -> 2 * size;
+      case GATHER, SCATTER -> call.peer() == comm.rank ? size + 1 : 1;
+      case SEND_RECV -> 2;
+      default -> 1;
+    };
+  }
+
+  private void failed(long id) {
+    OpenOperation open = operations.get(id);
+    if (open != null && open.tasks.isEmpty()) {
+      settle(open, Kernel.UNKNOWN);
+    }
+  }
+
+  private void lost() {
+    lossSeen = true;
+    operations.values().forEach(operation -> operation.doubtful = true);
+    for (Communicator comm : communicators.values()) {
+      for (Channel channel : comm.channels) {
+        if (channel.shiftedFrom != Channel.NEVER) {
+          channel.blind();
+        }
+      }
+    }
+  }
+
+  private void launchP2p(SpanStart span, SpanDetail.P2p p2p) {
+    Communicator comm = communicator(span.comm());
+    boolean toSelf = p2p.peer() == comm.rank;
+    int channels = toSelf ? p2p.channels() : usedChannels(p2p);
+    boolean send = p2p.kind() != OpKind.RECV;
+    // The GPU also counts an announced channel that has nothing to move, and the host does not.
+    comm.suspect |= channels < p2p.channels() || comm.rank < 0;
+    if (send || !comm.shifted || !joinSend(span, p2p, comm, channels)) {
+      launch(span, channels, true, toSelf);
+      if (send && toSelf) {
+        skip(comm, tasks.get(span.id()));
+      } else if (!send && comm.shifted) {
+        // Receives are reported apart from the rest, in no fixed order with them.
+        comm.loseCount();
+      }
+    }
+    comm.lastSendPeer = send ? p2p.peer() : Event.UNKNOWN;
+  }
+
+  private static int usedChannels(SpanDetail.P2p p2p) {
+    long bytes = p2p.count() * Math.max(1, DataTypes.size(p2p.dataType()));
+    if (p2p.channels() <= 1 || bytes <= 0 || bytes > Long.MAX_VALUE / 2) {
+      return p2p.channels();
+    }
+    long part = roundedUp(roundedUp(bytes, p2p.channels()), PART_ALIGNMENT) * PART_ALIGNMENT;
+    return (int) roundedUp(bytes, part);
+  }
+
+  private static long roundedUp(long dividend, long divisor) {
+    return (dividend + divisor - 1) / divisor;
+  }
+
+  /** Makes a receive share the task of the send before it, if the two are one piece of work. */
+  private boolean joinSend(SpanStart span, SpanDetail.P2p recv, Communicator comm, int channels) {
+    Task send = tasks.get(comm.lastSpan);
+    OpenOperation open = operations.get(span.operation());
+    if (send == null
+        || open == null
+        || send.channels != channels
+        || !comm.sameRound(comm.lastSendPeer, recv.peer())
+        || open.id != send.operation && (open.group == 0 || open.group != comm.lastGroup)) {
+      return false;
+    }
+    send.twinSpan = span.id();
+    tasks.put(span.id(), send);
+    if (open.id != send.operation) {
+      send.twinOperation = open.id;
+    }
+    attach(open, send, comm, span.time());
+    return true;
+  }
+
+  private Communicator launch(SpanStart span, int announced, boolean estimated, boolean toSelf) {
+    Communicator comm = communicator(span.comm());
+    OpenOperation open = operations.get(span.operation());
+    int channels = announced > Communicator.MAX_CHANNELS ? 0 : Math.max(0, announced);
+    long calledAt = open == null ? 0 : open.calledAt;
+    Task task =
+        new Task(
+            span.id(), span.operation(), ++comm.launched, calledAt, channels, estimated, toSelf);
+    tasks.put(span.id(), task);
+    comm.lastSpan = span.id();
+    held++;
+    if (open == null) {
+      task.closed = true;
+    } else {
+      attach(open, task, comm, span.time());
+    }
+    return comm;
+  }
+
+  private void attach(OpenOperation open, Task task, Communicator comm, long time) {
+    if (task.twinSpan == 0 || task.twinOperation != 0) {
+      open.awaited += task.channels;
+    }
+    open.tasks.add(task);
+    open.heardAt = time;
+    if (open.group != 0 && open.group == comm.lastGroup && open.id != comm.lastOperation) {
+      open.shared = true;
+      OpenOperation previous = operations.get(comm.lastOperation);
+      if (previous != null) {
+        previous.shared = true;
+      }
+    }
+    comm.lastOperation = open.id;
+    comm.lastGroup = open.group;
+    if (!open.replay) {
+      comm.newestCall = Math.max(comm.newestCall, open.calledAt);
+    }
+  }
+
+  /** A send to self takes the lowest channels, and shifts every later report on each. */
+  private void skip(Communicator comm, Task task) {
+    comm.shifted = true;
+    comm.suspect = true;
+    if (lossSeen || task.closed) {
+      comm.loseCount();
+    }
+    if (task.channels == 0) {
+      comm.blindFrom = Math.min(comm.blindFrom, task.order);
+    }
+    for (int id = 0; id < task.channels; id++) {
+      comm.channel(id).skip(task.addPart(id));
+      held++;
+    }
+  }
+
+  private void started(SpanStart span, SpanDetail.KernelCh report) {
+    reporting = true;
+    Communicator comm = communicators.get(span.comm());
+    if (comm == null || report.channel() < 0 || report.channel() >= Communicator.MAX_CHANNELS) {
+      return;
+    }
+    long timer = report.timer();
+    if (timer != 0) {
+      clock.sample(span.time(), timer);
+    }
+    Channel channel = comm.channel(report.channel());
+    Task named = tasks.get(span.parent());
+    if (named == null || named.parts.size() >= Communicator.MAX_CHANNELS) {
+      if (channel.shiftedFrom != Channel.NEVER) {
+        channel.blind();
+      }
+    } else if (span.parent() == named.span) {
+      held++;
+      Part part = described(comm, channel, named.addPart(report.channel()), timer);
+      begin(part, span, timer);
+      if (timer != 0) {
+        channel.lastTimer = timer;
+        channel.launchedAtLastTimer = comm.launched;
+      }
+    }
+  }
+
+  /** The part that a report is about, marked lost if that cannot be told. */
+  private Part described(Communicator comm, Channel channel, Part named, long timer) {
+    long order = named.task.order;
+    boolean shifted = order > channel.shiftedFrom;
+    if (order >= comm.blindFrom || shifted && order >= comm.uncountedFrom) {
+      channel.blind();
+    }
+    Part part = shifted && !channel.blind ? channel.describedBy(named) : named;
+    if (part != named) {
+      part.reportedBy = order;
+      // The GPU may have gone round its ring since this work, and written over its times.
+      part.lost = comm.launched - part.task.order >= Channel.RING;
+    }
+    boolean impossible =
+        timer == 0
+            ? clock.known()
+            : clock.precedes(timer, part.task.calledAt) || channel.repeats(timer, part.task);
+    if (impossible && (comm.suspect || lossSeen)) {
+      channel.blind();
+    }
+    part.lost |= channel.blind;
+    if (!part.lost) {
+      channel.prove(timer, clock);
+    }
+    return part;
+  }
+
+  private void begin(Part part, SpanStart span, long timer) {
+    part.startTimer = timer;
+    part.startSeen = span.time();
+    if (!part.task.closed) {
+      part.report = span.id();
+      reports.put(span.id(), part);
+    }
+  }
+
+  private void ended(long report, long time, long timer) {
+    Part part = reports.remove(report);
+    if (part == null) {
+      return;
+    }
+    part.report = 0;
+    part.endSeen = time;
+    part.endTimer = timer;
+    if (timer != 0) {
+      clock.sample(time, timer);
+      checkEnd(part);
+    }
+    heard(part.task.operation, time);
+    if (part.task.twinOperation != 0) {
+      heard(part.task.twinOperation, time);
+    }
+  }
+
+  /** Work that ended before it was called for is stale, unless a clock was set meanwhile. */
+  private void checkEnd(Part part) {
+    if (part.lost || !clock.precedes(part.endTimer, part.task.calledAt)) {
+      return;
+    }
+    long nanos = part.endTimer - part.startTimer;
+    if (nanos > WATCHABLE && part.endSeen - part.startSeen > nanos / 2) {
+      clock.reset(part.endSeen, part.endTimer);
+    } else {
+      part.lost = true;
+    }
+  }
+
+  private void heard(long id, long time) {
+    OpenOperation open = operations.get(id);
+    if (open == null) {
+      return;
+    }
+    open.heardAt = time;
+    if (--open.awaited > 0 || open.tasks.size() < open.mostTasks) {
+      return;
+    }
+    Tally tally = tally(open);
+    int outstanding = tally.missing + tally.perhapsMissing + tally.running + tally.behind;
+    if (outstanding + tally.unproved == 0 && !tally.estimated && !reportOpen(open)) {
+      settle(open, kernel(open, tally));
+    }
+  }
+
+  private static boolean reportOpen(OpenOperation open) {
+    for (Task task : open.tasks) {
+      for (Part part : task.parts) {
+        if (part.report != 0) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  /** Settles what no single event could, and keeps within the capacity. */
+  private void sweep(long now) {
+    sweptAt = now;
+    settleIf(open -> now - open.heardAt > QUIET && exhausted(open, now));
+    tasks.values().removeIf(task -> task.closed);
+    if (recount() > CAPACITY * 3 / 4) {
+      List<OpenOperation> all = new ArrayList<>(operations.values());
+      for (int i = 0; i < all.size() && held > CAPACITY / 2; i++) {
+        OpenOperation open = all.get((i + KEPT_OLDEST) % all.size());
+        held -= weight(open);
+        settle(open, Kernel.UNKNOWN);
+      }
+      recount();
+    }
+  }
+
+  private int recount() {
+    held = operations.values().stream().mapToInt(KernelTracker::weight).sum();
+    return held;
+  }
+
+  private static int weight(OpenOperation open) {
+    int weight = 1;
+    for (Task task : open.tasks) {
+      weight += 1 + task.parts.size();
+    }
+    return weight;
+  }
+
+  /** Whether a quiet operation will not be heard of again. */
+  private boolean exhausted(OpenOperation open, long now) {
+    if (open.doubtful) {
+      return true;
+    }
+    if (open.tasks.isEmpty()) {
+      return communicators.get(open.comm).newestCall - open.calledAt > QUIET;
+    }
+    Tally tally = tally(open);
+    return tally.missing + tally.running + tally.behind == 0
+        && (tally.unproved == 0 || now - open.heardAt > PROOF_WAIT)
+        && !reportOpen(open)
+        && (tally.perhapsMissing == 0 || !heldUp(open));
+  }
+
+  private Tally tally(OpenOperation open) {
+    return open.tally(communicators.get(open.comm));
+  }
+
+  private Kernel kernel(OpenOperation open, Tally tally) {
+    return open.kernel(tally, clock, tally.perhapsMissing > 0 && heldUp(open));
+  }
+
+  /** Whether work launched before the operation is still running, and may hold its channels. */
+  private boolean heldUp(OpenOperation open) {
+    long newest = open.tasks.get(open.tasks.size() - 1).order;
+    for (Part part : reports.values()) {
+      OpenOperation other = operations.get(part.task.operation);
+      if (other != null && other.comm == open.comm && part.task.order <= newest) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private void settleIf(Predicate<OpenOperation> due) {
+    // All are judged before any is forgotten, because one may be what holds up another.
+    Map<OpenOperation, Kernel> judged = new LinkedHashMap<>();
+    for (OpenOperation open : operations.values()) {
+      if (due.test(open)) {
+        judged.put(open, kernel(open, tally(open)));
+      }
+    }
+    judged.forEach(this::settle);
+  }
+
+  private void settle(OpenOperation open, Kernel kernel) {
+    operations.remove(open.id);
+    for (Task task : open.tasks) {
+      long other = task.operation == open.id ? task.twinOperation : task.operation;
+      if (other == 0 || !operations.containsKey(other)) {
+        close(task);
+      }
+    }
+    listener.settled(open.id, open.comm, kernel);
+  }
+
+  private void close(Task task) {
+    task.closed = true;
+    tasks.remove(task.span);
+    if (task.twinSpan != 0) {
+      tasks.remove(task.twinSpan);
+    }
+    for (Part part : task.parts) {
+      if (part.report != 0) {
+        reports.remove(part.report, part);
+        part.report = 0;
+      }
+    }
+  }
+}
