@@ -1,0 +1,57 @@
+package io.megatrace.simulate;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertNotEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import io.megatrace.diagnose.Kind;
+import io.megatrace.event.Event;
+import io.megatrace.event.RankEnd;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class JobSimulatorTest {
+  @Test
+  void aSeedDecidesEverything() {
+    assertEquals(JobSimulator.events(Job.of(2, 2, 2)), JobSimulator.events(Job.of(2, 2, 2)));
+    assertNotEquals(
+        JobSimulator.events(Job.of(2, 2, 2)), JobSimulator.events(Job.of(2, 2, 2).seed(2)));
+  }
+
+  @Test
+  void healthyJobsRunToTheirEnd() {
+    for (int seed = 0; seed < 20; seed++) {
+      Job job = Job.random(seed).steps(6);
+      job.finishes = true;
+      assertEquals(job.ranks(), exited(job), job.toString());
+    }
+  }
+
+  @Test
+  void onlyHangsKeepAJobFromItsEnd() {
+    for (Kind kind : Kind.values()) {
+      for (int seed = 0; seed < 4 && kind != Kind.MISMATCH; seed++) {
+        Job job = Job.random(seed).steps(8).plant(kind);
+        job.finishes = true;
+        assertEquals(kind.slowdown(), exited(job) == job.ranks(), kind + " " + job);
+      }
+    }
+  }
+
+  @Test
+  void aSlowdownCostsTime() {
+    long healthy = JobSimulator.run(Job.of(4, 2, 2), (rank, event) -> {}).last();
+    for (Kind kind : List.of(Kind.STRAGGLER, Kind.PAUSE, Kind.ROTATING_PAUSE, Kind.SLOW_LINK)) {
+      long slowed = JobSimulator.run(Job.of(4, 2, 2).plant(kind), (rank, event) -> {}).last();
+      assertTrue(slowed > healthy, kind.label());
+    }
+  }
+
+  private static long exited(Job job) {
+    Map<Integer, List<Event>> events = JobSimulator.events(job);
+    return events.values().stream()
+        .filter(each -> each.get(each.size() - 1) instanceof RankEnd)
+        .count();
+  }
+}
