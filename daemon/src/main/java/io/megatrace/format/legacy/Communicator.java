@@ -1,0 +1,54 @@
+package io.megatrace.format.legacy;
+
+import io.megatrace.format.legacy.Track.Channel;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+
+/** The tracks that are one communicator. Its ranks are taken to be in the job's order. */
+final class Communicator {
+  /** How many messages one end of a channel may be ahead when the logs stop. */
+  private static final int IN_FLIGHT = 2;
+
+  final long id;
+  final boolean guessed;
+  final String label;
+  final List<Track> members;
+
+  /** Whether the lines' peers can be trusted to mean these members. */
+  final boolean peersKnown;
+
+  private final int[] ranks;
+
+  /** A communicator of these members, which are in order of rank. */
+  Communicator(long id, boolean guessed, String label, List<Track> members) {
+    this.id = id;
+    this.guessed = guessed;
+    this.label = label;
+    this.members = members;
+    ranks = members.stream().mapToInt(track -> track.owner.log.rank).toArray();
+    peersKnown = !guessed && peersFit();
+  }
+
+  int rankOf(Track member) {
+    return Arrays.binarySearch(ranks, member.owner.log.rank);
+  }
+
+  /** A missing log or another order of ranks leaves busy channels without their other end. */
+  private boolean peersFit() {
+    for (int rank = 0; rank < members.size(); rank++) {
+      for (Map.Entry<Channel, Long> entry : members.get(rank).messages.entrySet()) {
+        Channel channel = entry.getKey();
+        if (channel.peer() >= members.size()) {
+          return false;
+        }
+        Channel otherEnd = new Channel(!channel.receives(), rank);
+        if (entry.getValue() > IN_FLIGHT
+            && !members.get(channel.peer()).messages.containsKey(otherEnd)) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+}

@@ -1,0 +1,137 @@
+package io.megatrace.format.legacy;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.RankInfo;
+import io.megatrace.event.Recording;
+import io.megatrace.format.legacy.CommNames.Name;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.DoubleConsumer;
+
+/**
+ * Text logs with one line a call, from the original Megatrace or from this one, as a recording.
+ *
+ * <p>Text is parsed once into a {@link Spool}. Passes over that find what opCount counts ({@link
+ * Dialect}), each rank's holes and tracks ({@link RankSurvey}), the communicators ({@link
+ * NamedComms}, {@link GuessedComms}) and how the job ended ({@link Endings}). A {@link Replay} then
+ * yields operations whose {@code sequence} is equal on all members of a communicator.
+ */
+public final class LegacyLogs implements Recording {
+  private static final long MEMORY_BUDGET = 16 << 20;
+
+  /** How many recent calls are kept of each track, shared out among the ranks. */
+  private static final int WINDOW_BUDGET = 1 << 18;
+
+  private static final int LARGEST_WINDOW = 2048;
+  private static final int SMALLEST_WINDOW = 32;
+
+  private final String name;
+  private final List<Stream> streams = new ArrayList<>();
+  private final List<String> notes;
+  private final Endings endings;
+  private final long lastTime;
+
+  private LegacyLogs(String name, List<RankSurvey> ranks, List<String> notes) {
+    this.name = name;
+    this.notes = notes;
+    int worldSize = ranks.get(ranks.size() - 1).log.rank + 1;
+    List<Track> tracks = ranks.stream().flatMap(rank -> rank.tracks.stream()).toList();
+    List<Track> unnamed = tracks.stream().filter(track -> !track.name.named()).toList();
+    List<Communicator> comms =
+        new ArrayList<>(
+            NamedComms.of(tracks.stream().filter(track -> track.name.named()).toList()));
+    comms.addAll(GuessedComms.of(unnamed, worldSize - ranks.size()));
+    endings = new Endings(comms);
+    lastTime = ranks.stream().mapToLong(rank -> rank.log.lastTime()).max().orElseThrow();
+    ranks.forEach(rank -> streams.add(new RankStream(rank, info(rank.log, worldSize))));
+  }
+
+  /**
+   * Reads one file, or all in a directory.
+   *
+   * @param progress is told what share of the text has been read, from 0 to 1
+   * @throws IOException with a message for the user, if there is no call or a limit is passed
+   */
+  public static LegacyLogs read(Path path, DoubleConsumer progress) throws IOException {
+    return read(path, progress, MEMORY_BUDGET);
+  }
+
+  static LegacyLogs read(Path path, DoubleConsumer progress, long memoryBudget) throws IOException {
+    List<String> notes = new ArrayList<>();
+    List<RankLog> all = new LogFiles(new Spool(memoryBudget), progress, notes).read(path);
+    List<RankLog> logs = NewestRun.of(all, notes);
+    List<List<Name>> names = CommNames.of(logs);
+    Dialect dialect = Dialect.of(logs, names);
+    int share = Integer.highestOneBit(WINDOW_BUDGET / logs.size());
+    int window = Math.max(SMALLEST_WINDOW, Math.min(LARGEST_WINDOW, share));
+    List<RankSurvey> ranks = new ArrayList<>();
+    for (int i = 0; i < logs.size(); i++) {
+      ranks.add(new RankSurvey(logs.get(i), names.get(i), dialect, window));
+    }
+    Path name = path.toAbsolutePath().normalize().getFileName();
+    return new LegacyLogs(name == null ? "logs" : name.toString(), ranks, notes);
+  }
+
+  @Override
+  public String name() {
+    return name;
+  }
+
+  @Override
+  public List<Stream> streams() {
+    return List.copyOf(streams);
+  }
+
+  /** The files that were damaged or left out, a sentence each. */
+  public List<String> notes() {
+    return List.copyOf(notes);
+  }
+
+  /** The time of the newest line. */
+  public long lastTime() {
+    return lastTime;
+  }
+
+  /** Whether the logs end with ranks stopped short of their peers, beyond one lost last line. */
+  public boolean standstill() {
+    return endings.standstill();
+  }
+
+  /** The ranks whose logs stop although their peers show that they went on. */
+  public List<Integer> cutShort() {
+    return List.copyOf(endings.cutShort);
+  }
+
+  /** The other ranks whose logs end before calls that their peers made. */
+  public List<Integer> behind() {
+    return List.copyOf(endings.behind);
+  }
+
+  private static RankInfo info(RankLog log, int worldSize) {
+    Origin origin = log.lastPart().origin;
+    return new RankInfo(
+        log.firstTime(),
+        Digest.of(log.rank, log.firstTime()),
+        0,
+        log.rank,
+        worldSize,
+        true,
+        0,
+        origin.host(),
+        origin.address(),
+        origin.pid(),
+        origin.pci(),
+        "",
+        0);
+  }
+
+  private record RankStream(RankSurvey rank, RankInfo info) implements Stream {
+    @Override
+    public void replay(Consumer<Event> sink, Consumer<String> problems) throws IOException {
+      new Replay(rank, sink).run(info);
+    }
+  }
+}

@@ -1,0 +1,127 @@
+package io.megatrace.format.legacy;
+
+import io.megatrace.format.legacy.LineParser.Field;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+
+/** Stores the lines that one file has for one rank, and keeps torn ones and cut numbers out. */
+final class PartWriter {
+  private static final int MAX_PARTS = 64;
+  private static final int SEEN_SLOTS = 256;
+  private static final int WHOLE_HASH_LENGTH = 20;
+
+  private final RankLog log;
+  private final Spool spool;
+  private final String fileName;
+  private final Map<Long, long[]> opCountsByStream = new HashMap<>();
+
+  /** Digests of values that whole lines ended with. */
+  private final long[] seen = new long[SEEN_SLOTS];
+
+  private Part part;
+  private int parts;
+  private int previousFields;
+  private boolean hasPeers;
+  private long recentStream;
+  private long[] recentOpCount;
+
+  PartWriter(RankLog log, Spool spool, String fileName) {
+    this.log = log;
+    this.spool = spool;
+    this.fileName = fileName;
+  }
+
+  /** Takes the parsed line, unless it was torn. */
+  void add(LineParser line, boolean terminated) throws IOException {
+    int fields = line.fields & ~Field.PEER.bit();
+    boolean lacksFields = (previousFields & ~fields) != 0;
+    boolean cut = line.atCutLength && (fields & Field.STREAM.bit()) != 0;
+    if (!cut) {
+      previousFields = fields;
+    }
+    if (part != null && !cut && (lacksFields || !terminated && !endsWhole(line))) {
+      tear();
+      return;
+    }
+    if (part == null || startsAgain(line)) {
+      startPart(line);
+    }
+    long[] lastOpCount = lastOpCount(line.stream);
+    if (cut && line.open != Field.HASH && line.opCount < lastOpCount[0] && lostDigits(line)) {
+      line.opCount = lastOpCount[0] + 1;
+    }
+    lastOpCount[0] = line.opCount;
+    hasPeers |= line.peer != Line.ABSENT;
+    long ending = ending(line);
+    seen[slot(ending)] = ending;
+    line.lane = log.laneOf(line, cut && (line.open == Field.HASH || line.hashDigest == 0));
+    part.add(line);
+  }
+
+  /** Half a line came. */
+  void tear() {
+    part.torn = true;
+  }
+
+  void close() throws IOException {
+    if (part != null && part.lines > 0) {
+      part.seal();
+      log.parts.add(part);
+    }
+  }
+
+  private static boolean lostDigits(LineParser line) {
+    return line.open == Field.OP_COUNT || line.opCount == Line.ABSENT;
+  }
+
+  /** A line without its line end counts only if its last value cannot have been longer. */
+  private boolean endsWhole(LineParser line) {
+    if (hasPeers && line.kind.pointToPoint() && line.peer == Line.ABSENT) {
+      return false;
+    }
+    long ending = ending(line);
+    return switch (line.open) {
+      case OTHER -> true;
+      case OP_COUNT -> line.opCount >= lastOpCount(line.stream)[0];
+      case HASH -> seen[slot(ending)] == ending || line.hash().length() == WHOLE_HASH_LENGTH;
+      default -> seen[slot(ending)] == ending;
+    };
+  }
+
+  private static long ending(LineParser line) {
+    return switch (line.open) {
+      case DATA -> line.shape();
+      case STREAM -> Digest.of(line.stream, 1);
+      case HASH -> Digest.of(line.hashDigest, 2);
+      case PEER -> Digest.of(line.peer, 3);
+      default -> 0;
+    };
+  }
+
+  private static int slot(long digest) {
+    return (int) digest & SEEN_SLOTS - 1;
+  }
+
+  private long[] lastOpCount(long stream) {
+    if (recentOpCount == null || stream != recentStream) {
+      recentStream = stream;
+      recentOpCount = opCountsByStream.computeIfAbsent(stream, key -> new long[] {Line.ABSENT});
+    }
+    return recentOpCount;
+  }
+
+  /** Whether files were joined here: copies, rotated files newest first, or two runs. */
+  private boolean startsAgain(Line line) {
+    boolean back = line.time < part.last.time && line.time <= part.first.time;
+    return parts < MAX_PARTS && (back || line.flush == 1 && part.last.flush > 1);
+  }
+
+  private void startPart(LineParser line) throws IOException {
+    close();
+    parts++;
+    part = new Part(spool, Origin.of(line.prefixes(), line.pci(), fileName));
+    opCountsByStream.clear();
+    recentOpCount = null;
+  }
+}

@@ -1,0 +1,158 @@
+package io.megatrace.format.legacy;
+
+import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
+import java.io.Closeable;
+import java.io.FilterInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.PushbackInputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.function.LongConsumer;
+import java.util.zip.GZIPInputStream;
+
+/** A file's lines as bytes, whatever its compression, encoding and line ends. */
+final class TextFile implements Closeable {
+  /** The longest line, in bytes. */
+  static final int MAX_LINE = 1 << 20;
+
+  private static final int BLOCK = 1 << 16;
+  private static final int MAGIC = 4;
+
+  /** A line is longer than {@link #MAX_LINE}. */
+  static final class LineTooLong extends IOException {
+    private static final long serialVersionUID = 1;
+
+    LineTooLong(long line) {
+      super("line " + line + " is longer than the limit of 1 MiB");
+    }
+  }
+
+  /** Holds the current line, from {@link #from} to {@link #to}. */
+  byte[] bytes = new byte[BLOCK];
+
+  int from;
+  int to;
+
+  /** Whether the current line has its line end. */
+  boolean terminated;
+
+  private final InputStream in;
+  private int next;
+  private int filled;
+  private long lineFeeds;
+
+  private TextFile(InputStream in) {
+    this.in = in;
+  }
+
+  /** Opens the file; {@code onRead} is told of each run of bytes taken from the disk. */
+  static TextFile open(Path file, LongConsumer onRead) throws IOException {
+    InputStream raw = Files.newInputStream(file);
+    try {
+      return new TextFile(decoded(unpacked(counted(raw, onRead))));
+    } catch (IOException e) {
+      raw.close();
+      throw e;
+    }
+  }
+
+  /** Moves to the next line, which may be empty. */
+  boolean next() throws IOException {
+    from = next;
+    int at = from;
+    while (true) {
+      at = lineEnd(at);
+      if (at - from > MAX_LINE) {
+        throw new LineTooLong(lineFeeds + 1);
+      }
+      if (at < filled) {
+        lineFeeds += bytes[at] == '\n' ? 1 : 0;
+        to = at;
+        next = at + 1;
+        terminated = true;
+        return true;
+      }
+      at -= from;
+      if (!fill()) {
+        to = filled;
+        next = filled;
+        terminated = false;
+        return to > from;
+      }
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    in.close();
+  }
+
+  private int lineEnd(int start) {
+    byte[] text = bytes;
+    for (int at = start; at < filled; at++) {
+      if (text[at] <= '\r' && (text[at] == '\n' || text[at] == '\r')) {
+        return at;
+      }
+    }
+    return filled;
+  }
+
+  private boolean fill() throws IOException {
+    System.arraycopy(bytes, from, bytes, 0, filled - from);
+    filled -= from;
+    from = 0;
+    if (filled == bytes.length) {
+      bytes = Arrays.copyOf(bytes, bytes.length * 2);
+    }
+    int read = in.read(bytes, filled, bytes.length - filled);
+    filled += Math.max(read, 0);
+    return read >= 0;
+  }
+
+  private static InputStream counted(InputStream in, LongConsumer onRead) {
+    return new FilterInputStream(in) {
+      @Override
+      public int read(byte[] buffer, int offset, int length) throws IOException {
+        int read = super.read(buffer, offset, length);
+        onRead.accept(Math.max(read, 0));
+        return read;
+      }
+    };
+  }
+
+  private static InputStream unpacked(InputStream raw) throws IOException {
+    PushbackInputStream in = new PushbackInputStream(raw, MAGIC);
+    byte[] magic = peek(in);
+    if (startsWith(magic, 0x1f, 0x8b)) {
+      return new GZIPInputStream(in, BLOCK);
+    }
+    return startsWith(magic, 0x28, 0xb5, 0x2f, 0xfd) ? new ZstdInputStreamNoFinalizer(in) : in;
+  }
+
+  private static InputStream decoded(InputStream raw) throws IOException {
+    PushbackInputStream in = new PushbackInputStream(raw, MAGIC);
+    byte[] magic = peek(in);
+    if (startsWith(magic, 0xef, 0xbb, 0xbf)) {
+      in.skipNBytes(3);
+      return in;
+    }
+    return Utf16Input.ifMarked(in, magic);
+  }
+
+  private static byte[] peek(PushbackInputStream in) throws IOException {
+    byte[] magic = in.readNBytes(MAGIC);
+    in.unread(magic);
+    return magic;
+  }
+
+  static boolean startsWith(byte[] bytes, int... expected) {
+    for (int i = 0; i < expected.length; i++) {
+      if (i >= bytes.length || bytes[i] != (byte) expected[i]) {
+        return false;
+      }
+    }
+    return true;
+  }
+}

@@ -1,0 +1,54 @@
+package io.megatrace.source;
+
+import io.megatrace.event.Recording;
+import io.megatrace.format.legacy.LegacyLogs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.DoubleConsumer;
+
+/**
+ * Opens what a user names: a log directory, one run's folder, or text logs. An {@link IOException}
+ * from here has a message for the user. A progress callback is told the share done, from 0 to 1.
+ */
+public final class Sources {
+  /** Of the work on text logs, about this much is parsing. */
+  private static final double PARSING = 0.7;
+
+  private Sources() {}
+
+  /** The run's events. */
+  public static Recording recording(Path path) throws IOException {
+    return recording(path, share -> {});
+  }
+
+  /** The same, with progress. */
+  public static Recording recording(Path path, DoubleConsumer progress) throws IOException {
+    requireReadable(path);
+    return LegacyLogs.read(path, progress);
+  }
+
+  /** The run's states. */
+  public static States states(Path path) throws IOException {
+    return states(path, share -> {});
+  }
+
+  /** The same, with progress. */
+  public static States states(Path path, DoubleConsumer progress) throws IOException {
+    requireReadable(path);
+    LegacyLogs logs = LegacyLogs.read(path, share -> progress.accept(share * PARSING));
+    return TextLogStates.of(logs, share -> progress.accept(PARSING + share * (1 - PARSING)));
+  }
+
+  private static void requireReadable(Path path) throws IOException {
+    if (Files.notExists(path)) {
+      throw new IOException(path + ": no such file or directory");
+    }
+    if (!Files.isReadable(path)) {
+      throw new IOException(path + ": permission denied");
+    }
+    if (!Files.isDirectory(path) && !Files.isRegularFile(path)) {
+      throw new IOException(path + ": neither a directory nor a plain file");
+    }
+  }
+}

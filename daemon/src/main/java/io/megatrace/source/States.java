@@ -1,0 +1,29 @@
+package io.megatrace.source;
+
+import io.megatrace.diagnose.Diagnosis;
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.Verdict;
+import io.megatrace.state.NodeState;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A stored run, ready to be judged.
+ *
+ * @param now the time to judge it at: the newest heartbeat, or the newest line of text logs
+ * @param notes what could not be read, a sentence each
+ * @param standstill whether text logs end with ranks stopped short of their peers. Such logs cannot
+ *     show how long that lasted, so no waiting time is asked of them.
+ */
+public record States(List<NodeState> nodes, long now, List<String> notes, boolean standstill) {
+  /** The verdict, with these notes among its own. */
+  public Verdict diagnose(Thresholds thresholds) {
+    Thresholds applied =
+        standstill ? new Thresholds(Duration.ZERO, thresholds.silentAfter()) : thresholds;
+    Verdict verdict = Diagnosis.diagnose(nodes, now, applied);
+    List<String> all = new ArrayList<>(notes);
+    all.addAll(verdict.notes());
+    return new Verdict(verdict.findings(), all);
+  }
+}

@@ -1,0 +1,58 @@
+package io.megatrace.source;
+
+import io.megatrace.event.Recording;
+import io.megatrace.format.legacy.LegacyLogs;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
+import io.megatrace.text.Text;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.DoubleConsumer;
+
+/** Folds text logs into states. They have no heartbeat, so all ranks count as alive at the end. */
+final class TextLogStates {
+  private static final int MOST_RANGES = 16;
+
+  private TextLogStates() {}
+
+  static States of(LegacyLogs logs, DoubleConsumer progress) throws IOException {
+    List<String> notes = new ArrayList<>(logs.notes());
+    List<NodeState> nodes = new ArrayList<>();
+    List<Recording.Stream> streams = logs.streams();
+    long now = logs.lastTime();
+    for (Recording.Stream stream : streams) {
+      RankState state = new RankState();
+      stream.replay(state, notes::add);
+      String node = "rank-" + stream.info().rank();
+      List<NodeState.Rank> ranks = List.of(new NodeState.Rank(state, now));
+      nodes.add(new NodeState(logs.name(), node, stream.info().host(), now, 0, true, ranks));
+      progress.accept((double) nodes.size() / streams.size());
+    }
+    describeEnds(logs, notes);
+    return new States(nodes, now, notes, logs.standstill());
+  }
+
+  private static void describeEnds(LegacyLogs logs, List<String> notes) {
+    notes.add(
+        "These are text logs: they show neither the GPU nor how a process ended, and a stall is"
+            + " measured only up to their newest line.");
+    if (!logs.cutShort().isEmpty()) {
+      notes.add(
+          "The log stops early for "
+              + ranks(logs.cutShort())
+              + ". The others went on for too long to have been waiting, so it was cut.");
+    }
+    if (!logs.behind().isEmpty() && !logs.standstill()) {
+      notes.add(
+          "The last calls are not in the log of "
+              + ranks(logs.behind())
+              + ". A log may lack its last lines, so that alone is no hang. If the job did hang,"
+              + " --stall-after 0s judges it as it stands.");
+    }
+  }
+
+  private static String ranks(List<Integer> ranks) {
+    return (ranks.size() == 1 ? "rank " : "ranks ") + Text.ranges(ranks, MOST_RANGES);
+  }
+}
