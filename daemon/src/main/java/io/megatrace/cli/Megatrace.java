@@ -1,5 +1,6 @@
 package io.megatrace.cli;
 
+import java.time.Duration;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ScopeType;
@@ -9,6 +10,7 @@ import picocli.CommandLine.ScopeType;
     name = "megatrace",
     description = "An always-on flight recorder for NCCL.",
     mixinStandardHelpOptions = true,
+    versionProvider = Megatrace.Version.class,
     scope = ScopeType.INHERIT,
     subcommands = {
       CommandLine.HelpCommand.class,
@@ -18,11 +20,32 @@ public final class Megatrace {
 
   /** Runs one verb and exits with its status. */
   public static void main(String[] args) {
-    System.exit(commandLine().execute(args));
+    CommandLine command = commandLine();
+    int status;
+    try {
+      status = command.execute(args);
+    } catch (OutOfMemoryError | LinkageError failure) {
+      status = Errors.execution(failure, command, null);
+    }
+    System.exit(status);
   }
 
   /** The parser with every verb. */
   public static CommandLine commandLine() {
-    return new CommandLine(new Megatrace());
+    return new CommandLine(new Megatrace())
+        .registerConverter(Duration.class, new DurationConverter())
+        .setExpandAtFiles(false)
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setParameterExceptionHandler(Errors::usage)
+        .setExecutionExceptionHandler(Errors::execution);
+  }
+
+  /** The version in the jar's manifest. */
+  static final class Version implements CommandLine.IVersionProvider {
+    @Override
+    public String[] getVersion() {
+      String version = Megatrace.class.getPackage().getImplementationVersion();
+      return new String[] {"megatrace " + (version == null ? "(not packaged)" : version)};
+    }
   }
 }

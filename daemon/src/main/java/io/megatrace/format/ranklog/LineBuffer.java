@@ -1,0 +1,96 @@
+package io.megatrace.format.ranklog;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+
+/** Text and numbers appended as bytes, with no garbage. The caller reserves room first. */
+final class LineBuffer {
+  private static final VarHandle INT =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
+  private static final int[] FOUR_DIGITS = new int[10_000];
+  private static final byte[] HEX = "0123456789abcdef".getBytes(StandardCharsets.US_ASCII);
+
+  static {
+    for (int i = 0; i < FOUR_DIGITS.length; i++) {
+      FOUR_DIGITS[i] = 0x30303030 | i / 1000 << 24 | i / 100 % 10 << 16 | i / 10 % 10 << 8 | i % 10;
+    }
+  }
+
+  private byte[] bytes = new byte[0];
+  private int size;
+
+  byte[] bytes() {
+    return bytes;
+  }
+
+  int size() {
+    return size;
+  }
+
+  void clear() {
+    size = 0;
+  }
+
+  void reserve(int count) {
+    if (size + count > bytes.length) {
+      bytes = Arrays.copyOf(bytes, Math.max(size + count, bytes.length * 3 / 2));
+    }
+  }
+
+  void put(byte[] text) {
+    System.arraycopy(text, 0, bytes, size, text.length);
+    size += text.length;
+  }
+
+  void put(char ascii) {
+    bytes[size++] = (byte) ascii;
+  }
+
+  /** Nine digits, with leading zeros. */
+  void nanos(int value) {
+    put((char) ('0' + value / 100_000_000));
+    four(value / 10_000 % 10_000);
+    four(value % 10_000);
+  }
+
+  void unsigned(long value) {
+    if (value < 0) {
+      put(Long.toUnsignedString(value).getBytes(StandardCharsets.US_ASCII));
+    } else if (value < 10_000) {
+      upToFour((int) value);
+    } else if (value < 100_000_000) {
+      upToFour((int) value / 10_000);
+      four((int) value % 10_000);
+    } else {
+      unsigned(value / 10_000);
+      four((int) (value % 10_000));
+    }
+  }
+
+  void signed(long value) {
+    if (value < 0) {
+      put('-');
+    }
+    unsigned(Math.abs(value));
+  }
+
+  void hex(long value) {
+    for (int shift = (63 - Long.numberOfLeadingZeros(value | 1)) & ~3; shift >= 0; shift -= 4) {
+      bytes[size++] = HEX[(int) (value >>> shift) & 15];
+    }
+  }
+
+  private void four(int value) {
+    INT.set(bytes, size, FOUR_DIGITS[value]);
+    size += 4;
+  }
+
+  private void upToFour(int value) {
+    int zeros = value >= 1000 ? 0 : value >= 100 ? 1 : value >= 10 ? 2 : 3;
+    INT.set(bytes, size, FOUR_DIGITS[value] << 8 * zeros);
+    size += 4 - zeros;
+  }
+}

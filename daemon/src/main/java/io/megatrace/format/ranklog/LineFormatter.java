@@ -1,0 +1,108 @@
+package io.megatrace.format.ranklog;
+
+import io.megatrace.event.JobSettings;
+import io.megatrace.event.OpKind;
+import io.megatrace.event.Operation;
+import io.megatrace.event.RankInfo;
+import java.nio.charset.StandardCharsets;
+import java.util.regex.Pattern;
+
+/** Formats one rank's lines in either layout. What seldom changes is kept as ready bytes. */
+final class LineFormatter {
+  /** No line is longer. */
+  static final int MAX_LINE = 4096;
+
+  private static final int MAX_FIELD = 128;
+  private static final long NANOS = 1_000_000_000L;
+  private static final Pattern UNSAFE = Pattern.compile("[\\[\\]\\p{C}\\p{Z}]");
+  private static final int COMM_SLOTS = 64;
+
+  private final boolean prefixed;
+  private final String prefixes;
+  private final byte[][] functions = new byte[OpKind.values().length][];
+  private final byte[] streamLabel;
+  private final byte[] opCountLabel;
+  private final byte[] peerLabel;
+  private final long[] comms = new long[COMM_SLOTS];
+  private final byte[][] commTexts = new byte[COMM_SLOTS][];
+  private byte[] head;
+  private long headSecond;
+  private long headSave;
+
+  LineFormatter(JobSettings settings, RankInfo rank) {
+    prefixed = settings.prefixed();
+    prefixes = prefixed ? prefixes(settings, rank) : "";
+    String who = "] [Rank " + rank.rank() + "] ";
+    for (OpKind kind : OpKind.values()) {
+      String function =
+          prefixed
+              ? "[PCI " + field(rank.gpuPci()) + "] [Fun nccl" + kind.label() + "] [Data "
+              : "Fun " + kind.label() + " Data ";
+      functions[kind.ordinal()] = bytes(who + function);
+    }
+    streamLabel = bytes(separator() + "stream 0x");
+    opCountLabel = bytes(separator() + "opCount ");
+    peerLabel = bytes(separator() + "peer ");
+  }
+
+  void format(Operation operation, long saveCount, LineBuffer out) {
+    out.reserve(MAX_LINE);
+    long time = Math.max(0, operation.time());
+    out.put(head(time / NANOS, saveCount));
+    out.nanos((int) (time % NANOS));
+    out.put(functions[operation.kind().ordinal()]);
+    out.unsigned(operation.count());
+    out.put(streamLabel);
+    out.hex(operation.stream());
+    out.put(opCountLabel);
+    out.signed(operation.opCount());
+    out.put(groupHash(operation.comm()));
+    if (operation.kind().pointToPoint()) {
+      out.put(peerLabel);
+      out.signed(operation.peer());
+    }
+    if (prefixed) {
+      out.put(']');
+    }
+    out.put('\n');
+  }
+
+  private byte[] head(long second, long saveCount) {
+    if (head == null || second != headSecond || saveCount != headSave) {
+      head = bytes(prefixes + "[save_count " + saveCount + "] [" + second + ".");
+      headSecond = second;
+      headSave = saveCount;
+    }
+    return head;
+  }
+
+  private byte[] groupHash(long comm) {
+    int slot = Long.hashCode(comm) & (COMM_SLOTS - 1);
+    if (commTexts[slot] == null || comms[slot] != comm) {
+      String id = prefixed ? "0x" + Long.toHexString(comm) : Long.toString(comm);
+      commTexts[slot] = bytes(separator() + "groupHash " + id);
+      comms[slot] = comm;
+    }
+    return commTexts[slot];
+  }
+
+  private String separator() {
+    return prefixed ? "] [" : " ";
+  }
+
+  private static String prefixes(JobSettings settings, RankInfo rank) {
+    String job = field(settings.variable("TRAIN_JOB_ID").orElse(""));
+    String round = field(settings.restart() < 0 ? "" : Integer.toString(settings.restart()));
+    return "[" + String.join("] [", job, round, field(rank.address()), field(rank.host())) + "] ";
+  }
+
+  /** Users' text as one word that can neither end its brackets nor its line. */
+  private static String field(String text) {
+    String cut = text.substring(0, Math.min(text.length(), MAX_FIELD));
+    return cut.isEmpty() ? "unknown" : UNSAFE.matcher(cut).replaceAll("_");
+  }
+
+  private static byte[] bytes(String text) {
+    return text.getBytes(StandardCharsets.UTF_8);
+  }
+}
