@@ -13,6 +13,8 @@ import picocli.CommandLine.ScopeType;
     versionProvider = Megatrace.Version.class,
     scope = ScopeType.INHERIT,
     subcommands = {
+      ReportCommand.class,
+      TopCommand.class,
       CommandLine.HelpCommand.class,
     })
 public final class Megatrace {

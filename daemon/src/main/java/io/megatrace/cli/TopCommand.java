@@ -1,0 +1,45 @@
+package io.megatrace.cli;
+
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.report.top.Top;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/** {@code megatrace top}. */
+@Command(
+    name = "top",
+    description = "Shows a live table of ranks, the worst first, under the current finding.",
+    footer = {
+      "",
+      "Keys: q quits; arrows, space, b, g and G scroll. NO_COLOR turns styling off.",
+      "",
+      "Examples:",
+      "  megatrace top logs",
+      "  megatrace top logs | head"
+    })
+final class TopCommand implements Callable<Integer> {
+  @Spec private CommandSpec spec;
+
+  @Option(names = "--once", description = "Print one plain table, as when the output is piped.")
+  private boolean once;
+
+  @Parameters(paramLabel = "DIR", description = "A log directory, or one run's folder.")
+  private Path directory;
+
+  @Override
+  public Integer call() throws IOException {
+    Top top = new Top(directory, Thresholds.DEFAULT);
+    if (once) {
+      top.print(spec.commandLine().getOut());
+    } else {
+      top.show(spec.commandLine().getOut());
+    }
+    return 0;
+  }
+}

@@ -1,0 +1,55 @@
+package io.megatrace.report;
+
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.Verdict;
+import io.megatrace.event.Recording;
+import io.megatrace.source.Sources;
+import io.megatrace.source.States;
+import io.megatrace.state.timing.Timing;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.DoubleConsumer;
+import java.util.function.IntToLongFunction;
+
+/**
+ * A run with its verdict: what the timeline and the report show.
+ *
+ * @param offsets for each rank, what to subtract from its times to put them on the common clock
+ */
+public record JudgedRun(
+    Recording recording, States states, Verdict verdict, IntToLongFunction offsets) {
+
+  /** Reads and judges what a user named, telling {@code progress} the share done. */
+  public static JudgedRun read(Path path, Thresholds thresholds, DoubleConsumer progress)
+      throws IOException {
+    States states = Sources.states(path, share -> progress.accept(share / 2));
+    Recording recording = Sources.recording(path, share -> progress.accept((1 + share) / 2));
+    return new JudgedRun(recording, states, states.diagnose(thresholds), rank -> 0);
+  }
+
+  /** When the first rank began to record, on the common clock. */
+  public long start() {
+    return recording.streams().stream()
+        .mapToLong(stream -> stream.info().time() - offsets.applyAsLong(stream.info().rank()))
+        .min()
+        .orElse(states.now());
+  }
+
+  /** The newest heartbeat, on the common clock. */
+  public long end() {
+    return states.nodes().stream()
+        .filter(node -> !node.ranks().isEmpty())
+        .mapToLong(n -> n.heartbeat() - offsets.applyAsLong(n.ranks().get(0).state().info().rank()))
+        .max()
+        .orElse(states.now());
+  }
+
+  /** Every rank's arrival times. */
+  public List<Timing> timings() {
+    return states.nodes().stream()
+        .flatMap(node -> node.ranks().stream())
+        .map(rank -> rank.state().timing())
+        .toList();
+  }
+}

@@ -1,0 +1,182 @@
+package io.megatrace.report.html;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Finding.Wait;
+import io.megatrace.diagnose.Kind;
+import io.megatrace.event.RankInfo;
+import io.megatrace.event.Recording;
+import io.megatrace.event.SpanType;
+import io.megatrace.operation.OperationAssembler;
+import io.megatrace.report.JudgedRun;
+import io.megatrace.report.html.LatenessSection.Late;
+import io.megatrace.text.Text;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.DoubleConsumer;
+import java.util.stream.Stream;
+
+/**
+ * One run as one HTML page. The verdict and the heat map come from every rank's state; only a few
+ * ranks' histories are replayed, so the work hardly grows with the job.
+ */
+public final class Report {
+  private static final int SAMPLED_RANKS = 16;
+  private static final long SAMPLED_OPERATIONS = 2_000_000;
+  private static final int MAX_NOTES = 200;
+
+  private final JudgedRun run;
+  private final List<Finding> findings;
+  private final Map<Integer, Recording.Stream> streams = new TreeMap<>();
+  private final Set<String> notes;
+  private final Html html = new Html();
+  private long sampledOperations;
+
+  private Report(JudgedRun run) {
+    this.run = run;
+    this.findings = run.verdict().findings();
+    this.notes = new LinkedHashSet<>(run.verdict().notes());
+    run.recording().streams().forEach(stream -> streams.put(stream.info().rank(), stream));
+  }
+
+  /** The page, telling {@code progress} the share done. */
+  public static String render(JudgedRun run, DoubleConsumer progress) throws IOException {
+    return new Report(run).render(progress);
+  }
+
+  private String render(DoubleConsumer progress) throws IOException {
+    List<RankInfo> ranks =
+        run.states().nodes().stream()
+            .flatMap(node -> node.ranks().stream())
+            .map(rank -> rank.state().info())
+            .toList();
+    header(ranks);
+    html.open("main");
+    VerdictSection.write(html, run.verdict());
+    WaitSection.write(html, findings);
+    List<Integer> numbers = ranks.stream().map(RankInfo::rank).distinct().sorted().toList();
+    new LatenessSection(lateness(), numbers, findings, run.start()).write(html);
+    lastCalls();
+    sizes(progress);
+    unseen(ranks);
+    html.close();
+    String outcome = findings.isEmpty() ? "no finding" : findings.get(0).kind().label();
+    return Page.render("Megatrace: " + outcome + " in " + run.recording().name(), html);
+  }
+
+  private void header(List<RankInfo> ranks) {
+    long hosts = ranks.stream().map(RankInfo::host).filter(h -> !h.isEmpty()).distinct().count();
+    html.open("header").open("h1").element("span", "Megatrace report · ");
+    html.text(run.recording().name()).close();
+    html.element(
+        "p",
+        Text.count(ranks.size(), "rank")
+            + (hosts == 0 ? "" : " on " + Text.count(hosts, "host"))
+            + " · "
+            + Text.duration(run.end() - run.start())
+            + " recorded, up to "
+            + Words.time(run.end()));
+    html.close();
+  }
+
+  private List<Late> lateness() {
+    List<Late> samples = new ArrayList<>();
+    return samples;
+  }
+
+  private void lastCalls() throws IOException {
+    Finding finding = findings.isEmpty() ? null : findings.get(0);
+    long until = Long.MAX_VALUE;
+    if (finding != null && finding.kind() == Kind.MISMATCH) {
+      until = finding.since();
+    } else if (finding != null && finding.kind().slowdown()) {
+      until = finding.since() + finding.durationNanos();
+    }
+    List<LastCalls> columns = new ArrayList<>();
+    for (int rank : ranksToCompare(finding)) {
+      LastCalls calls = new LastCalls(rank, run.offsets().applyAsLong(rank), until);
+      streams.get(rank).replay(calls, notes::add);
+      columns.add(calls);
+    }
+    new CallsSection(finding, columns, run.start()).write(html);
+  }
+
+  /** A culprit, or two of a deadlock, and then the innocent rank that is nearest to them. */
+  private List<Integer> ranksToCompare(Finding finding) {
+    List<Integer> chosen = new ArrayList<>();
+    List<Integer> near = new ArrayList<>();
+    if (finding != null) {
+      int culprits = finding.kind() == Kind.DEADLOCK ? 2 : 1;
+      finding.culprits().stream().filter(streams::containsKey).limit(culprits).forEach(chosen::add);
+      for (Wait wait : WaitSection.waits(finding)) {
+        if (!chosen.isEmpty() && wait.on().contains(chosen.get(0))) {
+          near.addAll(wait.ranks());
+        }
+      }
+      near.addAll(finding.waiting());
+    }
+    Set<Integer> accused = new HashSet<>();
+    findings.forEach(each -> accused.addAll(each.culprits()));
+    Stream.concat(near.stream(), streams.keySet().stream())
+        .filter(rank -> streams.containsKey(rank) && !accused.contains(rank))
+        .distinct()
+        .limit(chosen.isEmpty() ? 2 : 1)
+        .forEach(chosen::add);
+    if (chosen.size() == 1) {
+      // Everybody is at fault, so another culprit is all there is to compare with.
+      streams.keySet().stream().filter(r -> !chosen.contains(r)).findFirst().ifPresent(chosen::add);
+    }
+    return chosen;
+  }
+
+  private void sizes(DoubleConsumer progress) throws IOException {
+    SizesSection sizes = new SizesSection();
+    List<Integer> all = List.copyOf(streams.keySet());
+    int wanted = Math.min(all.size(), SAMPLED_RANKS);
+    List<Integer> sampled = new ArrayList<>();
+    while (sampled.size() < wanted && sampledOperations < SAMPLED_OPERATIONS) {
+      int rank = all.get(sampled.size() * all.size() / wanted);
+      OperationAssembler assembler =
+          new OperationAssembler(
+              execution -> {
+                sampledOperations++;
+                sizes.accept(execution);
+              });
+      streams.get(rank).replay(assembler, notes::add);
+      assembler.finish();
+      sampled.add(rank);
+      progress.accept((double) sampled.size() / wanted);
+    }
+    boolean whole = sampled.size() == all.size();
+    sizes.write(html, whole ? "" : "From a sample of " + Words.ranks(sampled, 40) + ".");
+  }
+
+  private void unseen(List<RankInfo> ranks) {
+    html.section("unseen", "What was not seen");
+    if (!notes.isEmpty()) {
+      html.list(notes.stream().map(Words::capitalised).toList(), MAX_NOTES);
+    } else {
+      html.lede("No record was lost and no rank's log is missing.");
+    }
+    html.aside(
+        String.join(
+            " ",
+            coverage("GPU kernels", ranks, SpanType.KERNEL_CH),
+            coverage("Network transfers", ranks, SpanType.PROXY_OP)));
+    html.close();
+  }
+
+  private static String coverage(String what, List<RankInfo> ranks, SpanType type) {
+    long count = ranks.stream().filter(rank -> rank.records(type)).count();
+    if (count == 0) {
+      return what + " were not recorded.";
+    }
+    String where = count == ranks.size() ? "every rank" : "only " + Text.count(count, "rank");
+    return what + " were recorded on " + where + ".";
+  }
+}

@@ -1,0 +1,205 @@
+// Draws the report's charts. Names from the job reach the screen only through the canvas or
+// textContent, and only through formatter functions, because ECharts expands {...} in templates.
+'use strict';
+
+(() => {
+  const FONT = getComputedStyle(document.body).fontFamily;
+  const HEAT_STEPS = [
+    {lt: 1, label: 'under 1 ms'},
+    {gte: 1, lt: 10, label: '1–10 ms'},
+    {gte: 10, lt: 100, label: '10–100 ms'},
+    {gte: 100, lt: 1000, label: '0.1–1 s'},
+    {gte: 1000, label: '1 s or more'},
+  ];
+  const SYMBOLS = ['circle', 'rect', 'triangle', 'diamond', 'emptyCircle', 'emptyRect'];
+  const DASHES = ['solid', 'dashed', 'dotted'];
+
+  function readTheme() {
+    const style = getComputedStyle(document.documentElement);
+    const value = (name) => style.getPropertyValue('--' + name).trim();
+    const list = (name) => value(name).split(/,\s*/);
+    return {
+      card: value('card'), ink: value('ink'), muted: value('muted'), line: value('line'),
+      fault: value('fault'), slow: value('slow'), heat: list('heat'), series: list('series'),
+    };
+  }
+
+  function tooltip(theme, linesOf) {
+    return {
+      confine: true,
+      backgroundColor: theme.card,
+      borderColor: theme.line,
+      textStyle: {color: theme.ink, fontSize: 13},
+      formatter(item) {
+        const box = document.createElement('div');
+        for (const line of linesOf(item)) {
+          box.appendChild(document.createElement('div')).textContent = line;
+        }
+        return box;
+      },
+    };
+  }
+
+  function axis(theme, options) {
+    return {
+      axisLine: {show: false},
+      axisTick: {show: false},
+      splitLine: {lineStyle: {color: theme.line}},
+      nameTextStyle: {color: theme.muted},
+      ...options,
+      axisLabel: {color: theme.muted, ...options.axisLabel},
+    };
+  }
+
+  function waits(data, theme) {
+    const tone = data.slowdown ? theme.slow : theme.fault;
+    const node = (n) => ({
+      value: [n.column + 0.5, (n.row + 0.5) / n.rows],
+      symbol: n.culprit ? 'diamond' : 'circle',
+      symbolSize: n.culprit ? 40 : 26,
+      itemStyle: n.culprit
+        ? {color: tone}
+        : {color: theme.card, borderColor: theme.muted, borderWidth: 2},
+      label: {color: n.culprit ? tone : theme.ink, fontWeight: n.culprit ? 'bold' : 'normal'},
+    });
+    const link = (e) => {
+      const span = data.nodes[e.to].column - data.nodes[e.from].column;
+      const curveness = span === 1 ? 0 : (span > 1 ? 0.25 : -0.25) / Math.max(1, Math.abs(span));
+      return {source: e.from, target: e.to, lineStyle: {curveness}};
+    };
+    return {
+      grid: {left: '4%', right: '4%', top: data.rows === 1 ? 30 : 0, bottom: 30},
+      xAxis: {show: false, min: 0, max: data.columns},
+      yAxis: {show: false, min: 0, max: 1, inverse: true},
+      series: [{
+        type: 'graph',
+        coordinateSystem: 'cartesian2d',
+        silent: true,
+        data: data.nodes.map(node),
+        links: data.edges.map(link),
+        edgeSymbol: ['none', 'arrow'],
+        edgeSymbolSize: 12,
+        lineStyle: {color: theme.muted, width: 1.5, opacity: 1},
+        label: {
+          show: true, position: 'bottom', fontSize: 13, lineHeight: 17,
+          formatter: (item) => data.nodes[item.dataIndex].label,
+        },
+      }],
+    };
+  }
+
+  function lateness(data, theme, width) {
+    const tone = data.slowdown ? theme.slow : theme.fault;
+    const rowAxis = (position, labelOf) => axis(theme, {
+      type: 'category',
+      position,
+      inverse: true,
+      data: data.rows.map((_, i) => i),
+      axisLabel: {
+        interval: 0,
+        formatter: (_, i) => labelOf(data.rows[i]),
+        color: (_, i) => (data.rows[i].culprit ? tone : theme.muted),
+      },
+    });
+    const every = Math.ceil(data.columns.length / Math.max(2, Math.floor(width / 130)));
+    return {
+      grid: {left: 4, right: 4, top: 34, bottom: 22, containLabel: true},
+      tooltip: tooltip(theme, ({value: [x, y, , text]}) =>
+        [data.rows[y].label, 'From ' + data.columns[x], 'Late by up to ' + text]),
+      xAxis: axis(theme, {
+        type: 'category',
+        data: data.columns,
+        name: data.timeAxis,
+        nameLocation: 'middle',
+        nameGap: 28,
+        axisTick: {show: true, interval: every - 1, lineStyle: {color: theme.muted}},
+        axisLabel: {interval: every - 1},
+      }),
+      yAxis: [
+        rowAxis('left', (row) => (row.culprit ? '◆ ' : '') + row.label),
+        rowAxis('right', (row) => row.note),
+      ],
+      visualMap: {
+        type: 'piecewise',
+        dimension: 2,
+        orient: 'horizontal',
+        left: 'center',
+        top: 0,
+        itemSymbol: 'rect',
+        selectedMode: false,
+        textStyle: {color: theme.muted},
+        pieces: HEAT_STEPS.map((step, i) => ({...step, color: theme.heat[i]})),
+      },
+      series: [{
+        type: 'heatmap',
+        progressive: 0,
+        data: data.cells,
+        itemStyle: {borderColor: theme.card, borderWidth: 1},
+        emphasis: {itemStyle: {borderColor: theme.ink}},
+      }],
+    };
+  }
+
+  function sizes(data, theme) {
+    const line = (series, i) => ({
+      type: 'line',
+      name: series.name,
+      data: series.points,
+      symbol: SYMBOLS[i % SYMBOLS.length],
+      symbolSize: 11,
+      lineStyle: {type: DASHES[i % DASHES.length], width: data.bandwidth ? 2 : 0},
+    });
+    const number = (value) => value.toLocaleString('en', {maximumSignificantDigits: 3});
+    return {
+      color: theme.series,
+      grid: {left: 24, right: 24, top: 56, bottom: 24, containLabel: true},
+      legend: {top: 0, textStyle: {color: theme.ink}, inactiveColor: theme.line},
+      tooltip: tooltip(theme, (item) =>
+        [item.seriesName + ', ' + data.sizes[item.value[0]], item.value[2]]),
+      xAxis: axis(theme, {
+        type: 'category',
+        data: data.sizes,
+        name: data.sizeAxis,
+        nameLocation: 'middle',
+        nameGap: 30,
+      }),
+      yAxis: axis(theme, {
+        name: data.valueAxis,
+        nameTextStyle: {color: theme.muted, align: 'left'},
+        minInterval: data.bandwidth ? 0 : 1,
+        axisLabel: {formatter: number},
+      }),
+      series: data.series.map(line),
+    };
+  }
+
+  const KINDS = {
+    waits: {option: waits, height: (data) => Math.max(150, 30 + 84 * data.rows)},
+    lateness: {
+      option: lateness,
+      height: (data) => 80 + data.rows.length * (data.rows.length > 16 ? 15 : 26),
+    },
+    sizes: {option: sizes, height: () => 300},
+  };
+
+  const charts = [...document.querySelectorAll('.chart')].map((element) => {
+    const kind = KINDS[element.dataset.kind];
+    const data = JSON.parse(element.dataset.chart);
+    element.style.height = kind.height(data) + 'px';
+    return {element, kind, data, view: echarts.init(element)};
+  });
+
+  function draw() {
+    const theme = readTheme();
+    for (const {element, kind, data, view} of charts) {
+      const option = kind.option(data, theme, element.clientWidth);
+      view.resize();
+      view.setOption({animation: false, textStyle: {fontFamily: FONT}, ...option}, true);
+    }
+  }
+
+  draw();
+  addEventListener('resize', draw);
+  matchMedia('screen and (prefers-color-scheme: dark)').addEventListener('change', draw);
+  document.body.dataset.drawnMs = Math.round(performance.now());
+})();
