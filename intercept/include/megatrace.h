@@ -91,7 +91,8 @@ static inline const struct megatrace_api *megatrace_find_(void) {
 }
 
 static inline const struct megatrace_api *megatrace_api_(void) {
-  static const struct megatrace_api not_looked_up = {NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL};
+  static const struct megatrace_api not_looked_up = {NULL, NULL, NULL, NULL,
+                                                     NULL, NULL, NULL, NULL};
   static const struct megatrace_api *known = &not_looked_up;
   const struct megatrace_api *api = __atomic_load_n(&known, __ATOMIC_ACQUIRE);
   if (__builtin_expect(api != NULL, 0) && api == &not_looked_up) {
@@ -101,8 +102,8 @@ static inline const struct megatrace_api *megatrace_api_(void) {
   return api;
 }
 
-static inline megatrace_mark megatrace_begin_(megatrace_mark parent, int kind, const char *name, int seq_num,
-                                              int peer) {
+static inline megatrace_mark megatrace_begin_(megatrace_mark parent, int kind, const char *name,
+                                              int seq_num, int peer) {
   if (MEGATRACE_ON_(parent)) parent.id = parent.api->begin(kind, parent.id, name, seq_num, peer);
   return parent;
 }
@@ -128,9 +129,10 @@ static inline void megatrace_tracer_end(megatrace_tracer *tracer) {
   }
 }
 
-static inline megatrace_record megatrace_record_begin(const megatrace_tracer *tracer, const char *name) {
-  megatrace_record record = {megatrace_begin_(tracer->mark, MEGATRACE_RECORD, name, 0, MEGATRACE_NO_PEER),
-                             NULL};
+static inline megatrace_record megatrace_record_begin(const megatrace_tracer *tracer,
+                                                      const char *name) {
+  megatrace_record record = {
+      megatrace_begin_(tracer->mark, MEGATRACE_RECORD, name, 0, MEGATRACE_NO_PEER), NULL};
   return record;
 }
 
@@ -140,14 +142,14 @@ static inline void megatrace_record_end(megatrace_record *record) {
 }
 
 /* Marks a moment. `peer` is a rank, or MEGATRACE_NO_PEER. */
-static inline megatrace_mark megatrace_point(const megatrace_record *record, const char *name, int seq_num,
-                                             int peer) {
+static inline megatrace_mark megatrace_point(const megatrace_record *record, const char *name,
+                                             int seq_num, int peer) {
   return megatrace_begin_(record->mark, MEGATRACE_POINT, name, seq_num, peer);
 }
 
 /* Opens an interval. Its name and `seq_num` are its key in the record, so intervals may overlap. */
-static inline megatrace_mark megatrace_interval_begin(megatrace_record *record, const char *name, int seq_num,
-                                                      int peer) {
+static inline megatrace_mark megatrace_interval_begin(megatrace_record *record, const char *name,
+                                                      int seq_num, int peer) {
   megatrace_mark mark = record->mark;
   if (MEGATRACE_ON_(mark)) mark.id = mark.api->interval_begin(record, name, seq_num, peer);
   return mark;
@@ -190,8 +192,12 @@ namespace megatrace {
 class Mark {
  public:
   explicit Mark(megatrace_mark mark) : mark_(mark) {}
-  void meta(const char *key, const char *value) const { megatrace_meta(mark_, key, value); }
-  void metaInt(const char *key, int64_t value) const { megatrace_meta_int(mark_, key, value); }
+  void meta(const char *key, const char *value) const {
+    megatrace_meta(mark_, key, value);
+  }
+  void metaInt(const char *key, int64_t value) const {
+    megatrace_meta_int(mark_, key, value);
+  }
 
  private:
   megatrace_mark mark_;
@@ -200,13 +206,21 @@ class Mark {
 class Tracer {
  public:
   explicit Tracer(const char *name) : tracer_(megatrace_tracer_begin(name)) {}
-  ~Tracer() { megatrace_tracer_end(&tracer_); }
+  ~Tracer() {
+    megatrace_tracer_end(&tracer_);
+  }
   Tracer(const Tracer &) = delete;
   Tracer &operator=(const Tracer &) = delete;
 
-  void meta(const char *key, const char *value) const { megatrace_meta(tracer_.mark, key, value); }
-  void metaInt(const char *key, int64_t value) const { megatrace_meta_int(tracer_.mark, key, value); }
-  const megatrace_tracer *get() const { return &tracer_; }
+  void meta(const char *key, const char *value) const {
+    megatrace_meta(tracer_.mark, key, value);
+  }
+  void metaInt(const char *key, int64_t value) const {
+    megatrace_meta_int(tracer_.mark, key, value);
+  }
+  const megatrace_tracer *get() const {
+    return &tracer_;
+  }
 
  private:
   megatrace_tracer tracer_;
@@ -214,21 +228,32 @@ class Tracer {
 
 class Record {
  public:
-  Record(const Tracer &tracer, const char *name) : record_(megatrace_record_begin(tracer.get(), name)) {}
-  ~Record() { megatrace_record_end(&record_); }
+  Record(const Tracer &tracer, const char *name)
+      : record_(megatrace_record_begin(tracer.get(), name)) {}
+  ~Record() {
+    megatrace_record_end(&record_);
+  }
   Record(const Record &) = delete;
   Record &operator=(const Record &) = delete;
 
-  void meta(const char *key, const char *value) const { megatrace_meta(record_.mark, key, value); }
-  void metaInt(const char *key, int64_t value) const { megatrace_meta_int(record_.mark, key, value); }
+  void meta(const char *key, const char *value) const {
+    megatrace_meta(record_.mark, key, value);
+  }
+  void metaInt(const char *key, int64_t value) const {
+    megatrace_meta_int(record_.mark, key, value);
+  }
   Mark point(const char *name, int seq_num = 0, int peer = MEGATRACE_NO_PEER) const {
     return Mark(megatrace_point(&record_, name, seq_num, peer));
   }
   Mark beginInterval(const char *name, int seq_num = 0, int peer = MEGATRACE_NO_PEER) {
     return Mark(megatrace_interval_begin(&record_, name, seq_num, peer));
   }
-  void endInterval(const char *name, int seq_num = 0) { megatrace_interval_end(&record_, name, seq_num); }
-  const megatrace_record *get() const { return &record_; }
+  void endInterval(const char *name, int seq_num = 0) {
+    megatrace_interval_end(&record_, name, seq_num);
+  }
+  const megatrace_record *get() const {
+    return &record_;
+  }
 
  private:
   megatrace_record record_;
@@ -245,8 +270,12 @@ class Interval {
   Interval(const Interval &) = delete;
   Interval &operator=(const Interval &) = delete;
 
-  void meta(const char *key, const char *value) const { megatrace_meta(mark_, key, value); }
-  void metaInt(const char *key, int64_t value) const { megatrace_meta_int(mark_, key, value); }
+  void meta(const char *key, const char *value) const {
+    megatrace_meta(mark_, key, value);
+  }
+  void metaInt(const char *key, int64_t value) const {
+    megatrace_meta_int(mark_, key, value);
+  }
 
  private:
   megatrace_mark mark_;

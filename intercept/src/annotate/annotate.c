@@ -8,13 +8,17 @@
 #include "core/marks.h"
 #include "core/settings.h"
 
-_Static_assert((int)MEGATRACE_TEXT_LIMIT == (int)MT_MARK_TEXT_LIMIT, "the header states the real limit");
-_Static_assert((int)MEGATRACE_TRACER == (int)MT_MARK_TRACER && (int)MEGATRACE_RECORD == (int)MT_MARK_RECORD &&
-                   (int)MEGATRACE_INTERVAL == (int)MT_MARK_INTERVAL && (int)MEGATRACE_POINT == (int)MT_MARK_POINT,
+_Static_assert((int)MEGATRACE_TEXT_LIMIT == (int)MT_MARK_TEXT_LIMIT,
+               "the header states the real limit");
+_Static_assert((int)MEGATRACE_TRACER == (int)MT_MARK_TRACER &&
+                   (int)MEGATRACE_RECORD == (int)MT_MARK_RECORD &&
+                   (int)MEGATRACE_INTERVAL == (int)MT_MARK_INTERVAL &&
+                   (int)MEGATRACE_POINT == (int)MT_MARK_POINT,
                "kinds pass through unchanged");
 
 static uint64_t begin(int kind, uint64_t parent, const char *name, int seq_num, int peer) {
-  return mt_mark_begin((enum mt_mark_kind)kind, parent, name, seq_num, peer < 0 ? MT_UNKNOWN : peer);
+  return mt_mark_begin((enum mt_mark_kind)kind, parent, name, seq_num,
+                       peer < 0 ? MT_UNKNOWN : peer);
 }
 
 static const struct megatrace_api functions = {
@@ -42,7 +46,8 @@ const struct megatrace_api *megatrace_annotations(int version) {
   if (!mt_env_flag("NCCL_MEGATRACE_ENABLE", true, false)) return NULL;
   if (!mt_env_flag("NCCL_CTRAN_ENABLE_PERFTRACE", false, first_time)) return NULL;
   if (version > MEGATRACE_API_VERSION) {
-    MT_LOG_ONCE(MT_ERROR, "The program's annotations are version %d and this library has %d, so they are off",
+    MT_LOG_ONCE(MT_ERROR,
+                "The program's annotations are version %d and this library has %d, so they are off",
                 version, MEGATRACE_API_VERSION);
     return NULL;
   }

@@ -6,7 +6,8 @@
 #include "base/base.h"
 #include "megatrace.h"
 
-/* The functions of the copy that records, or NULL if annotations are off or `version` is too new. */
+/* The functions of the copy that records, or NULL if annotations are off or `version` is too new.
+ */
 MT_EXPORT const struct megatrace_api *megatrace_annotations(int version);
 
 #endif

@@ -58,7 +58,8 @@ uint64_t mt_interval_begin(megatrace_record *record, const char *name, int seq_n
     mt_interval_warn_too_many(name);
     return 0;
   }
-  uint64_t id = mt_mark_begin(MT_MARK_INTERVAL, record->mark.id, name, seq_num, peer < 0 ? MT_UNKNOWN : peer);
+  uint64_t id =
+      mt_mark_begin(MT_MARK_INTERVAL, record->mark.id, name, seq_num, peer < 0 ? MT_UNKNOWN : peer);
   record->open->entries[record->open->count++] = (struct open_interval){key_of(name, seq_num), id};
   return id;
 }
@@ -87,11 +88,14 @@ void mt_interval_warn_unknown(const char *name, int seq_num) {
   static atomic_uint_fast64_t warnings;
   uint64_t nth = ++warnings;
   if (nth > MOST_WARNINGS) return;
-  MT_LOG(MT_WARN, "Cannot end interval \"%.200s\" with seqNum %d: it is not open%s", name ? name : "", seq_num,
+  MT_LOG(MT_WARN, "Cannot end interval \"%.200s\" with seqNum %d: it is not open%s",
+         name ? name : "", seq_num,
          nth == MOST_WARNINGS ? " (further such warnings are left out)" : "");
 }
 
 void mt_interval_warn_too_many(const char *name) {
-  MT_LOG_ONCE(MT_WARN, "Interval \"%.200s\" is not recorded: its record has reached the limit of %d open intervals",
-              name ? name : "", MEGATRACE_OPEN_LIMIT);
+  MT_LOG_ONCE(
+      MT_WARN,
+      "Interval \"%.200s\" is not recorded: its record has reached the limit of %d open intervals",
+      name ? name : "", MEGATRACE_OPEN_LIMIT);
 }

@@ -11,7 +11,8 @@ typedef const struct jni_functions *jni_env;
 
 struct jni_functions {
   void *before[GET_BYTE_ARRAY_REGION];
-  void (*get_byte_array_region)(jni_env *env, void *array, int32_t start, int32_t length, char *into);
+  void (*get_byte_array_region)(jni_env *env, void *array, int32_t start, int32_t length,
+                                char *into);
 };
 
 /* One byte past the limit shows whether the cut falls inside a character. */
@@ -26,7 +27,7 @@ static const char *copy_text(jni_env *env, void *array, int32_t length, text_buf
   return into;
 }
 
-#define NATIVE(result, method, ...)                                            \
+#define NATIVE(result, method, ...)                                          \
   MT_EXPORT result Java_io_megatrace_annotate_Library_##method(__VA_ARGS__); \
   result Java_io_megatrace_annotate_Library_##method(__VA_ARGS__)
 #define CALLER __attribute__((unused)) jni_env *env, __attribute__((unused)) void *library
@@ -37,13 +38,15 @@ NATIVE(uint8_t, connect, CALLER, int32_t version) {
   return api != NULL;
 }
 
-NATIVE(int64_t, begin, CALLER, int32_t kind, int64_t parent, void *name, int32_t length, int32_t seq_num,
-       int32_t peer) {
+NATIVE(int64_t, begin, CALLER, int32_t kind, int64_t parent, void *name, int32_t length,
+       int32_t seq_num, int32_t peer) {
   text_buffer text;
-  return (int64_t)api->begin(kind, (uint64_t)parent, copy_text(env, name, length, text), seq_num, peer);
+  return (int64_t)api->begin(kind, (uint64_t)parent, copy_text(env, name, length, text), seq_num,
+                             peer);
 }
 
-NATIVE(void, meta, CALLER, int64_t id, void *key, int32_t key_length, void *value, int32_t value_length) {
+NATIVE(void, meta, CALLER, int64_t id, void *key, int32_t key_length, void *value,
+       int32_t value_length) {
   text_buffer key_text;
   text_buffer value_text;
   api->meta((uint64_t)id, copy_text(env, key, key_length, key_text),

@@ -2,9 +2,11 @@ package io.megatrace.source;
 
 import io.megatrace.event.Recording;
 import io.megatrace.format.legacy.LegacyLogs;
+import io.megatrace.format.logdir.RunDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.function.DoubleConsumer;
 
 /**
@@ -24,8 +26,11 @@ public final class Sources {
 
   /** The same, with progress. */
   public static Recording recording(Path path, DoubleConsumer progress) throws IOException {
-    requireReadable(path);
-    return LegacyLogs.read(path, progress);
+    Optional<RunDirectory> run = findRun(path);
+    if (run.isPresent() && !run.get().streams().isEmpty()) {
+      return run.get();
+    }
+    return LegacyLogs.read(textLogs(path, run), progress);
   }
 
   /** The run's states. */
@@ -35,12 +40,21 @@ public final class Sources {
 
   /** The same, with progress. */
   public static States states(Path path, DoubleConsumer progress) throws IOException {
-    requireReadable(path);
-    LegacyLogs logs = LegacyLogs.read(path, share -> progress.accept(share * PARSING));
+    Optional<RunDirectory> run = findRun(path);
+    if (run.isPresent() && !(run.get().stateFiles().isEmpty() && run.get().streams().isEmpty())) {
+      return SavedStates.of(run.get(), progress);
+    }
+    LegacyLogs logs =
+        LegacyLogs.read(textLogs(path, run), share -> progress.accept(share * PARSING));
     return TextLogStates.of(logs, share -> progress.accept(PARSING + share * (1 - PARSING)));
   }
 
-  private static void requireReadable(Path path) throws IOException {
+  /** Of a run, perhaps only the rank logs were copied. */
+  private static Path textLogs(Path path, Optional<RunDirectory> run) {
+    return run.map(RunDirectory::path).orElse(path);
+  }
+
+  private static Optional<RunDirectory> findRun(Path path) throws IOException {
     if (Files.notExists(path)) {
       throw new IOException(path + ": no such file or directory");
     }
@@ -50,5 +64,6 @@ public final class Sources {
     if (!Files.isDirectory(path) && !Files.isRegularFile(path)) {
       throw new IOException(path + ": neither a directory nor a plain file");
     }
+    return Files.isDirectory(path) ? RunDirectory.find(path) : Optional.empty();
   }
 }

@@ -4,6 +4,7 @@ import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,5 +26,12 @@ public record States(List<NodeState> nodes, long now, List<String> notes, boolea
     List<String> all = new ArrayList<>(notes);
     all.addAll(verdict.notes());
     return new Verdict(verdict.findings(), all);
+  }
+
+  /** A node for a rank that has no heartbeat. It counts as alive, so silence cannot accuse it. */
+  static NodeState alone(String run, RankState rank, long now) {
+    String node = "rank-" + rank.info().rank();
+    List<NodeState.Rank> ranks = List.of(new NodeState.Rank(rank, now));
+    return new NodeState(run, node, rank.info().host(), now, 0, true, ranks);
   }
 }

@@ -17,16 +17,14 @@ final class TextLogStates {
   private TextLogStates() {}
 
   static States of(LegacyLogs logs, DoubleConsumer progress) throws IOException {
-    List<String> notes = new ArrayList<>(logs.notes());
+    List<String> notes = new ArrayList<>();
     List<NodeState> nodes = new ArrayList<>();
     List<Recording.Stream> streams = logs.streams();
     long now = logs.lastTime();
     for (Recording.Stream stream : streams) {
       RankState state = new RankState();
       stream.replay(state, notes::add);
-      String node = "rank-" + stream.info().rank();
-      List<NodeState.Rank> ranks = List.of(new NodeState.Rank(state, now));
-      nodes.add(new NodeState(logs.name(), node, stream.info().host(), now, 0, true, ranks));
+      nodes.add(States.alone(logs.name(), state, now));
       progress.accept((double) nodes.size() / streams.size());
     }
     describeEnds(logs, notes);

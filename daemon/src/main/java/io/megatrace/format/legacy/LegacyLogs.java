@@ -30,13 +30,11 @@ public final class LegacyLogs implements Recording {
 
   private final String name;
   private final List<Stream> streams = new ArrayList<>();
-  private final List<String> notes;
   private final Endings endings;
   private final long lastTime;
 
   private LegacyLogs(String name, List<RankSurvey> ranks, List<String> notes) {
     this.name = name;
-    this.notes = notes;
     int worldSize = ranks.get(ranks.size() - 1).log.rank + 1;
     List<Track> tracks = ranks.stream().flatMap(rank -> rank.tracks.stream()).toList();
     List<Track> unnamed = tracks.stream().filter(track -> !track.name.named()).toList();
@@ -46,7 +44,10 @@ public final class LegacyLogs implements Recording {
     comms.addAll(GuessedComms.of(unnamed, worldSize - ranks.size()));
     endings = new Endings(comms);
     lastTime = ranks.stream().mapToLong(rank -> rank.log.lastTime()).max().orElseThrow();
-    ranks.forEach(rank -> streams.add(new RankStream(rank, info(rank.log, worldSize))));
+    for (RankSurvey rank : ranks) {
+      List<String> problems = streams.isEmpty() ? notes : List.of();
+      streams.add(new RankStream(rank, info(rank.log, worldSize), problems));
+    }
   }
 
   /**
@@ -83,11 +84,6 @@ public final class LegacyLogs implements Recording {
   @Override
   public List<Stream> streams() {
     return List.copyOf(streams);
-  }
-
-  /** The files that were damaged or left out, a sentence each. */
-  public List<String> notes() {
-    return List.copyOf(notes);
   }
 
   /** The time of the newest line. */
@@ -128,9 +124,11 @@ public final class LegacyLogs implements Recording {
         0);
   }
 
-  private record RankStream(RankSurvey rank, RankInfo info) implements Stream {
+  /** A file that was left out belongs to no rank, so the first stream tells of all files. */
+  private record RankStream(RankSurvey rank, RankInfo info, List<String> notes) implements Stream {
     @Override
     public void replay(Consumer<Event> sink, Consumer<String> problems) throws IOException {
+      notes.forEach(problems);
       new Replay(rank, sink).run(info);
     }
   }
