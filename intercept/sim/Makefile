@@ -1,0 +1,64 @@
+# The NCCL stand-in, the scripted job and the tape player. See docs/simulator.md.
+OUT ?= ../target/sim
+CFLAGS ?= -O2 -g
+
+FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Werror -pthread -fPIC -fvisibility=hidden \
+  -Iinclude -Icommon $(CFLAGS)
+LINK := $(CC) -pthread $(CFLAGS) $(LDFLAGS)
+LINK_NCCL := $(LINK) -shared -Wl,-soname,libnccl.so.2,-z,nodelete
+# LD_LIBRARY_PATH outranks this kind of path, which is how a test picks a variant of the library.
+BESIDE := -Wl,--enable-new-dtags,-rpath,'$$ORIGIN'
+
+objects = $(patsubst %.c,$(OUT)/obj/%.o,$(1))
+TOOLS := $(call objects,common/util.c common/launch.c common/expression.c)
+NCCL := $(call objects,$(wildcard nccl/*.c) common/profiler.c common/util.c)
+JOB := $(call objects,$(filter-out job/bind_%,$(wildcard job/*.c))) $(TOOLS)
+PLAYER := $(call objects,$(filter-out %/tape_nccl.c,$(wildcard player/*.c)) common/profiler.c) $(TOOLS)
+
+.PHONY: all check clean
+all: $(addprefix $(OUT)/,libnccl.so.2 old/libnccl.so.2 sendrecv/libnccl.so.2 megatrace-sim-job \
+  megatrace-sim-job-dlopen megatrace-sim-job-dlsym megatrace-sim-job-static megatrace-tape-player)
+
+# Without this flag, clang would bind NCCL's calls to itself directly and hide them from a preload.
+$(OUT)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -fsemantic-interposition -MMD -MP -c $< -o $@
+
+$(OUT)/libnccl.so.2: $(NCCL) nccl/stock.map
+	$(LINK_NCCL) -Wl,--version-script,nccl/stock.map $(NCCL) -ldl -o $@
+
+$(OUT)/old/libnccl.so.2: $(NCCL) nccl/old.map
+	@mkdir -p $(@D)
+	$(LINK_NCCL) -Wl,--version-script,nccl/old.map $(NCCL) -ldl -o $@
+
+$(OUT)/sendrecv/libnccl.so.2: $(NCCL)
+	@mkdir -p $(@D)
+	$(LINK_NCCL) $^ -ldl -o $@
+
+$(OUT)/tape/libnccl.so.2: $(call objects,player/tape_nccl.c)
+	@mkdir -p $(@D)
+	$(LINK_NCCL) $^ -o $@
+
+$(OUT)/megatrace-sim-job: $(JOB) $(call objects,job/bind_linked.c) $(OUT)/libnccl.so.2
+	$(LINK) $(BESIDE) $^ -ldl -o $@
+
+$(OUT)/job-module.so: $(call objects,job/bind_linked.c) $(OUT)/libnccl.so.2
+	$(LINK) -shared $(BESIDE) $^ -o $@
+
+$(OUT)/megatrace-sim-job-dlopen: $(JOB) $(call objects,job/bind_module.c) | $(OUT)/job-module.so
+	$(LINK) $^ -ldl -o $@
+
+$(OUT)/megatrace-sim-job-dlsym: $(JOB) $(call objects,job/bind_handle.c) | $(OUT)/libnccl.so.2
+	$(LINK) $^ -ldl -o $@
+
+$(OUT)/megatrace-sim-job-static: $(JOB) $(call objects,job/bind_linked.c) $(NCCL)
+	$(LINK) $^ -ldl -o $@
+
+# The old kind of path outranks LD_LIBRARY_PATH: the player works with no other NCCL.
+$(OUT)/megatrace-tape-player: $(PLAYER) $(OUT)/tape/libnccl.so.2
+	$(LINK) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/tape',--export-dynamic $^ -ldl -o $@
+
+clean:
+	rm -rf $(OUT)
+
+-include $(wildcard $(OUT)/obj/*/*.d)

@@ -1,0 +1,18 @@
+// The stand-in's NCCL_SIM_* variables, read once.
+#ifndef SIM_SETTINGS_H
+#define SIM_SETTINGS_H
+
+#include <stdbool.h>
+
+enum gpu_mode { GPU_ASYNC, GPU_BLOCKING, GPU_OFF };
+
+struct settings {
+  enum gpu_mode gpu;
+  bool network;   // every rank looks like a node of its own
+  int gigabytes;  // moved in a second; 0 takes no time
+  int release;    // NCCL's version code
+};
+
+const struct settings *settings(void);
+
+#endif
