@@ -41,5 +41,17 @@ public interface Output {
   interface Files {
     /** Opens a buffered, append-only file. A writer may close it early; else its owner does. */
     OutputStream open(Path file) throws IOException;
+
+    /** Whether an open file already held bytes of this stream from before a daemon's restart. */
+    default boolean resumed(Path file) {
+      return false;
+    }
+
+    /**
+     * Sets the bytes that follow an open file's appended ones on disk, such as a closing bracket.
+     * They are not part of its length: what is appended next takes their place. An export, which
+     * nobody reads before it ends, ignores them.
+     */
+    default void setEnding(Path file, byte[] ending) throws IOException {}
   }
 }
