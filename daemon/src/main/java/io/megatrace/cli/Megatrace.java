@@ -15,6 +15,7 @@ import picocli.CommandLine.ScopeType;
     subcommands = {
       ReportCommand.class,
       TopCommand.class,
+      WatchCommand.class,
       CommandLine.HelpCommand.class,
     })
 public final class Megatrace {

@@ -1,0 +1,160 @@
+package io.megatrace.cli;
+
+import io.megatrace.cluster.ActionRunner;
+import io.megatrace.cluster.DirectoryFeed;
+import io.megatrace.cluster.Feed;
+import io.megatrace.cluster.Notice;
+import io.megatrace.cluster.NoticeFormat;
+import io.megatrace.cluster.Warnings;
+import io.megatrace.cluster.Watcher;
+import io.megatrace.cluster.kafka.KafkaFeed;
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.metrics.ListenAddress;
+import io.megatrace.metrics.WatchMetrics;
+import io.megatrace.text.Text;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/** {@code megatrace watch}. */
+@Command(
+    name = "watch",
+    description = "Follow running jobs, and print each finding when it appears and when it clears.",
+    footer = {
+      "%nExamples:",
+      "  megatrace watch logs",
+      "  megatrace watch --act-after 2m --exec 'scancel $$SLURM_JOB_ID' logs",
+      "  megatrace watch --json --metrics 9465 --kafka broker1:9092,broker2:9092"
+    })
+final class WatchCommand implements Callable<Integer> {
+  private static final Duration PAUSE = Duration.ofMillis(200);
+  private static final int HUNG = 1;
+
+  @Spec private CommandSpec spec;
+
+  @Parameters(
+      paramLabel = "DIR",
+      arity = "0..1",
+      description = "A log directory, which need not exist yet, or one run's folder.")
+  private Path directory;
+
+  @Option(
+      names = "--kafka",
+      paramLabel = "SERVERS",
+      description = "Follow every job that publishes to these brokers, instead of a directory.")
+  private String servers;
+
+  @Mixin private KafkaOptions kafka;
+
+  @Option(names = "--json", description = "Print one JSON object a line.")
+  private boolean json;
+
+  @Option(
+      names = "--stall-after",
+      paramLabel = "TIME",
+      description = "How long ranks must have waited before it is a hang. Default: 10s.")
+  private Duration stallAfter = Thresholds.DEFAULT.stallAfter();
+
+  @Option(
+      names = "--silent-after",
+      paramLabel = "TIME",
+      description = "How long a job may do nothing before that is a finding. Default: 10m.")
+  private Duration silentAfter = Thresholds.DEFAULT.silentAfter();
+
+  @Option(
+      names = "--act-after",
+      paramLabel = "TIME",
+      description = "How long a hang must have lasted for --exec and --exit. Default: 5m.")
+  private Duration actAfter = Duration.ofMinutes(5);
+
+  @Option(
+      names = "--exec",
+      paramLabel = "COMMAND",
+      description = "Run this shell line once for each such hang, with the JSON on its input.")
+  private String command;
+
+  @Option(names = "--exit", description = "Exit with status 1 at the first such hang.")
+  private boolean exit;
+
+  @Option(
+      names = "--metrics",
+      paramLabel = "[HOST:]PORT",
+      description = "Serve /metrics and /-/healthy, on loopback unless HOST is given.")
+  private String metrics;
+
+  private ActionRunner actions;
+  private boolean exitDue;
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    actions =
+        command == null ? null : new ActionRunner(command, ActionRunner.TIME_LIMIT, this::warn);
+    var policy = new Watcher.Policy(new Thresholds(stallAfter, silentAfter), actAfter);
+    try (Feed feed = openFeed()) {
+      Watcher watcher = new Watcher(feed, policy, Watcher.Clock.SYSTEM, this::tell, this::warn);
+      Closeable server =
+          metrics == null ? null : new WatchMetrics(ListenAddress.parse(metrics), watcher::status);
+      try (server) {
+        follow(watcher);
+      }
+    }
+    if (actions != null) {
+      actions.finish();
+    }
+    return HUNG;
+  }
+
+  private Feed openFeed() throws IOException {
+    if ((directory == null) == (servers == null)) {
+      throw new IllegalArgumentException("watch needs either a directory or --kafka SERVERS");
+    }
+    if (servers != null) {
+      return new KafkaFeed(kafka.settings(servers), new Warnings(this::warn));
+    }
+    kafka.requireUnused();
+    return new DirectoryFeed(directory, Watcher.Clock.SYSTEM, new Warnings(this::warn));
+  }
+
+  private void follow(Watcher watcher) throws IOException, InterruptedException {
+    while (!exitDue) {
+      long start = System.nanoTime();
+      watcher.step();
+      // With nobody reading, a watcher is of use only if it can still act or be scraped.
+      if (spec.commandLine().getOut().checkError() && command == null && !exit && metrics == null) {
+        throw new IOException("standard output is closed");
+      }
+      Thread.sleep(Math.max(0, PAUSE.minusNanos(System.nanoTime() - start).toMillis()));
+    }
+  }
+
+  private void tell(Notice notice) {
+    Instant now = Instant.now();
+    if (notice.type() != Notice.Type.ACTION) {
+      PrintWriter out = spec.commandLine().getOut();
+      out.println(json ? NoticeFormat.json(notice, now) : NoticeFormat.text(notice, now));
+      out.flush();
+    } else if (actions != null || exit) {
+      warn(NoticeFormat.text(notice, now));
+      exitDue = exit;
+      if (actions != null) {
+        actions.submit(NoticeFormat.json(notice, now));
+      }
+    }
+  }
+
+  private void warn(String warning) {
+    PrintWriter err = spec.commandLine().getErr();
+    err.println("megatrace: " + Text.printable(warning));
+    err.flush();
+  }
+}
