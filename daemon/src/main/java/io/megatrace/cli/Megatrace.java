@@ -13,6 +13,8 @@ import picocli.CommandLine.ScopeType;
     versionProvider = Megatrace.Version.class,
     scope = ScopeType.INHERIT,
     subcommands = {
+      StatsCommand.class,
+      ExportCommand.class,
       ReportCommand.class,
       TopCommand.class,
       WatchCommand.class,

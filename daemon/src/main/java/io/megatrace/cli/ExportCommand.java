@@ -1,0 +1,142 @@
+package io.megatrace.cli;
+
+import io.megatrace.event.Recording;
+import io.megatrace.format.csv.CsvOutput;
+import io.megatrace.format.ndjson.Naming;
+import io.megatrace.format.ndjson.NdjsonOutput;
+import io.megatrace.format.output.Export;
+import io.megatrace.format.output.Outputs;
+import io.megatrace.output.Output;
+import io.megatrace.source.Sources;
+import io.megatrace.text.Text;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NotDirectoryException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/** {@code megatrace export}. */
+@Command(
+    name = "export",
+    description = "Writes a recorded run in another tool's format.",
+    sortOptions = false,
+    footer = {
+      "",
+      "Formats, and what PATH is for each:",
+      "  ndjson     NCCLTrace events; a prefix, for PATH.rank_<r>.zst",
+      "  calls      the call trace; a directory",
+      "  events     the event text; a directory",
+      "  perftrace  Ctran PerfTrace annotations; a directory",
+      "  csv        one row an operation; one file for all ranks",
+      "",
+      "Examples:",
+      "  megatrace export --format csv -o operations.csv logs",
+      "  megatrace export --format ndjson -o trace logs && zstdcat trace.*.zst | jq ."
+    })
+final class ExportCommand implements Callable<Integer> {
+  @Spec private CommandSpec spec;
+
+  @Option(
+      names = "--format",
+      required = true,
+      paramLabel = "FORMAT",
+      description = "One of those below, or your own from " + Outputs.CLASSPATH + ".")
+  private String format;
+
+  @Option(
+      names = {"-o", "--output"},
+      required = true,
+      paramLabel = "PATH",
+      description = "Where to write. Files of the same names are replaced.")
+  private String output;
+
+  @Option(
+      names = "--original-names",
+      description = "For ndjson: types and times as NCCLTrace's code writes them, not its README.")
+  private boolean originalNames;
+
+  @Parameters(
+      paramLabel = "DIR",
+      description = "A log directory, one run's folder, or the original Megatrace's logs.")
+  private Path directory;
+
+  @Override
+  public Integer call() throws IOException {
+    if (output.isEmpty()) {
+      throw usage("-o needs a path");
+    }
+    if (originalNames && !format.equals(NdjsonOutput.NAME)) {
+      throw usage("--original-names is only for --format ndjson");
+    }
+    Output chosen = chosen();
+    Recording recording = Sources.recording(directory);
+    Export export = new Export(chosen, target());
+    // Only ndjson's compression is worth more threads, and only its files are known to be apart.
+    boolean complete = export.writeAll(recording, chosen instanceof NdjsonOutput, this::say);
+    List<Path> files = export.files();
+    if (!complete) {
+      return Errors.STATUS;
+    }
+    if (files.isEmpty()) {
+      say("wrote no file: run " + recording.name() + " holds nothing that " + format + " shows");
+    } else if (files.size() == 1) {
+      say("wrote " + files.get(0));
+    } else {
+      say("wrote " + files.get(0) + " and " + Text.count(files.size() - 1, "more file"));
+    }
+    return 0;
+  }
+
+  private Output chosen() {
+    if (format.equals(NdjsonOutput.NAME)) {
+      Naming naming = originalNames ? Naming.ORIGINAL : Naming.README;
+      return new NdjsonOutput(NdjsonOutput.EXPORT_LEVEL, naming);
+    }
+    if (format.equals(CsvOutput.NAME)) {
+      return CsvOutput.oneFile();
+    }
+    List<Output> outputs = Outputs.load(this::say);
+    for (Output candidate : outputs) {
+      if (candidate.name().equals(format)) {
+        return candidate;
+      }
+    }
+    List<String> names = outputs.stream().map(Output::name).toList();
+    throw usage("unknown format '" + format + "'; the formats are " + String.join(", ", names));
+  }
+
+  private Path target() throws IOException {
+    Path path = Path.of(output);
+    if (format.equals(NdjsonOutput.NAME)) {
+      return NdjsonOutput.prefix(Path.of(""), output);
+    }
+    if (format.equals(CsvOutput.NAME)) {
+      return output.endsWith("/") || Files.isDirectory(path)
+          ? path.resolve("operations.csv")
+          : path;
+    }
+    if (Files.isDirectory(path)) {
+      return path;
+    }
+    if (Files.exists(path)) {
+      throw new NotDirectoryException(output);
+    }
+    Files.createDirectories(path);
+    return path;
+  }
+
+  private void say(String message) {
+    spec.commandLine().getErr().println("megatrace: " + Text.printable(message));
+  }
+
+  private ParameterException usage(String message) {
+    return new ParameterException(spec.commandLine(), message);
+  }
+}
