@@ -2,40 +2,235 @@ package io.megatrace.state.timing;
 
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
+import io.megatrace.event.Loss;
+import io.megatrace.event.Operation;
+import io.megatrace.event.RankInfo;
+import io.megatrace.event.SpanState;
+import io.megatrace.event.SpanStop;
+import io.megatrace.operation.Kernel;
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
-import java.util.LinkedHashMap;
+import java.util.Collections;
+import java.util.List;
 import java.util.Map;
 
-/** When one rank arrived at its operations, folded into a bounded form. */
+/**
+ * When one rank arrived at its operations, in a bounded form that can be compared with other ranks'
+ * although each folds alone. It is not thread-safe.
+ */
 public final class Timing {
-  private static final int MAX_COMMS = 32;
+  /** Calls that are closer together than this many nanoseconds form one burst. */
+  public static final long GAP = 5_000_000;
 
-  private final Map<Long, Long> created = new LinkedHashMap<>();
+  /** The calls that are kept of one burst are at most about this far apart. */
+  public static final long LONGEST_BURST = 100_000_000;
+
+  /** From this length on, a gap or a kernel may be part of a pause. */
+  public static final long LONG_GAP = 900_000_000;
+
+  private static final int VERSION = 1;
+
+  /**
+   * How much is kept.
+   *
+   * @param calls the newest calls that begin or end a burst
+   * @param gaps the longest gaps, kernels and stretches between kernels, of each
+   * @param density see {@link Samples}
+   */
+  public record Bounds(int lanes, int calls, int gaps, int density) {
+    /** What a daemon keeps, saves and publishes: a few KiB. */
+    public static final Bounds LIVE = new Bounds(32, 512, 8, 8);
+
+    private static final Bounds MOST = new Bounds(Points.MOST_LANES, 1 << 20, 256, 256);
+    private static final int HISTORY_CALLS = 1 << 23;
+
+    /** For a replay of this many ranks' history: 128 MiB of calls in all, or what is kept live. */
+    public static Bounds history(int ranks) {
+      int calls = Math.max(LIVE.calls, Math.min(MOST.calls, HISTORY_CALLS / Math.max(1, ranks)));
+      int others = Math.max(LIVE.density, Math.min(MOST.density, calls / 256));
+      return new Bounds(calls > LIVE.calls ? MOST.lanes : LIVE.lanes, calls, others, others);
+    }
+  }
+
+  /**
+   * The rank's place in a communicator.
+   *
+   * @param created a moment that all members share, or 0
+   */
+  public record Membership(int size, int rank, int nodes, long created) {}
+
+  /**
+   * The calls that were kept, in order of time.
+   *
+   * @param completeFrom every burst after this time is there; 0 if that is true of the whole run
+   * @param longGaps the longest gaps, whose neighbouring calls are there however old they are
+   */
+  public record Calls(Points points, long completeFrom, List<Spell> longGaps) {}
+
+  private final Bounds bounds;
+  private final CallLog calls;
+  private final KernelLog kernels;
+  private final WireLog wire;
+  private final Lanes lanes;
+  private RankInfo info;
+
+  /** With the bounds of a live daemon. */
+  public Timing() {
+    this(Bounds.LIVE);
+  }
+
+  /** With other bounds, which must be the same for all ranks of a job. */
+  public Timing(Bounds bounds) {
+    this.bounds = bounds;
+    calls = new CallLog(bounds);
+    kernels = new KernelLog(bounds.gaps());
+    wire = new WireLog(bounds.density());
+    lanes = new Lanes(bounds, this::drop);
+  }
 
   /** Folds in the rank's next event. */
   public void accept(Event event) {
-    if (event instanceof CommReady ready && ready.shared() && created.size() < MAX_COMMS) {
-      created.putIfAbsent(ready.comm(), ready.time());
+    if (event instanceof Operation op) {
+      called(op);
+    } else if (event instanceof SpanStop stop) {
+      wire.accept(stop);
+    } else if (event instanceof SpanState state) {
+      wire.accept(state);
+    } else if (event instanceof CommReady ready) {
+      lanes.accept(ready);
+    } else if (event instanceof RankInfo latest) {
+      info = latest;
+    } else if (event instanceof Loss) {
+      calls.lost();
+      kernels.unseen();
     }
+  }
+
+  private void called(Operation op) {
+    if (op.captured()) {
+      return;
+    }
+    if (op.is(Operation.RECOVERED)) {
+      calls.lost();
+    }
+    Lane lane = lanes.find(op);
+    if (lane == null) {
+      lane = lanes.open(op);
+    }
+    if (lane == null || op.sequence() <= lane.lastSequence) {
+      calls.untracked(op.time());
+      return;
+    }
+    lane.operations++;
+    lane.kind = op.kind();
+    lane.count = op.count();
+    calls.add(lane, op.sequence(), op.time(), lanes.all);
+  }
+
+  /** Folds in the last word on an operation's kernel. */
+  public void settled(Operation op, Kernel kernel) {
+    Lane lane = lanes.find(op);
+    if (kernel.state() == Kernel.State.FINISHED
+        && kernel.startTime() != 0
+        && kernel.endTime() >= kernel.startTime()) {
+      kernels.add(lane, op, kernel);
+    } else if (lane != null && runsKernel(op)) {
+      lane.untimed++;
+      kernels.unseen();
+    }
+  }
+
+  /** An empty operation does nothing, and a communicator of one rank only copies. */
+  private boolean runsKernel(Operation op) {
+    Membership comm = lanes.comms.get(op.comm());
+    return op.count() > 0 && (comm == null || comm.size() != 1);
+  }
+
+  private void drop(Lane lane) {
+    calls.drop(lane);
+    kernels.drop(lane);
+  }
+
+  /** Who it is; null until a {@link RankInfo} is accepted, also after {@link #read}. */
+  public RankInfo info() {
+    return info;
+  }
+
+  /** Its lanes. */
+  public List<Lane> lanes() {
+    return Collections.unmodifiableList(lanes.all);
+  }
+
+  /** Its communicators, by id. */
+  public Map<Long, Membership> comms() {
+    return Collections.unmodifiableMap(lanes.comms);
+  }
+
+  /** How many operations were left out because the rank uses too many lanes at once. */
+  public long turnedAway() {
+    return lanes.turnedAway;
+  }
+
+  /** A copy of the calls, with at most {@code limit} of the recent ones. */
+  public Calls calls(int limit) {
+    return calls.calls(limit, lanes.all);
+  }
+
+  /** The times in which calls are missing. */
+  public List<Spell> holes() {
+    return Collections.unmodifiableList(calls.holes);
+  }
+
+  /** What its kernels showed. */
+  public KernelLog kernels() {
+    return kernels;
+  }
+
+  /** What its proxy showed. */
+  public WireLog wire() {
+    return wire;
   }
 
   /** Saves it, so that {@link #read} gives one that folds on exactly as this would. */
   public void write(DataOutput out) throws IOException {
-    out.writeByte(created.size());
-    for (Map.Entry<Long, Long> entry : created.entrySet()) {
-      out.writeLong(entry.getKey());
-      out.writeLong(entry.getValue());
-    }
+    Varints.write(out, VERSION, bounds.lanes(), bounds.calls(), bounds.gaps(), bounds.density());
+    lanes.write(out);
+    calls.write(out, lanes.all.size());
+    kernels.write(out);
+    wire.write(out);
   }
 
   /** Restores what {@link #write} saved. */
   public static Timing read(DataInput in) throws IOException {
-    Timing timing = new Timing();
-    for (int left = in.readUnsignedByte(); left > 0; left--) {
-      timing.created.put(in.readLong(), in.readLong());
+    long version = Varints.read(in);
+    if (version != VERSION) {
+      throw new IOException(
+          "the arrival times have format version "
+              + version
+              + ", and this Megatrace reads only "
+              + VERSION);
     }
+    Bounds most = Bounds.MOST;
+    Timing timing =
+        new Timing(
+            new Bounds(
+                bound(in, most.lanes()),
+                bound(in, most.calls()),
+                bound(in, most.gaps()),
+                bound(in, most.density())));
+    timing.lanes.read(in);
+    timing.calls.read(in, timing.lanes.all.size());
+    timing.kernels.read(in, timing.lanes.all.size());
+    timing.wire.read(in);
     return timing;
+  }
+
+  private static int bound(DataInput in, int most) throws IOException {
+    int bound = Varints.read(in, most);
+    if (bound < 2) {
+      throw Varints.damaged("a bound is " + bound);
+    }
+    return bound;
   }
 }
