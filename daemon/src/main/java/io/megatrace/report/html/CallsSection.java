@@ -217,10 +217,12 @@ final class CallsSection {
       text.append(call.kind().rooted() ? " root " : call.kind() == OpKind.RECV ? " from " : " to ");
       text.append(call.peer());
     }
-    text.append(" · ").append(comm).append(String.format(Locale.ROOT, " · %,d", call.count()));
-    if (call.dataType() != Event.UNKNOWN) {
-      text.append(' ').append(DataTypes.name(call.dataType()).replaceFirst("^nccl", ""));
-    }
+    String type =
+        call.dataType() == Event.UNKNOWN
+            ? ""
+            : " × " + DataTypes.name(call.dataType()).replaceFirst("^nccl", "");
+    text.append(" on ").append(comm).append(" · ");
+    text.append(type.isEmpty() ? Text.count(call.count(), "element") : String.format(Locale.ROOT, "%,d", call.count()) + type);
     text.append(' ').append(DataTypes.reductionName(call.reduction()));
     if (finding != null && finding.kind() == Kind.MISMATCH) {
       text.append(' ').append(entry.execution().algorithm());

@@ -6,6 +6,7 @@ import io.megatrace.event.Recording;
 import io.megatrace.report.JudgedRun;
 import io.megatrace.report.timeline.TraceFile.Args;
 import io.megatrace.text.Text;
+import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
@@ -13,6 +14,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.DoubleConsumer;
 import java.util.function.IntPredicate;
@@ -20,9 +22,28 @@ import java.util.function.IntPredicate;
 /** A run as a Chrome trace for Perfetto. Ranks are read one at a time, so memory stays flat. */
 public final class Timeline {
   /** Perfetto's page has about 2 GB for a trace, and needs some times the size of the file. */
-  public static final long COMFORTABLE_BYTES = 512L << 20;
+  static final long COMFORTABLE_BYTES = 512L << 20;
 
   private static final int MAX_RANGES = 16;
+
+  /** How much a trace holds. */
+  public record Written(long slices, long bytes) {
+    /** What the user should know before opening it. */
+    public Optional<String> warning() {
+      if (slices == 0) {
+        return Optional.of("nothing happened on those ranks in that time, so the trace is empty");
+      }
+      if (bytes <= COMFORTABLE_BYTES) {
+        return Optional.empty();
+      }
+      return Optional.of(
+          "at "
+              + Text.bytes(bytes)
+              + " the trace is probably too large for Perfetto in a browser; cut it down to "
+              + Text.bytes(COMFORTABLE_BYTES)
+              + " with --ranks, --from and --to, or open it with Perfetto's trace_processor");
+    }
+  }
 
   private final JudgedRun run;
   private final List<? extends Recording.Stream> streams;
@@ -62,14 +83,14 @@ public final class Timeline {
    *
    * @param scratch where the arrows of a large trace are sorted
    * @param problems is told of damaged history, of which all that can be read is shown
-   * @return how many slices it holds
    */
-  public long write(
+  public Written write(
       OutputStream out, Path scratch, Consumer<String> problems, DoubleConsumer progress)
       throws IOException {
     List<String> notes = new ArrayList<>(run.verdict().notes());
+    CountedStream counted = new CountedStream(out);
     try (FlowPoints flows = new FlowPoints(scratch, FlowPoints.BATCH)) {
-      TraceFile file = new TraceFile(out, flows, start, from, to);
+      TraceFile file = new TraceFile(counted, flows, start, from, to);
       for (int done = 0; done < streams.size(); done++) {
         writeRank(file, streams.get(done), problems.andThen(notes::add));
         progress.accept((done + 1.0) / (streams.size() + 1));
@@ -79,7 +100,7 @@ public final class Timeline {
         file.globalInstant(title(finding), finding.since(), anyRank, args(finding));
       }
       file.finish(run.recording().name(), notes);
-      return file.slices();
+      return new Written(file.slices(), counted.bytes);
     } catch (UncheckedIOException e) {
       throw e.getCause();
     }
@@ -119,5 +140,20 @@ public final class Timeline {
       json.writeStringField("culprits", Text.ranges(finding.culprits(), MAX_RANGES));
       json.writeStringField("summary", Text.printable(finding.summary()));
     };
+  }
+
+  /** The output may be a pipe, whose size cannot be asked. */
+  private static final class CountedStream extends FilterOutputStream {
+    private long bytes;
+
+    CountedStream(OutputStream out) {
+      super(out);
+    }
+
+    @Override
+    public void write(byte[] data, int offset, int length) throws IOException {
+      out.write(data, offset, length);
+      bytes += length;
+    }
   }
 }

@@ -164,9 +164,11 @@
         nameGap: 30,
       }),
       yAxis: axis(theme, {
+        type: 'log',
+        min: (range) => 10 ** Math.floor(Math.log10(range.min) - 0.05),
+        max: (range) => 10 ** Math.ceil(Math.log10(range.max) + 0.05),
         name: data.valueAxis,
         nameTextStyle: {color: theme.muted, align: 'left'},
-        minInterval: data.bandwidth ? 0 : 1,
         axisLabel: {formatter: number},
       }),
       series: data.series.map(line),
