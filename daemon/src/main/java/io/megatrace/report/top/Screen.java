@@ -1,9 +1,7 @@
 package io.megatrace.report.top;
 
+import io.megatrace.format.file.Failures;
 import java.io.IOException;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import org.jline.terminal.Attributes;
 import org.jline.terminal.Size;
 import org.jline.terminal.Terminal;
@@ -45,15 +43,15 @@ final class Screen {
 
   /** Runs until the user quits, and leaves the terminal as it was however it ends. */
   void run(Source source) throws IOException {
-    ScheduledExecutorService reader = Executors.newSingleThreadScheduledExecutor(Screen::daemon);
+    Thread reader = new Thread(() -> keepRenewing(source), "top-reader");
+    reader.setDaemon(true);
     Runtime.getRuntime().addShutdownHook(new Thread(this::leave));
     terminal.handle(Terminal.Signal.INT, signal -> quit = true);
     terminal.handle(Terminal.Signal.QUIT, signal -> quit = true);
     terminal.handle(Terminal.Signal.WINCH, signal -> resized = true);
     try {
       enter();
-      reader.scheduleWithFixedDelay(
-          () -> renew(source), REFRESH_MILLIS, REFRESH_MILLIS, TimeUnit.MILLISECONDS);
+      reader.start();
       while (!quit) {
         if (stale || resized) {
           draw();
@@ -61,15 +59,24 @@ final class Screen {
         press(key());
       }
     } finally {
-      reader.shutdownNow();
+      reader.interrupt();
       leave();
     }
   }
 
-  private static Thread daemon(Runnable work) {
-    Thread thread = new Thread(work, "top-reader");
-    thread.setDaemon(true);
-    return thread;
+  /** Rests for longer after a slow read, so that watching a large job takes a third of a core. */
+  private void keepRenewing(Source source) {
+    long tookMillis = 0;
+    try {
+      while (true) {
+        Thread.sleep(Math.max(REFRESH_MILLIS, 2 * tookMillis));
+        long began = System.nanoTime();
+        renew(source);
+        tookMillis = (System.nanoTime() - began) / 1_000_000;
+      }
+    } catch (InterruptedException quitting) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   private void renew(Source source) {
@@ -77,7 +84,7 @@ final class Screen {
       snapshot = source.read();
       trouble = "";
     } catch (IOException | RuntimeException e) {
-      trouble = e.getMessage() == null ? e.toString() : e.getMessage();
+      trouble = Failures.describe(e);
     }
     stale = true;
   }
