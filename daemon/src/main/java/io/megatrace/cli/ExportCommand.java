@@ -15,7 +15,9 @@ import java.nio.file.NotDirectoryException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
@@ -30,6 +32,7 @@ import picocli.CommandLine.Spec;
     footer = {
       "",
       "Formats, and what PATH is for each:",
+      "  chrome     a timeline for Perfetto; one file for all ranks",
       "  ndjson     NCCLTrace events; a prefix, for PATH.rank_<r>.zst",
       "  calls      the call trace; a directory",
       "  events     the event text; a directory",
@@ -37,10 +40,13 @@ import picocli.CommandLine.Spec;
       "  csv        one row an operation; one file for all ranks",
       "",
       "Examples:",
+      "  megatrace export --format chrome --ranks 0-7 --from -30s -o trace.json logs",
       "  megatrace export --format csv -o operations.csv logs",
       "  megatrace export --format ndjson -o trace logs && zstdcat trace.*.zst | jq ."
     })
 final class ExportCommand implements Callable<Integer> {
+  private static final String CHROME = "chrome";
+
   @Spec private CommandSpec spec;
 
   @Option(
@@ -62,6 +68,8 @@ final class ExportCommand implements Callable<Integer> {
       description = "For ndjson: types and times as NCCLTrace's code writes them, not its README.")
   private boolean originalNames;
 
+  @Mixin private TimelineOptions timeline;
+
   @Parameters(
       paramLabel = "DIR",
       description = "A log directory, one run's folder, or the original Megatrace's logs.")
@@ -74,6 +82,12 @@ final class ExportCommand implements Callable<Integer> {
     }
     if (originalNames && !format.equals(NdjsonOutput.NAME)) {
       throw usage("--original-names is only for --format ndjson");
+    }
+    if (format.equals(CHROME)) {
+      return timeline.export(directory, fileTarget("timeline.json"), this::say);
+    }
+    if (timeline.given()) {
+      throw usage("--ranks, --from and --to are only for --format chrome");
     }
     Output chosen = chosen();
     Recording recording = Sources.recording(directory);
@@ -108,7 +122,8 @@ final class ExportCommand implements Callable<Integer> {
         return candidate;
       }
     }
-    List<String> names = outputs.stream().map(Output::name).toList();
+    List<String> names =
+        Stream.concat(Stream.of(CHROME), outputs.stream().map(Output::name)).toList();
     throw usage("unknown format '" + format + "'; the formats are " + String.join(", ", names));
   }
 
@@ -118,9 +133,7 @@ final class ExportCommand implements Callable<Integer> {
       return NdjsonOutput.prefix(Path.of(""), output);
     }
     if (format.equals(CsvOutput.NAME)) {
-      return output.endsWith("/") || Files.isDirectory(path)
-          ? path.resolve("operations.csv")
-          : path;
+      return fileTarget("operations.csv");
     }
     if (Files.isDirectory(path)) {
       return path;
@@ -130,6 +143,12 @@ final class ExportCommand implements Callable<Integer> {
     }
     Files.createDirectories(path);
     return path;
+  }
+
+  /** The one file of a format, which takes {@code name} if the user named a directory. */
+  private Path fileTarget(String name) {
+    Path path = Path.of(output);
+    return output.endsWith("/") || Files.isDirectory(path) ? path.resolve(name) : path;
   }
 
   private void say(String message) {

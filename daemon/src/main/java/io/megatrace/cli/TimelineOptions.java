@@ -1,17 +1,20 @@
 package io.megatrace.cli;
 
+import io.megatrace.diagnose.Thresholds;
 import io.megatrace.report.JudgedRun;
 import io.megatrace.report.timeline.Moment;
 import io.megatrace.report.timeline.Timeline;
+import io.megatrace.text.Text;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.function.DoubleConsumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine.ITypeConverter;
@@ -51,17 +54,27 @@ final class TimelineOptions {
     return ranks != null || from != null || to != null;
   }
 
-  /** Writes the chosen part of a run, and tells {@code warnings} what the user should know. */
-  void write(JudgedRun run, Path output, Consumer<String> problems, Consumer<String> warnings, DoubleConsumer progress)
-      throws IOException {
+  /** Writes the chosen part of a run, and returns the command's status. */
+  int export(Path directory, Path output, Consumer<String> say) throws IOException {
+    JudgedRun run = JudgedRun.read(directory, Thresholds.DEFAULT, share -> {});
     Timeline timeline = new Timeline(run, this::chosen, from, to);
-    // Beside the output there is room for it, which a /tmp in memory may lack.
-    boolean device = Files.exists(output) && !Files.isRegularFile(output) || output.startsWith("/dev");
-    Path scratch =
-        device ? Path.of(System.getProperty("java.io.tmpdir")) : output.toAbsolutePath().getParent();
-    try (OutputStream out = Files.newOutputStream(output)) {
-      timeline.write(out, scratch, problems, progress).warning().ifPresent(warnings);
+    Path folder = output.toAbsolutePath().getParent();
+    if (Files.notExists(folder)) {
+      Files.createDirectories(folder);
     }
+    List<String> problems = new ArrayList<>();
+    Timeline.Written written;
+    try (OutputStream out = Files.newOutputStream(output)) {
+      // Beside the output there is room for a large sort, which a /tmp in memory may lack.
+      boolean beside =
+          Files.isRegularFile(output, LinkOption.NOFOLLOW_LINKS) && Files.isWritable(folder);
+      Path scratch = beside ? folder : Path.of(System.getProperty("java.io.tmpdir"));
+      written = timeline.write(out, scratch, problems::add, share -> {});
+    }
+    problems.forEach(say);
+    say.accept("wrote " + output + ", " + Text.bytes(written.bytes()) + "; open it in Perfetto");
+    written.warning().ifPresent(warning -> say.accept("warning: " + warning));
+    return problems.isEmpty() ? 0 : Errors.STATUS;
   }
 
   private boolean chosen(int rank) {

@@ -11,10 +11,12 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 
 /** Runs on disk for the views to show. */
 public final class Runs {
@@ -48,14 +50,34 @@ public final class Runs {
     return JudgedRun.read(path, Thresholds.DEFAULT, share -> {});
   }
 
+  /** Deletes a directory and all that is in it. */
+  public static void delete(Path directory) throws IOException {
+    try (Stream<Path> files = Files.walk(directory)) {
+      for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
+        Files.delete(file);
+      }
+    }
+  }
+
   /** Gives a rank's host and GPU the hostile name. */
   public static Event hostile(Event event) {
     if (!(event instanceof RankInfo i)) {
       return event;
     }
     return new RankInfo(
-        i.time(), i.process(), i.seat(), i.rank(), i.worldSize(), i.fromLauncher(), i.world(),
-        HOSTILE, i.address(), i.pid(), i.gpuPci(), HOSTILE, i.mask());
+        i.time(),
+        i.process(),
+        i.seat(),
+        i.rank(),
+        i.worldSize(),
+        i.fromLauncher(),
+        i.world(),
+        HOSTILE,
+        i.address(),
+        i.pid(),
+        i.gpuPci(),
+        HOSTILE,
+        i.mask());
   }
 
   /**
@@ -72,7 +94,8 @@ public final class Runs {
             .append(".082548236] [Rank " + rank + "] [Fun ncclAllReduce] [Data 8] [stream 0x1]")
             .append(" [opCount " + call + "] [groupHash 0x8e5988b6aea85fa7]\n");
       }
-      Files.writeString(directory.resolve("rank_" + rank + ".log"), log, StandardCharsets.ISO_8859_1);
+      Files.writeString(
+          directory.resolve("rank_" + rank + ".log"), log, StandardCharsets.ISO_8859_1);
     }
     return directory;
   }

@@ -222,7 +222,10 @@ final class CallsSection {
             ? ""
             : " × " + DataTypes.name(call.dataType()).replaceFirst("^nccl", "");
     text.append(" on ").append(comm).append(" · ");
-    text.append(type.isEmpty() ? Text.count(call.count(), "element") : String.format(Locale.ROOT, "%,d", call.count()) + type);
+    text.append(
+        type.isEmpty()
+            ? Text.count(call.count(), "element")
+            : String.format(Locale.ROOT, "%,d", call.count()) + type);
     text.append(' ').append(DataTypes.reductionName(call.reduction()));
     if (finding != null && finding.kind() == Kind.MISMATCH) {
       text.append(' ').append(entry.execution().algorithm());

@@ -53,7 +53,8 @@ class ReportTest {
         .containsExactly("verdict", "waits", "lateness", "calls", "bandwidth", "unseen");
     assertThat(text("#verdict")).contains("Hang · missing-call", "rank 2", "ranks 0, 1, 3");
     JsonNode graph = chart("waits");
-    assertThat(graph.get("nodes").findValuesAsText("label")).containsExactly("ranks 0, 1, 3", "rank 2");
+    assertThat(graph.get("nodes").findValuesAsText("label"))
+        .containsExactly("ranks 0, 1, 3", "rank 2");
     assertThat(graph.get("edges")).hasToString("[{\"from\":0,\"to\":1}]");
     assertThat(text("#calls th")).contains("Rank 2", "at fault");
     assertThat(texts("#calls td.fault", "innerText")).isNotEmpty().containsOnly("✕ never called");
@@ -84,7 +85,8 @@ class ReportTest {
 
     assertThat(text("#verdict")).contains("Slowdown · straggler");
     JsonNode map = chart("lateness");
-    assertThat(map.get("rows").findValuesAsText("culprit")).containsExactly("false", "true", "false", "false");
+    assertThat(map.get("rows").findValuesAsText("culprit"))
+        .containsExactly("false", "true", "false", "false");
     double[] millis = new double[4];
     map.get("cells").forEach(cell -> millis[cell.get(1).asInt()] += cell.get(2).asDouble());
     assertThat(millis[1]).isGreaterThan(5 * (millis[0] + millis[2] + millis[3]));
@@ -108,7 +110,8 @@ class ReportTest {
 
     open(judged);
 
-    assertThat(texts(".badge", "innerText")).hasSize(Math.max(1, judged.verdict().findings().size()));
+    assertThat(texts(".badge", "innerText"))
+        .hasSize(Math.max(1, judged.verdict().findings().size()));
   }
 
   @Test
@@ -131,15 +134,27 @@ class ReportTest {
     String name = Runs.HOSTILE + "\ud800";
     Finding finding =
         new Finding(
-            Kind.MISSING_CALL, List.of(2), List.of(0), name, List.of(run.recording().streams().get(2).info()),
-            1, name, run.start(), 1, 0, true,
-            List.of(new Wait(List.of(0), List.of(2), 1, name)), List.of(name), name);
+            Kind.MISSING_CALL,
+            List.of(2),
+            List.of(0),
+            name,
+            List.of(run.recording().streams().get(2).info()),
+            1,
+            name,
+            run.start(),
+            1,
+            0,
+            true,
+            List.of(new Wait(List.of(0), List.of(2), 1, name)),
+            List.of(name),
+            name);
     Verdict verdict = new Verdict(List.of(finding), List.of(name));
 
     open(new JudgedRun(run.recording(), run.states(), verdict, run.offsets()));
 
     assertThat(texts("img, script[src]", "outerHTML")).isEmpty();
-    for (String place : List.of("#verdict h2", "#verdict dl", "#verdict li", "#waits table", "#unseen li")) {
+    for (String place :
+        List.of("#verdict h2", "#verdict dl", "#verdict li", "#waits table", "#unseen li")) {
       assertThat(text(place)).contains(Runs.HOSTILE_SHOWN + "\\ud800");
     }
     assertThat(text("#verdict")).contains("Rank 2: " + Runs.HOSTILE_SHOWN);
@@ -148,7 +163,8 @@ class ReportTest {
   @Test
   void thePolicyRunsNoScriptButThePagesOwn() throws IOException {
     open(Runs.write(logs(), job()));
-    String tampered = Files.readString(page()).replace("<main>", "<script>document.title=1</script>");
+    String tampered =
+        Files.readString(page()).replace("<main>", "<script>document.title=1</script>");
 
     browser.open(Files.writeString(page(), tampered));
 
@@ -177,7 +193,21 @@ class ReportTest {
     }
     List<Integer> waiting = ranks.stream().filter(rank -> rank % 2 == 0).toList();
     Finding root =
-        new Finding(Kind.DEAD_RANK, List.of(9_001), waiting, "died", List.of(), 1, "", 1, 1, 0, true, chain, List.of(), "");
+        new Finding(
+            Kind.DEAD_RANK,
+            List.of(9_001),
+            waiting,
+            "died",
+            List.of(),
+            1,
+            "",
+            1,
+            1,
+            0,
+            true,
+            chain,
+            List.of(),
+            "");
     Html html = new Html();
     VerdictSection.write(html, new Verdict(Collections.nCopies(ranks.size(), root), List.of()));
     WaitSection.write(html, List.of(root));
@@ -229,7 +259,8 @@ class ReportTest {
   }
 
   private static JsonNode chart(String section) throws IOException {
-    return browser.evaluate("JSON.parse(document.querySelector('#" + section + " .chart').dataset.chart)");
+    return browser.evaluate(
+        "JSON.parse(document.querySelector('#" + section + " .chart').dataset.chart)");
   }
 
   private static String text(String selector) throws IOException {
@@ -239,7 +270,8 @@ class ReportTest {
   private static List<String> texts(String selector, String property) throws IOException {
     List<String> texts = new ArrayList<>();
     browser
-        .evaluate("[...document.querySelectorAll('%s')].map(e => e.%s)".formatted(selector, property))
+        .evaluate(
+            "[...document.querySelectorAll('%s')].map(e => e.%s)".formatted(selector, property))
         .forEach(text -> texts.add(text.asText()));
     return texts;
   }

@@ -36,7 +36,8 @@ class TimelineTest {
     assertThat(trace.processes).containsOnlyKeys(0, 1, 2, 3);
     assertThat(trace.on(2, "Proxy")).isNotEmpty();
     for (String track : List.of("Host calls", "GPU kernels")) {
-      List<Arrow> arrows = trace.arrows.stream().filter(a -> a.to().track().startsWith(track)).toList();
+      List<Arrow> arrows =
+          trace.arrows.stream().filter(a -> a.to().track().startsWith(track)).toList();
       List<Slice> tied = new ArrayList<>();
       for (Arrow arrow : arrows) {
         Slice from = arrow.from();
@@ -79,8 +80,12 @@ class TimelineTest {
     assertThat(trace.on(1, "GPU kernels never started")).isNotEmpty().allMatch(s -> s.end() == end);
     assertThat(trace.on(0, "GPU kernels"))
         .anyMatch(s -> s.track().equals("GPU kernels") && s.name().endsWith("(unfinished)"));
-    assertThat(trace.on(1, "Findings")).singleElement().matches(s -> s.name().startsWith("gpu-stall"));
-    assertThat(trace.on(0, "Findings")).extracting(Slice::name).containsExactly("Waiting: gpu-stall");
+    assertThat(trace.on(1, "Findings"))
+        .singleElement()
+        .matches(s -> s.name().startsWith("gpu-stall"));
+    assertThat(trace.on(0, "Findings"))
+        .extracting(Slice::name)
+        .containsExactly("Waiting: gpu-stall");
     assertThat(trace.instants).hasSize(1);
   }
 
@@ -172,9 +177,12 @@ class TimelineTest {
   }
 
   private int execute(Path run, String... options) {
-    List<String> line = new ArrayList<>(List.of("export", "--format", "chrome", "-o", "" + output()));
+    List<String> line =
+        new ArrayList<>(List.of("export", "--format", "chrome", "-o", "" + output()));
     line.addAll(List.of(options));
     line.add(run.toString());
-    return Megatrace.commandLine().setErr(new PrintWriter(err)).execute(line.toArray(String[]::new));
+    return Megatrace.commandLine()
+        .setErr(new PrintWriter(err))
+        .execute(line.toArray(String[]::new));
   }
 }

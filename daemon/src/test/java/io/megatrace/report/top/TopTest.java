@@ -53,7 +53,8 @@ class TopTest {
     terminal.type("sh megatrace top logs");
 
     String screen = terminal.await(DRAWN);
-    assertThat(screen).containsSubsequence("40 ranks", "missing-call", "RANK", "CULPRIT", "waiting");
+    assertThat(screen)
+        .containsSubsequence("40 ranks", "missing-call", "RANK", "CULPRIT", "waiting");
     assertThat(rows(screen).get(0)).matches(" *27 +CULPRIT .*AllReduce #\\d+ .* [1-9]\\d* +0");
     assertThat(terminal.screenWithStyles()).contains("\u001b[31m");
 
@@ -79,7 +80,9 @@ class TopTest {
   @ValueSource(strings = {"q", "C-c", "SIGTERM"})
   void restoresTheTerminalHoweverItEnds(String ending) throws Exception {
     Runs.write(logs, Job.of(4, 1, 1).steps(4));
-    terminal.type("trap : INT; stty -g >before; sh megatrace top logs; s=$?; stty -g >after; echo status=$s.");
+    terminal.type(
+        "trap : INT; stty -g >before; sh megatrace top logs; s=$?; stty -g >after; echo"
+            + " status=$s.");
     terminal.await(DRAWN);
     assertThat(terminal.fact("alternate_on")).isEqualTo("1");
 
@@ -103,7 +106,9 @@ class TopTest {
     terminal.resize(240, 20);
     terminal.type("NO_COLOR=1 sh megatrace top logs");
 
-    assertThat(rows(terminal.await(DRAWN))).hasSize(4).allMatch(r -> r.contains(Runs.HOSTILE_SHOWN));
+    assertThat(rows(terminal.await(DRAWN)))
+        .hasSize(4)
+        .allMatch(r -> r.contains(Runs.HOSTILE_SHOWN));
     assertThat(terminal.screenWithStyles()).doesNotContain("\u001b");
     assertThat(terminal.fact("pane_title")).isNotEqualTo("x");
   }
@@ -116,7 +121,8 @@ class TopTest {
 
     String screen = terminal.await(s -> s.contains("status=0."));
     assertThat(rows(screen)).hasSize(3);
-    assertThat(rows(screen).get(0)).matches(" *1 +CULPRIT +no\ufffd\ufffdde +AllReduce #19 .* 3 +0");
+    assertThat(rows(screen).get(0))
+        .matches(" *1 +CULPRIT +no\ufffd\ufffdde +AllReduce #19 .* 3 +0");
     if (command.contains("tee")) {
       assertThat(Files.readString(scratch.resolve("table"))).doesNotContain("\u001b", "q quits");
     }
