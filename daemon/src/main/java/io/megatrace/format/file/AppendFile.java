@@ -73,6 +73,14 @@ public final class AppendFile implements Closeable {
     }
   }
 
+  /** Leaves bytes after the end as the new surplus, for the next write to replace. */
+  public void endWith(byte[] ending) throws IOException {
+    write(ending, 0, ending.length);
+    cut();
+    length -= ending.length;
+    surplus = ending.length;
+  }
+
   private int skipRepeated(byte[] bytes, int offset, int count) throws IOException {
     int overlap = (int) Math.min(surplus, count);
     ByteBuffer old = ByteBuffer.allocate(overlap);

@@ -3,7 +3,6 @@ package io.megatrace.format.logdir;
 import io.megatrace.event.Event;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
-import io.megatrace.format.file.AtomicFiles;
 import io.megatrace.format.history.HistoryReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -53,7 +52,7 @@ public final class RunDirectory implements Recording {
   /** The state file of each node, by name. */
   public List<Path> stateFiles() {
     try {
-      return AtomicFiles.list(path, RunLayout.STATE_FILES).stream().sorted().toList();
+      return RunLayout.stateFiles(path);
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
     }

@@ -42,6 +42,11 @@ public final class RunLayout {
     return run.resolve("node_" + RunNames.safe(node) + ".state");
   }
 
+  /** Every node's state file, by name. */
+  public static List<Path> stateFiles(Path run) throws IOException {
+    return AtomicFiles.list(run, STATE_FILES).stream().sorted().toList();
+  }
+
   /** The ranks that have a log, or a link to one, in a directory. */
   public static SortedSet<Integer> ranksWithLog(Path directory) throws IOException {
     return ranks(directory, "rank_*.log");

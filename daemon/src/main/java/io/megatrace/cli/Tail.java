@@ -1,0 +1,175 @@
+package io.megatrace.cli;
+
+import io.megatrace.format.file.Failures;
+import io.megatrace.format.logdir.RunLayout;
+import io.megatrace.format.ranklog.LogCursor;
+import io.megatrace.format.ranklog.LogMerger;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.StateCodec;
+import io.megatrace.text.Text;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.SortedSet;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+
+/** One run's merged lines, with a note of whatever they lack. */
+final class Tail {
+  static final int MAX_LAST = 1_000_000;
+
+  private static final int ALL_CHUNKS_BYTES = 32 << 20;
+  private static final int CHUNK_BYTES = 256 << 10;
+  private static final int SURVEYS_PER_LOSS_CHECK = 6;
+  private static final long SLACK = TimeUnit.MILLISECONDS.toNanos(150);
+
+  private final Path run;
+  private final Set<Integer> wanted;
+  private final OutputStream out;
+  private final Consumer<String> notes;
+  private final LogMerger merger = new LogMerger();
+  private final Map<Integer, LogCursor> cursors = new TreeMap<>();
+  private final Map<Integer, Long> toldLost = new HashMap<>();
+  private final Set<Path> toldUnreadable = new HashSet<>();
+  private long hold = SLACK;
+  private int surveys;
+
+  /** With no {@code wanted} ranks it takes all. */
+  Tail(Path run, Set<Integer> wanted, OutputStream out, Consumer<String> notes) {
+    this.run = run;
+    this.wanted = wanted;
+    this.out = out;
+    this.notes = notes;
+  }
+
+  /**
+   * Finds the ranks. Given a number, it prints that many of the lines so far and drops the rest.
+   */
+  void begin(Optional<Integer> last) throws IOException {
+    survey();
+    if (last.isEmpty()) {
+      noteTrimmed();
+      return;
+    }
+    for (LogCursor cursor : cursors.values()) {
+      cursor.skipToLast(last.get());
+    }
+    Deque<String> kept = new ArrayDeque<>();
+    merger.drain(
+        line -> {
+          kept.add(line);
+          if (kept.size() > last.get()) {
+            kept.remove();
+          }
+        });
+    for (String line : kept) {
+      print(line);
+    }
+  }
+
+  /** Looks for new ranks, and now and then for losses. */
+  void survey() throws IOException {
+    SortedSet<Integer> ranks = RunLayout.ranksWithLog(run);
+    int chunk = Math.min(CHUNK_BYTES, ALL_CHUNKS_BYTES / Math.max(1, ranks.size()));
+    for (int rank : ranks) {
+      if (isWanted(rank) && !cursors.containsKey(rank)) {
+        cursors.put(rank, new LogCursor(RunLayout.log(run, rank), chunk));
+        merger.add(rank, cursors.get(rank));
+      }
+    }
+    if (surveys++ % SURVEYS_PER_LOSS_CHECK == 0 || hold == SLACK) {
+      readStates();
+    }
+  }
+
+  /** Prints the lines whose place is certain at this Unix time. */
+  void poll(long now) throws IOException {
+    merger.drain(this::print, now, hold);
+    out.flush();
+  }
+
+  /** Prints all that is left. */
+  void finish() throws IOException {
+    merger.drain(this::print);
+    out.flush();
+    cursors.forEach(
+        (rank, cursor) -> {
+          if (cursor.skipped() > 0) {
+            notes.accept(
+                "rank " + rank + ": left out " + Text.count(cursor.skipped(), "overlong line"));
+          }
+        });
+  }
+
+  private boolean isWanted(int rank) {
+    return wanted.isEmpty() || wanted.contains(rank);
+  }
+
+  private void print(String line) throws IOException {
+    byte[] bytes = line.getBytes(StandardCharsets.ISO_8859_1);
+    for (byte next : bytes) {
+      if (next < ' ' || next == 0x7F) {
+        bytes =
+            Text.printable(new String(bytes, StandardCharsets.UTF_8))
+                .getBytes(StandardCharsets.UTF_8);
+        break;
+      }
+    }
+    out.write(bytes);
+    out.write('\n');
+  }
+
+  /** A whole log begins with the first flush. */
+  private void noteTrimmed() throws IOException {
+    SortedSet<Integer> trimmed = new TreeSet<>();
+    for (int rank : cursors.keySet()) {
+      String first = new LogCursor(RunLayout.log(run, rank), 0).next();
+      boolean ours = Files.isDirectory(RunLayout.history(run, rank));
+      if (ours && first != null && !first.contains("[save_count 1]")) {
+        trimmed.add(rank);
+      }
+    }
+    if (!trimmed.isEmpty()) {
+      notes.accept(
+          "rank "
+              + Text.ranges(trimmed)
+              + ": the oldest lines are gone, trimmed to MEGATRACE_LOG_LIMIT or deleted");
+    }
+  }
+
+  private void readStates() throws IOException {
+    for (Path file : RunLayout.stateFiles(run)) {
+      try (InputStream in = Files.newInputStream(file)) {
+        NodeState node = StateCodec.decode(in.readNBytes(StateCodec.MAX_UNPACKED_BYTES));
+        // A daemon flushes after half a window.
+        hold = Math.max(hold, TimeUnit.MILLISECONDS.toNanos(node.windowMillis()) / 2 + SLACK);
+        node.ranks()
+            .forEach(rank -> noteLoss(rank.state().info().rank(), rank.state().lostOperations()));
+      } catch (IOException unreadable) {
+        if (toldUnreadable.add(file)) {
+          notes.accept("losses may go untold: " + file + ": " + Failures.describe(unreadable));
+        }
+      }
+    }
+  }
+
+  private void noteLoss(int rank, long lost) {
+    if (isWanted(rank) && lost > toldLost.getOrDefault(rank, 0L)) {
+      toldLost.put(rank, lost);
+      notes.accept(
+          "rank " + rank + ": " + Text.count(lost, "operation") + " lost before reaching the log");
+    }
+  }
+}

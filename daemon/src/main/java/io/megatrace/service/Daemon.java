@@ -1,0 +1,188 @@
+package io.megatrace.service;
+
+import io.megatrace.event.JobSettings;
+import io.megatrace.format.file.Failures;
+import io.megatrace.tail.EventQueue;
+import io.megatrace.tail.QueueException;
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The node daemon's main loop: it finds queues, hands each to the {@link Lane} of its log
+ * directory, and decides when to exit. It never touches a log disk itself.
+ */
+public final class Daemon {
+  private static final Logger LOG = LoggerFactory.getLogger(Daemon.class);
+  private static final long DISCOVERY_MILLIS = 50;
+
+  /** How long an otherwise idle daemon stays for a dead job whose logs cannot be written. */
+  private static final long PATIENCE = TimeUnit.MINUTES.toNanos(10);
+
+  private final Environment environment;
+  private final Clock clock;
+  private final Queues queues;
+  private final Map<Path, LaneThread> lanes = new HashMap<>();
+  private final Set<Path> known = new HashSet<>();
+  private final CountDownLatch stopped = new CountDownLatch(1);
+  private boolean troubled;
+  private boolean complete = true;
+  private long busyAt;
+
+  /** A daemon for a queue directory that is held already. */
+  public Daemon(Environment environment, Queues queues) {
+    this.environment = environment;
+    this.queues = queues;
+    clock = environment.clock();
+    busyAt = clock.steadyNanos();
+  }
+
+  /** Makes {@link #run} drain and return; from any thread, and also before it starts. */
+  public void stop() {
+    stopped.countDown();
+  }
+
+  /**
+   * Serves queues until it is stopped, or has had none for {@code idleExit}.
+   *
+   * @return whether all that was queued has been written
+   */
+  public boolean run(Optional<Duration> idleExit) throws InterruptedException {
+    boolean stopping;
+    try {
+      do {
+        stopping = stopped.getCount() == 0;
+      } while (discover() && !stopping && keepsServing(idleExit));
+      finishLanes();
+      return complete && !troubled;
+    } finally {
+      queues.release();
+    }
+  }
+
+  private boolean keepsServing(Optional<Duration> idleExit) throws InterruptedException {
+    // A new daemon goes on from the checkpoints of a lane that has crashed.
+    if (lanes.values().stream().anyMatch(LaneThread::crashed)) {
+      return false;
+    }
+    if (tendLanes()) {
+      busyAt = clock.steadyNanos();
+    } else if (idleExit.isPresent()
+        && clock.steadyNanos() - busyAt >= idleExit.get().toNanos()
+        && leave()) {
+      return false;
+    }
+    stopped.await(DISCOVERY_MILLIS, TimeUnit.MILLISECONDS);
+    return true;
+  }
+
+  /** Returns false if another daemon has taken the directory over. */
+  private boolean discover() {
+    try {
+      if (!queues.hold()) {
+        LOG.info("Another daemon has taken over the queue directory");
+        return false;
+      }
+      List<Path> listed = queues.list();
+      known.retainAll(new HashSet<>(listed));
+      IOException failure = null;
+      for (Path queue : listed) {
+        try {
+          admit(queue);
+        } catch (IOException passing) {
+          failure = passing;
+        }
+      }
+      complain(failure);
+    } catch (IOException failure) {
+      complain(failure);
+    }
+    return true;
+  }
+
+  private void admit(Path path) throws IOException {
+    if (known.contains(path)) {
+      return;
+    }
+    Feed feed;
+    try (EventQueue queue = queues.open(path)) {
+      feed = new Feed(environment, queues, path, queue.process(), queue.settings());
+    } catch (NoSuchFileException removed) {
+      return;
+    } catch (QueueException | RuntimeException | InternalError bad) {
+      queues.setAside(path, Failures.describe(bad));
+      known.add(path);
+      return;
+    }
+    known.add(path);
+    laneFor(feed.settings()).add(feed);
+  }
+
+  private LaneThread laneFor(JobSettings settings) {
+    return lanes.computeIfAbsent(
+        settings.logPath().normalize(), path -> new LaneThread(new Lane(environment, path), clock));
+  }
+
+  private void complain(IOException failure) {
+    if (failure != null && !troubled) {
+      LOG.error("Cannot read the queues: {}. It is tried again", Failures.describe(failure));
+    }
+    troubled = failure != null;
+  }
+
+  /** Ends the lanes that are done, and tells whether any had work. */
+  private boolean tendLanes() {
+    boolean busy = false;
+    for (Iterator<LaneThread> all = lanes.values().iterator(); all.hasNext(); ) {
+      LaneThread thread = all.next();
+      thread.checkStalled();
+      busy |= !thread.lane().hopelessSince(clock.unixNanos() - PATIENCE);
+      if (thread.lane().isEmpty()) {
+        thread.stop();
+        all.remove();
+      }
+    }
+    return busy;
+  }
+
+  /**
+   * A job starts no daemon while this one holds the directory. So the last look for a new queue
+   * comes after letting go: a queue is either seen here, or its job finds the directory free.
+   */
+  private boolean leave() throws InterruptedException {
+    finishLanes();
+    queues.release();
+    try {
+      if (!troubled && !known.containsAll(queues.list())) {
+        known.clear();
+        complete = true;
+        busyAt = clock.steadyNanos();
+        return false;
+      }
+    } catch (IOException failure) {
+      complain(failure);
+    }
+    LOG.info("Exiting, since no job is running");
+    return true;
+  }
+
+  private void finishLanes() throws InterruptedException {
+    lanes.values().forEach(LaneThread::stop);
+    for (LaneThread thread : lanes.values()) {
+      complete &= thread.await();
+    }
+    lanes.clear();
+  }
+}

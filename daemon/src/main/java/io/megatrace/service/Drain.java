@@ -1,0 +1,270 @@
+package io.megatrace.service;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.JobSettings;
+import io.megatrace.event.Loss;
+import io.megatrace.event.RankInfo;
+import io.megatrace.format.logdir.RankFiles;
+import io.megatrace.service.Checkpoint.SavedSeat;
+import io.megatrace.tail.EventQueue;
+import io.megatrace.tail.QueueException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * One attempt at moving a process's records from its queue to the disk, starting from the last
+ * checkpoint. After any failure it is thrown away and another is made, so a full disk and a killed
+ * daemon are put right by the same code.
+ */
+final class Drain implements EventQueue.Sink {
+  private static final int BATCH = 4096;
+  private static final double CROWDED = 0.25;
+
+  /**
+   * Each release costs a checkpoint, so a crowded ring that is still being read waits this long.
+   */
+  private static final long RELEASE_INTERVAL = TimeUnit.MILLISECONDS.toNanos(20);
+
+  private final Environment environment;
+  private final Clock clock;
+  private final EventQueue queue;
+  private final JobSettings settings;
+  private final CheckpointFile checkpoints;
+  private final Messages messages;
+  private final List<Seat> seats = new ArrayList<>();
+  private final int batch;
+  private final long flushAfter;
+  private Seat current;
+  private long unflushed;
+  private long unflushedSince;
+  private long flushedAt;
+  private long lastEventTime;
+  private long aliveAt;
+  private long longestDelay;
+  private long oldestUnflushed;
+  private boolean finished;
+  private boolean flushed;
+
+  Drain(Environment environment, EventQueue queue, CheckpointFile checkpoints, Messages messages) {
+    this.environment = environment;
+    this.queue = queue;
+    this.checkpoints = checkpoints;
+    this.messages = messages;
+    clock = environment.clock();
+    settings = queue.settings();
+    batch = Math.min(BATCH, RankFiles.batchLimit(settings));
+    flushAfter = TimeUnit.MILLISECONDS.toNanos(settings.windowMillis()) / 2;
+    flushedAt = clock.steadyNanos();
+    // What is in the queue already may have waited for a whole window.
+    unflushedSince = flushedAt - flushAfter;
+  }
+
+  /** Puts the queue and the files back at the last checkpoint. */
+  void resume() throws IOException {
+    Optional<Checkpoint> saved = checkpoints.load();
+    if (saved.isPresent()) {
+      if (!saved.get().finished()) {
+        queue.seek(saved.get().position());
+      }
+      finished = saved.get().finished();
+      restore(saved.get());
+      save(saved.get().position(), finished);
+    }
+  }
+
+  /** Reads one batch, flushes if it is time, and returns how many records it read. */
+  int step() throws IOException {
+    if (finished) {
+      return 0;
+    }
+    long polledAt = clock.steadyNanos();
+    long alive = queue.aliveAt();
+    int read = poll();
+    aliveAt = read == 0 || lastEventTime == 0 ? alive : Math.min(alive, lastEventTime);
+    unflushed += read;
+    if (beginSeats() || queue.finished() || (unflushed > 0 && flushIsDue(read))) {
+      flush();
+    }
+    if (unflushed == 0 && read == 0) {
+      unflushedSince = polledAt;
+    }
+    return read;
+  }
+
+  /** Writes all that has been read, saves the place, and frees the ring up to it. */
+  void flush() throws IOException {
+    if (finished) {
+      return;
+    }
+    long startedAt = clock.steadyNanos();
+    byte[] position = queue.position();
+    commit(position, queue.finished());
+    queue.release(position);
+    if (oldestUnflushed != 0) {
+      longestDelay = Math.max(longestDelay, clock.unixNanos() - oldestUnflushed);
+    }
+    messages.flushed(rank(), unflushed);
+    flushed = true;
+    unflushed = 0;
+    oldestUnflushed = 0;
+    unflushedSince = startedAt;
+    flushedAt = clock.steadyNanos();
+  }
+
+  /** Keeps what was read from a queue that cannot be read further, and notes the gap. */
+  void abandon() throws IOException {
+    if (!seats.isEmpty() && !finished) {
+      for (Seat seat : seats) {
+        seat.accept(new Loss(Math.max(lastEventTime, aliveAt), 0, 0, Loss.Cause.DAMAGED));
+      }
+      beginSeats();
+      commit(new byte[0], true);
+    }
+    finished = true;
+  }
+
+  @Override
+  public void accept(int seat, Event event) {
+    if (current == null || current.info().seat() != seat) {
+      current = seat(seat, event);
+    }
+    if (!(event instanceof RankInfo)) {
+      lastEventTime = event.time();
+      oldestUnflushed = oldestUnflushed == 0 ? lastEventTime : oldestUnflushed;
+    }
+    try {
+      current.accept(event);
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure);
+    }
+  }
+
+  EventQueue queue() {
+    return queue;
+  }
+
+  List<Seat> seats() {
+    return seats;
+  }
+
+  /** Whether all is on disk and nothing more will come. */
+  boolean finished() {
+    return finished;
+  }
+
+  /** Whether all that it has read is on disk, or at least some of it reached the disk. */
+  boolean working() {
+    return flushed || unflushed == 0;
+  }
+
+  long aliveAt() {
+    return aliveAt;
+  }
+
+  long lastEventTime() {
+    return lastEventTime;
+  }
+
+  int rank() {
+    return seats.isEmpty() ? Event.UNKNOWN : seats.get(0).info().rank();
+  }
+
+  /** The longest wait of a record for the disk since this was last asked. */
+  long takeLongestDelay() {
+    long delay = longestDelay;
+    longestDelay = 0;
+    return delay;
+  }
+
+  void close() {
+    seats.forEach(Seat::close);
+    Quietly.close(queue);
+  }
+
+  private int poll() throws IOException {
+    try {
+      return queue.poll(batch, this);
+    } catch (UncheckedIOException failure) {
+      throw failure.getCause();
+    } catch (QueueException failure) {
+      if (failure.getCause() instanceof UncheckedIOException disk) {
+        throw disk.getCause();
+      }
+      throw failure;
+    }
+  }
+
+  private Seat seat(int number, Event first) {
+    for (Seat seat : seats) {
+      if (seat.info().seat() == number) {
+        return seat;
+      }
+    }
+    if (!(first instanceof RankInfo)) {
+      throw new IllegalStateException("an event comes before its rank is described");
+    }
+    Seat seat = new Seat(environment, settings, messages);
+    seats.add(seat);
+    return seat;
+  }
+
+  private boolean beginSeats() throws IOException {
+    boolean any = false;
+    for (int i = 0; i < seats.size(); i++) {
+      if (!seats.get(i).begun()) {
+        seats.get(i).begin();
+        any = true;
+      }
+    }
+    return any;
+  }
+
+  private boolean flushIsDue(int read) {
+    long now = clock.steadyNanos();
+    if (now - unflushedSince >= flushAfter) {
+      return true;
+    }
+    for (int i = 0; i < seats.size(); i++) {
+      if (seats.get(i).files().trimDue() || seats.get(i).files().mustMove()) {
+        return true;
+      }
+    }
+    double fill = queue.fill();
+    return fill > CROWDED
+        && (now - flushedAt >= RELEASE_INTERVAL || (read == 0 && fill > 2 * CROWDED));
+  }
+
+  private void commit(byte[] position, boolean last) throws IOException {
+    if (seats.stream().anyMatch(seat -> seat.files().mustMove())) {
+      save(position, false);
+      restore(checkpoints.load().orElseThrow());
+    }
+    save(position, last);
+    finished = last;
+  }
+
+  private void save(byte[] position, boolean last) throws IOException {
+    List<SavedSeat> saved = new ArrayList<>();
+    for (Seat seat : seats) {
+      saved.add(seat.flush(aliveAt, last));
+    }
+    checkpoints.save(new Checkpoint(position, last, saved));
+    for (Seat seat : seats) {
+      seat.files().trim();
+    }
+  }
+
+  private void restore(Checkpoint checkpoint) throws IOException {
+    seats.forEach(Seat::close);
+    seats.clear();
+    current = null;
+    for (SavedSeat saved : checkpoint.seats()) {
+      aliveAt = saved.rank().aliveAt();
+      seats.add(Seat.resume(environment, settings, messages, saved, checkpoint.finished()));
+    }
+  }
+}

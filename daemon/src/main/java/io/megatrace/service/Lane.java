@@ -1,0 +1,216 @@
+package io.megatrace.service;
+
+import io.megatrace.format.file.Failures;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * All the work for one log directory, as steps that report what they did. Each lane has a thread to
+ * itself, so a stalled disk holds up only the jobs that write to it.
+ */
+final class Lane {
+  private static final Logger LOG = LoggerFactory.getLogger(Lane.class);
+  private static final long RETRY_STATE = TimeUnit.SECONDS.toNanos(1);
+  private static final long LONGEST_LAST_DRAIN = TimeUnit.SECONDS.toNanos(60);
+
+  private final Environment environment;
+  private final Clock clock;
+  private final Path logPath;
+  private final Queue<Feed> arrivals = new ConcurrentLinkedQueue<>();
+  private final AtomicInteger queues = new AtomicInteger();
+  private final List<Feed> feeds = new ArrayList<>();
+  private final Map<Path, RunReport> reports = new HashMap<>();
+  private long window = Long.MAX_VALUE;
+  private long beatAt;
+  private int reportedSeats;
+  private IOException stateTrouble;
+  private boolean complained;
+  private volatile long blockedAliveAt = Long.MAX_VALUE;
+  private volatile long steppedAt;
+
+  Lane(Environment environment, Path logPath) {
+    this.environment = environment;
+    this.logPath = logPath;
+    clock = environment.clock();
+    beatAt = clock.steadyNanos();
+    steppedAt = beatAt;
+  }
+
+  /** Hands over a queue, from any thread. */
+  void add(Feed feed) {
+    queues.incrementAndGet();
+    arrivals.add(feed);
+  }
+
+  /** Whether every queue that was handed over is gone; for any thread. */
+  boolean isEmpty() {
+    return queues.get() == 0;
+  }
+
+  /** Whether it holds only unwritable queues of processes gone since this Unix time. */
+  boolean hopelessSince(long time) {
+    return arrivals.isEmpty() && blockedAliveAt < time;
+  }
+
+  /** When its thread last came back from the disk; for any thread. */
+  long steppedAt() {
+    return steppedAt;
+  }
+
+  Path logPath() {
+    return logPath;
+  }
+
+  /** The shortest window of its jobs, in nanoseconds. */
+  long window() {
+    return window;
+  }
+
+  /** Gives each queue a turn, and returns how many records were read. */
+  int step() {
+    admit();
+    int read = 0;
+    for (int i = 0; i < feeds.size(); i++) {
+      read += feeds.get(i).step();
+      steppedAt = clock.steadyNanos();
+    }
+    if (beatIsDue()) {
+      beat(false);
+    }
+    reportTrouble();
+    steppedAt = clock.steadyNanos();
+    return read;
+  }
+
+  /** Drains what was called until now, saves the last states, and tells whether all was written. */
+  boolean finish() {
+    admit();
+    long until = clock.unixNanos();
+    long deadline = clock.steadyNanos() + LONGEST_LAST_DRAIN;
+    for (Feed feed : feeds) {
+      feed.retryNow();
+      do {
+        while (feed.step() > 0 && !feed.reached(until) && clock.steadyNanos() - deadline < 0) {
+          steppedAt = clock.steadyNanos();
+        }
+        feed.flush();
+      } while (feed.recovering() && clock.steadyNanos() - deadline < 0);
+    }
+    beat(true);
+    reportTrouble();
+    feeds.forEach(Feed::close);
+    return !complained;
+  }
+
+  private void admit() {
+    for (Feed feed = arrivals.poll(); feed != null; feed = arrivals.poll()) {
+      blockedAliveAt = Long.MAX_VALUE;
+      feeds.add(feed);
+      window = Math.min(window, TimeUnit.MILLISECONDS.toNanos(feed.settings().windowMillis()));
+    }
+  }
+
+  /** A rank that comes or goes is shown at once, unless the disk refuses states anyway. */
+  private boolean beatIsDue() {
+    int seats = 0;
+    boolean anyFinished = false;
+    for (int i = 0; i < feeds.size(); i++) {
+      seats += feeds.get(i).seatCount();
+      anyFinished |= feeds.get(i).finished();
+    }
+    boolean news = stateTrouble == null && (anyFinished || seats > reportedSeats);
+    reportedSeats = seats;
+    return !feeds.isEmpty() && (news || clock.steadyNanos() - beatAt >= 0);
+  }
+
+  private void beat(boolean stopping) {
+    long interval = window / 4 * 3;
+    beatAt = clock.steadyNanos() + interval;
+    feeds.forEach(Feed::tend);
+    stateTrouble = null;
+    saveStates(stopping);
+    if (stateTrouble == null) {
+      retireFinished();
+    } else {
+      beatAt = clock.steadyNanos() + Math.min(interval, RETRY_STATE);
+    }
+  }
+
+  private void saveStates(boolean stopping) {
+    for (Feed feed : feeds) {
+      for (Feed.Member member : feed.members()) {
+        openReport(feed, member);
+      }
+    }
+    for (Iterator<RunReport> all = reports.values().iterator(); all.hasNext(); ) {
+      try {
+        if (!all.next().save(feeds, stopping)) {
+          all.remove();
+        }
+      } catch (IOException failure) {
+        stateTrouble = failure;
+      }
+    }
+  }
+
+  private void openReport(Feed feed, Feed.Member member) {
+    try {
+      if (!reports.containsKey(member.run())) {
+        reports.put(
+            member.run(),
+            new RunReport(
+                environment, member.run(), member.rank().state().info(), feed.settings()));
+      }
+    } catch (IOException failure) {
+      stateTrouble = failure;
+    }
+  }
+
+  private void retireFinished() {
+    for (Iterator<Feed> all = feeds.iterator(); all.hasNext(); ) {
+      Feed feed = all.next();
+      if (feed.finished()) {
+        feed.retire();
+        all.remove();
+        queues.decrementAndGet();
+      }
+    }
+  }
+
+  private void reportTrouble() {
+    IOException trouble = stateTrouble;
+    long lastAlive = feeds.isEmpty() ? Long.MAX_VALUE : Long.MIN_VALUE;
+    for (int i = 0; i < feeds.size(); i++) {
+      Feed feed = feeds.get(i);
+      Optional<IOException> own = feed.trouble();
+      trouble = own.orElse(trouble);
+      lastAlive =
+          Math.max(
+              lastAlive,
+              own.isPresent() || feed.finished() ? feed.processAliveAt() : Long.MAX_VALUE);
+    }
+    blockedAliveAt = trouble == null ? Long.MAX_VALUE : lastAlive;
+    if (trouble != null && !complained) {
+      LOG.error(
+          "Cannot write the logs in {}: {}. Records stay queued while there is room, and it is"
+              + " tried again",
+          logPath,
+          Failures.describe(trouble));
+    } else if (trouble == null && complained) {
+      LOG.warn("The logs in {} are being written again", logPath);
+    }
+    complained = trouble != null;
+  }
+}

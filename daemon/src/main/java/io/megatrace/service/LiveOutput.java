@@ -1,0 +1,137 @@
+package io.megatrace.service;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.JobSettings;
+import io.megatrace.event.RankInfo;
+import io.megatrace.format.file.Failures;
+import io.megatrace.output.Output;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** One output of one rank. It may be a user's code: whatever it throws stops it, and only it. */
+final class LiveOutput {
+  private interface Step {
+    void run() throws IOException;
+  }
+
+  private final String name;
+  private final Consumer<String> complaints;
+  private Map<String, Long> lengths;
+  private OutputFiles files;
+  private Output.Writer writer;
+  private boolean stopped;
+
+  private LiveOutput(String name, Map<String, Long> lengths, Consumer<String> complaints) {
+    this.name = name;
+    this.lengths = lengths;
+    this.complaints = complaints;
+  }
+
+  /**
+   * Starts an output if the job asks for it.
+   *
+   * @param saved the lengths of its files at the last checkpoint; if given, it starts muted
+   */
+  static Optional<LiveOutput> start(
+      Output output,
+      JobSettings job,
+      RankInfo rank,
+      Optional<Map<String, Long>> saved,
+      Consumer<String> complaints) {
+    LiveOutput live = new LiveOutput(output.name(), saved.orElse(Map.of()), complaints);
+    live.guard(
+        () -> {
+          Optional<Path> target = output.liveTarget(job);
+          if (target.isPresent()) {
+            live.files = new OutputFiles(live.lengths);
+            live.files.mute(saved.isPresent());
+            live.writer = output.open(rank, job.directory().resolve(target.get()), live.files);
+          }
+        });
+    return live.writer != null || live.stopped ? Optional.of(live) : Optional.empty();
+  }
+
+  String name() {
+    return name;
+  }
+
+  boolean stopped() {
+    return stopped;
+  }
+
+  void accept(Event event) {
+    if (writer != null) {
+      try {
+        writer.accept(event);
+      } catch (IOException
+          | RuntimeException
+          | LinkageError
+          | StackOverflowError
+          | AssertionError failure) {
+        stop(failure);
+      }
+    }
+  }
+
+  /** Ends the replay that rebuilt the writer's memory; from now on its bytes count. */
+  void unmute() {
+    if (writer != null) {
+      guard(
+          () -> {
+            writer.flush();
+            files.mute(false);
+          });
+    }
+  }
+
+  /** Writes all that is pending, and returns each file's length. */
+  Map<String, Long> flush(boolean last) {
+    if (writer != null) {
+      guard(
+          () -> {
+            if (last) {
+              writer.finish();
+              writer = null;
+            } else {
+              writer.flush();
+            }
+            lengths = files.flush();
+          });
+    }
+    return lengths;
+  }
+
+  void close() {
+    writer = null;
+    if (files != null) {
+      Quietly.close(files);
+    }
+  }
+
+  private void guard(Step step) {
+    try {
+      step.run();
+    } catch (IOException
+        | RuntimeException
+        | LinkageError
+        | StackOverflowError
+        | AssertionError failure) {
+      stop(failure);
+    }
+  }
+
+  private void stop(Throwable failure) {
+    close();
+    stopped = true;
+    String cause = failure instanceof IOException ? Failures.describe(failure) : failure.toString();
+    complaints.accept(
+        "The output '"
+            + name
+            + "' has stopped: "
+            + cause
+            + ". The history goes on, and megatrace export can write it later");
+  }
+}
