@@ -39,10 +39,13 @@ $(OUT)/tape/libnccl.so.2: $(call objects,player/tape_nccl.c)
 	@mkdir -p $(@D)
 	$(LINK_NCCL) $^ -o $@
 
-$(OUT)/megatrace-sim-job: $(JOB) $(call objects,job/bind_linked.c) $(OUT)/libnccl.so.2
+# Linked against the fullest variant: a weak symbol that is missing now would stay NULL for good.
+LINKED := $(call objects,job/bind_linked.c) $(OUT)/sendrecv/libnccl.so.2
+
+$(OUT)/megatrace-sim-job: $(JOB) $(LINKED) | $(OUT)/libnccl.so.2
 	$(LINK) $(BESIDE) $^ -ldl -o $@
 
-$(OUT)/job-module.so: $(call objects,job/bind_linked.c) $(OUT)/libnccl.so.2
+$(OUT)/job-module.so: $(LINKED) | $(OUT)/libnccl.so.2
 	$(LINK) -shared $(BESIDE) $^ -o $@
 
 $(OUT)/megatrace-sim-job-dlopen: $(JOB) $(call objects,job/bind_module.c) | $(OUT)/job-module.so
@@ -57,6 +60,19 @@ $(OUT)/megatrace-sim-job-static: $(JOB) $(call objects,job/bind_linked.c) $(NCCL
 # The old kind of path outranks LD_LIBRARY_PATH: the player works with no other NCCL.
 $(OUT)/megatrace-tape-player: $(PLAYER) $(OUT)/tape/libnccl.so.2
 	$(LINK) -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/tape',--export-dynamic $^ -ldl -o $@
+
+$(OUT)/test/libnccl-profiler-test.so: $(call objects,test/test_plugin.c)
+$(OUT)/test/preload.so: $(call objects,test/test_preload.c)
+$(OUT)/test/hash-test: $(call objects,test/hash_test.c nccl/hash.c)
+$(OUT)/test/fuzz-test: $(call objects,test/fuzz_test.c job/script.c player/tape.c player/schedule.c) $(TOOLS)
+
+TEST_PARTS := $(addprefix $(OUT)/test/,libnccl-profiler-test.so preload.so hash-test fuzz-test)
+$(TEST_PARTS):
+	@mkdir -p $(@D)
+	$(LINK) $(if $(filter %.so,$@),-shared) $^ -ldl -o $@
+
+check: all $(TEST_PARTS)
+	test/check.sh $(OUT) $(TESTS)
 
 clean:
 	rm -rf $(OUT)

@@ -30,7 +30,7 @@ int launcher_size(void) {
                                          "SLURM_NTASKS", NULL});
 }
 
-static const char *program_path(void) {
+const char *program_path(void) {
   static char path[PATH_MAX];
   if (readlink("/proc/self/exe", path, sizeof path - 1) < 0) {
     die("cannot find this program: %s", strerror(errno));

@@ -11,6 +11,8 @@ int launcher_size(void);
 // process.
 int launch_ranks(int size, int argc, char **argv, const char *option);
 
+const char *program_path(void);
+
 // The absolute path of `name` in this program's directory, in a static buffer.
 const char *beside_program(const char *name);
 

@@ -7,6 +7,9 @@
 
 #include <stdint.h>
 
+// Call this before any thread starts, if clocks will be held.
+void clock_prepare(void);
+
 void clock_sleep_until(int64_t unix_time);
 
 // Holds this thread's clocks at `unix_time`, for a moment only so that a timed wait still ends.

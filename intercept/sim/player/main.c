@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "expression.h"
 #include "launch.h"
@@ -97,8 +98,17 @@ static void read_options(int argc, char **argv) {
   if (optind != argc - 1) die("expected one tape directory; see --help");
 }
 
+// The processor's counter cannot be held at the tape's time, so Megatrace is told not to read it.
+// A preload has made its choice before main, hence the new start.
+static void restart_on_system_clock(char **argv) {
+  if (playback.real_clock || getenv("MEGATRACE_CLOCK")) return;
+  setenv("MEGATRACE_CLOCK", "system", 1);
+  if (getenv("LD_PRELOAD")) execv(program_path(), argv);
+}
+
 int main(int argc, char **argv) {
   read_options(argc, argv);
+  restart_on_system_clock(argv);
   run_read(&run, argv[optind]);
   if (options.all && !options.launched) {
     char launched[48];

@@ -97,6 +97,7 @@ void play(const struct playback *playback) {
   playing = playback;
   if (playback->schedule.count == 0) end();
   callbacks_prepare(playback->tape, &playback->schedule);
+  if (!playback->real_clock) clock_prepare();
   tape_nccl_attach(play_inside_call);
   for (int i = 0; i < playback->tape->threads; i++) pthread_cond_init(&turn_came[i], NULL);
   for (intptr_t i = 1; i < playback->tape->threads; i++)

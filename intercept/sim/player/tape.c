@@ -91,7 +91,7 @@ static void parse_line(struct reader *reader, char *rest, struct line *line) {
   line->thread = thread_number(reader, next_word(reader, &rest));
   int verb = index_of(verbs, next_word(reader, &rest));
   require(reader, verb >= 0, "unknown verb");
-  line->verb = (enum verb)verb;
+  line->verb = (enum line_verb)verb;
   line->name = verb == ENTER || verb == EXIT || verb == START ? next_word(reader, &rest) : "";
   for (int field = 0; rest; field++) {
     char *value = next_word(reader, &rest);

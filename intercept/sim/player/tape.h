@@ -8,7 +8,7 @@
 
 #include "nccl_sim.h"
 
-enum verb { ENTER, EXIT, INIT, FINALIZE, START, STATE, STOP };
+enum line_verb { ENTER, EXIT, INIT, FINALIZE, START, STATE, STOP };
 enum ending { COMPLETE, STAYS_ALIVE, IS_KILLED, EXITS };
 enum { MAX_FIELDS = 16, MAX_THREADS = 64 };
 
@@ -16,7 +16,7 @@ struct line {
   int64_t time;      // Unix nanoseconds
   int64_t gpu_time;  // 0 if the line has none
   int thread;        // numbered from 0 in order of appearance
-  enum verb verb;
+  enum line_verb verb;
   const char *name;          // of the function or the event type
   size_t id;                 // of the event, or of the context for INIT and FINALIZE
   const struct line *call;   // the outermost ENTER that caused this line; NULL for a replay's Group

@@ -1,0 +1,36 @@
+// A version 5 profiler plugin that does nothing: the floor under any plugin's overhead.
+// EMPTY_PLUGIN_MASK is its event mask, 6 by default.
+//
+//   gcc -O2 -shared -fPIC empty_plugin.c -o libempty-plugin.so
+#include <stdlib.h>
+
+#include "../sim/include/profiler_abi.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+// NCCL skips the stop and the states of a NULL handle, which would flatter the figures.
+static char token;
+
+static int init(void **context, uint64_t hash, int *mask, const char *name, int nodes, int ranks,
+                int rank, profiler_logger logger) {
+  const char *wanted = getenv("EMPTY_PLUGIN_MASK");
+  *mask = wanted ? (int)strtol(wanted, NULL, 0) : EVENT_COLL | EVENT_P2P;
+  *context = &token;
+  return 0;
+}
+
+static int start(void *context, void **handle, struct descriptor *event) {
+  *handle = &token;
+  return 0;
+}
+
+static int state(void *handle, int number, struct state_args *args) {
+  return 0;
+}
+
+static int end(void *handle_or_context) {
+  return 0;
+}
+
+const struct profiler_vtable ncclProfiler_v5 = {
+    .name = "empty", .init_v5 = init, .start = start, .stop = end, .state = state, .finalize = end};
