@@ -41,7 +41,8 @@ final class CountingGpu {
    * @param syncs the share after which the host waits for the GPU
    * @param stuckAt the launch that never ends, if there is one of that number
    */
-  CountingGpu(long seed, int launches, double allToAlls, double lonePeers, double syncs, int stuckAt) {
+  CountingGpu(
+      long seed, int launches, double allToAlls, double lonePeers, double syncs, int stuckAt) {
     random = new Random(seed);
     size = 2 + random.nextInt(3);
     script = new Script(Script.GPU_MASK, size);

@@ -67,7 +67,8 @@ class KernelModelTest {
       CountingGpu job = new CountingGpu(seed, 100, 0, 0.3, random.nextDouble(), seed % 150);
       List<Event> events = new ArrayList<>(job.events());
       int from = 2 + random.nextInt(events.size() - 2);
-      List<Event> hole = events.subList(from, Math.min(events.size(), from + random.nextInt(60) + 1));
+      List<Event> hole =
+          events.subList(from, Math.min(events.size(), from + random.nextInt(60) + 1));
       Loss loss = new Loss(hole.get(hole.size() - 1).time(), hole.size(), 0, Loss.Cause.RING_FULL);
       hole.clear();
       hole.add(loss);
@@ -101,7 +102,8 @@ class KernelModelTest {
     Random random = new Random(1);
     int refused = 0;
     for (int round = 0; round < 3000; round++) {
-      byte[] bytes = Arrays.copyOf(saved, round % 10 == 0 ? 1 + round % saved.length : saved.length);
+      byte[] bytes =
+          Arrays.copyOf(saved, round % 10 == 0 ? 1 + round % saved.length : saved.length);
       bytes[random.nextInt(bytes.length)] = (byte) (round % 3 == 0 ? 0x7f : random.nextInt());
       try {
         KernelTracker tracker = restore(bytes);

@@ -33,7 +33,8 @@ final class Script {
   long call(OpKind kind, long count, int peer, long group, int flags) {
     long id = nextId += 2;
     events.add(
-        new Operation(now, id, 1, COMM, kind, 0, 0, count, FLOAT32, 0, peer, 0, 0, 0, group, flags));
+        new Operation(
+            now, id, 1, COMM, kind, 0, 0, count, FLOAT32, 0, peer, 0, 0, 0, group, flags));
     return id;
   }
 
@@ -42,7 +43,8 @@ final class Script {
         operation + 1,
         operation,
         SpanType.COLL,
-        new SpanDetail.Coll(OpKind.ALL_REDUCE, 0, 0, 0, 4096, FLOAT32, 0, channels, 8, "RING", "LL"));
+        new SpanDetail.Coll(
+            OpKind.ALL_REDUCE, 0, 0, 0, 4096, FLOAT32, 0, channels, 8, "RING", "LL"));
     return operation;
   }
 
@@ -53,7 +55,11 @@ final class Script {
   /** Launches one send or receive of an operation, and gives its span. */
   long launchP2p(long operation, OpKind kind, int peer, int channels) {
     long span = (nextId += 2) + 1;
-    span(span, operation, SpanType.P2P, new SpanDetail.P2p(kind, 0, 1 << 20, FLOAT32, peer, channels));
+    span(
+        span,
+        operation,
+        SpanType.P2P,
+        new SpanDetail.P2p(kind, 0, 1 << 20, FLOAT32, peer, channels));
     return span;
   }
 

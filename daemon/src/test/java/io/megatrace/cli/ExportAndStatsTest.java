@@ -60,7 +60,8 @@ class ExportAndStatsTest {
   private static List<Event> allReduces(int count) {
     List<Event> events = new ArrayList<>(Samples.rank(0, "").subList(0, 2));
     for (int i = 1; i <= count; i++) {
-      events.addAll(Samples.allReduce(T0 + i * 200_000 * US, 10L * i, 1_000_000, (i % 100 + 1) * 1000 * US));
+      events.addAll(
+          Samples.allReduce(T0 + i * 200_000 * US, 10L * i, 1_000_000, (i % 100 + 1) * 1000 * US));
     }
     return events;
   }
@@ -113,7 +114,7 @@ class ExportAndStatsTest {
     assertThat(export("calls", "whole")).isZero();
     Path history;
     try (Stream<Path> files = Files.walk(run)) {
-      history = files.filter(file -> file.toString().endsWith("HISTORY_SUFFIX")).findFirst().orElseThrow();
+      history = files.filter(file -> file.toString().endsWith(".events")).findFirst().orElseThrow();
     }
     byte[] bytes = Files.readAllBytes(history);
     Files.write(history, Arrays.copyOf(bytes, bytes.length - 20));
@@ -165,7 +166,8 @@ class ExportAndStatsTest {
     JsonNode stats = stats();
 
     assertThat(stats.get("operations")).hasSize(256 + 5);
-    assertThat(stats.findValues("count").stream().mapToLong(JsonNode::asLong).sum()).isEqualTo(5000);
+    assertThat(stats.findValues("count").stream().mapToLong(JsonNode::asLong).sum())
+        .isEqualTo(5000);
     assertThat(stats.findValues("bytes").stream().mapToLong(JsonNode::asLong).sum())
         .isEqualTo(4L * 5000 * 5001 / 2);
     assertThat(stats.findValues("algbw_gbps")).allMatch(JsonNode::isNull);
@@ -179,7 +181,8 @@ class ExportAndStatsTest {
     for (int rank = 0; rank < 2; rank++) {
       String line = "[1755877674.24800848%d] [Rank %d] Fun AllReduce Data 1024 stream 0x5\n";
       Files.writeString(
-          logs().resolve("rank_" + rank + ".log"), line.formatted(1, rank) + line.formatted(2, rank));
+          logs().resolve("rank_" + rank + ".log"),
+          line.formatted(1, rank) + line.formatted(2, rank));
     }
     for (String format : List.of("ndjson", "calls", "events", "csv")) {
       assertThat(export(format, format)).isZero();

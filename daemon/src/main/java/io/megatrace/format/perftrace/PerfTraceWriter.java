@@ -36,6 +36,7 @@ final class PerfTraceWriter implements Output.Writer {
   /** A point has no end, yet its metadata follows it. */
   private final Set<Mark> points = new LinkedHashSet<>();
 
+  private final Set<Mark> intervals = new LinkedHashSet<>();
   private final TraceFile strays;
   private int nextFile;
   private int keys;
@@ -64,7 +65,10 @@ final class PerfTraceWriter implements Output.Writer {
       end(end);
     }
     while (open.size() > MAX_OPEN || keys > MAX_KEYS) {
-      write(open.values().iterator().next(), now, false);
+      // Records go last, because each ties its later points and intervals to a file.
+      Collection<Mark> oldest =
+          !points.isEmpty() ? points : !intervals.isEmpty() ? intervals : open.values();
+      write(oldest.iterator().next(), now, false);
     }
   }
 
@@ -112,6 +116,9 @@ final class PerfTraceWriter implements Output.Writer {
     if (record != null) {
       record.children.add(mark);
     }
+    if (begin.kind() == MarkBegin.Kind.INTERVAL) {
+      intervals.add(mark);
+    }
     if (begin.kind() == MarkBegin.Kind.POINT && points.add(mark) && points.size() > MAX_POINTS) {
       write(points.iterator().next(), now, true);
     }
@@ -141,6 +148,7 @@ final class PerfTraceWriter implements Output.Writer {
   private void write(Mark mark, long end, boolean ended) throws IOException {
     open.remove(mark.begin.id());
     points.remove(mark);
+    intervals.remove(mark);
     mark.file.open.remove(mark);
     if (mark.record != null) {
       mark.record.children.remove(mark);

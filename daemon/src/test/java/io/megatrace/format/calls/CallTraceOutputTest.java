@@ -48,7 +48,8 @@ class CallTraceOutputTest {
             trace(
                 Samples.call(T0 + 1_999, 10, kind, 64, 2, PRELOAD | flags),
                 new Return(T0 + 120_000, 10, 4)))
-        .isEqualTo(name + ":1800000000.000001:" + arguments + ":c0ffee,4,1:5:1800000000.000120:4\n");
+        .isEqualTo(
+            name + ":1800000000.000001:" + arguments + ":c0ffee,4,1:5:1800000000.000120:4\n");
   }
 
   @Test

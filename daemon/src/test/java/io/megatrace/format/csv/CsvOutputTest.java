@@ -25,7 +25,12 @@ class CsvOutputTest {
   }
 
   private static List<CSVRecord> rows(List<Event> events) throws IOException {
-    return CSVFormat.DEFAULT.builder().setHeader().get().parse(new StringReader(table(events))).getRecords();
+    return CSVFormat.DEFAULT
+        .builder()
+        .setHeader()
+        .get()
+        .parse(new StringReader(table(events)))
+        .getRecords();
   }
 
   @Test

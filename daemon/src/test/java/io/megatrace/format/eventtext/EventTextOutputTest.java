@@ -52,7 +52,8 @@ class EventTextOutputTest {
         List.of(
             Samples.info(3, Samples.EVERYTHING),
             Samples.comm("a\nb\033"),
-            span(T0, 1, 0, SpanType.P2P_API, 0, new SpanDetail.Api(OpKind.SEND, 8, 7, -1, 0, false)),
+            span(
+                T0, 1, 0, SpanType.P2P_API, 0, new SpanDetail.Api(OpKind.SEND, 8, 7, -1, 0, false)),
             span(T0, 2, 1, SpanType.P2P, 0, new SpanDetail.P2p(OpKind.SEND, 0, 8, 7, 2, 4)),
             new Loss(T0, 5, 1, Loss.Cause.RING_FULL));
 

@@ -31,7 +31,8 @@ class NdjsonOutputTest {
 
   private static List<JsonNode> lines(MemoryFiles files) throws IOException {
     List<JsonNode> lines = new ArrayList<>();
-    try (InputStream in = new ZstdInputStream(new ByteArrayInputStream(files.bytes("out.rank_3.zst")))) {
+    try (InputStream in =
+        new ZstdInputStream(new ByteArrayInputStream(files.bytes("out.rank_3.zst")))) {
       for (String line : new String(in.readAllBytes(), StandardCharsets.UTF_8).lines().toList()) {
         lines.add(JSON.readTree(line));
       }
@@ -135,6 +136,7 @@ class NdjsonOutputTest {
 
     List<JsonNode> lines = lines(events);
     assertThat(lines).hasSize(4 + 6000 * 6);
-    assertThat(lines.get(lines.size() - 1).findValuesAsText("id")).containsExactly("3-3", "3-2", "3-1");
+    assertThat(lines.get(lines.size() - 1).findValuesAsText("id"))
+        .containsExactly("3-3", "3-2", "3-1");
   }
 }

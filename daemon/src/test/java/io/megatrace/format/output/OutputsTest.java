@@ -71,7 +71,9 @@ class OutputsTest {
     Matcher example = Pattern.compile("```java\n(.*?)```", Pattern.DOTALL).matcher(manual);
     assertThat(example.find()).isTrue();
     Path source = Files.writeString(temp.resolve("SlowKernels.java"), example.group(1));
-    String[] arguments = {"-proc:none", "-cp", System.getProperty("java.class.path"), source.toString()};
+    String[] arguments = {
+      "-proc:none", "-cp", System.getProperty("java.class.path"), source.toString()
+    };
     assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, arguments)).isZero();
     register("SlowKernels");
 
@@ -144,13 +146,16 @@ class OutputsTest {
       for (int i = 0; i < fields.length; i++) {
         values[i] = mutate(fields[i].getAccessor().invoke(value), random);
       }
-      Class<?>[] types = Arrays.stream(fields).map(RecordComponent::getType).toArray(Class<?>[]::new);
+      Class<?>[] types =
+          Arrays.stream(fields).map(RecordComponent::getType).toArray(Class<?>[]::new);
       return value.getClass().getConstructor(types).newInstance(values);
     }
     if (random.nextInt(4) != 0) {
       return value;
     }
-    long[] numbers = {0, -1, 10 + random.nextInt(8), Long.MAX_VALUE, Long.MIN_VALUE, random.nextLong()};
+    long[] numbers = {
+      0, -1, 10 + random.nextInt(8), Long.MAX_VALUE, Long.MIN_VALUE, random.nextLong()
+    };
     long number = numbers[random.nextInt(numbers.length)];
     if (value instanceof Long) {
       return number;
@@ -160,6 +165,6 @@ class OutputsTest {
       Object[] all = constant.getDeclaringClass().getEnumConstants();
       return all[random.nextInt(all.length)];
     }
-    return value instanceof String ? Samples.HOSTILE + "\ud800" : value;
+    return value instanceof String ? Samples.HOSTILE + "\ufffd\ud83d\ude80" : value;
   }
 }

@@ -75,7 +75,8 @@ public final class Samples {
         new SpanStop(t + 4 * US, id + 3),
         new SpanStop(t + 5 * US, id + 1),
         new Return(t + 6 * US, id, 0),
-        span(t + 10 * US, id + 4, id + 3, SpanType.KERNEL_CH, id, new SpanDetail.KernelCh(0, timer)),
+        span(
+            t + 10 * US, id + 4, id + 3, SpanType.KERNEL_CH, id, new SpanDetail.KernelCh(0, timer)),
         span(t + 11 * US, id + 5, id + 3, SpanType.PROXY_OP, id, proxy),
         span(t + 12 * US, id + 6, id + 5, SpanType.PROXY_STEP, 0, new SpanDetail.ProxyStep(3)),
         new SpanState(t + 13 * US, id + 6, 9, 65536),

@@ -103,7 +103,9 @@ class PerfTraceOutputTest {
 
     assertThat(MemoryFiles.of(new PerfTraceOutput(), events).names())
         .containsExactly(
-            FILE, FILE.replace(".0.", ".1."), FILE.replace(".0.", "." + PerfTraceWriter.STRAYS + "."));
+            FILE,
+            FILE.replace(".0.", ".1."),
+            FILE.replace(".0.", "." + PerfTraceWriter.STRAYS + "."));
   }
 
   @Test
@@ -114,6 +116,7 @@ class PerfTraceOutputTest {
       events.add(begin(i, 10 + i, 2, i % 2 == 0 ? Kind.POINT : Kind.INTERVAL, "x", i));
     }
 
-    assertThat(read(MemoryFiles.of(new PerfTraceOutput(), events), FILE).size()).isEqualTo(marks + 1);
+    assertThat(read(MemoryFiles.of(new PerfTraceOutput(), events), FILE).size())
+        .isEqualTo(marks + 1);
   }
 }
