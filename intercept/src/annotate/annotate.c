@@ -17,6 +17,9 @@ _Static_assert((int)MEGATRACE_TRACER == (int)MT_MARK_TRACER &&
                "kinds pass through unchanged");
 
 static uint64_t begin(int kind, uint64_t parent, const char *name, int seq_num, int peer) {
+  /* A tracer's number is part of its PerfTrace file's name. */
+  static atomic_int tracers;
+  if (kind == MEGATRACE_TRACER) seq_num = tracers++;
   return mt_mark_begin((enum mt_mark_kind)kind, parent, name, seq_num,
                        peer < 0 ? MT_UNKNOWN : peer);
 }
