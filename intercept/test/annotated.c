@@ -36,7 +36,8 @@ static void text(megatrace_record *record) {
 }
 
 static void too_many(megatrace_record *record) {
-  for (int i = 0; i < MEGATRACE_OPEN_LIMIT + 100; i++) megatrace_interval_begin(record, "leak", i, 0);
+  for (int i = 0; i < MEGATRACE_OPEN_LIMIT + 100; i++)
+    megatrace_interval_begin(record, "leak", i, 0);
   for (int i = 0; i < MEGATRACE_OPEN_LIMIT + 100; i++) megatrace_interval_end(record, "leak", i);
 }
 

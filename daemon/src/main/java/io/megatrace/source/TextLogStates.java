@@ -4,6 +4,7 @@ import io.megatrace.event.Recording;
 import io.megatrace.format.legacy.LegacyLogs;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
+import io.megatrace.state.timing.Timing;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -20,9 +21,10 @@ final class TextLogStates {
     List<String> notes = new ArrayList<>();
     List<NodeState> nodes = new ArrayList<>();
     List<Recording.Stream> streams = logs.streams();
+    Timing.Bounds bounds = Timing.Bounds.history(streams.size());
     long now = logs.lastTime();
     for (Recording.Stream stream : streams) {
-      RankState state = new RankState();
+      RankState state = new RankState(new Timing(bounds));
       stream.replay(state, notes::add);
       nodes.add(States.alone(logs.name(), state, now));
       progress.accept((double) nodes.size() / streams.size());

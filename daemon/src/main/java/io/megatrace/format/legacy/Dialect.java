@@ -14,8 +14,10 @@ import java.util.List;
 record Dialect(Scope scope, long first) {
   private static final Scope[] SCOPES = Scope.values();
 
-  /** A few ranks are evidence enough for the scope. */
+  /** The start of a few ranks is evidence enough. */
   private static final int RANKS_ASKED = 8;
+
+  private static final int LINES_ASKED = 20_000;
 
   static Dialect of(List<RankLog> logs, List<List<Name>> names) throws IOException {
     Votes votes = new Votes();
@@ -43,7 +45,8 @@ record Dialect(Scope scope, long first) {
           Arrays.stream(SCOPES)
               .map(scope -> new Counters(scope, 0, log.lanes, names))
               .toArray(Counters[]::new);
-      log.forEach(
+      log.forFirst(
+          LINES_ASKED,
           (index, line) -> {
             if (line.opCount != Line.ABSENT) {
               lowest = Math.min(lowest, line.opCount);

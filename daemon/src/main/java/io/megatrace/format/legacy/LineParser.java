@@ -1,10 +1,12 @@
 package io.megatrace.format.legacy;
 
 import io.megatrace.event.OpKind;
+import io.megatrace.format.legacy.Bytes.Word;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * Parses a line of any layout, without allocating. All have {@code [time] [Rank r]} and then {@code
@@ -32,22 +34,25 @@ final class LineParser extends Line {
   private static final long MAX_SECONDS = 9_000_000_000L;
   private static final int MAX_RANK = (1 << 24) - 1;
   private static final int MAX_HASH_LENGTH = 20;
-  private static final byte[] RANK = ascii("[Rank ");
-  private static final byte[] SAVE_COUNT = ascii("[save_count ");
-  private static final byte[] FUN = ascii("Fun");
-  private static final byte[] FUNC = ascii("Func");
-  private static final byte[] DATA = ascii("Data");
-  private static final byte[] STREAM = ascii("stream");
-  private static final byte[] OP_COUNT = ascii("opCount");
-  private static final byte[] GROUP_HASH = ascii("groupHash");
-  private static final byte[] PEER = ascii("peer");
-  private static final byte[] NCCL = ascii("nccl");
-  private static final byte[] NIL = ascii("(nil)");
-  private static final byte[] PCI = ascii("[PCI ");
-  private static final byte[] BCAST = ascii("Bcast");
+  private static final Word RANK = Word.of("[Rank ");
+  private static final Word SAVE_COUNT = Word.of("[save_count ");
+  private static final Word FUN = Word.of("Fun");
+  private static final Word FUNC = Word.of("Func");
+  private static final Word DATA = Word.of("Data");
+  private static final Word STREAM = Word.of("stream");
+  private static final Word OP_COUNT = Word.of("opCount");
+  private static final Word GROUP_HASH = Word.of("groupHash");
+  private static final Word PEER = Word.of("peer");
+  private static final Word NCCL = Word.of("nccl");
+  private static final Word NIL = Word.of("(nil)");
+  private static final Word PCI = Word.of("[PCI ");
+  private static final Word BCAST = Word.of("Bcast");
   private static final OpKind[] KINDS = OpKind.values();
-  private static final byte[][] LABELS =
-      Arrays.stream(KINDS).map(kind -> ascii(kind.label())).toArray(byte[][]::new);
+  private static final Word[] LABELS =
+      Arrays.stream(KINDS).map(kind -> Word.of(kind.label())).toArray(Word[]::new);
+
+  private static final int[] HEX_DIGITS =
+      IntStream.range(0, 256).map(character -> Character.digit(character, 16)).toArray();
 
   int rank;
   long stream;
@@ -75,8 +80,8 @@ final class LineParser extends Line {
     start = from;
     end = to;
     // A torn line may have a whole one glued to it, so a failure moves on to the next "[Rank".
-    for (int at = from; at + RANK.length < to; at++) {
-      if (bytes[at] == '[' && has(at, RANK) && parseTime(at) && parsePairs(at + RANK.length)) {
+    for (int at = from; (at = Bytes.indexOf(bytes, at, to, '[')) < to; at++) {
+      if (has(at, RANK) && parseTime(at) && parsePairs(at + RANK.length())) {
         return true;
       }
     }
@@ -91,7 +96,7 @@ final class LineParser extends Line {
   String pci() {
     for (int at = prefixesEnd; at < end; at++) {
       if (has(at, PCI)) {
-        return string(at + PCI.length, wordEnd(at + PCI.length));
+        return string(at + PCI.length(), wordEnd(at + PCI.length()));
       }
     }
     return "";
@@ -118,10 +123,7 @@ final class LineParser extends Line {
     if (opened < 0) {
       return false;
     }
-    int point = opened + 1;
-    while (point < close && text[point] != '.') {
-      point++;
-    }
+    int point = Bytes.indexOf(text, opened, close, '.');
     long seconds = decimal(opened + 1, point);
     int digits = Math.max(0, Math.min(9, close - point - 1));
     long nanos = digits == 0 ? 0 : decimal(point + 1, point + 1 + digits);
@@ -141,7 +143,7 @@ final class LineParser extends Line {
     int close = closeBefore(timeAt);
     int opened = openBefore(close);
     boolean present = opened >= 0 && has(opened, SAVE_COUNT);
-    flush = present ? decimal(opened + SAVE_COUNT.length, close) : ABSENT;
+    flush = present ? decimal(opened + SAVE_COUNT.length(), close) : ABSENT;
     prefixesEnd = present ? opened : timeAt;
   }
 
@@ -178,7 +180,8 @@ final class LineParser extends Line {
       if (value == end) {
         break;
       }
-      boolean glued = valueEnd < end && text[valueEnd] == '[' || at > start && has(at - 1, RANK);
+      boolean glued =
+          valueEnd < end && text[valueEnd] == '[' || field == Field.OTHER && has(at - 1, RANK);
       if (glued || !parseValue(field, value, valueEnd)) {
         return false;
       }
@@ -214,7 +217,7 @@ final class LineParser extends Line {
 
   private boolean parseValue(Field field, int from, int to) {
     return switch (field) {
-      case FUNCTION -> parseKind(has(from, NCCL) ? from + NCCL.length : from, to);
+      case FUNCTION -> parseKind(has(from, NCCL) ? from + NCCL.length() : from, to);
       case DATA -> parseCount(from, to);
       case STREAM -> is(from, to, NIL) || parseStream(from, to);
       case OP_COUNT -> parseOpCount(from, to);
@@ -255,7 +258,7 @@ final class LineParser extends Line {
     int first = to - from > 2 && (text[from + 1] | ' ') == 'x' ? from + 2 : from;
     long value = 0;
     for (int at = first; at < to; at++) {
-      int digit = Character.digit(text[at], 16);
+      int digit = HEX_DIGITS[text[at] & 0xff];
       if (digit < 0) {
         return false;
       }
@@ -266,11 +269,7 @@ final class LineParser extends Line {
   }
 
   private boolean parseHash(int from, int to) {
-    long digest = to - from;
-    for (int at = from; at < to; at++) {
-      digest = digest * 131 + text[at];
-    }
-    hashDigest = digest;
+    hashDigest = Bytes.digest(text, from, to);
     hashStart = from;
     hashEnd = to;
     return to - from <= MAX_HASH_LENGTH;
@@ -301,11 +300,7 @@ final class LineParser extends Line {
   }
 
   private int wordEnd(int from) {
-    int at = from;
-    while (at < end && !separator(text[at])) {
-      at++;
-    }
-    return at;
+    return Bytes.wordEnd(text, from, end);
   }
 
   private static boolean separator(byte character) {
@@ -316,39 +311,19 @@ final class LineParser extends Line {
     return (character & 0xff) <= ' ';
   }
 
-  private boolean has(int at, byte[] word) {
-    if (end - at < word.length) {
-      return false;
-    }
-    for (int i = 0; i < word.length; i++) {
-      if (text[at + i] != word[i]) {
-        return false;
-      }
-    }
-    return true;
+  private boolean has(int at, Word word) {
+    return end - at >= word.length() && word.startsAt(text, at);
   }
 
-  private boolean is(int from, int to, byte[] word) {
-    return to - from == word.length && has(from, word);
+  private boolean is(int from, int to, Word word) {
+    return to - from == word.length() && has(from, word);
   }
 
-  private boolean isInAnyCase(int from, int to, byte[] word) {
-    if (to - from != word.length) {
-      return false;
-    }
-    for (int i = 0; i < word.length; i++) {
-      if ((text[from + i] | ' ') != (word[i] | ' ')) {
-        return false;
-      }
-    }
-    return true;
+  private boolean isInAnyCase(int from, int to, Word word) {
+    return to - from == word.length() && word.startsInAnyCaseAt(text, from);
   }
 
   private String string(int from, int to) {
     return new String(text, from, to - from, StandardCharsets.UTF_8);
-  }
-
-  private static byte[] ascii(String word) {
-    return word.getBytes(StandardCharsets.US_ASCII);
   }
 }

@@ -2,6 +2,7 @@ package io.megatrace.format.legacy;
 
 import io.megatrace.format.legacy.LineParser.Field;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -14,7 +15,7 @@ final class PartWriter {
   private final RankLog log;
   private final Spool spool;
   private final String fileName;
-  private final Map<Long, long[]> opCountsByStream = new HashMap<>();
+  private final Map<Long, Line> newestByStream = new HashMap<>();
 
   /** Digests of values that whole lines ended with. */
   private final long[] seen = new long[SEEN_SLOTS];
@@ -23,8 +24,9 @@ final class PartWriter {
   private int parts;
   private int previousFields;
   private boolean hasPeers;
-  private long recentStream;
-  private long[] recentOpCount;
+
+  /** The entries of {@link #newestByStream} by lane, which spares each line a look-up. */
+  private Line[] newest = {};
 
   PartWriter(RankLog log, Spool spool, String fileName) {
     this.log = log;
@@ -47,15 +49,14 @@ final class PartWriter {
     if (part == null || startsAgain(line)) {
       startPart(line);
     }
-    long[] lastOpCount = lastOpCount(line.stream);
-    if (cut && line.open != Field.HASH && line.opCount < lastOpCount[0] && lostDigits(line)) {
-      line.opCount = lastOpCount[0] + 1;
+    line.lane = log.laneOf(line, cut && (line.open == Field.HASH || line.hashDigest == 0));
+    if (cut && lostDigits(line) && line.opCount < lastOpCount(line.stream)) {
+      line.opCount = lastOpCount(line.stream) + 1;
     }
-    lastOpCount[0] = line.opCount;
+    remember(line);
     hasPeers |= line.peer != Line.ABSENT;
     long ending = ending(line);
     seen[slot(ending)] = ending;
-    line.lane = log.laneOf(line, cut && (line.open == Field.HASH || line.hashDigest == 0));
     part.add(line);
   }
 
@@ -83,7 +84,7 @@ final class PartWriter {
     long ending = ending(line);
     return switch (line.open) {
       case OTHER -> true;
-      case OP_COUNT -> line.opCount >= lastOpCount(line.stream)[0];
+      case OP_COUNT -> line.opCount >= lastOpCount(line.stream);
       case HASH -> seen[slot(ending)] == ending || line.hash().length() == WHOLE_HASH_LENGTH;
       default -> seen[slot(ending)] == ending;
     };
@@ -103,12 +104,19 @@ final class PartWriter {
     return (int) digest & SEEN_SLOTS - 1;
   }
 
-  private long[] lastOpCount(long stream) {
-    if (recentOpCount == null || stream != recentStream) {
-      recentStream = stream;
-      recentOpCount = opCountsByStream.computeIfAbsent(stream, key -> new long[] {Line.ABSENT});
+  private long lastOpCount(long stream) {
+    Line last = newestByStream.get(stream);
+    return last == null ? Line.ABSENT : last.opCount;
+  }
+
+  private void remember(LineParser line) {
+    if (line.lane >= newest.length) {
+      newest = Arrays.copyOf(newest, 2 * line.lane + 1);
     }
-    return recentOpCount;
+    if (newest[line.lane] == null) {
+      newest[line.lane] = newestByStream.computeIfAbsent(line.stream, stream -> new Line());
+    }
+    newest[line.lane].opCount = line.opCount;
   }
 
   /** Whether files were joined here: copies, rotated files newest first, or two runs. */
@@ -121,7 +129,7 @@ final class PartWriter {
     close();
     parts++;
     part = new Part(spool, Origin.of(line.prefixes(), line.pci(), fileName));
-    opCountsByStream.clear();
-    recentOpCount = null;
+    newestByStream.clear();
+    Arrays.fill(newest, null);
   }
 }

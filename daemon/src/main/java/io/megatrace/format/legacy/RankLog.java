@@ -12,6 +12,8 @@ final class RankLog {
   /** The most pairs of stream and groupHash on one rank. */
   static final int MAX_LANES = 1 << 16;
 
+  private static final int RECENT = 32;
+
   /** Takes a rank's lines in order; {@code index} counts them from 0. */
   interface Visitor {
     void visit(long index, Line line);
@@ -33,8 +35,8 @@ final class RankLog {
   final List<Part> parts = new ArrayList<>();
 
   private final Map<LaneKey, Integer> laneNumbers = new HashMap<>();
-  private LaneKey recentKey;
-  private int recentLane;
+  private final LaneKey[] recentKeys = new LaneKey[RECENT];
+  private final int[] recentLanes = new int[RECENT];
 
   RankLog(int rank) {
     this.rank = rank;
@@ -42,11 +44,13 @@ final class RankLog {
 
   /** The number of the parsed line's lane, which is added if it is new. */
   int laneOf(LineParser line, boolean cut) throws TooManyLanes {
+    int slot = (int) Digest.of(line.stream, line.hashDigest) & RECENT - 1;
+    LaneKey recentKey = recentKeys[slot];
     if (recentKey != null
         && recentKey.stream == line.stream
         && recentKey.hashDigest == line.hashDigest
         && recentKey.cut == cut) {
-      return recentLane;
+      return recentLanes[slot];
     }
     LaneKey key = new LaneKey(line.stream, line.hashDigest, cut);
     Integer known = laneNumbers.get(key);
@@ -58,8 +62,8 @@ final class RankLog {
       laneNumbers.put(key, known);
       lanes.add(new Lane(line.stream, line.hash(), cut));
     }
-    recentKey = key;
-    recentLane = known;
+    recentKeys[slot] = key;
+    recentLanes[slot] = known;
     return known;
   }
 
@@ -85,9 +89,13 @@ final class RankLog {
 
   /** Merges the parts by time. A line that several of them hold is visited once. */
   void forEach(Visitor visitor) throws IOException {
+    forFirst(Long.MAX_VALUE, visitor);
+  }
+
+  void forFirst(long lines, Visitor visitor) throws IOException {
     List<Part.Cursor> open = new ArrayList<>();
     int unopened = 0;
-    for (long index = 0; ; index++) {
+    for (long index = 0; index < lines; index++) {
       Part.Cursor next = earliest(open);
       while (unopened < parts.size()
           && (next == null || parts.get(unopened).first.time <= next.time)) {

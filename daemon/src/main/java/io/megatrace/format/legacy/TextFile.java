@@ -63,7 +63,7 @@ final class TextFile implements Closeable {
     from = next;
     int at = from;
     while (true) {
-      at = lineEnd(at);
+      at = Bytes.lineEnd(bytes, at, filled);
       if (at - from > MAX_LINE) {
         throw new LineTooLong(lineFeeds + 1);
       }
@@ -89,24 +89,14 @@ final class TextFile implements Closeable {
     in.close();
   }
 
-  private int lineEnd(int start) {
-    byte[] text = bytes;
-    for (int at = start; at < filled; at++) {
-      if (text[at] <= '\r' && (text[at] == '\n' || text[at] == '\r')) {
-        return at;
-      }
-    }
-    return filled;
-  }
-
   private boolean fill() throws IOException {
     System.arraycopy(bytes, from, bytes, 0, filled - from);
     filled -= from;
     from = 0;
-    if (filled == bytes.length) {
+    if (filled == bytes.length - Bytes.SLACK) {
       bytes = Arrays.copyOf(bytes, bytes.length * 2);
     }
-    int read = in.read(bytes, filled, bytes.length - filled);
+    int read = in.read(bytes, filled, bytes.length - Bytes.SLACK - filled);
     filled += Math.max(read, 0);
     return read >= 0;
   }

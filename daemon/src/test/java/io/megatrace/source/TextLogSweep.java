@@ -1,0 +1,92 @@
+package io.megatrace.source;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.event.Event;
+import io.megatrace.format.legacy.Layout;
+import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.Truth;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+
+/** Diagnoses seeded jobs from their text logs alone, and counts how often that is right. */
+public final class TextLogSweep {
+  static final List<Optional<Kind>> FAULTS =
+      List.of(
+          Optional.empty(),
+          Optional.of(Kind.MISSING_CALL),
+          Optional.of(Kind.MISMATCH),
+          Optional.of(Kind.STRAGGLER));
+
+  /** How many jobs had their culprit named, and the findings that named a healthy rank. */
+  record Score(int found, List<String> wrong) {}
+
+  private TextLogSweep() {}
+
+  /** Arguments: the number of seeds, then the layouts if not all. Prints a Markdown table. */
+  public static void main(String[] arguments) throws IOException {
+    int seeds = arguments.length > 0 ? Integer.parseInt(arguments[0]) : 100;
+    List<String> asked =
+        List.of(arguments).subList(Math.min(1, arguments.length), arguments.length);
+    Path directory = Files.createTempDirectory("text-log-sweep");
+    System.out.println("Of " + seeds + " jobs: culprit named / healthy rank accused");
+    System.out.println("| Layout | healthy | missing-call | mismatch | straggler |");
+    for (Layout layout : Layout.values()) {
+      if (asked.isEmpty() || asked.contains(layout.name())) {
+        StringBuilder row = new StringBuilder("| " + layout + " |");
+        for (Optional<Kind> fault : FAULTS) {
+          Score score = score(layout, fault, seeds, directory);
+          row.append(" %d / %d |".formatted(score.found, score.wrong.size()));
+          score.wrong.forEach(System.err::println);
+        }
+        System.out.println(row);
+      }
+    }
+    Files.delete(directory);
+  }
+
+  static Score score(Layout layout, Optional<Kind> fault, int seeds, Path directory)
+      throws IOException {
+    int found = 0;
+    List<String> wrong = new ArrayList<>();
+    for (int seed = 0; seed < seeds; seed++) {
+      Job job = Job.random(seed).detail(Job.Detail.CALLS).lossChance(0);
+      fault.ifPresent(job::plant);
+      Map<Integer, List<Event>> ranks = new TreeMap<>();
+      Optional<Truth> truth =
+          JobSimulator.run(job, (r, e) -> ranks.computeIfAbsent(r, k -> new ArrayList<>()).add(e))
+              .truth();
+      List<Integer> culprits = truth.map(Truth::culprits).orElse(List.of());
+      List<Finding> findings = diagnose(layout, ranks, directory);
+      Optional<Finding> mistaken =
+          findings.stream()
+              .filter(finding -> truth.isEmpty() || !culprits.containsAll(finding.culprits()))
+              .findFirst();
+      if (mistaken.isPresent()) {
+        wrong.add(layout + " " + job + " " + truth + ": " + mistaken.get().summary());
+      } else if (findings.stream().anyMatch(finding -> finding.culprits().equals(culprits))) {
+        found++;
+      }
+    }
+    return new Score(found, wrong);
+  }
+
+  private static List<Finding> diagnose(
+      Layout layout, Map<Integer, List<Event>> ranks, Path directory) throws IOException {
+    try {
+      return Sources.states(layout.write(directory, ranks)).diagnose(Thresholds.DEFAULT).findings();
+    } finally {
+      for (int rank : ranks.keySet()) {
+        Files.deleteIfExists(Layout.file(directory, rank));
+      }
+    }
+  }
+}
