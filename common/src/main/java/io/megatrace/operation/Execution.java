@@ -31,7 +31,9 @@ public record Execution(
 
   /** The size of its communicator, or {@link Event#UNKNOWN}. */
   public int ranks() {
-    return comm == null ? Event.UNKNOWN : comm.size();
+    // A guessed communicator of one is a stream whose peers were not found.
+    boolean unmatched = comm != null && comm.size() == 1 && operation.is(Operation.GUESSED_COMM);
+    return comm == null || unmatched ? Event.UNKNOWN : comm.size();
   }
 
   /** Its size as nccl-tests counts it, or {@link Event#UNKNOWN}. */

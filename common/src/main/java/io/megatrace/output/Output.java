@@ -42,7 +42,7 @@ public interface Output {
     /** Opens a buffered, append-only file. A writer may close it early; else its owner does. */
     OutputStream open(Path file) throws IOException;
 
-    /** Whether an open file already held bytes of this stream from before a daemon's restart. */
+    /** Whether a file, open or not, holds bytes of this stream from before a daemon's restart. */
     default boolean resumed(Path file) {
       return false;
     }

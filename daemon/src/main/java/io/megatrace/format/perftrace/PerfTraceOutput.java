@@ -3,6 +3,7 @@ package io.megatrace.format.perftrace;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.RankInfo;
 import io.megatrace.output.Output;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Optional;
 
@@ -19,7 +20,7 @@ public final class PerfTraceOutput implements Output {
   }
 
   @Override
-  public Writer open(RankInfo rank, Path directory, Files files) {
+  public Writer open(RankInfo rank, Path directory, Files files) throws IOException {
     return new PerfTraceWriter(rank, directory, files);
   }
 }

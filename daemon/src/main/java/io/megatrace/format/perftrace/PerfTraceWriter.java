@@ -42,7 +42,7 @@ final class PerfTraceWriter implements Output.Writer {
   private int keys;
   private long now;
 
-  PerfTraceWriter(RankInfo rank, Path directory, Output.Files files) {
+  PerfTraceWriter(RankInfo rank, Path directory, Output.Files files) throws IOException {
     this.rank = rank;
     this.directory = directory;
     this.files = files;
@@ -102,7 +102,7 @@ final class PerfTraceWriter implements Output.Writer {
     tracers.put(begin.id(), file(number));
   }
 
-  private TraceFile file(int number) {
+  private TraceFile file(int number) throws IOException {
     String name = "ctran_trace_log." + rank.pid() + ".rank" + rank.rank() + "." + number + ".json";
     return new TraceFile(directory.resolve(name), rank.rank(), files);
   }

@@ -27,18 +27,29 @@ final class TraceFile {
   private boolean begun;
   private boolean endingIsStale;
 
-  TraceFile(Path path, int rank, Output.Files files) {
+  TraceFile(Path path, int rank, Output.Files files) throws IOException {
     this.path = path;
     this.rank = rank;
     this.files = files;
+    if (files.resumed(path)) {
+      // The restart cut off its ending, and there may never be another annotation.
+      create();
+      endingIsStale = true;
+    }
   }
 
   void append(Mark mark, long end, boolean ended) throws IOException {
     create();
-    out.write(begun ? NEXT : FIRST);
+    ByteArrayOutputStream entry = new ByteArrayOutputStream(256);
+    entry.write(begun ? NEXT : FIRST);
+    mark.write(entry, rank, end, ended);
+    if (!endingIsStale) {
+      files.setEnding(path, LAST);
+    }
+    // One write, so that a full buffer never parts an entry.
+    entry.writeTo(out);
     begun = true;
     endingIsStale = true;
-    mark.write(out, rank, end, ended);
   }
 
   void flush(long now) throws IOException {

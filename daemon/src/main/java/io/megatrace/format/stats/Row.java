@@ -52,7 +52,7 @@ final class Row {
     CommReady comm = execution.comm();
     if (comm != null && key.comm != 0) {
       name = name.isEmpty() ? comm.name() : name;
-      ranks = Math.max(ranks, comm.size());
+      ranks = Math.max(ranks, execution.ranks());
     }
     count++;
     long size = Math.max(0, execution.bytes());

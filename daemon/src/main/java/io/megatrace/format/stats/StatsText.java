@@ -11,10 +11,10 @@ import java.util.Locale;
 
 /** {@link Stats} as a table for each communicator. */
 public final class StatsText {
-  private static final String LAYOUT = "%-13s %10s %9s %9s  %8s %8s %8s  %8s %8s %8s  %8s %8s";
+  private static final String LAYOUT = "%-13s %13s %9s %9s  %8s %8s %8s  %8s %8s %8s  %8s %8s";
   private static final String GROUPS =
       String.format(
-          "%44s  %-26s  %-26s  %s",
+          "%47s  %-26s  %-26s  %s",
           "", "------ enqueue time ------", "-------- GPU time --------", "------ GB/s -----");
   private static final String HEADINGS =
       String.format(

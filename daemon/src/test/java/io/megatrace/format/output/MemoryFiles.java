@@ -28,9 +28,10 @@ public final class MemoryFiles implements Output.Files {
     return files;
   }
 
-  /** Opens a writer, gives it the events and flushes it. */
+  /** Opens a writer, gives it the events and flushes it. A second call is a daemon's restart. */
   public Output.Writer feed(Output output, List<Event> events) throws IOException {
     files.forEach((name, bytes) -> resumed.add(bytes.size() > 0 ? name : ""));
+    endings.clear();
     Output.Writer writer = output.open((RankInfo) events.get(0), Path.of("out"), this);
     for (Event event : events) {
       writer.accept(event);

@@ -85,6 +85,8 @@ class PerfTraceOutputTest {
   void aRestartedDaemonContinuesTheArray() throws IOException {
     MemoryFiles files = new MemoryFiles();
     files.feed(new PerfTraceOutput(), STEP.subList(0, 9));
+    files.feed(new PerfTraceOutput(), STEP.subList(0, 2));
+    assertThat(read(files, FILE)).hasSize(3);
     List<Event> later = List.of(STEP.get(0), STEP.get(1), begin(200, 5, 1, Kind.RECORD, "next", 0));
     files.feed(new PerfTraceOutput(), later).finish();
 
