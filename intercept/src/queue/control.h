@@ -1,0 +1,84 @@
+/*
+ * The `control` file of a process's queue. io.megatrace.record.ControlLayout mirrors it, and
+ * docs/queue.md describes it. The daemon writes only `released`.
+ */
+#ifndef MT_QUEUE_CONTROL_H
+#define MT_QUEUE_CONTROL_H
+
+#include "base/base.h"
+
+#define MT_CONTROL_MAGIC "MEGATRCQ"
+
+enum {
+  MT_QUEUE_VERSION = 1,
+  MT_LANE_BITS = 4,
+  MT_LANES = 1 << MT_LANE_BITS,
+  MT_SEAT_BITS = 6,
+  MT_SEATS = 1 << MT_SEAT_BITS,
+  MT_CONTROL_TEXT = 28672,
+  MT_SHELVES = 64,
+  MT_SHELF_PLACES = 16,
+  MT_KEPT_RECORD = 104,
+};
+
+/* Operations are counted apart from other records, so that each count is one atomic word. */
+enum mt_class { MT_OPERATIONS, MT_OTHERS };
+
+struct mt_lane_status {
+  _Atomic uint64_t written[2];
+  _Atomic uint64_t dropped[2];
+  _Atomic uint32_t prepared; /* the cycle after the newest segment */
+  _Atomic uint32_t current;  /* the cycle being written */
+  _Atomic uint32_t first;    /* older segments were deleted under the writer */
+  _Atomic uint32_t released; /* the daemon has deleted older segments */
+  char padding[80];
+};
+
+/* One of the process's ranks, as its largest communicator knows it. */
+struct mt_seat {
+  _Atomic uint64_t world;
+  _Atomic int32_t size;
+  _Atomic int32_t rank;
+  _Atomic int32_t device; /* its CUDA ordinal plus one; 0 if not known */
+  int32_t padding;
+};
+
+/* A record that the ring had no room for. */
+struct mt_kept {
+  /* (its place among the lane's drops, from 1) << 4 | lane. Place 0 is empty or in flux. */
+  _Atomic uint64_t stamp;
+  int64_t unix_nanos;
+  int32_t thread;
+  int32_t padding;
+  char record[MT_KEPT_RECORD];
+};
+
+struct mt_control {
+  char magic[8];
+  uint32_t version;
+  uint32_t segment_size;
+  uint64_t process;
+  uint64_t ring_segments;
+  int64_t started_at;
+  _Atomic int64_t alive_at;
+  _Atomic int64_t exited_at;
+  _Atomic int32_t exit_status;
+  _Atomic uint32_t identity; /* odd while the mask or the seats change */
+  _Atomic int32_t mask;
+  _Atomic int32_t seat_count;
+  char padding[56];
+  struct mt_seat seats[MT_SEATS];
+  struct mt_lane_status lanes[MT_LANES];
+  char more_padding[384];
+  char text[MT_CONTROL_TEXT]; /* name=value entries, each ending in a zero byte */
+  struct mt_kept shelves[MT_SHELVES][MT_SHELF_PLACES];
+};
+
+_Static_assert(offsetof(struct mt_control, identity) == 60, "control layout");
+_Static_assert(offsetof(struct mt_control, seats) == 128, "control layout");
+_Static_assert(offsetof(struct mt_control, lanes) == 1664, "control layout");
+_Static_assert(offsetof(struct mt_control, text) == 4096, "control layout");
+_Static_assert(offsetof(struct mt_control, shelves) == 32768, "control layout");
+_Static_assert(sizeof(struct mt_control) == 163840, "control layout");
+
+#endif
