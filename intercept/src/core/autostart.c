@@ -1,0 +1,121 @@
+#include "core/autostart.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/guard.h"
+#include "core/detach.h"
+#include "core/instance.h"
+#include "core/settings.h"
+
+enum { STARTING_SECONDS = 10, STEADY_SECONDS = 10, QUICK_RESTARTS = 5, LONGEST_PAUSE_SECONDS = 64 };
+
+static struct {
+  pthread_mutex_t mutex;
+  char **environment;
+  int starts; /* since a daemon last ran steadily */
+  int64_t started_at;
+} autostart;
+
+static bool withheld(const char *entry) {
+  static const char *const names[] = {"LD_PRELOAD=", "NCCL_PROFILER_PLUGIN="};
+  for (size_t i = 0; i < MT_COUNT(names); i++) {
+    if (strncmp(entry, names[i], strlen(names[i])) == 0) return true;
+  }
+  return false;
+}
+
+void mt_autostart_prepare(void) {
+  pthread_mutex_init(&autostart.mutex, NULL);
+  autostart.starts = 0;
+  if (!mt_settings.autostart || autostart.environment) return;
+  size_t count = 0;
+  while (environ && environ[count]) count++;
+  autostart.environment = calloc(count + 1, sizeof(char *));
+  for (size_t i = 0, kept = 0; autostart.environment && i < count; i++) {
+    char *copy = withheld(environ[i]) ? NULL : strdup(environ[i]);
+    if (copy) autostart.environment[kept++] = copy;
+  }
+}
+
+static int open_in_queue_dir(const char *name, int flags) {
+  char path[PATH_MAX];
+  if (!mt_path(path, "%s/%s", mt_settings.queue_dir, name)) return -1;
+  return open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+}
+
+static bool daemon_is_running(void) {
+  int fd = open_in_queue_dir("daemon.lock", O_RDONLY);
+  if (fd < 0) return errno != ENOENT; /* out of descriptors: no time to start one */
+  struct flock lock = {.l_type = F_WRLCK};
+  bool running = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  close(fd);
+  return running;
+}
+
+/* Ranks start together. The one that stamps this file starts the daemon, which clears it. */
+static bool claim_start(int64_t now) {
+  int fd = open_in_queue_dir("daemon.starting", O_RDWR | O_CREAT);
+  if (fd < 0) return false;
+  struct flock lock = {.l_type = F_WRLCK};
+  int64_t stamp = 0;
+  bool claimed = fcntl(fd, F_SETLK, &lock) == 0;
+  if (claimed && pread(fd, &stamp, sizeof stamp, 0) == sizeof stamp) {
+    claimed = stamp > now + MT_SECOND || stamp < now - STARTING_SECONDS * (int64_t)MT_SECOND;
+  }
+  claimed = claimed && !daemon_is_running();
+  if (claimed && pwrite(fd, &now, sizeof now, 0) < 0) {
+    MT_LOG(MT_DEBUG, "Cannot stamp the daemon's start: %s", strerror(errno));
+  }
+  close(fd);
+  return claimed;
+}
+
+static void start_daemon(void) {
+  char program[PATH_MAX];
+  char log[PATH_MAX];
+  const char *library = mt_instance_path();
+  const char *slash = strrchr(library, '/');
+  int length = slash ? (int)(slash - library) : 0;
+  char *arguments[] = {program, "--queue-dir", mt_settings.queue_dir, "--idle-exit", "10s", NULL};
+  if (mt_path(program, "%.*s/../bin/megatrace-daemon", length, library) &&
+      mt_path(log, "%s/daemon.log", mt_settings.queue_dir) && access(program, X_OK) == 0 &&
+      mt_detach(arguments, autostart.environment, log)) {
+    MT_LOG(MT_INFO, "Started a daemon for %s; its messages go to %s", mt_settings.queue_dir, log);
+    return;
+  }
+  MT_LOG_ONCE(MT_ERROR, "Cannot start %s: %s. Records stay in %s until a daemon runs", program,
+              strerror(errno), mt_settings.queue_dir);
+  autostart.starts = INT_MAX / 2;
+}
+
+static void check(bool patient) {
+  if (!autostart.environment) return;
+  MT_GUARDED(&autostart.mutex);
+  int64_t now = mt_nanos(CLOCK_MONOTONIC);
+  int64_t seconds = (now - autostart.started_at) / MT_SECOND;
+  if (daemon_is_running()) {
+    if (seconds >= STEADY_SECONDS) autostart.starts = 0;
+    return;
+  }
+  if (patient && autostart.starts >= QUICK_RESTARTS && seconds < LONGEST_PAUSE_SECONDS) return;
+  if (mt_private_directory(mt_settings.queue_dir) || !claim_start(now)) return;
+  if (autostart.starts == 2) {
+    MT_LOG_ONCE(MT_ERROR, "The daemon does not stay up; see %s/daemon.log", mt_settings.queue_dir);
+  }
+  autostart.starts++;
+  autostart.started_at = now;
+  start_daemon();
+}
+
+void mt_autostart_check(void) {
+  check(true);
+}
+
+void mt_autostart_last_check(void) {
+  check(false);
+}

@@ -1,0 +1,148 @@
+#include "core/comm.h"
+
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "base/guard.h"
+#include "base/log.h"
+
+enum { PEERS_ON_PAGE = 512, PEER_PAGES = 2048, BEGIN_PLACE = 0, READY_PLACE = 1, END_PLACE = 2 };
+#define PAGE_BYTES (2UL * PEERS_ON_PAGE * sizeof(struct mt_counter))
+
+pthread_mutex_t mt_comms_mutex = PTHREAD_MUTEX_INITIALIZER;
+struct mt_comm *mt_comms;
+_Atomic int mt_comm_count;
+_Atomic uint16_t mt_handle_hints[MT_HANDLE_HINTS];
+
+bool mt_comms_start(void) {
+  mt_comms = mt_map_zeroes(MT_MOST_COMMS * sizeof *mt_comms);
+  return mt_comms != NULL;
+}
+
+void mt_comms_forget(void) {
+  pthread_mutex_init(&mt_comms_mutex, NULL);
+  MT_STORE(mt_comm_count, 0);
+}
+
+struct mt_comm *mt_comm_search(const void *handle) {
+  for (int i = 0; handle && i < MT_LOAD(mt_comm_count); i++) {
+    if (MT_LOAD(mt_comms[i].handle) == handle) {
+      MT_STORE(mt_handle_hints[mt_handle_hint(handle)], (uint16_t)i);
+      return &mt_comms[i];
+    }
+  }
+  return NULL;
+}
+
+static struct mt_counter *add_page(struct mt_comm *comm, int page) {
+  MT_GUARDED(&mt_comms_mutex);
+  if (!MT_LOAD(comm->peers)) MT_STORE(comm->peers, calloc(PEER_PAGES, sizeof(void *)));
+  struct mt_counter *_Atomic *pages = MT_LOAD(comm->peers);
+  if (!pages) return NULL;
+  if (!MT_LOAD(pages[page])) MT_STORE(pages[page], calloc(1, PAGE_BYTES));
+  return MT_LOAD(pages[page]);
+}
+
+struct mt_counter *mt_comm_peer_counter(struct mt_comm *comm, int peer, bool receiving) {
+  if (peer < 0 || peer >= PEERS_ON_PAGE * PEER_PAGES) return NULL;
+  struct mt_counter *_Atomic *pages = MT_LOAD(comm->peers);
+  struct mt_counter *page = pages ? MT_LOAD(pages[peer / PEERS_ON_PAGE]) : NULL;
+  if (MT_UNLIKELY(!page)) page = add_page(comm, peer / PEERS_ON_PAGE);
+  return page ? &page[peer % PEERS_ON_PAGE * 2 + receiving] : NULL;
+}
+
+static void clear(struct mt_comm *comm) {
+  struct mt_counter *_Atomic *pages = MT_LOAD(comm->peers);
+  for (int i = 0; pages && i < PEER_PAGES; i++) {
+    if (MT_LOAD(pages[i])) memset(MT_LOAD(pages[i]), 0, PAGE_BYTES);
+  }
+  atomic_fetch_add(&comm->generation, 1);
+  MT_STORE(comm->id, 0);
+  MT_STORE(comm->collectives.direct, 0);
+  MT_STORE(comm->collectives.replays, 0);
+  MT_STORE(comm->seat, 0);
+  MT_STORE(comm->examined, false);
+  MT_STORE(comm->nonblocking, false);
+  MT_STORE(comm->nodes, MT_UNKNOWN);
+  MT_STORE(comm->size, MT_UNKNOWN);
+  memset(&comm->held_by_preload, 0, sizeof *comm - offsetof(struct mt_comm, held_by_preload));
+  comm->rank = MT_UNKNOWN;
+}
+
+struct mt_comm *mt_comm_allocate(void) {
+  int index = 0;
+  int count = MT_LOAD(mt_comm_count);
+  while (index < count && (mt_comms[index].held_by_preload || mt_comms[index].held_by_plugin))
+    index++;
+  if (index == MT_MOST_COMMS) {
+    MT_LOG_ONCE(MT_ERROR, "More than %d communicators at once; further ones get id 0",
+                MT_MOST_COMMS);
+    return NULL;
+  }
+  clear(&mt_comms[index]);
+  if (index == count) {
+    mt_comms[index].shelf = (int16_t)(1 + index % (MT_SHELVES - 1));
+    MT_STORE(mt_comm_count, count + 1);
+  }
+  return &mt_comms[index];
+}
+
+void mt_comm_bind(struct mt_comm *comm, const void *handle) {
+  struct mt_comm *previous = mt_comm_search(handle);
+  if (previous && previous != comm) mt_comm_unbind(previous);
+  comm->out = NULL;
+  MT_STORE(comm->handle, handle);
+}
+
+void mt_comm_unbind(struct mt_comm *comm) {
+  MT_STORE(comm->handle, NULL);
+  comm->out = NULL;
+  comm->creator = NULL;
+  comm->held_by_preload = false;
+}
+
+static struct mt_keep fixed_place(const struct mt_comm *comm, int16_t place) {
+  return comm ? (struct mt_keep){comm->shelf, place} : MT_KEEP_GENERAL;
+}
+
+void mt_comm_record_begin(struct mt_thread *thread, uint64_t call, const struct mt_comm *comm,
+                          enum mt_creation how, const struct mt_comm *parent) {
+  uint64_t now = mt_ticks();
+  struct mt_comm_begin_record *record = mt_reserve(thread, sizeof *record, now);
+  uint64_t id = call - mt_id_seat(call) + mt_comm_seat(comm ? comm : parent);
+  mt_head_fill(&record->head, 'b', sizeof *record, id, now);
+  record->comm = mt_comm_id(comm);
+  record->parent = mt_comm_id(parent);
+  record->how = (int32_t)how;
+  record->ordinal = parent && how != MT_SHRINK ? parent->children : 0;
+  record->size = comm ? MT_LOAD(comm->size) : MT_UNKNOWN;
+  record->rank = comm ? comm->rank : MT_UNKNOWN;
+  mt_commit(thread, record, sizeof *record, fixed_place(comm, BEGIN_PLACE));
+}
+
+void mt_comm_record_ready(struct mt_thread *thread, struct mt_comm *comm, bool shared) {
+  comm->ready = true;
+  size_t length = strlen(comm->name);
+  uint64_t now = mt_ticks();
+  struct mt_comm_ready_record *record =
+      mt_reserve(thread, sizeof *record + MT_TEXT_OVERHEAD + length, now);
+  mt_head_fill(&record->head, 'y', sizeof *record, mt_comm_seat(comm), now);
+  record->comm = mt_comm_id(comm);
+  record->nccl_hash = comm->held_by_plugin ? comm->nccl_hash : 0;
+  record->handle = (uintptr_t)MT_LOAD(comm->handle);
+  record->size = MT_LOAD(comm->size);
+  record->rank = comm->rank;
+  record->nodes = MT_LOAD(comm->nodes);
+  record->shared = shared;
+  mt_commit(thread, record, mt_append_text(record, sizeof *record, comm->name, length),
+            fixed_place(comm, READY_PLACE));
+}
+
+void mt_comm_record_end(struct mt_thread *thread, const struct mt_comm *comm, enum mt_ending how) {
+  uint64_t now = mt_ticks();
+  struct mt_comm_end_record *record = mt_reserve(thread, sizeof *record, now);
+  mt_head_fill(&record->head, 'd', sizeof *record, mt_comm_seat(comm), now);
+  record->comm = mt_comm_id(comm);
+  record->how = (int32_t)how;
+  mt_commit(thread, record, sizeof *record, fixed_place(comm, END_PLACE));
+}

@@ -1,0 +1,13 @@
+#ifndef MT_CORE_DETACH_H
+#define MT_CORE_DETACH_H
+
+#include <stdbool.h>
+
+/*
+ * Runs a program in a session of its own, with its output appended to `log` and none of this
+ * process's descriptors, signal settings or CPU binding. The job gets no SIGCHLD and no child to
+ * wait for, its fork handlers do not run, and its memory is not copied.
+ */
+bool mt_detach(char *const arguments[], char *const environment[], const char *log);
+
+#endif

@@ -1,0 +1,106 @@
+#include "core/instance.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/files.h"
+#include "core/settings.h"
+
+#define PLUGIN_VARIABLE "NCCL_PROFILER_PLUGIN"
+enum { LONGEST_PLUGIN_NAME = 254 /* NCCL cuts it there */ };
+
+/* Only its address matters: the first one in the global scope marks the copy that records. */
+MT_EXPORT const char megatrace_instance[] = "megatrace";
+
+static char real_path[PATH_MAX];
+static const char *loaded_as = "";
+static bool preloaded;
+static bool second;
+static bool plugin_in_file;
+
+void *mt_global_symbol(const char *name) {
+  void *program = dlopen(NULL, RTLD_LAZY);
+  void *symbol = program ? dlsym(program, name) : NULL;
+  if (program) dlclose(program);
+  if (!symbol) dlerror();
+  return symbol;
+}
+
+static bool file_names_plugin(const char *path) {
+  char text[8192] = "\n";
+  return mt_read_text(path, text + 1, sizeof text - 1) && strstr(text, "\n" PLUGIN_VARIABLE "=");
+}
+
+/* NCCL's configuration files yield to the environment, so setting it would overrule the user. */
+static bool configuration_names_plugin(void) {
+  char path[PATH_MAX];
+  const char *home = mt_env("HOME");
+  const char *own = mt_env("NCCL_CONF_FILE");
+  if (!own && home && mt_path(path, "%s/.nccl.conf", home)) own = path;
+  return (own && file_names_plugin(own)) || file_names_plugin("/etc/nccl.conf");
+}
+
+void mt_instance_start(void) {
+  Dl_info self;
+  Dl_info first;
+  if (!dladdr(real_path, &self)) return;
+  loaded_as = self.dli_fname;
+  if (!realpath(loaded_as, real_path)) real_path[0] = '\0';
+  void *marker = mt_global_symbol("megatrace_instance");
+  if (!marker || !dladdr(marker, &first)) return;
+  second = first.dli_fbase != self.dli_fbase;
+  preloaded = !second;
+  if (second || mt_env(PLUGIN_VARIABLE) || !mt_env_flag("NCCL_MEGATRACE_ENABLE", true, false))
+    return;
+  plugin_in_file = configuration_names_plugin();
+  if (plugin_in_file) return;
+  bool usable = real_path[0] && strlen(real_path) <= LONGEST_PLUGIN_NAME;
+  setenv(PLUGIN_VARIABLE, usable ? real_path : "STATIC_PLUGIN", 1);
+}
+
+bool mt_instance_is_second(void) {
+  return second;
+}
+
+const char *mt_instance_path(void) {
+  return real_path;
+}
+
+static bool file_is(const char *path, const char *name) {
+  const char *slash = strrchr(path, '/');
+  return strcmp(slash ? slash + 1 : path, name) == 0;
+}
+
+static enum mt_alias alias_of(const char *name) {
+  if (file_is(name, "libnccltrace.so")) return MT_ALIAS_NCCLTRACE;
+  bool minimal = file_is(name, "libnccl-profiler-minimal.so") || strcmp(name, "minimal") == 0;
+  return minimal ? MT_ALIAS_MINIMAL : MT_ALIAS_NONE;
+}
+
+/* Whether NCCL, given this name, will load a copy of this library. */
+static bool names_us(const char *plugin) {
+  if (strncasecmp(plugin, "STATIC_PLUGIN", strlen(plugin)) == 0) return true;
+  char resolved[PATH_MAX];
+  const char *file = strchr(plugin, '/') && realpath(plugin, resolved) ? resolved : plugin;
+  return strcmp(file, real_path) == 0 || strcmp(file, "megatrace") == 0 ||
+         file_is(file, "libmegatrace.so") || file_is(file, "libncclprof.so") ||
+         file_is(file, "libnccl-profiler-megatrace.so") || (file == plugin && alias_of(file));
+}
+
+enum mt_alias mt_instance_alias(void) {
+  const char *plugin = mt_env(PLUGIN_VARIABLE);
+  enum mt_alias alias = plugin && names_us(plugin) ? alias_of(plugin) : MT_ALIAS_NONE;
+  return alias ? alias : alias_of(loaded_as);
+}
+
+void mt_instance_warn_of_other_plugin(void) {
+  const char *plugin = mt_env(PLUGIN_VARIABLE);
+  if (!preloaded || (plugin ? names_us(plugin) : !plugin_in_file)) return;
+  MT_LOG(MT_WARN,
+         PLUGIN_VARIABLE
+         " is \"%.300s\", so Megatrace is not NCCL's profiler: GPU time, graph replays "
+         "and calls that bypass the preload (static NCCL, JAX, ctypes) will be unseen",
+         plugin ? plugin : "set in nccl.conf");
+}

@@ -1,0 +1,217 @@
+#include "core/recorder.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/guard.h"
+#include "core/autostart.h"
+#include "core/comm.h"
+#include "core/comm_id.h"
+#include "core/instance.h"
+#include "core/manifest.h"
+#include "core/settings.h"
+#include "core/thread.h"
+#include "queue/store.h"
+
+#define QUEUE_PREFIX "q-%d-r%d-"
+enum { CHECK_NANOS = 500 * MT_MILLISECOND };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t loaded = PTHREAD_ONCE_INIT;
+static _Atomic int state = MT_IDLE;
+static bool configured;
+static bool forked_from_recorder;
+
+static void before_fork(void) {
+  pthread_mutex_lock(&mutex);
+}
+
+static void after_fork_in_parent(void) {
+  pthread_mutex_unlock(&mutex);
+}
+
+static void after_fork_in_child(void) {
+  if (MT_LOAD(state) == MT_RECORDING) {
+    forked_from_recorder = true;
+    mt_threads_forget();
+    mt_comms_forget();
+    mt_store_forget();
+    MT_STORE(state, MT_IDLE);
+  }
+  pthread_mutex_unlock(&mutex);
+}
+
+static void load(void) {
+  int saved_errno = errno;
+  mt_instance_start();
+  if (mt_instance_is_second() || !mt_env_flag("NCCL_MEGATRACE_ENABLE", true, false)) {
+    MT_STORE(state, MT_OFF);
+  } else {
+    mt_clock_start(mt_counter_allowed(false));
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  }
+  errno = saved_errno;
+}
+
+/* Another library's constructor may call NCCL before ours has run, so every way in comes here. */
+enum mt_state mt_recorder_state(void) {
+  pthread_once(&loaded, load);
+  return (enum mt_state)MT_LOAD(state);
+}
+
+__attribute__((constructor)) static void on_load(void) {
+  mt_recorder_state();
+}
+
+static unsigned long long dropped(enum mt_class class) {
+  uint64_t count = 0;
+  for (int lane = 0; lane < MT_LANES; lane++)
+    count += MT_LOAD(mt_control->lanes[lane].dropped[class]);
+  return count;
+}
+
+/* The keeper does all that could make a caller wait. It never ends, since threads may go on calling
+ * NCCL while the process exits. */
+static void *keep(void *unused) {
+  (void)unused;
+  pthread_setname_np(pthread_self(), "megatrace");
+  int64_t checked_at = mt_nanos(CLOCK_MONOTONIC);
+  for (;;) {
+    mt_store_tend();
+    MT_STORE(mt_control->alive_at, mt_nanos(CLOCK_REALTIME));
+    int64_t now = mt_nanos(CLOCK_MONOTONIC);
+    if (now - checked_at < CHECK_NANOS) continue;
+    checked_at = now;
+    mt_store_repair();
+    if (mt_store_published()) mt_autostart_check();
+    if (dropped(MT_OPERATIONS)) {
+      MT_LOG_ONCE(MT_WARN, "The ring is full, so records are being dropped and counted");
+    }
+  }
+  return NULL;
+}
+
+static void start_keeper(void) {
+  sigset_t all;
+  sigset_t before;
+  pthread_attr_t attributes;
+  pthread_t thread;
+  sigfillset(&all);
+  pthread_attr_init(&attributes);
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  int error = pthread_create(&thread, &attributes, keep, NULL);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  pthread_attr_destroy(&attributes);
+  if (error) {
+    MT_LOG(MT_ERROR, "Cannot start a thread (%s); tracing stops once the ring is full",
+           strerror(error));
+  }
+}
+
+static void at_exit(int status, void *unused) {
+  (void)unused;
+  if (MT_LOAD(state) != MT_RECORDING || getpid() != mt_settings.pid) return;
+  MT_STORE(mt_control->exit_status, status & 0xff);
+  MT_STORE(mt_control->exited_at, mt_nanos(CLOCK_REALTIME));
+  if (mt_store_published()) {
+    mt_autostart_last_check();
+  } else {
+    MT_LOG(MT_ERROR, "%llu operations were not recorded, for want of a queue",
+           dropped(MT_OPERATIONS));
+  }
+}
+
+static uint64_t draw_process_id(void) {
+  uint64_t seed[4] = {(uint64_t)getpid(), (uint64_t)mt_nanos(CLOCK_REALTIME)};
+  const void *random = (const void *)getauxval(AT_RANDOM);  // NOLINT(performance-no-int-to-ptr)
+  if (random) memcpy(&seed[2], random, 2 * sizeof seed[0]);
+  return mt_hash_bytes(seed, sizeof seed) | 1;
+}
+
+static const char *open_store(const struct mt_manifest *manifest, uint64_t process, int rank) {
+  char path[PATH_MAX];
+  const char *refusal = mt_private_directory(mt_settings.queue_dir);
+  mt_path(path, "%s/" QUEUE_PREFIX "%016llx", mt_settings.queue_dir, getpid(), rank,
+          (unsigned long long)process);
+  const char *failure = mt_store_open(refusal ? NULL : path, process, mt_settings.ring_bytes,
+                                      manifest->text, manifest->length);
+  return refusal ? refusal : failure;
+}
+
+static void configure(void) {
+  if (configured) return;
+  configured = true;
+  mt_settings_load();
+  on_exit(at_exit, NULL);
+}
+
+static bool begin_recording(void) {
+  static struct mt_manifest manifest;
+  struct mt_launch launch = mt_launch_read();
+  mt_log_set_rank(launch.rank);
+  configure();
+  mt_instance_warn_of_other_plugin();
+  mt_manifest_write(&manifest, &launch);
+  uint64_t process = draw_process_id();
+  const char *failure = open_store(&manifest, process, launch.rank);
+  if (failure && !mt_settings.queue_dir_given) {
+    MT_LOG(MT_WARN, "Cannot use %s for the queue: %s", mt_settings.queue_dir, failure);
+    mt_settings_use_fallback_queue_dir();
+    failure = open_store(&manifest, process, launch.rank);
+  }
+  if (failure) {
+    MT_LOG(MT_ERROR, "Cannot keep a queue in %s (MEGATRACE_QUEUE_DIR): %s. The job runs untraced",
+           mt_settings.queue_dir, failure);
+  }
+  if (!mt_control || !mt_threads_start() || !mt_comms_start()) return false;
+  mt_settings.pid = getpid();
+  mt_autostart_prepare();
+  if (!failure) {
+    MT_LOG(MT_INFO, "Recording to %s, through a queue in %s", mt_settings.log_path,
+           mt_settings.queue_dir);
+    mt_autostart_check(); /* here, so that even a process killed in its first call gets its log */
+  }
+  start_keeper();
+  return true;
+}
+
+bool mt_recorder_start(void) {
+  if (mt_recorder_state() == MT_IDLE) {
+    MT_GUARDED(&mutex);
+    if (MT_LOAD(state) == MT_IDLE) MT_STORE(state, begin_recording() ? MT_RECORDING : MT_OFF);
+  }
+  return MT_LOAD(state) == MT_RECORDING;
+}
+
+static bool parent_records_our_rank(void) {
+  char prefix[64];
+  int rank = mt_launch_read().rank;
+  snprintf(prefix, sizeof prefix, QUEUE_PREFIX, getppid(), rank);
+  DIR *queues = opendir(mt_settings.queue_dir);
+  if (!queues) return false;
+  struct dirent *entry = readdir(queues);
+  while (entry && strncmp(entry->d_name, prefix, strlen(prefix)) != 0) entry = readdir(queues);
+  bool found = entry != NULL;
+  closedir(queues);
+  return found;
+}
+
+bool mt_recorder_in_worker(void) {
+  static _Atomic int spawned = MT_UNKNOWN;
+  if (mt_recorder_state() != MT_IDLE) return false;
+  if (forked_from_recorder) return true;
+  if (MT_LOAD(spawned) == MT_UNKNOWN) {
+    MT_GUARDED(&mutex);
+    configure();
+    MT_STORE(spawned, parent_records_our_rank());
+  }
+  return MT_LOAD(spawned);
+}

@@ -1,0 +1,80 @@
+#include "core/thread.h"
+
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/guard.h"
+#include "core/early_calls.h"
+#include "core/recorder.h"
+#include "queue/store.h"
+
+enum { OWN_CACHE_LINES = 128 };
+
+_Thread_local struct mt_thread *mt_this_thread;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+static struct mt_writer *writers;
+static int writer_count;
+
+/* The lane goes to the next new thread, so short-lived threads leave nothing behind. */
+static void detach(void *argument) {
+  struct mt_thread *thread = argument;
+  MT_GUARDED(&mutex);
+  if (!thread->shares) thread->writer->taken = false;
+  mt_this_thread = NULL;
+  free(thread);
+}
+
+bool mt_threads_start(void) {
+  has_exit_key = has_exit_key || pthread_key_create(&exit_key, detach) == 0;
+  writers = mt_map_zeroes(MT_LANES * sizeof *writers);
+  if (!has_exit_key || !writers) return false;
+  writer_count = mt_store_lanes();
+  for (int i = 0; i < writer_count; i++) {
+    mt_lane_init(&writers[i].lane, i);
+    pthread_mutex_init(&writers[i].mutex, NULL);
+    MT_STORE(writers[i].next_id, 1U << MT_COUNTER_SHIFT | (unsigned)i << MT_SEAT_BITS);
+  }
+  return true;
+}
+
+static void take_lane(struct mt_thread *thread) {
+  MT_GUARDED(&mutex);
+  int index = 0;
+  while (index < writer_count - 1 && writers[index].taken) index++;
+  thread->writer = &writers[index];
+  thread->shares = index == writer_count - 1;
+  if (thread->shares) return;
+  thread->writer->taken = true;
+  mt_lane_hand_to(&thread->writer->lane, thread->tid);
+}
+
+struct mt_thread *mt_thread_attach(void) {
+  if (!mt_recorder_start()) return NULL;
+  MT_GUARDED(NULL);
+  size_t size =
+      (sizeof(struct mt_thread) + OWN_CACHE_LINES - 1) / OWN_CACHE_LINES * OWN_CACHE_LINES;
+  struct mt_thread *thread = aligned_alloc(OWN_CACHE_LINES, size);
+  if (!thread) return NULL;
+  *thread = (struct mt_thread){.tid = (int)syscall(SYS_gettid)};
+  take_lane(thread);
+  pthread_setspecific(exit_key, thread);
+  mt_this_thread = thread;
+  mt_early_calls_flush(thread);
+  return thread;
+}
+
+void mt_thread_lock_lane(struct mt_thread *thread) {
+  pthread_mutex_lock(&thread->writer->mutex);
+  mt_lane_hand_to(&thread->writer->lane, thread->tid);
+}
+
+void mt_threads_forget(void) {
+  pthread_mutex_init(&mutex, NULL);
+  pthread_setspecific(exit_key, NULL);
+  mt_this_thread = NULL;
+}

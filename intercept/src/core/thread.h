@@ -1,0 +1,98 @@
+/* Each thread's lane, and what the doors tell one another about the call in progress. */
+#ifndef MT_CORE_THREAD_H
+#define MT_CORE_THREAD_H
+
+#include <pthread.h>
+
+#include "queue/lane.h"
+
+/* An id is counter << 10 | lane << 6 | seat, in 48 bits. The daemon drops the seat. */
+enum { MT_ID_BITS = 48, MT_COUNTER_SHIFT = MT_LANE_BITS + MT_SEAT_BITS, MT_REPLAYS_REMEMBERED = 8 };
+#define MT_ID_MASK ((1ULL << MT_ID_BITS) - 1)
+
+struct mt_comm;
+struct mt_operation;
+
+struct mt_writer {
+  struct mt_lane lane;
+  _Atomic uint64_t next_id;
+  pthread_mutex_t mutex; /* only for the lane that threads share once the others are taken */
+  bool taken;
+};
+
+struct mt_thread {
+  struct mt_writer *writer;
+  bool shares;
+  bool inside;        /* in a wrapper, so further calls are NCCL's own */
+  bool capturing;     /* its open GroupApi span is being captured into a graph */
+  bool group_creates; /* its open group holds the creation of a communicator */
+  int group_depth;
+  uint64_t group;                 /* the outermost ncclGroupStart */
+  struct mt_operation *operation; /* the intercepted operation in progress */
+  uint64_t group_api;
+  bool group_api_explicit; /* the application opened it, not a lone call */
+  int tid;
+  const void *stranger; /* the call in progress uses this handle, unknown to the preload */
+  struct mt_comm *creating;
+  uint64_t seats; /* those that it created communicators for */
+  uint64_t plan;  /* the first replay of the kernel plan being reported */
+  unsigned replay_count;
+  struct {
+    uint64_t captured;
+    uint64_t replay;
+  } replays[MT_REPLAYS_REMEMBERED]; /* of that plan's all-to-alls, gathers and scatters */
+};
+
+/* One pointer of static TLS, which even a library opened late can get. */
+extern MT_HIDDEN _Thread_local struct mt_thread *mt_this_thread
+    __attribute__((tls_model("initial-exec")));
+
+struct mt_thread *mt_thread_attach(void);
+
+/* This thread, after starting the recorder if need be. NULL if nothing is to be recorded. */
+MT_INLINE struct mt_thread *mt_thread(void) {
+  struct mt_thread *thread = mt_this_thread;
+  return MT_LIKELY(thread) ? thread : mt_thread_attach();
+}
+
+MT_INLINE unsigned mt_id_seat(uint64_t id) {
+  return id & (MT_SEATS - 1);
+}
+
+MT_INLINE uint64_t mt_new_id(struct mt_thread *thread, unsigned seat) {
+  const uint64_t step = 1 << MT_COUNTER_SHIFT;
+  _Atomic uint64_t *next = &thread->writer->next_id;
+  uint64_t id;
+  if (MT_UNLIKELY(thread->shares)) {
+    id = atomic_fetch_add(next, step);
+  } else {
+    id = atomic_load_explicit(next, memory_order_relaxed);
+    atomic_store_explicit(next, id + step, memory_order_relaxed);
+  }
+  return (id & MT_ID_MASK) | seat;
+}
+
+void mt_thread_lock_lane(struct mt_thread *thread);
+
+/* Space for a record, to be filled and then given to mt_commit. */
+MT_INLINE void *mt_reserve(struct mt_thread *thread, size_t size, uint64_t now) {
+  if (MT_UNLIKELY(thread->shares)) mt_thread_lock_lane(thread);
+  return mt_lane_reserve(&thread->writer->lane, size, now);
+}
+
+MT_INLINE void mt_commit_as(struct mt_thread *thread, void *record, size_t size,
+                            enum mt_class class, struct mt_keep keep) {
+  mt_lane_commit(&thread->writer->lane, record, size, class, keep);
+  if (MT_UNLIKELY(thread->shares)) pthread_mutex_unlock(&thread->writer->mutex);
+}
+
+MT_INLINE void mt_commit(struct mt_thread *thread, void *record, size_t size, struct mt_keep keep) {
+  mt_commit_as(thread, record, size, MT_OTHERS, keep);
+}
+
+bool mt_threads_start(void);
+
+/* In a forked child. */
+void mt_threads_forget(void);
+
+#endif
