@@ -1,0 +1,127 @@
+/*
+ * Expands functions.def into the exported wrappers. Each export is one jump through a pointer: to
+ * its traced version, or straight to NCCL once tracing is known to be off.
+ */
+#include "base/log.h"
+#include "core/instance.h"
+#include "core/recorder.h"
+#include "preload/calls.h"
+#include "preload/real.h"
+
+#ifdef MT_WRAP_EVERYTHING
+const bool mt_wraps_everything = true;
+#else
+const bool mt_wraps_everything = false;
+#endif
+
+// clang-format off
+#define OPERATION(name, kind, flags, ...) ANY(name, __VA_ARGS__)
+#define GROUP(name, levels, ...) ANY(name, __VA_ARGS__)
+#define CREATE(name, how, ...) ANY(name, __VA_ARGS__)
+#define END(name, how, ...) ANY(name, __VA_ARGS__)
+#define CALL(name, ...) ANY(name, __VA_ARGS__)
+#define QUERY(name, type, ...) ANY(name, __VA_ARGS__)
+
+#define ANY(name, ...) name##_index,
+enum {
+#include "preload/functions.def"
+};
+#undef ANY
+
+#define ANY(name, ...) #name ":" MT_JOINED(MT_SIGNATURE, __VA_ARGS__) "\n"
+const char mt_function_list[] =
+#include "preload/functions.def"
+;
+
+#undef OPERATION
+#undef GROUP
+#undef CREATE
+#undef END
+#undef CALL
+#undef QUERY
+
+/* A return type is its C type, what stands in when NCCL lacks the function, and the result to record.
+ * A void function is declared to return an int, which its callers never look at. */
+#define RESULT_TYPE int
+#define RESULT_MISSING MT_SYSTEM_ERROR
+#define RESULT_RECORDED(value) (value)
+#define INT_TYPE int
+#define INT_MISSING MT_UNKNOWN
+#define INT_RECORDED(value) MT_SUCCESS
+#define NOTHING_TYPE int
+#define NOTHING_MISSING 0
+#define NOTHING_RECORDED(value) MT_SUCCESS
+#define TEXT_TYPE const char *
+#define TEXT_MISSING "NCCL is not loaded"
+#define TEXT_RECORDED(value) MT_SUCCESS
+#define TEAM_TYPE struct mt_team
+#define TEAM_MISSING (struct mt_team){0, 0, 0}
+#define TEAM_RECORDED(value) MT_SUCCESS
+
+#define PARAMETERS(...) MT_LISTED(MT_PARAMETER, __VA_ARGS__)
+#define NAMES(...) MT_LISTED(MT_NAME, __VA_ARGS__)
+
+/* Defines the export, and opens the definition of its traced version. */
+#define WRAPPER(name, returns, ...)                                                       \
+  typedef returns##_TYPE name##_type(PARAMETERS(__VA_ARGS__));                            \
+  static name##_type name##_traced;                                                       \
+  static _Atomic(name##_type *) name##_route = name##_traced;                             \
+  static _Atomic(mt_function) name##_real;                                                \
+  MT_EXPORT name##_type name;                                                             \
+  returns##_TYPE name(PARAMETERS(__VA_ARGS__)) {                                          \
+    return atomic_load_explicit(&name##_route, memory_order_relaxed)(NAMES(__VA_ARGS__)); \
+  }                                                                                       \
+  static returns##_TYPE name##_traced(PARAMETERS(__VA_ARGS__))
+
+#define PREPARE(name, ...)                                                                \
+  name##_type *real = (name##_type *)mt_real(&name##_real, #name);                        \
+  if (MT_UNLIKELY(!mt_this_thread) && real && mt_recorder_state() == MT_OFF) {            \
+    MT_STORE(name##_route, real);                                                         \
+  }                                                                                       \
+  struct mt_arguments a = MT_NO_ARGUMENTS;                                                \
+  MT_JOINED(MT_NOTE, __VA_ARGS__)
+
+#define FORWARD(name, returns, ...)                                                       \
+  returns##_TYPE value = returns##_MISSING;                                               \
+  if (MT_LIKELY(real)) {                                                                  \
+    value = real(NAMES(__VA_ARGS__));                                                     \
+  } else {                                                                                \
+    static atomic_flag said = ATOMIC_FLAG_INIT;                                           \
+    if (!atomic_flag_test_and_set(&said)) {                                               \
+      mt_log_at(MT_ERROR, "functions.def", __LINE__, #name,                               \
+                "Cannot find symbol " #name ": undefined symbol");                        \
+    }                                                                                     \
+  }
+
+#define OPERATION(name, kind, flags, ...)                                                 \
+  WRAPPER(name, RESULT, __VA_ARGS__) {                                                    \
+    PREPARE(name, __VA_ARGS__)                                                            \
+    struct mt_operation operation;                                                        \
+    struct mt_thread *thread = mt_enter();                                                \
+    if (MT_LIKELY(thread)) mt_operation_enter(thread, &operation, kind, flags, &a);       \
+    FORWARD(name, RESULT, __VA_ARGS__)                                                    \
+    if (MT_LIKELY(thread)) mt_operation_leave(thread, value);                             \
+    return value;                                                                         \
+  }
+
+#define FRAMED(name, returns, enter, detail, leave, ...)                                  \
+  WRAPPER(name, returns, __VA_ARGS__) {                                                   \
+    PREPARE(name, __VA_ARGS__)                                                            \
+    struct mt_frame frame = {.call = {name##_index,                                       \
+                                      sizeof("" MT_JOINED(MT_SIGNATURE, __VA_ARGS__)) - 1, \
+                                      {MT_LISTED(MT_VALUE, __VA_ARGS__)}}};               \
+    enter(&frame, detail, &a);                                                            \
+    FORWARD(name, returns, __VA_ARGS__)                                                   \
+    leave(&frame, returns##_RECORDED(value));                                             \
+    return value;                                                                         \
+  }
+
+#define GROUP(name, levels, ...) FRAMED(name, RESULT, mt_group_enter, levels, mt_group_leave, __VA_ARGS__)
+#define CREATE(name, how, ...) FRAMED(name, RESULT, mt_create_enter, how, mt_create_leave, __VA_ARGS__)
+#define END(name, how, ...) FRAMED(name, RESULT, mt_end_enter, how, mt_call_leave, __VA_ARGS__)
+#define QUERY(name, returns, ...) \
+  FRAMED(name, returns, mt_call_enter, __builtin_return_address(0), mt_call_leave, __VA_ARGS__)
+#define CALL(name, ...) QUERY(name, RESULT, __VA_ARGS__)
+// clang-format on
+
+#include "preload/functions.def"
