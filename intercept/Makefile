@@ -1,0 +1,46 @@
+# The libraries that are loaded into a job, and the programs that test them. Maven calls this.
+OUT ?= target
+PREFIX ?= ../target/megatrace
+CFLAGS ?= -O2 -g -flto=auto
+
+FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Werror \
+  -pthread -fPIC -fvisibility=hidden -fno-plt -Isrc -Iinclude $(CFLAGS)
+# nodelete: NCCL closes its plugin after the last communicator, while our thread goes on.
+LINK_LIBRARY = $(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) \
+  -Wl,-soname,$(@F),-z,nodelete,-z,now,-z,relro,-z,noexecstack,-Bsymbolic-functions
+
+SOURCES := $(filter-out src/preload/wrappers.c,$(wildcard src/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o)
+ALIASES := nccl_intercept.so libnccl-profiler-megatrace.so libnccltrace.so libnccl-profiler-minimal.so
+
+.PHONY: all libraries sim install clean
+all: libraries sim
+libraries: $(OUT)/libmegatrace.so $(OUT)/libncclprof.so
+
+$(OUT)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -MMD -MP -c $< -o $@
+
+$(OUT)/obj/src/preload/wrappers-everything.o: src/preload/wrappers.c
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -DMT_WRAP_EVERYTHING -MMD -MP -c $< -o $@
+
+$(OUT)/libmegatrace.so: $(OBJECTS) $(OUT)/obj/src/preload/wrappers.o
+	$(LINK_LIBRARY) $^ -ldl -o $@
+
+$(OUT)/libncclprof.so: $(OBJECTS) $(OUT)/obj/src/preload/wrappers-everything.o
+	$(LINK_LIBRARY) $^ -ldl -o $@
+
+sim:
+	$(MAKE) -C sim OUT=$(abspath $(OUT))/sim CC='$(CC)' CFLAGS='$(filter-out -flto%,$(CFLAGS))'
+
+install: libraries
+	install -D -m 755 -t $(PREFIX)/lib $(OUT)/libmegatrace.so $(OUT)/libncclprof.so
+	for alias in $(ALIASES); do ln -sf libmegatrace.so $(PREFIX)/lib/$$alias; done
+	install -D -m 644 -t $(PREFIX)/include include/megatrace.h
+	install -D -m 644 -t $(PREFIX)/lib/python python/megatrace.py
+
+clean:
+	rm -rf $(OUT)
+
+-include $(wildcard $(OUT)/obj/*/*.d $(OUT)/obj/*/*/*.d)

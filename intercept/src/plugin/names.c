@@ -1,0 +1,59 @@
+#include "plugin/names.h"
+
+#include <link.h>
+#include <string.h>
+
+_Atomic uint64_t mt_known_names[MT_VOCABULARIES][MT_NAME_PLACES];
+
+static const char *const vocabularies[MT_VOCABULARIES][16] = {
+    [MT_FUNCTIONS] = {"AllReduce", "ReduceScatter", "AllGather", "Reduce", "Broadcast", "Send",
+                      "Recv", "SendRecv", "AlltoAll", "Gather", "Scatter"},
+    [MT_DATA_TYPES] = {"ncclInt8", "ncclUint8", "ncclInt32", "ncclUint32", "ncclInt64",
+                       "ncclUint64", "ncclFloat16", "ncclFloat32", "ncclFloat64", "ncclBfloat16",
+                       "ncclFloat8e4m3", "ncclFloat8e5m2"},
+    [MT_ALGORITHMS] = {"TREE", "RING", "COLLNET_DIRECT", "COLLNET_CHAIN", "NVLS", "NVLS_TREE",
+                       "PAT"},
+    [MT_PROTOCOLS] = {"LL", "LL128", "SIMPLE"},
+};
+
+enum { UINT8_TYPE = 1 };
+
+static uint8_t look_up(enum mt_vocabulary vocabulary, const char *name) {
+  for (uint8_t i = 0; vocabularies[vocabulary][i]; i++) {
+    if (strcmp(name, vocabularies[vocabulary][i]) == 0) return i;
+  }
+  /* The one valid type that NCCL has no name for. */
+  return vocabulary == MT_DATA_TYPES && strcmp(name, "Unknown") == 0 ? UINT8_TYPE : MT_UNKNOWN_NAME;
+}
+
+static int holds_constant(struct dl_phdr_info *info, size_t size, void *name) {
+  (void)size;
+  for (int i = 0; i < info->dlpi_phnum; i++) {
+    const ElfW(Phdr) *part = &info->dlpi_phdr[i];
+    if (part->p_type == PT_LOAD && !(part->p_flags & PF_W) &&
+        (uintptr_t)name - (info->dlpi_addr + part->p_vaddr) < part->p_memsz) {
+      return 1;
+    }
+  }
+  return 0;
+}
+
+uint8_t mt_name_learn(enum mt_vocabulary vocabulary, const char *name) {
+  if (!name) return MT_UNKNOWN_NAME;
+  uint8_t number = look_up(vocabulary, name);
+  /* A taken place stays taken, so two names that share one cost a comparison and no more. Only
+   * read-only memory is sure to spell the same name next time. */
+  _Atomic uint64_t *place = &mt_known_names[vocabulary][mt_name_place(name)];
+  if (!MT_LOAD(*place)) {
+    bool constant = dl_iterate_phdr(holds_constant, (void *)name);
+    MT_STORE(*place, constant ? (uintptr_t)name << 8 | number : MT_UNKNOWN_NAME);
+  }
+  return number;
+}
+
+void mt_names_forget(void) {
+  for (int vocabulary = 0; vocabulary < MT_VOCABULARIES; vocabulary++) {
+    for (int place = 0; place < MT_NAME_PLACES; place++)
+      MT_STORE(mt_known_names[vocabulary][place], 0);
+  }
+}
