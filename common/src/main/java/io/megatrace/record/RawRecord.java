@@ -1,0 +1,132 @@
+package io.megatrace.record;
+
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.nio.charset.StandardCharsets;
+
+/**
+ * A reusable copy of one queue record, as {@code intercept/src/queue/lane.h} lays it out.
+ *
+ * <pre>
+ *  0  u32   length of the rest: Chronicle's document header
+ *  4  c1 L  a field named by one letter, which gives the kind of record
+ *  6  80 n  that holds n bytes:
+ *  8  8a    and seven bytes of id, whose low six bits are the seat
+ * 16  u64   ticks
+ * 24        the body; then any number of text fields, c1 't' 81 u16 8a bytes, padded with 8f
+ * </pre>
+ */
+public final class RawRecord {
+  /** The longest record, header included. */
+  public static final int LARGEST = 2304;
+
+  /** Where the bytes that Chronicle hands over begin. */
+  public static final int PAYLOAD = 4;
+
+  static final int BODY = 24;
+  private static final int SEAT_BITS = 6;
+  private static final int TEXT_HEADER = 6;
+  private static final VarHandle LONG =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
+  private static final VarHandle INT =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
+
+  private final byte[] bytes = new byte[LARGEST];
+  private int size;
+  private int bodyEnd;
+  private int nextText;
+
+  /** The array to copy the next record into, before {@link #loaded}. */
+  public byte[] bytes() {
+    return bytes;
+  }
+
+  /** Says that the array holds a record of this size, and checks its frame. */
+  public void loaded(int recordSize) throws MalformedRecordException {
+    size = recordSize;
+    bodyEnd = byteAt(7) + 8;
+    nextText = bodyEnd;
+    boolean framed = byteAt(4) == 0xc1 && byteAt(6) == 0x80 && byteAt(8) == 0x8a;
+    if (!framed || bodyEnd < BODY || bodyEnd > size || size > LARGEST) {
+      throw new MalformedRecordException("a document is not a Megatrace record");
+    }
+  }
+
+  /** Takes a record from the shelves, where it is whole with its header. */
+  public void load(byte[] kept) throws MalformedRecordException {
+    System.arraycopy(kept, 0, bytes, 0, kept.length);
+    loaded(Math.min(intAt(0) + PAYLOAD, kept.length));
+  }
+
+  public char letter() {
+    return (char) byteAt(5);
+  }
+
+  public int seat() {
+    return byteAt(9) & ((1 << SEAT_BITS) - 1);
+  }
+
+  public long ticks() {
+    return longAt(16);
+  }
+
+  /** The id as events have it, without the seat. */
+  public long id() {
+    return longAt(8) >>> (8 + SEAT_BITS);
+  }
+
+  long idAt(int offset) {
+    return longAt(offset) >>> SEAT_BITS;
+  }
+
+  /** Checks that the body reaches this offset. A later release may make it longer. */
+  void require(int end) throws MalformedRecordException {
+    if (bodyEnd < end) {
+      throw new MalformedRecordException("a record of kind '" + letter() + "' is too short");
+    }
+  }
+
+  long longAt(int offset) {
+    return (long) LONG.get(bytes, offset);
+  }
+
+  int intAt(int offset) {
+    return (int) INT.get(bytes, offset);
+  }
+
+  int shortAt(int offset) {
+    return bytes[offset + 1] << 8 | byteAt(offset);
+  }
+
+  int byteAt(int offset) {
+    return bytes[offset] & 0xff;
+  }
+
+  /** The constant that the int at this offset numbers. */
+  <T> T choiceAt(int offset, T[] choices) throws MalformedRecordException {
+    return choice(intAt(offset), choices);
+  }
+
+  <T> T choice(int number, T[] choices) throws MalformedRecordException {
+    if (number < 0 || number >= choices.length) {
+      throw new MalformedRecordException(
+          "a record of kind '" + letter() + "' has the code " + number);
+    }
+    return choices[number];
+  }
+
+  /** The next text field, or empty if there is none. Invalid UTF-8 becomes U+FFFD. */
+  String text() throws MalformedRecordException {
+    if (nextText + TEXT_HEADER > size) {
+      return "";
+    }
+    int start = nextText + TEXT_HEADER;
+    int length = shortAt(nextText + 3) - 1;
+    if (length < 0 || start + length > size) {
+      throw new MalformedRecordException("a text is longer than its record");
+    }
+    nextText = (start + length + 3) & ~3;
+    return new String(bytes, start, length, StandardCharsets.UTF_8);
+  }
+}

@@ -1,0 +1,185 @@
+package io.megatrace.tail;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.Operation;
+import io.megatrace.event.SpanStart;
+import io.megatrace.event.SpanType;
+import io.megatrace.record.Tally;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * A lane's events between reading and delivery. Two things are only known from what follows a
+ * record, and are put right here: that an intercepted call was captured rather than run, and the
+ * order in which sends and receives were called, when the plugin alone reports them by peer.
+ */
+final class Batch {
+  private static final int CAPACITY = 1024;
+  private static final int SEAT_MASK = 0x3f;
+  private static final int OPERATION = 0x40;
+  private static final int GLUED = 0x80;
+
+  private record Seated(Event event, byte seat) {}
+
+  private final Event[] events = new Event[CAPACITY];
+  private final long[] ticks = new long[CAPACITY];
+  private final int[] cycles = new int[CAPACITY];
+  private final byte[] marks = new byte[CAPACITY];
+  private int next;
+  private int ready;
+  private int size;
+  private int runStart = -1;
+  private long latest;
+
+  static Operation asCaptured(Operation op) {
+    return new Operation(
+        op.time(),
+        op.id(),
+        op.thread(),
+        op.comm(),
+        op.kind(),
+        op.opCount(),
+        op.sequence(),
+        op.count(),
+        op.dataType(),
+        op.reduction(),
+        op.peer(),
+        op.stream(),
+        op.sendBuffer(),
+        op.recvBuffer(),
+        op.group(),
+        op.flags() | Operation.CAPTURED);
+  }
+
+  /** Whether an event can be taken. */
+  boolean hasNext() {
+    return next < ready;
+  }
+
+  /** Whether it holds nothing, not even an event that waits for its successor. */
+  boolean isEmpty() {
+    return next == size;
+  }
+
+  boolean isFull() {
+    return size == CAPACITY;
+  }
+
+  /** The next event's place in time among the lanes. */
+  long nextTicks() {
+    return ticks[next];
+  }
+
+  /** The segment that the next event came from. */
+  int nextCycle() {
+    return cycles[next];
+  }
+
+  /** The records that it holds. */
+  Tally waiting() {
+    long operations = IntStream.range(next, size).filter(i -> (marks[i] & OPERATION) != 0).count();
+    return new Tally(operations, size - next - operations);
+  }
+
+  int nextSeat() {
+    return marks[next] & SEAT_MASK;
+  }
+
+  boolean nextIsOperation() {
+    return (marks[next] & OPERATION) != 0;
+  }
+
+  /** Whether no position may be saved between the last event taken and the next. */
+  boolean nextIsGlued() {
+    return next < ready && (marks[next] & GLUED) != 0;
+  }
+
+  /** The next event; null for a record that has none. */
+  Event take() {
+    return events[next++];
+  }
+
+  /** Makes room, once all that was ready has been taken. */
+  void compact() {
+    int left = size - next;
+    System.arraycopy(events, next, events, 0, left);
+    System.arraycopy(ticks, next, ticks, 0, left);
+    System.arraycopy(cycles, next, cycles, 0, left);
+    System.arraycopy(marks, next, marks, 0, left);
+    Arrays.fill(events, left, size, null);
+    runStart = runStart < 0 ? -1 : runStart - next;
+    size = left;
+    next = 0;
+    ready = 0;
+  }
+
+  void add(Event event, int seat, long at, int cycle, boolean operation) {
+    boolean late = operation && reportedByPeer(event);
+    if (late && runStart < 0) {
+      runStart = size;
+    } else if (runStart >= 0
+        && !late
+        && !(event instanceof SpanStart span && span.type() == SpanType.P2P)) {
+      closeRun();
+    }
+    latest = late ? latest : at; // such an operation bears the time of its call
+    events[size] = event;
+    ticks[size] = latest;
+    cycles[size] = cycle;
+    marks[size++] = (byte) (seat | (operation ? OPERATION : 0));
+  }
+
+  void markCaptured(long id) {
+    for (int i = size - 1; i >= next; i--) {
+      if (events[i] instanceof Operation operation && operation.id() == id) {
+        events[i] = asCaptured(operation);
+        return;
+      }
+    }
+  }
+
+  /** Makes events ready, apart from a tail whose meaning may still change. */
+  void releaseSettled() {
+    if (runStart > 0 || (runStart == 0 && !isFull())) {
+      ready = runStart;
+    } else if (size > 0
+        && events[size - 1] instanceof Operation last
+        && last.is(Operation.PRELOAD)) {
+      ready = size - 1;
+    } else {
+      releaseAll();
+    }
+  }
+
+  void releaseAll() {
+    if (runStart >= 0) {
+      closeRun();
+    }
+    ready = size;
+  }
+
+  private static boolean reportedByPeer(Event event) {
+    return event instanceof Operation operation
+        && operation.flags() == 0
+        && operation.kind().pointToPoint();
+  }
+
+  /** Puts the run's operations first, by id, which was drawn at the call. */
+  private void closeRun() {
+    List<Seated> run = new ArrayList<>();
+    for (int i = runStart; i < size; i++) {
+      run.add(new Seated(events[i], marks[i]));
+    }
+    run.sort(
+        Comparator.comparingLong(
+            one -> one.event() instanceof Operation operation ? operation.id() : Long.MAX_VALUE));
+    for (int i = runStart; i < size; i++) {
+      events[i] = run.get(i - runStart).event();
+      marks[i] = (byte) (run.get(i - runStart).seat() | (i > runStart ? GLUED : 0));
+    }
+    runStart = -1;
+  }
+}
