@@ -37,11 +37,11 @@ final class Bytes {
 
   private Bytes() {}
 
-  /** The first CR or LF from {@code from} on, or {@code to}. */
-  static int lineEnd(byte[] text, int from, int to) {
+  /** The first CR, LF or {@code other} from {@code from} on, or {@code to}. */
+  static int lineEndOr(char other, byte[] text, int from, int to) {
     for (int at = from; at < to; at += 8) {
       long eight = at(text, at);
-      long found = equal(eight, '\n') | equal(eight, '\r');
+      long found = equal(eight, '\n') | equal(eight, '\r') | equal(eight, other);
       if (found != 0) {
         return Math.min(to, at + firstOf(found));
       }

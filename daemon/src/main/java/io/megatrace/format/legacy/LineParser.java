@@ -81,7 +81,7 @@ final class LineParser extends Line {
     end = to;
     // A torn line may have a whole one glued to it, so a failure moves on to the next "[Rank".
     for (int at = from; (at = Bytes.indexOf(bytes, at, to, '[')) < to; at++) {
-      if (has(at, RANK) && parseTime(at) && parsePairs(at + RANK.length())) {
+      if (has(at, RANK) && parseTime(at) && parsePairs(wordStart(at + RANK.length()))) {
         return true;
       }
     }
@@ -143,7 +143,7 @@ final class LineParser extends Line {
     int close = closeBefore(timeAt);
     int opened = openBefore(close);
     boolean present = opened >= 0 && has(opened, SAVE_COUNT);
-    flush = present ? decimal(opened + SAVE_COUNT.length(), close) : ABSENT;
+    flush = present ? decimal(wordStart(opened + SAVE_COUNT.length()), close) : ABSENT;
     prefixesEnd = present ? opened : timeAt;
   }
 

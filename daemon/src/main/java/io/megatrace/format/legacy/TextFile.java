@@ -19,6 +19,8 @@ final class TextFile implements Closeable {
 
   private static final int BLOCK = 1 << 16;
   private static final int MAGIC = 4;
+  private static final char NO_BREAK_SPACE = 0xa0;
+  private static final byte NO_BREAK_SPACE_LEAD = (byte) 0xc2;
 
   /** A line is longer than {@link #MAX_LINE}. */
   static final class LineTooLong extends IOException {
@@ -63,7 +65,7 @@ final class TextFile implements Closeable {
     from = next;
     int at = from;
     while (true) {
-      at = Bytes.lineEnd(bytes, at, filled);
+      at = lineEnd(at);
       if (at - from > MAX_LINE) {
         throw new LineTooLong(lineFeeds + 1);
       }
@@ -87,6 +89,18 @@ final class TextFile implements Closeable {
   @Override
   public void close() throws IOException {
     in.close();
+  }
+
+  /** Finds it, and on the way makes spaces of the no-break ones that pasting from a page leaves. */
+  private int lineEnd(int start) {
+    int at = Bytes.lineEndOr(NO_BREAK_SPACE, bytes, start, filled);
+    while (at < filled && bytes[at] == (byte) NO_BREAK_SPACE) {
+      if (at > from && bytes[at - 1] == NO_BREAK_SPACE_LEAD) {
+        Arrays.fill(bytes, at - 1, at + 1, (byte) ' ');
+      }
+      at = Bytes.lineEndOr(NO_BREAK_SPACE, bytes, at + 1, filled);
+    }
+    return at;
   }
 
   private boolean fill() throws IOException {

@@ -45,6 +45,10 @@ class FilesTest {
         Named.of("UTF-16BE", (d, r, t) -> save(d, r, t.getBytes(UTF_16))),
         Named.of("UTF-16LE", (d, r, t) -> save(d, r, ("\uFEFF" + t).getBytes(UTF_16LE))),
         Named.of("UTF-16LE, no mark", (d, r, t) -> save(d, r, t.getBytes(UTF_16LE))),
+        Named.of(
+            "no-break spaces",
+            (d, r, t) ->
+                save(d, r, t.replace("a 2", "a\u00a02").replace("k ", "k\u00a0").getBytes(UTF_8))),
         Named.of("gzip", (d, r, t) -> save(d, r, gzip(t))),
         Named.of("zstd", (d, r, t) -> save(d, r, Zstd.compress(t.getBytes(UTF_8)))),
         Named.of("no last line end", (d, r, t) -> save(d, r, t.strip().getBytes(UTF_8))),
