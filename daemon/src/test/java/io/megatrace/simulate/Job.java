@@ -39,6 +39,7 @@ public final class Job {
   int slowSteps;
   long layerNanos = 10 * MILLI;
   long clockSpread;
+  long clockShift;
   double jitter = 0.02;
   double stageSpread;
   double lossChance;
@@ -143,6 +144,12 @@ public final class Job {
     return this;
   }
 
+  /** Sets all clocks so that they show this Unix time, in nanoseconds, when the job starts. */
+  public Job startingAt(long time) {
+    clockShift = time - JobSimulator.START;
+    return this;
+  }
+
   /** Gives each stage up to this share more work. */
   public Job stageSpread(double share) {
     stageSpread = share;
@@ -208,7 +215,9 @@ public final class Job {
 
   /** How far ahead of true time the rank's clock is. */
   public long clockOffset(int rank) {
-    return clockSpread == 0 ? 0 : random("clock", host(rank)).nextLong(-clockSpread, clockSpread);
+    long wrong =
+        clockSpread == 0 ? 0 : random("clock", host(rank)).nextLong(-clockSpread, clockSpread);
+    return clockShift + wrong;
   }
 
   List<Integer> ranksOn(int host) {

@@ -46,7 +46,6 @@ public final class Lane {
   boolean pending;
 
   long kernelNanos;
-  long untimed;
 
   Lane(Key key, int density) {
     this.key = key;
@@ -94,6 +93,11 @@ public final class Lane {
     return warmTime;
   }
 
+  /** The newest one's number. */
+  public long lastSequence() {
+    return lastSequence;
+  }
+
   /** When the newest was called. */
   public long lastTime() {
     return lastTime;
@@ -104,17 +108,12 @@ public final class Lane {
     return kernels;
   }
 
-  /** How many operations ran without a kernel time that can be trusted. */
-  public long untimed() {
-    return untimed;
-  }
-
   void write(DataOutput out) throws IOException {
     out.writeLong(comm);
     Varints.write(
         out, key.way().ordinal(), key.peer(), key.replay() ? 1 : 0, kind.ordinal(), count);
     Varints.write(out, operations, rounds, lastSequence, lastTime, lastTime - keptTime);
-    Varints.write(out, lastTime - firstTime, warmTime, pending ? 1 : 0, kernelNanos, untimed);
+    Varints.write(out, lastTime - firstTime, warmTime, pending ? 1 : 0, kernelNanos);
     kernels.write(out);
   }
 
@@ -134,7 +133,6 @@ public final class Lane {
     lane.warmTime = Varints.read(in);
     lane.pending = Varints.read(in, 1) == 1;
     lane.kernelNanos = Varints.read(in);
-    lane.untimed = Varints.read(in);
     lane.kernels.read(in);
     return lane;
   }

@@ -136,7 +136,6 @@ public final class Timing {
         && kernel.endTime() >= kernel.startTime()) {
       kernels.add(lane, op, kernel);
     } else if (lane != null && runsKernel(op)) {
-      lane.untimed++;
       kernels.unseen();
     }
   }

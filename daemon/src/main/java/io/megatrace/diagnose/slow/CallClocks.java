@@ -1,0 +1,137 @@
+package io.megatrace.diagnose.slow;
+
+import static io.megatrace.diagnose.slow.Numbers.MILLI;
+
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * Ties clocks together by the times of calls, for want of anything better. An offset shifts every
+ * call alike, while a straggler is on time for some: before it slows down, or just after the ranks
+ * have waited for each other. So a rank's earliest arrivals show its clock.
+ */
+final class CallClocks {
+  /** Ranks that leave one wait make their next call within this time. */
+  static final long TOGETHER = 2 * MILLI;
+
+  private static final int MOST_CALLS = 256;
+  private static final int FEWEST_CALLS = 3;
+  private static final double ON_TIME_SHARE = 0.04;
+
+  private CallClocks() {}
+
+  /** Ties the channel's members that are not tied yet, and says whether it had to guess. */
+  static boolean tie(Channel channel, Groups clocks) {
+    List<Track> tracks = channel.tracks;
+    Track anchor = tracks.get(0);
+    if (!channel.collective()
+        || tracks.stream()
+            .allMatch(track -> clocks.together(track.member.index, anchor.member.index))) {
+      return false;
+    }
+    int[] places = places(anchor);
+    long[][] differences =
+        tracks.stream().map(track -> differences(track, anchor, places)).toArray(long[][]::new);
+    long[] usual = usualArrivals(differences, places.length);
+    long anchorEarliest = earliest(differences[0], usual, tracks.size());
+    boolean guessed = false;
+    for (int i = 1; i < tracks.size(); i++) {
+      long[] known = known(differences[i]);
+      int member = tracks.get(i).member.index;
+      if (known.length >= FEWEST_CALLS && !clocks.together(member, anchor.member.index)) {
+        long offset =
+            agree(known) ? 0 : earliest(differences[i], usual, tracks.size()) - anchorEarliest;
+        clocks.join(member, anchor.member.index, offset);
+        guessed |= Math.abs(offset) >= HostDelays.LEAST;
+      }
+    }
+    return guessed;
+  }
+
+  /** How much later than {@code other} the member made the calls of their largest channel. */
+  static long[] differences(Member member, Member other) {
+    long[] best = {};
+    for (Track track : member.tracks) {
+      for (Track anchor : other.tracks) {
+        if (track.channel != null
+            && track.channel == anchor.channel
+            && track.channel.collective()
+            && track.size() > best.length) {
+          long[] found = known(differences(track, anchor, places(anchor)));
+          best = found.length > best.length ? found : best;
+        }
+      }
+    }
+    return best;
+  }
+
+  /** All places, or the first ones and an even choice of the rest. */
+  private static int[] places(Track track) {
+    int[] places = new int[Math.min(track.size(), MOST_CALLS)];
+    Arrays.setAll(
+        places, i -> i < MOST_CALLS / 8 ? i : (int) ((long) i * track.size() / places.length));
+    return places;
+  }
+
+  private static long[] differences(Track track, Track anchor, int[] places) {
+    long[] differences = new long[places.length];
+    for (int i = 0; i < places.length; i++) {
+      long time = track.exact(anchor.sequence(places[i]));
+      differences[i] = time == Track.NONE ? Track.NONE : time - anchor.time(places[i]);
+    }
+    return differences;
+  }
+
+  private static long[] known(long[] differences) {
+    return Arrays.stream(differences).filter(difference -> difference != Track.NONE).toArray();
+  }
+
+  /** Clocks that are in step show it: chance would not bring calls this close so often. */
+  private static boolean agree(long[] known) {
+    long together =
+        Arrays.stream(known).filter(difference -> Math.abs(difference) < TOGETHER).count();
+    return together >= Math.max(2, ON_TIME_SHARE * known.length);
+  }
+
+  /** When the median member made each call, once every member's usual difference is taken away. */
+  private static long[] usualArrivals(long[][] differences, int calls) {
+    long[] centres =
+        Arrays.stream(differences)
+            .map(CallClocks::known)
+            .mapToLong(known -> Numbers.median(known, known.length))
+            .toArray();
+    long[] usual = new long[calls];
+    long[] centred = new long[differences.length];
+    for (int call = 0; call < calls; call++) {
+      int count = 0;
+      for (int i = 0; i < differences.length; i++) {
+        if (differences[i][call] != Track.NONE) {
+          centred[count++] = differences[i][call] - centres[i];
+        }
+      }
+      usual[call] = Numbers.median(centred, count);
+    }
+    return usual;
+  }
+
+  /** Two members have no majority to be early or late against, so their first calls decide. */
+  private static long earliest(long[] differences, long[] usual, int members) {
+    if (members == 2) {
+      long[] known = known(differences);
+      return Numbers.median(known, Math.min(known.length, 2 * FEWEST_CALLS - 1));
+    }
+    long[] relative = new long[usual.length];
+    int count = 0;
+    for (int call = 0; call < usual.length; call++) {
+      if (differences[call] != Track.NONE) {
+        relative[count++] = differences[call] - usual[call];
+      }
+    }
+    long usually = Numbers.median(relative, count);
+    long early = Numbers.quantile(relative, count, ON_TIME_SHARE);
+    // A few early calls are chance. An on-time level has calls that are close to each other.
+    long level =
+        Arrays.stream(relative, 0, count).filter(each -> Math.abs(each - early) < TOGETHER).count();
+    return usually - early >= HostDelays.LEAST && level >= FEWEST_CALLS ? early : usually;
+  }
+}

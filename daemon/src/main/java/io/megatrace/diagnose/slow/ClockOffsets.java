@@ -1,0 +1,112 @@
+package io.megatrace.diagnose.slow;
+
+import static io.megatrace.diagnose.slow.Numbers.MILLI;
+
+import io.megatrace.state.timing.Timing;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+
+/**
+ * How far each rank's clock is from the job's common one, which is that of its median rank.
+ *
+ * <p>Each pair of clocks is tied by the best evidence there is, through other hosts if need be: the
+ * ends of kernels, then the returns of blocking creations, then a host name. A late rank moves none
+ * of these. Only where all are missing, as in the original tool's logs, do the calls decide.
+ */
+public final class ClockOffsets {
+  /** Enough to compare the calls of the ranks that have a better source of time. */
+  private static final int CALLS_TO_CHECK = 64;
+
+  /** Estimates for one host differ by less. If not, the name is not one machine's. */
+  private static final long ONE_HOST = 25 * MILLI;
+
+  /** A creation returns on its members too far apart to show an offset below this. */
+  private static final long CREATION_ERROR = 5 * MILLI;
+
+  private final Map<Integer, Long> offsets = new HashMap<>();
+  private boolean guessed;
+
+  private ClockOffsets() {}
+
+  /** Estimates the offsets of the ranks of one run. */
+  public static ClockOffsets estimate(List<Timing> timings) {
+    boolean created =
+        timings.stream()
+            .allMatch(
+                timing -> timing.comms().values().stream().anyMatch(comm -> comm.created() != 0));
+    return estimate(created ? new Run(timings, CALLS_TO_CHECK) : new Run(timings));
+  }
+
+  /** The members' offsets must still be 0. */
+  static ClockOffsets estimate(Run run) {
+    int count = run.members.size();
+    Groups clocks = new Groups(count);
+    run.channels.forEach(channel -> SharedMoments.tieByKernelEnds(channel, clocks));
+    boolean precise =
+        count > 0 && run.members.stream().allMatch(member -> clocks.together(member.index, 0));
+    SharedMoments.tieByCreations(run, clocks);
+    Groups hosts = byHost(run, clocks);
+    ClockOffsets result = new ClockOffsets();
+    for (Channel channel : run.channels) {
+      result.guessed |= CallClocks.tie(channel, hosts);
+    }
+    for (List<Member> tied : partition(run.members, member -> hosts.root(member.index))) {
+      long common = Numbers.median(tied, member -> hosts.distance(member.index));
+      for (Member member : tied) {
+        long offset = hosts.distance(member.index) - common;
+        result.offsets.put(
+            member.rank(), !precise && Math.abs(offset) < CREATION_ERROR ? 0 : offset);
+      }
+    }
+    return result;
+  }
+
+  /** The same ties, with one offset for each host. */
+  private static Groups byHost(Run run, Groups clocks) {
+    Groups hosts = new Groups(run.members.size());
+    long[] distances =
+        run.members.stream().mapToLong(member -> clocks.distance(member.index)).toArray();
+    List<Member> named =
+        run.members.stream().filter(member -> !member.info().host().isEmpty()).toList();
+    for (List<Member> host :
+        partition(named, member -> List.of(member.info().host(), clocks.root(member.index)))) {
+      long usual = Numbers.median(host, member -> distances[member.index]);
+      host.stream()
+          .filter(member -> Math.abs(distances[member.index] - usual) < ONE_HOST)
+          .forEach(member -> distances[member.index] = usual);
+    }
+    for (Member member : run.members) {
+      int root = clocks.root(member.index);
+      hosts.join(member.index, root, distances[member.index] - distances[root]);
+    }
+    for (List<Member> host : partition(named, member -> member.info().host())) {
+      host.forEach(member -> hosts.join(member.index, host.get(0).index));
+    }
+    return hosts;
+  }
+
+  private static Iterable<List<Member>> partition(
+      List<Member> members, Function<Member, Object> key) {
+    Map<Object, List<Member>> parts = new LinkedHashMap<>();
+    members.forEach(
+        member ->
+            parts.computeIfAbsent(key.apply(member), unused -> new ArrayList<>()).add(member));
+    return parts.values();
+  }
+
+  /** The nanoseconds to subtract from this rank's times; 0 for a rank that is not known. */
+  public long of(int rank) {
+    return offsets.getOrDefault(rank, 0L);
+  }
+
+  /**
+   * Whether some offset rests on calls alone, so that a rank that is always late could hide in it.
+   */
+  public boolean guessed() {
+    return guessed;
+  }
+}

@@ -1,0 +1,46 @@
+package io.megatrace.diagnose.slow;
+
+/**
+ * The time that a slowdown took from the job.
+ *
+ * @param slowdown how many times longer the job took over its work than just before or after; 0 if
+ *     there is no such time to compare with, so that {@code nanos} is how long others waited
+ */
+record Cost(long nanos, double slowdown) {
+  private static final int STEPS_TO_COMPARE = 3;
+  private static final double NOTICEABLE = 1.03;
+
+  /**
+   * Only part of a rank's slowness need show as lateness, so the job's pace is the better measure.
+   */
+  static Cost of(Episode episode, long step) {
+    Member member = episode.member();
+    Track track = member.busiest();
+    if (track == null || episode.from() < member.completeFrom()) {
+      return new Cost(episode.nanos(), 0);
+    }
+    long first = Math.max(member.judgedFrom(), track.time(0));
+    long last = track.time(track.size() - 1);
+    // The slowdown may have begun a step before it showed, and healthy time adds nothing.
+    long from = Math.max(first, episode.from() - 2 * step);
+    long to = Math.min(last, episode.to() + step);
+    double usual =
+        Math.max(
+            pace(track, Math.max(first, 2 * from - to), from, step),
+            pace(track, to, Math.min(last, 2 * to - from), step));
+    long lost =
+        usual == 0 ? 0 : to - from - (long) ((track.progress(to) - track.progress(from)) / usual);
+    long span = episode.to() - episode.from();
+    if (lost < episode.nanos() / 4 || lost < (NOTICEABLE - 1) * span) {
+      return new Cost(episode.nanos(), 0);
+    }
+    return new Cost(lost, usual / pace(track, episode.from(), episode.to(), 0));
+  }
+
+  /** Calls a nanosecond, or 0 if the time is too short to tell. */
+  private static double pace(Track track, long from, long to, long step) {
+    return to - from <= STEPS_TO_COMPARE * step
+        ? 0
+        : (track.progress(to) - track.progress(from)) / (to - from);
+  }
+}

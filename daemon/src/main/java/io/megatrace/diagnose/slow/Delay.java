@@ -1,0 +1,17 @@
+package io.megatrace.diagnose.slow;
+
+/**
+ * A time that a rank kept others waiting, through work of its own.
+ *
+ * @param track where it showed
+ * @param time when the rank arrived
+ */
+record Delay(Track track, long time, long nanos) {
+  Member member() {
+    return track.member;
+  }
+
+  long from() {
+    return time - nanos;
+  }
+}

@@ -1,0 +1,271 @@
+package io.megatrace.diagnose.slow;
+
+import io.megatrace.state.timing.KernelLog;
+import io.megatrace.state.timing.Samples;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * Finds the ranks whose GPU takes longer over its own work than others do over the same.
+ *
+ * <p>A GPU waits for its peers inside NCCL's kernels, so the time outside them is its own, whoever
+ * kept it waiting and whatever the clocks say.
+ */
+final class GpuDelays {
+  private static final int FEWEST_STRETCHES = 4;
+
+  /** How much longer than usual the long stretches of a rank's work must be. */
+  private static final double SLOWER = 1.08;
+
+  /** The same for a stage that can only be compared with itself. */
+  private static final double SLOWER_THAN_ITSELF = 1.2;
+
+  private static final long LEAST_A_KERNEL = 20_000;
+
+  /** How much longer than usual a rank worked in a stretch, and how much of that was its host's. */
+  record Excess(Stretch stretch, long nanos, long starved, boolean significant) {}
+
+  private final long step;
+  private final Map<Member, List<List<Excess>>> byMember = new LinkedHashMap<>();
+
+  GpuDelays(Run run, List<List<Track>> cohorts, long step) {
+    this.step = step;
+    cohorts.forEach(this::compare);
+    run.members.stream().filter(LoneDelays::applies).forEach(this::compareWithItself);
+  }
+
+  private void compare(List<Track> cohort) {
+    Track anchor =
+        cohort.stream()
+            .max(Comparator.comparingInt(track -> track.lane.kernels().size()))
+            .orElseThrow();
+    List<Long> bounds = bounds(anchor, step);
+    if (bounds.size() < 2) {
+      return;
+    }
+    long noise = noise(cohort, bounds);
+    Map<Track, List<Excess>> found = new LinkedHashMap<>();
+    for (int i = 1; i < bounds.size(); i++) {
+      long first = bounds.get(i - 1);
+      long last = bounds.get(i);
+      List<Stretch> all =
+          cohort.stream()
+              .map(track -> Stretch.between(track, first, last))
+              .filter(Objects::nonNull)
+              .toList();
+      // Work next to a kernel that was not timed is left out, so only equal gaps compare.
+      long unseen = Numbers.median(all, Stretch::unseen);
+      List<Stretch> alike = all.stream().filter(stretch -> stretch.unseen() == unseen).toList();
+      if (2 * alike.size() > cohort.size()) {
+        Stretch usual = usual(alike);
+        alike.forEach(
+            stretch ->
+                found
+                    .computeIfAbsent(stretch.track(), track -> new ArrayList<>())
+                    .add(excess(stretch, usual, noise)));
+      }
+    }
+    found.forEach((track, excesses) -> add(track.member, excesses));
+  }
+
+  private void add(Member member, List<Excess> excesses) {
+    byMember.computeIfAbsent(member, unused -> new ArrayList<>()).add(excesses);
+  }
+
+  /** The sequence numbers of samples after start-up that are about this far apart, or further. */
+  private static List<Long> bounds(Track track, long apart) {
+    Samples samples = track.lane.kernels();
+    List<Long> bounds = new ArrayList<>();
+    long previous = 0;
+    for (int row = 0; row < samples.size(); row++) {
+      if (track.kernelStart(row) > track.member.startUpEnd
+          && (bounds.isEmpty() || track.kernelEnd(row) - previous >= apart * 3 / 4)) {
+        bounds.add(samples.number(row));
+        previous = track.kernelEnd(row);
+      }
+    }
+    return bounds;
+  }
+
+  /**
+   * How far apart healthy members may start one kernel. They end it apart by as much as they take
+   * turns on a GPU, and a small part of a long transfer says little.
+   */
+  private static long noise(List<Track> cohort, List<Long> sequences) {
+    long[] spreads = new long[sequences.size()];
+    long[] transfers = new long[sequences.size()];
+    for (int i = 0; i < spreads.length; i++) {
+      long first = Long.MAX_VALUE;
+      long last = Long.MIN_VALUE;
+      transfers[i] = Long.MAX_VALUE;
+      for (Track track : cohort) {
+        int row = track.lane.kernels().find(sequences.get(i));
+        if (row >= 0) {
+          first = Math.min(first, track.kernelEnd(row));
+          last = Math.max(last, track.kernelEnd(row));
+          transfers[i] = Math.min(transfers[i], track.kernel(row, KernelLog.DURATION));
+        }
+      }
+      spreads[i] = last - first;
+    }
+    long noise =
+        Math.max(
+            2 * Numbers.median(spreads, spreads.length),
+            Numbers.median(transfers, transfers.length) / 4);
+    return Math.max(shareAGpu(cohort) ? HostDelays.LEAST : LEAST_A_KERNEL, noise);
+  }
+
+  private static boolean shareAGpu(List<Track> cohort) {
+    String uuid = cohort.get(0).member.info().gpuUuid();
+    return !uuid.isEmpty() && uuid.equals(cohort.get(1).member.info().gpuUuid());
+  }
+
+  private static Stretch usual(List<Stretch> all) {
+    return new Stretch(
+        null,
+        0,
+        0,
+        0,
+        Numbers.median(all, Stretch::own),
+        Numbers.median(all, Stretch::starved),
+        all.size() == 2 ? lessBusy(all).otherBusy() : Numbers.median(all, Stretch::otherBusy),
+        Numbers.median(all, Stretch::longWork),
+        0);
+  }
+
+  private static Stretch lessBusy(List<Stretch> two) {
+    return two.get(0).own() <= two.get(1).own() ? two.get(0) : two.get(1);
+  }
+
+  /**
+   * A collective on a side stream hides the work that runs beside it, and hides more of it the
+   * longer it waits. So a rank is excused what it waited elsewhere, and its long stretches of work
+   * must be longer too: those come before any overlap.
+   */
+  private static Excess excess(Stretch stretch, Stretch usual, long noise) {
+    long waitedElsewhere = Math.max(0, stretch.otherBusy() - usual.otherBusy());
+    long nanos = stretch.own() - usual.own() - 4 * waitedElsewhere;
+    boolean significant =
+        nanos >= Episode.SHARE * stretch.nanos()
+            && nanos >= noise * stretch.kernels()
+            && stretch.longWork() >= SLOWER * usual.longWork();
+    return new Excess(stretch, nanos, stretch.starved() - usual.starved(), significant);
+  }
+
+  private void compareWithItself(Member member) {
+    Track rarest =
+        member.tracks.stream()
+            .filter(track -> track.lane.kernels().size() > 2 * FEWEST_STRETCHES)
+            .min(Comparator.comparingLong(track -> track.lane.operations()))
+            .orElse(null);
+    List<Long> bounds = rarest == null ? List.of() : bounds(rarest, 2 * step);
+    List<Stretch> all = new ArrayList<>();
+    for (int i = 1; i < bounds.size(); i++) {
+      all.add(Stretch.between(rarest, bounds.get(i - 1), bounds.get(i)));
+    }
+    all.removeIf(stretch -> stretch.unseen() != 0);
+    Stretch usual =
+        all.stream()
+            .sorted(Comparator.comparingLong(stretch -> stretch.own() / stretch.kernels()))
+            .skip(all.size() / 8)
+            .findFirst()
+            .orElse(null);
+    List<Excess> excesses = new ArrayList<>();
+    for (Stretch stretch : all) {
+      double scale = (double) stretch.kernels() / usual.kernels();
+      long nanos = stretch.own() - (long) (scale * usual.own());
+      boolean significant =
+          stretch.own() >= SLOWER_THAN_ITSELF * scale * usual.own()
+              && nanos >= 2 * Episode.SHARE * stretch.nanos()
+              && nanos >= HostDelays.LEAST * stretch.nanos() / step;
+      excesses.add(
+          new Excess(
+              stretch, nanos, stretch.starved() - (long) (scale * usual.starved()), significant));
+    }
+    add(member, excesses);
+  }
+
+  /** Each member's episodes, from the one lane where they add up to most. */
+  List<Episode> episodes() {
+    List<Episode> all = new ArrayList<>();
+    for (List<List<Excess>> lanes : byMember.values()) {
+      lanes.stream()
+          .map(this::episodes)
+          .max(
+              Comparator.comparingLong(
+                  episodes -> episodes.stream().mapToLong(Episode::nanos).sum()))
+          .ifPresent(all::addAll);
+    }
+    return all;
+  }
+
+  private List<Episode> episodes(List<Excess> excesses) {
+    List<Episode> episodes = new ArrayList<>();
+    int first = 0;
+    for (int i = 0; i <= excesses.size(); i++) {
+      if (i < excesses.size() && excesses.get(i).significant()) {
+        continue;
+      }
+      if (i - first >= FEWEST_STRETCHES) {
+        Episode episode = episode(excesses.subList(first, i));
+        if (episode.to() - episode.from() > Episode.FEWEST_STEPS * step) {
+          episodes.add(episode);
+        }
+      }
+      first = i + 1;
+    }
+    return episodes;
+  }
+
+  private static Episode episode(List<Excess> run) {
+    long nanos = run.stream().mapToLong(Excess::nanos).sum();
+    long starved = run.stream().mapToLong(Excess::starved).sum();
+    Stretch last = run.get(run.size() - 1).stretch();
+    return new Episode(
+        last.track(),
+        run.get(0).stretch().from(),
+        last.to(),
+        nanos,
+        run.size(),
+        2 * starved >= nanos ? Episode.Source.STARVED_GPU : Episode.Source.SLOW_GPU);
+  }
+
+  /**
+   * Whether the kernels show that calls which came late were not the rank's doing, or did no harm.
+   */
+  boolean clears(Episode episode) {
+    boolean cleared = false;
+    for (List<Excess> lane : byMember.getOrDefault(episode.member(), List.of())) {
+      long covered = 0;
+      long nanos = 0;
+      for (Excess excess : lane) {
+        long common =
+            Numbers.overlap(
+                excess.stretch().from(), excess.stretch().to(), episode.from(), episode.to());
+        if (common > 0 && excess.stretch().unseen() == 0) {
+          covered += common;
+          nanos += excess.nanos();
+        }
+      }
+      double part = (double) covered / (episode.to() - episode.from());
+      if (part >= 0.5 && nanos >= part * episode.nanos() / 4) {
+        return false;
+      }
+      cleared |= part >= 0.5;
+    }
+    return cleared;
+  }
+
+  /** The significant excesses on one lane. */
+  List<Delay> delays(Track track) {
+    return byMember.getOrDefault(track.member, List.of()).stream()
+        .flatMap(List::stream)
+        .filter(excess -> excess.stretch().track() == track && excess.significant())
+        .map(excess -> new Delay(track, excess.stretch().to(), excess.nanos()))
+        .toList();
+  }
+}

@@ -1,0 +1,130 @@
+package io.megatrace.diagnose.slow;
+
+import static io.megatrace.diagnose.slow.Numbers.MILLI;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/**
+ * Finds the late calls that are a rank's own doing.
+ *
+ * <p>Ranks that do the same work take the same time over it, apart from waiting. So a late rank is
+ * blamed only for the time by which it outworked a punctual one since their previous meeting. That
+ * clears a rank that was itself kept waiting, and counts a delay once although a host that runs
+ * ahead is then late for a whole burst of calls.
+ */
+final class HostDelays {
+  /** Less than this is within what clocks, schedulers and a shared GPU do to a healthy rank. */
+  static final long LEAST = 10 * MILLI;
+
+  private static final int LOOK_BACK = 64;
+
+  private record Late(Delay delay, long sequence, Track punctual) {}
+
+  private final List<Late> late = new ArrayList<>();
+
+  /** Tells {@code onTime} of each meeting that no one was late for. */
+  HostDelays(List<List<Track>> cohorts, Consumer<Delay> onTime) {
+    for (List<Track> cohort : cohorts) {
+      Meeting meeting = new Meeting(cohort);
+      for (long sequence : meeting.sequences()) {
+        if (!meeting.advance(sequence)) {
+          continue;
+        }
+        if (meeting.lateCount() == 0) {
+          onTime.accept(meeting.last());
+        }
+        for (int which = 0; which < meeting.lateCount(); which++) {
+          late.add(new Late(meeting.late(which), sequence, meeting.lastOnTime()));
+        }
+      }
+    }
+  }
+
+  /** The last of each late set, with its lead over the one before it. */
+  static List<Delay> leads(List<List<Track>> cohorts) {
+    List<Delay> found = new ArrayList<>();
+    for (List<Track> cohort : cohorts) {
+      Meeting meeting = new Meeting(cohort);
+      for (long sequence : meeting.sequences()) {
+        int count = meeting.advance(sequence) ? meeting.lateCount() : 0;
+        if (count > 0) {
+          Delay last = meeting.late(count - 1);
+          long lead = count == 1 ? last.nanos() : last.time() - meeting.late(count - 2).time();
+          found.add(new Delay(last.track(), last.time(), lead));
+        }
+      }
+    }
+    return found;
+  }
+
+  /** Every late arrival, whoever caused it. */
+  List<Delay> arrivals() {
+    return late.stream().map(Late::delay).toList();
+  }
+
+  /** Each member's own delays, in order, from the one lane where they add up to most. */
+  Map<Member, List<Delay>> own(Supplier<Waits> waits) {
+    Map<Track, List<Delay>> byTrack = new LinkedHashMap<>();
+    Map<Track, Long> lastLate = new HashMap<>();
+    for (Late each : late) {
+      Track track = each.delay().track();
+      long blame = blame(each, lastLate.getOrDefault(track, -1L), waits.get());
+      lastLate.put(track, each.sequence());
+      if (blame >= LEAST) {
+        byTrack
+            .computeIfAbsent(track, unused -> new ArrayList<>())
+            .add(new Delay(track, each.delay().time(), blame));
+      }
+    }
+    Map<Member, List<Delay>> own = new LinkedHashMap<>();
+    byTrack.forEach(
+        (track, delays) ->
+            own.merge(
+                track.member, delays, (one, other) -> total(one) >= total(other) ? one : other));
+    return own;
+  }
+
+  static long total(List<Delay> delays) {
+    return delays.stream().mapToLong(Delay::nanos).sum();
+  }
+
+  private static long blame(Late late, long lastLate, Waits waits) {
+    Delay delay = late.delay();
+    Track track = delay.track();
+    Track punctual = late.punctual();
+    long previous = previousMeeting(late, lastLate);
+    long from = track.earliest(track.placeFrom(previous), previous);
+    int place = punctual.placeFrom(previous);
+    if (previous < 0 || from == Track.NONE || punctual.earliest(place, previous) == Track.NONE) {
+      return 0;
+    }
+    long punctualFrom = punctual.time(place);
+    if (from <= track.member.completeFrom() || punctualFrom <= punctual.member.completeFrom()) {
+      return 0;
+    }
+    long work = delay.time() - from - waits.atMost(track.member, from, delay.time());
+    long usualWork =
+        delay.from() - punctualFrom - waits.evident(punctual.member, punctualFrom, delay.from());
+    return Math.min(delay.nanos(), work - usualWork);
+  }
+
+  /** The latest earlier collective at which both ranks' times are known, or -1. */
+  private static long previousMeeting(Late late, long lastLate) {
+    Track track = late.delay().track();
+    int from = track.placeFrom(late.sequence()) - 1;
+    for (int place = from;
+        place >= 0 && place > from - LOOK_BACK && track.sequence(place) > lastLate;
+        place--) {
+      if (late.punctual().exact(track.sequence(place)) != Track.NONE) {
+        return track.sequence(place);
+      }
+    }
+    return lastLate;
+  }
+}

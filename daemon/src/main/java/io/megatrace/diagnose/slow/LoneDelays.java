@@ -1,0 +1,49 @@
+package io.megatrace.diagnose.slow;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Finds the delays of a pipeline stage that has no twin to be compared with. It is compared with
+ * itself: a gap between its calls, less what it spent waiting, outlasts the longest of its usual
+ * steps.
+ */
+final class LoneDelays {
+  private static final double LONGER = 1.15;
+  private static final int FEWEST_STRETCHES = 6;
+
+  private LoneDelays() {}
+
+  static boolean applies(Member member) {
+    return !member.twinned
+        && !member.waitsUnseen()
+        && member.tracks.stream().anyMatch(Track::exchangesRegularly);
+  }
+
+  static List<Delay> of(Member member, Waits waits, long step) {
+    int first = Math.max(1, member.pointFrom(member.judgedFrom() + 1) + 1);
+    long[] work = new long[member.points.size()];
+    long[] longest = new long[work.length + 1];
+    int stretches = 0;
+    long stretchFrom = first < work.length ? member.time(first) : 0;
+    for (int point = first; point < work.length; point++) {
+      if (member.points.afterGap(point)) {
+        work[point] =
+            member.time(point) - member.time(point - 1) - waits.atMostBefore(member, point);
+      }
+      longest[stretches] = Math.max(longest[stretches], work[point]);
+      if (member.time(point) - stretchFrom >= 3 * step / 2) {
+        stretchFrom = member.time(point);
+        stretches++;
+      }
+    }
+    List<Delay> delays = new ArrayList<>();
+    long usual = Numbers.quantile(longest, stretches, 0.15);
+    for (int point = first; point < work.length && stretches >= FEWEST_STRETCHES; point++) {
+      if (work[point] >= LONGER * usual + HostDelays.LEAST) {
+        delays.add(new Delay(member.track(point), member.time(point), work[point] - usual));
+      }
+    }
+    return delays;
+  }
+}

@@ -1,0 +1,103 @@
+package io.megatrace.diagnose.slow;
+
+import io.megatrace.event.RankInfo;
+import io.megatrace.state.timing.Lane;
+import io.megatrace.state.timing.Points;
+import io.megatrace.state.timing.Spell;
+import io.megatrace.state.timing.Timing;
+import java.util.ArrayList;
+import java.util.List;
+
+/** One rank while it is being judged. Its times are on the job's common clock. */
+final class Member {
+  final int index;
+  final Timing timing;
+  final Points points;
+  final List<Track> tracks = new ArrayList<>();
+  private final Timing.Calls calls;
+
+  /** How far its host's clock is ahead of the common one. */
+  long offset;
+
+  /** Nothing up to this time is held against it. */
+  long startUpEnd;
+
+  /** Whether some other rank does the same work, and meets it in a collective. */
+  boolean twinned;
+
+  Member(int index, Timing timing, int limit) {
+    this.index = index;
+    this.timing = timing;
+    calls = timing.calls(limit);
+    points = calls.points();
+    List<Lane> lanes = timing.lanes();
+    int[] counts = new int[lanes.size()];
+    for (int point = 0; point < points.size(); point++) {
+      counts[points.lane(point)]++;
+    }
+    for (int lane = 0; lane < counts.length; lane++) {
+      tracks.add(new Track(this, lanes.get(lane), new int[counts[lane]]));
+    }
+    for (int point = points.size() - 1; point >= 0; point--) {
+      tracks.get(points.lane(point)).points[--counts[points.lane(point)]] = point;
+    }
+  }
+
+  RankInfo info() {
+    return timing.info();
+  }
+
+  int rank() {
+    return info().rank();
+  }
+
+  long time(int point) {
+    return points.time(point) - offset;
+  }
+
+  Track track(int point) {
+    return tracks.get(points.lane(point));
+  }
+
+  /** Whether older calls were forgotten. */
+  boolean truncated() {
+    return calls.completeFrom() != 0;
+  }
+
+  /** From when on every burst of calls is known. */
+  long completeFrom() {
+    return truncated() ? calls.completeFrom() - offset : Long.MIN_VALUE;
+  }
+
+  /** From when on it can be judged call by call. */
+  long judgedFrom() {
+    return Math.max(completeFrom(), startUpEnd);
+  }
+
+  /** On its host's own clock. */
+  List<Spell> longGaps() {
+    return calls.longGaps();
+  }
+
+  /** The first point at this time or later; the number of points if there is none. */
+  int pointFrom(long time) {
+    return Numbers.first(points.size(), point -> time(point) >= time);
+  }
+
+  /** The lane with the most operations, or null. */
+  Track busiest() {
+    Track busiest = null;
+    for (Track track : tracks) {
+      if (track.size() > 0
+          && (busiest == null || track.lane.operations() > busiest.lane.operations())) {
+        busiest = track;
+      }
+    }
+    return busiest;
+  }
+
+  /** Whether it sends to or receives from ranks that the recording does not name. */
+  boolean waitsUnseen() {
+    return tracks.stream().anyMatch(track -> track.exchangesRegularly() && track.channel == null);
+  }
+}

@@ -1,0 +1,243 @@
+package io.megatrace.diagnose.slow;
+
+import static io.megatrace.diagnose.slow.Numbers.SECOND;
+
+import io.megatrace.state.timing.KernelLog;
+import io.megatrace.state.timing.Spell;
+import io.megatrace.state.timing.Timing;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+
+/** Finds the times that one rank stood still for a second or more while others waited for it. */
+final class Pauses {
+  /** A second, less what the others were still working when a pause of a second began. */
+  private static final long LEAST = SECOND * 95 / 100;
+
+  /** More are the rank's routine, or a straggler's. */
+  private static final int MOST = 5;
+
+  /** The delay is how long others were held up; {@code nanos} how long the rank was away. */
+  record Pause(Delay delay, long nanos, boolean onGpu) {}
+
+  private record Waiter(Member member, int point) {}
+
+  private record Operation(Channel channel, long sequence) {}
+
+  private final Run run;
+  private final Supplier<Waits> waits;
+  private final List<long[]> holes = new ArrayList<>();
+  private Map<Member, List<Waiter>> waiters;
+  private Map<Operation, Long> earliestStarts;
+
+  Pauses(Run run, Supplier<Waits> waits) {
+    this.run = run;
+    this.waits = waits;
+    for (Member member : run.members) {
+      member
+          .timing
+          .holes()
+          .forEach(
+              hole ->
+                  holes.add(new long[] {hole.from() - member.offset, hole.to() - member.offset}));
+    }
+  }
+
+  /** The pauses of each member that has a few, in order. */
+  Map<Member, List<Pause>> find() {
+    Map<Member, List<Pause>> found = new LinkedHashMap<>();
+    for (Member member : run.members) {
+      List<Pause> pauses = onHost(member);
+      for (Pause pause : onGpu(member)) {
+        if (pauses.stream().noneMatch(other -> overlap(pause, other))) {
+          pauses.add(pause);
+        }
+      }
+      if (pauses.size() <= MOST) {
+        pauses.removeIf(pause -> pause.delay().time() - pause.nanos() <= member.startUpEnd);
+        pauses.sort(Comparator.comparingLong(pause -> pause.delay().time()));
+        found.put(member, pauses);
+      }
+    }
+    found.values().removeIf(List::isEmpty);
+    dropFollowers(found);
+    return found;
+  }
+
+  /** Ranks of one node that stop at the same times are one fault. */
+  static Map<List<Member>, List<Pause>> faults(Run run, Map<Member, List<Pause>> pauses) {
+    Map<String, List<List<Member>>> byNode = new LinkedHashMap<>();
+    pauses.forEach(
+        (member, own) -> {
+          List<List<Member>> groups =
+              byNode.computeIfAbsent(run.node(member), node -> new ArrayList<>());
+          groups.stream()
+              .filter(group -> overlap(pauses.get(group.get(0)).get(0), own.get(0)))
+              .findFirst()
+              .ifPresentOrElse(
+                  group -> group.add(member), () -> groups.add(new ArrayList<>(List.of(member))));
+        });
+    Map<List<Member>, List<Pause>> faults = new LinkedHashMap<>();
+    byNode
+        .values()
+        .forEach(groups -> groups.forEach(group -> faults.put(group, pauses.get(group.get(0)))));
+    return faults;
+  }
+
+  private static boolean overlap(Pause one, Pause other) {
+    long to = one.delay().time();
+    long otherTo = other.delay().time();
+    return 2 * Numbers.overlap(to - one.nanos(), to, otherTo - other.nanos(), otherTo)
+        >= Math.min(one.nanos(), other.nanos());
+  }
+
+  /** Where waits cannot be seen, the rank that moved first is the one the others were behind. */
+  private static void dropFollowers(Map<Member, List<Pause>> found) {
+    List<Pause> all =
+        found.values().stream()
+            .flatMap(List::stream)
+            .sorted(Comparator.comparingLong(pause -> pause.delay().time()))
+            .toList();
+    Pause leader = null;
+    for (Pause pause : all) {
+      Member member = pause.delay().member();
+      if (leader == null || !overlap(leader, pause)) {
+        leader = pause;
+      } else if (member.waitsUnseen() || leader.onGpu() && !pause.onGpu()) {
+        found.get(member).remove(pause);
+      }
+    }
+    found.values().removeIf(List::isEmpty);
+  }
+
+  private List<Pause> onHost(Member member) {
+    List<Pause> pauses = new ArrayList<>();
+    if (member.longGaps().stream()
+        .allMatch(gap -> gap.from() - member.offset <= member.startUpEnd)) {
+      return pauses;
+    }
+    List<Long> work = new ArrayList<>();
+    for (int point = 1; point < member.points.size(); point++) {
+      long to = member.time(point);
+      if (member.points.afterGap(point) && to - member.time(point - 1) >= Timing.LONG_GAP) {
+        long from = member.time(point - 1) + waits.get().atMostBefore(member, point);
+        work.add(to - from);
+        long held = to - from < LEAST ? 0 : held(member, from, to);
+        if (held >= LEAST && !inKernel(member, to - held, to) && !hidden(to)) {
+          pauses.add(new Pause(new Delay(member.track(point), to, held), to - from, false));
+        }
+      }
+    }
+    pauses.removeIf(pause -> shared(pause, work));
+    return pauses;
+  }
+
+  /** Whether all ranks stopped here, as for a checkpoint, and this one only a little longer. */
+  private static boolean shared(Pause pause, List<Long> work) {
+    long common = pause.nanos() - pause.delay().nanos();
+    long usual = work.stream().sorted(Comparator.reverseOrder()).skip(MOST).findFirst().orElse(0L);
+    return common > pause.delay().nanos() && 2 * common > 3 * usual;
+  }
+
+  /** For how long before {@code to} another rank had been blocked on a call of this member's. */
+  private long held(Member member, long from, long to) {
+    long since = to;
+    for (Waiter waiter : waiters().getOrDefault(member, List.of())) {
+      Member other = waiter.member();
+      boolean last = waiter.point() + 1 == other.points.size();
+      long resumed = last ? Long.MAX_VALUE : other.time(waiter.point() + 1);
+      long blocked = Math.max(from, other.time(waiter.point()));
+      if (waits.get().released(other, waiter.point()) >= to
+          && Numbers.overlap(blocked, resumed, from, to) >= LEAST) {
+        since = Math.min(since, blocked);
+      }
+    }
+    return to - since;
+  }
+
+  /** By the member awaited, the calls after which a rank made none for long, or none at all. */
+  private Map<Member, List<Waiter>> waiters() {
+    if (waiters == null) {
+      waiters = new HashMap<>();
+      for (Member member : run.members) {
+        for (int point = 0; point < member.points.size(); point++) {
+          boolean stopped =
+              point + 1 == member.points.size()
+                  || member.points.afterGap(point + 1)
+                      && member.time(point + 1) - member.time(point) >= LEAST;
+          if (stopped && waits.get().awaited(member, point) != member) {
+            waiters
+                .computeIfAbsent(waits.get().awaited(member, point), unused -> new ArrayList<>())
+                .add(new Waiter(member, point));
+          }
+        }
+      }
+    }
+    return waiters;
+  }
+
+  /** Whether its GPU was in an NCCL kernel for most of this time, so that its host was waiting. */
+  private static boolean inKernel(Member member, long from, long to) {
+    return member.timing.kernels().longKernels().stream()
+        .anyMatch(
+            kernel ->
+                2
+                        * Numbers.overlap(
+                            kernel.from() - member.offset, kernel.to() - member.offset, from, to)
+                    > to - from);
+  }
+
+  /** Whether the rank that everyone was really waiting for may have lost its records of it. */
+  private boolean hidden(long time) {
+    return holes.stream().anyMatch(hole -> hole[0] < time && hole[1] > time - SECOND);
+  }
+
+  private List<Pause> onGpu(Member member) {
+    KernelLog kernels = member.timing.kernels();
+    List<Pause> pauses = new ArrayList<>();
+    for (Spell work : kernels.longWork()) {
+      Track track = member.tracks.get(work.lane());
+      long to = work.to() - member.offset;
+      long held =
+          Math.min(
+              work.nanos(),
+              to
+                  - earliestStarts()
+                      .getOrDefault(new Operation(track.channel, work.sequence()), to));
+      if (held >= LEAST) {
+        pauses.add(new Pause(new Delay(track, to, held), work.nanos(), !calledLate(member, work)));
+      }
+    }
+    List<Long> work = kernels.longWork().stream().map(Spell::nanos).toList();
+    pauses.removeIf(pause -> shared(pause, work));
+    return pauses;
+  }
+
+  private static boolean calledLate(Member member, Spell work) {
+    return member.tracks.get(work.lane()).exact(work.sequence())
+        > work.to() - member.offset - work.nanos() / 2;
+  }
+
+  /** When the first member began each operation that some member spent long in. */
+  private Map<Operation, Long> earliestStarts() {
+    if (earliestStarts == null) {
+      earliestStarts = new HashMap<>();
+      for (Member member : run.members) {
+        for (Spell kernel : member.timing.kernels().longKernels()) {
+          Channel channel = member.tracks.get(kernel.lane()).channel;
+          if (channel != null) {
+            earliestStarts.merge(
+                new Operation(channel, kernel.sequence()),
+                kernel.from() - member.offset,
+                Math::min);
+          }
+        }
+      }
+    }
+    return earliestStarts;
+  }
+}

@@ -1,0 +1,81 @@
+package io.megatrace.diagnose.slow;
+
+import static io.megatrace.diagnose.slow.Numbers.MILLI;
+import static io.megatrace.diagnose.slow.Numbers.SECOND;
+
+import io.megatrace.state.timing.Lane;
+import io.megatrace.state.timing.Timing;
+import java.util.List;
+
+/** NCCL knows nothing of training steps. This guesses how long one is, and when start-up ended. */
+final class Rhythm {
+  private static final long SHORTEST_STEP = 10 * MILLI;
+  private static final long LONGEST_STEP = 30 * SECOND;
+  private static final int FEWEST_STEPS = 16;
+  private static final int FIRST_CALLS = 16;
+  private static final double ALWAYS_START_UP = 0.05;
+  private static final long ALWAYS_START_UP_NANOS = 120 * SECOND;
+  private static final double MOST_START_UP = 0.25;
+
+  private Rhythm() {}
+
+  /** The time between the rounds of the lane that has them least often. */
+  static long step(Run run) {
+    List<Member> active = run.members.stream().filter(member -> member.points.size() > 0).toList();
+    return Math.max(SHORTEST_STEP, Math.min(LONGEST_STEP, Numbers.median(active, Rhythm::step)));
+  }
+
+  private static long step(Member member) {
+    long step = 0;
+    long running = 0;
+    for (Lane lane : member.timing.lanes()) {
+      if (lane.rounds() > Lane.WARM_UP_ROUNDS) {
+        step =
+            Math.max(
+                step, (lane.lastTime() - lane.warmTime()) / (lane.rounds() - Lane.WARM_UP_ROUNDS));
+        running = Math.max(running, lane.lastTime() - lane.warmTime());
+      }
+    }
+    return Math.min(step, running / FEWEST_STEPS);
+  }
+
+  /**
+   * Start-up lasts until every lane has had a few rounds, and for as long as slow steps follow each
+   * other. Since some lanes are rare, and some jobs have only slow steps, it is at most the first
+   * quarter of the calls.
+   */
+  static long startUpEnd(Member member) {
+    Track busiest = member.busiest();
+    if (busiest == null) {
+      return Long.MIN_VALUE;
+    }
+    Lane lane = busiest.lane;
+    long allWarm =
+        member.timing.lanes().stream().mapToLong(Lane::warmTime).max().orElse(0) - member.offset;
+    long warm = lane.warmTime() == 0 ? Long.MAX_VALUE : lane.warmTime() - member.offset;
+    boolean bursts = lane.rounds() >= 2 * Lane.WARM_UP_ROUNDS;
+    long began = lane.firstTime() - member.offset;
+    long end = bursts ? warm : began;
+    long sequence = 0;
+    long slowUntil = 0;
+    for (int point = 0; point < member.points.size(); point++) {
+      long time = member.time(point);
+      boolean slow =
+          member.points.afterGap(point)
+              && point > 0
+              && time - member.time(point - 1) >= Timing.LONG_GAP;
+      slowUntil = slow ? 3 * sequence : slowUntil;
+      sequence = member.track(point) == busiest ? member.points.sequence(point) : sequence;
+      double share = sequence / (lane.lastSequence() + 1.0);
+      boolean startUp =
+          time < warm && (bursts || sequence < FIRST_CALLS)
+              || share < MOST_START_UP && (time < allWarm || sequence < slowUntil)
+              || share < ALWAYS_START_UP && time - began < ALWAYS_START_UP_NANOS;
+      if (!startUp) {
+        break;
+      }
+      end = Math.max(end, time);
+    }
+    return end;
+  }
+}

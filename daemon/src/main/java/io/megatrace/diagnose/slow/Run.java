@@ -1,0 +1,98 @@
+package io.megatrace.diagnose.slow;
+
+import io.megatrace.state.timing.Timing;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** The ranks of one run, and the channels on which they meet. */
+final class Run {
+  /** The most calls that are judged at once, which bounds the time and memory that it takes. */
+  private static final int CALLS = 1 << 23;
+
+  private static final int LEAST_CALLS_A_RANK = 64;
+
+  final List<Member> members = new ArrayList<>();
+
+  /** Those with two members or more, the largest first. */
+  final List<Channel> channels;
+
+  final int channelCount;
+  private final Groups connected;
+  private final boolean hostsFeigned;
+
+  Run(List<Timing> timings) {
+    this(timings, Math.max(LEAST_CALLS_A_RANK, CALLS / Math.max(1, timings.size())));
+  }
+
+  Run(List<Timing> timings, int callsARank) {
+    timings.stream()
+        .filter(timing -> timing.info() != null)
+        .sorted(Comparator.comparingInt(timing -> timing.info().rank()))
+        .forEach(timing -> members.add(new Member(members.size(), timing, callsARank)));
+    Map<Channel.Key, Channel> byKey = new LinkedHashMap<>();
+    for (Member member : members) {
+      for (Track track : member.tracks) {
+        Channel.Key key =
+            Channel.Key.of(track.lane.key(), member.timing.comms().get(track.lane.key().comm()));
+        if (key != null) {
+          track.channel = byKey.computeIfAbsent(key, unused -> new Channel(byKey.size(), key));
+          track.channel.tracks.add(track);
+        }
+      }
+    }
+    channelCount = byKey.size();
+    channels =
+        byKey.values().stream()
+            .filter(channel -> channel.tracks.size() > 1)
+            .sorted(Comparator.comparingInt(channel -> -channel.tracks.size()))
+            .toList();
+    connected = new Groups(members.size());
+    channels.forEach(channel -> join(connected, channel.tracks));
+    hostsFeigned = hostsFeigned();
+  }
+
+  static void join(Groups groups, List<Track> tracks) {
+    tracks.forEach(track -> groups.join(track.member.index, tracks.get(0).member.index));
+  }
+
+  /** With NCCL_HOSTID set for each, the ranks of one machine reach each other over the network. */
+  private boolean hostsFeigned() {
+    return !members.isEmpty()
+        && members.stream()
+            .allMatch(member -> member.info().host().equals(members.get(0).info().host()))
+        && members.get(0).timing.comms().values().stream()
+            .anyMatch(comm -> comm.size() > 1 && comm.nodes() == comm.size());
+  }
+
+  /** Equal for the ranks that are known to be one node to NCCL. */
+  String node(Member member) {
+    String host = member.info().host();
+    return host.isEmpty() || hostsFeigned ? member.index + "\0" : host;
+  }
+
+  /** The members on one node. */
+  List<Member> on(String node) {
+    return members.stream().filter(member -> node(member).equals(node)).toList();
+  }
+
+  /** The other ranks that these are linked to, through any number of channels. */
+  List<Integer> heldUpBy(Collection<Member> culprits) {
+    Set<Member> own = Set.copyOf(culprits);
+    Set<Integer> roots =
+        culprits.stream().map(member -> connected.root(member.index)).collect(Collectors.toSet());
+    return ranks(
+        members.stream()
+            .filter(member -> !own.contains(member) && roots.contains(connected.root(member.index)))
+            .toList());
+  }
+
+  static List<Integer> ranks(Collection<Member> members) {
+    return members.stream().map(Member::rank).sorted().distinct().toList();
+  }
+}

@@ -1,0 +1,202 @@
+package io.megatrace.diagnose.slow;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.slow.Pauses.Pause;
+import io.megatrace.state.timing.Timing;
+import io.megatrace.text.Text;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Finds what makes a job slower than it could be. docs/slowdowns.md gives the rules. */
+public final class Slowdowns {
+  /** Hears how late ranks were. */
+  @FunctionalInterface
+  public interface Lateness {
+    /**
+     * The rank was the last at a meeting.
+     *
+     * @param time on the job's common clock
+     * @param nanos the delay that is held against it; 0 if the meeting was on time
+     */
+    void accept(int rank, long time, long nanos);
+  }
+
+  private final Run run;
+  private final ClockOffsets offsets;
+  private final List<List<Track>> cohorts;
+  private final long step;
+  private final List<String> notes = new ArrayList<>();
+  private Waits waits;
+
+  private Slowdowns(Run run, ClockOffsets offsets) {
+    this.run = run;
+    this.offsets = offsets;
+    for (Member member : run.members) {
+      member.offset = offsets.of(member.rank());
+      member.startUpEnd = Rhythm.startUpEnd(member);
+    }
+    cohorts = Cohorts.of(run);
+    step = Rhythm.step(run);
+  }
+
+  /** The slowdowns of one run, the costliest first. It changes none of the timings. */
+  public static Verdict find(List<Timing> timings) {
+    Run run = new Run(timings);
+    return new Slowdowns(run, ClockOffsets.estimate(run)).verdict();
+  }
+
+  /** The same, for a caller that has the offsets already. */
+  public static Verdict find(List<Timing> timings, ClockOffsets offsets) {
+    return new Slowdowns(new Run(timings), offsets).verdict();
+  }
+
+  /**
+   * Tells the sink, in no order, of the delays that the verdict rests on and the meetings on time.
+   */
+  public static void lateness(List<Timing> timings, ClockOffsets offsets, Lateness sink) {
+    new Slowdowns(new Run(timings), offsets)
+        .tell(delay -> sink.accept(delay.member().rank(), delay.time(), delay.nanos()));
+  }
+
+  private void tell(Consumer<Delay> sink) {
+    Map<Member, List<Delay>> delays =
+        withLoneStages(new HostDelays(cohorts, sink).own(this::waits));
+    GpuDelays gpu = new GpuDelays(run, cohorts, step);
+    gpu.episodes().forEach(episode -> delays.put(episode.member(), gpu.delays(episode.track())));
+    new Pauses(run, this::waits)
+        .find()
+        .forEach(
+            (member, pauses) -> {
+              List<Delay> own = new ArrayList<>(delays.getOrDefault(member, List.of()));
+              for (Pause pause : pauses) {
+                own.removeIf(
+                    delay ->
+                        Numbers.overlap(
+                                delay.from(),
+                                delay.time(),
+                                pause.delay().from(),
+                                pause.delay().time())
+                            > 0);
+                own.add(pause.delay());
+              }
+              delays.put(member, own);
+            });
+    delays.values().forEach(own -> own.forEach(sink));
+  }
+
+  private Waits waits() {
+    if (waits == null) {
+      waits = new Waits(run);
+    }
+    return waits;
+  }
+
+  private Map<Member, List<Delay>> withLoneStages(Map<Member, List<Delay>> delays) {
+    run.members.stream()
+        .filter(LoneDelays::applies)
+        .forEach(member -> delays.put(member, LoneDelays.of(member, waits(), step)));
+    return delays;
+  }
+
+  private Verdict verdict() {
+    HostDelays host = new HostDelays(cohorts, onTime -> {});
+    Map<Member, List<Delay>> delays =
+        withLoneStages(
+            Turns.worthFollowing(host.arrivals()) ? host.own(this::waits) : new LinkedHashMap<>());
+    Turns turns = new Turns(delays.values(), run.members.size(), step);
+    Map<Member, List<Pause>> pauses = new Pauses(run, this::waits).find();
+    List<Episode> onHost =
+        delays.values().stream()
+            .flatMap(own -> Episode.dense(own, Episode.SHARE, step).stream())
+            .filter(turns::standsOut)
+            .map(Episode::of)
+            .toList();
+    List<Delay> rotating = turns.rotating(Stragglers.members(onHost));
+    List<Episode> suspects = withKernels(onHost, !rotating.isEmpty());
+    suspects.removeIf(episode -> 2 * paused(episode, pauses) > episode.nanos());
+
+    Findings words = new Findings(run, step);
+    List<Finding> findings = new ArrayList<>();
+    new Stragglers(run, notes)
+        .faults(suspects)
+        .forEach(fault -> findings.add(words.straggler(fault)));
+    if (!rotating.isEmpty()) {
+      findings.add(words.rotatingPause(rotating));
+      long turn = Numbers.median(rotating, Delay::nanos);
+      pauses
+          .values()
+          .removeIf(own -> own.stream().allMatch(pause -> pause.delay().nanos() < 3 * turn));
+    }
+    Pauses.faults(run, pauses).forEach((culprits, own) -> findings.add(words.pause(culprits, own)));
+    (WireSpeeds.known(run) ? WireSpeeds.find(run) : Transfers.find(run, notes))
+        .forEach(link -> findings.add(words.slowLink(link)));
+    findings.sort(Comparator.comparingLong(Finding::lostNanos).reversed());
+    noteLimits();
+    return new Verdict(List.copyOf(findings), List.copyOf(notes));
+  }
+
+  /** Kernel times, where there are any, have the last word on who is slow. */
+  private List<Episode> withKernels(List<Episode> onHost, boolean rotating) {
+    GpuDelays gpu = new GpuDelays(run, cohorts, step);
+    Set<Member> lateHosts = Stragglers.members(onHost);
+    List<Episode> suspects = new ArrayList<>(gpu.episodes());
+    // Samples far apart cannot tell a rank that is always late from one that has had its turn.
+    suspects.removeIf(
+        episode ->
+            rotating
+                && episode.source() == Episode.Source.STARVED_GPU
+                && !lateHosts.contains(episode.member()));
+    List<Episode> lone = suspects.stream().filter(episode -> !episode.member().twinned).toList();
+    if (2 * Stragglers.members(lone).size()
+        > run.members.stream().filter(LoneDelays::applies).count()) {
+      suspects.removeAll(lone);
+    }
+    Set<Member> confirmed = Stragglers.members(suspects);
+    onHost.stream()
+        .filter(episode -> !confirmed.contains(episode.member()) && !gpu.clears(episode))
+        .forEach(suspects::add);
+    return suspects;
+  }
+
+  private static long paused(Episode episode, Map<Member, List<Pause>> pauses) {
+    return pauses.getOrDefault(episode.member(), List.of()).stream()
+        .mapToLong(
+            pause ->
+                Numbers.overlap(
+                    pause.delay().from(), pause.delay().time(), episode.from(), episode.to()))
+        .sum();
+  }
+
+  private void noteLimits() {
+    if (offsets.guessed()) {
+      notes.add(
+          "Some ranks' calls are a constant time apart, and nothing recorded tells a clock offset"
+              + " from a rank that is late for every call. It was taken for an offset.");
+    }
+    List<Member> crowded =
+        run.members.stream().filter(member -> member.timing.turnedAway() > 0).toList();
+    if (!crowded.isEmpty()) {
+      notes.add(
+          "Some operations of "
+              + Text.count(crowded.size(), "rank")
+              + " were left out of the search for slowdowns: they use too many communicators and"
+              + " peers at once.");
+    }
+    long judged =
+        run.members.stream()
+            .filter(member -> member.truncated() && member.points.size() > 0)
+            .mapToLong(member -> member.time(member.points.size() - 1) - member.completeFrom())
+            .min()
+            .orElse(0);
+    if (judged > 0) {
+      notes.add(
+          "Calls were compared for stragglers over the last " + Text.duration(judged) + " only.");
+    }
+  }
+}

@@ -1,0 +1,144 @@
+package io.megatrace.diagnose.slow;
+
+import io.megatrace.text.Text;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.ToLongFunction;
+
+/** Sorts suspects into faults: ranks that are late together are one, or cannot be told apart. */
+final class Stragglers {
+  private static final int RANKS_IN_A_NOTE = 12;
+
+  private final Run run;
+  private final List<String> notes;
+
+  Stragglers(Run run, List<String> notes) {
+    this.run = run;
+    this.notes = notes;
+  }
+
+  /** The episodes of each fault. */
+  List<List<Episode>> faults(List<Episode> suspects) {
+    List<Episode> episodes = withoutUnseenVictims(suspects);
+    Set<Member> late = members(episodes);
+    Groups together = new Groups(run.members.size());
+    for (Channel channel : run.channels) {
+      if (channel.tracks.stream().allMatch(track -> late.contains(track.member))) {
+        Run.join(together, channel.tracks);
+      }
+    }
+    joinWholeNodes(late, together);
+    Map<Integer, List<Episode>> groups = new LinkedHashMap<>();
+    episodes.forEach(
+        episode ->
+            groups
+                .computeIfAbsent(together.root(episode.member().index), root -> new ArrayList<>())
+                .add(episode));
+    return groups.values().stream().filter(this::toldApart).toList();
+  }
+
+  private void joinWholeNodes(Set<Member> late, Groups together) {
+    Map<String, List<Member>> nodes = new HashMap<>();
+    run.members.forEach(
+        member -> nodes.computeIfAbsent(run.node(member), node -> new ArrayList<>()).add(member));
+    for (List<Member> node : nodes.values()) {
+      if (late.containsAll(node)) {
+        node.forEach(member -> together.join(member.index, node.get(0).index));
+      }
+    }
+  }
+
+  /**
+   * Hosts that wait for each other's GPUs are all late if one GPU or one link among them is slow.
+   */
+  private boolean toldApart(List<Episode> group) {
+    Set<Member> members = members(group);
+    boolean oneNode = members.stream().map(run::node).distinct().count() == 1;
+    if (oneNode || group.stream().allMatch(episode -> episode.source() != Episode.Source.CALLS)) {
+      return true;
+    }
+    notes.add(
+        ranks(members)
+            + " are late together again and again. They wait for each other, and their calls do not"
+            + " show which is slow; MEGATRACE_DETAIL=gpu would.");
+    return false;
+  }
+
+  /**
+   * A rank whose sends and receives name no peer may be late because its neighbour in the pipeline
+   * is. The one at fault also keeps the whole job waiting, alone; or else it is by far the latest.
+   */
+  private List<Episode> withoutUnseenVictims(List<Episode> suspects) {
+    List<Episode> blind =
+        suspects.stream()
+            .filter(
+                episode ->
+                    episode.member().waitsUnseen()
+                        && suspects.stream()
+                            .anyMatch(
+                                other ->
+                                    other.member() != episode.member() && other.overlaps(episode)))
+            .toList();
+    if (blind.isEmpty()) {
+      return suspects;
+    }
+    List<List<Track>> wholeJob =
+        run.channels.stream()
+            .filter(channel -> channel.spansStages)
+            .map(channel -> channel.tracks)
+            .toList();
+    List<Delay> alone = HostDelays.leads(wholeJob);
+    Member root =
+        byFar(
+            blind,
+            episode ->
+                alone.stream()
+                    .filter(
+                        delay ->
+                            delay.member() == episode.member()
+                                && delay.time() >= episode.from()
+                                && delay.from() <= episode.to())
+                    .mapToLong(Delay::nanos)
+                    .sum());
+    Member chosen = root != null ? root : byFar(blind, Episode::nanos);
+    if (chosen == null) {
+      notes.add(
+          ranks(members(blind))
+              + " are late again and again, but the logs name no peers for their sends and"
+              + " receives, so they do not show who waits for whom.");
+    }
+    return suspects.stream()
+        .filter(episode -> episode.member() == chosen || !blind.contains(episode))
+        .toList();
+  }
+
+  /** The member whose score is twice any other's, or null. */
+  private static Member byFar(List<Episode> episodes, ToLongFunction<Episode> score) {
+    Map<Member, Long> scores = new LinkedHashMap<>();
+    episodes.forEach(
+        episode -> scores.merge(episode.member(), score.applyAsLong(episode), Long::sum));
+    List<Member> ranked =
+        scores.keySet().stream()
+            .sorted(Comparator.comparingLong(member -> -scores.get(member)))
+            .toList();
+    long second = ranked.size() < 2 ? 0 : scores.get(ranked.get(1));
+    return scores.get(ranked.get(0)) > 2 * second ? ranked.get(0) : null;
+  }
+
+  static Set<Member> members(Collection<Episode> episodes) {
+    Set<Member> members = new HashSet<>();
+    episodes.forEach(episode -> members.add(episode.member()));
+    return members;
+  }
+
+  private static String ranks(Collection<Member> members) {
+    return "Ranks " + Text.ranges(Run.ranks(members), RANKS_IN_A_NOTE);
+  }
+}

@@ -1,0 +1,46 @@
+package io.megatrace.diagnose.slow;
+
+import io.megatrace.state.timing.KernelLog;
+import io.megatrace.state.timing.Samples;
+
+/**
+ * How a rank's GPU spent the time between two kernel samples, in nanoseconds. {@link KernelLog}
+ * explains the totals.
+ *
+ * @param longWork the cube root of the summed cubes of the stretches of its own work, in any unit
+ */
+record Stretch(
+    Track track,
+    long from,
+    long to,
+    long kernels,
+    long own,
+    long starved,
+    long otherBusy,
+    long longWork,
+    long unseen) {
+  /** Null if the rank lacks either sample. */
+  static Stretch between(Track track, long firstSequence, long lastSequence) {
+    Samples samples = track.lane.kernels();
+    int first = samples.find(firstSequence);
+    int last = samples.find(lastSequence);
+    if (first < 0 || last < 0) {
+      return null;
+    }
+    long cubes = samples.get(last, KernelLog.OWN_CUBED) - samples.get(first, KernelLog.OWN_CUBED);
+    return new Stretch(
+        track,
+        track.kernelEnd(first),
+        track.kernelEnd(last),
+        lastSequence - firstSequence,
+        track.kernel(last, KernelLog.OWN) - track.kernel(first, KernelLog.OWN),
+        track.kernel(last, KernelLog.STARVED) - track.kernel(first, KernelLog.STARVED),
+        track.kernel(last, KernelLog.OTHER_BUSY) - track.kernel(first, KernelLog.OTHER_BUSY),
+        (long) (1000 * Math.cbrt((double) cubes)),
+        samples.get(last, KernelLog.UNSEEN) - samples.get(first, KernelLog.UNSEEN));
+  }
+
+  long nanos() {
+    return to - from;
+  }
+}

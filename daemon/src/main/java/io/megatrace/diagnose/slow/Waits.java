@@ -1,0 +1,149 @@
+package io.megatrace.diagnose.slow;
+
+import static io.megatrace.diagnose.slow.Numbers.MILLI;
+
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
+
+/**
+ * Works out how long each host may have been waiting for other ranks, directly or not.
+ *
+ * <p>An operation cannot end before every member has called it, nor before the operations that
+ * those members enqueued ahead of it. So each call is labelled with the latest call, of any rank,
+ * that it depends on. Spreading the labels from the latest call down visits each call once.
+ */
+final class Waits {
+  /** What is left of clock offsets after they have been estimated. */
+  private static final long CLOCK_ERROR = 8 * MILLI;
+
+  private static final int POINT_BITS = 25;
+
+  private record Reached(Member member, int point) {}
+
+  private final Run run;
+  private final int[] firstPoint;
+  private final int[] cause;
+
+  /** For each member, the first point that has its label; all later ones have theirs too. */
+  private final int[] labelledFrom;
+
+  private final long[] channelLabelledFrom;
+
+  Waits(Run run) {
+    this.run = run;
+    firstPoint = new int[run.members.size() + 1];
+    labelledFrom = new int[run.members.size()];
+    for (Member member : run.members) {
+      firstPoint[member.index + 1] = firstPoint[member.index] + member.points.size();
+      labelledFrom[member.index] = member.points.size();
+    }
+    cause = new int[firstPoint[run.members.size()]];
+    channelLabelledFrom = new long[run.channelCount];
+    Arrays.fill(channelLabelledFrom, Long.MAX_VALUE);
+    int[] owner = new int[cause.length];
+    run.members.forEach(
+        member ->
+            Arrays.fill(
+                owner, firstPoint[member.index], firstPoint[member.index + 1], member.index));
+    long[] order = inOrderOfTime();
+    Deque<Reached> reached = new ArrayDeque<>();
+    for (int i = order.length - 1; i >= 0; i--) {
+      int source = (int) (order[i] & (1 << POINT_BITS) - 1);
+      int point = source - firstPoint[owner[source]];
+      if (point < labelledFrom[owner[source]]) {
+        reached.add(new Reached(run.members.get(owner[source]), point));
+        spread(source, reached);
+      }
+    }
+  }
+
+  /** Every point, below as many bits of its time as fit. */
+  private long[] inOrderOfTime() {
+    long earliest = Long.MAX_VALUE;
+    long latest = Long.MIN_VALUE;
+    for (Member member : run.members) {
+      if (member.points.size() > 0) {
+        earliest = Math.min(earliest, member.time(0));
+        latest = Math.max(latest, member.time(member.points.size() - 1));
+      }
+    }
+    int shift = Math.max(0, POINT_BITS + 1 - Long.numberOfLeadingZeros(latest - earliest));
+    long[] order = new long[cause.length];
+    for (Member member : run.members) {
+      for (int point = 0; point < member.points.size(); point++) {
+        int id = firstPoint[member.index] + point;
+        order[id] = member.time(point) - earliest >>> shift << POINT_BITS | id;
+      }
+    }
+    Arrays.sort(order);
+    return order;
+  }
+
+  private void spread(int source, Deque<Reached> reached) {
+    while (!reached.isEmpty()) {
+      Reached next = reached.pop();
+      Member member = next.member();
+      while (labelledFrom[member.index] > next.point()) {
+        int point = --labelledFrom[member.index];
+        cause[firstPoint[member.index] + point] = source;
+        reachPartners(member.track(point).channel, member.points.sequence(point), reached);
+      }
+    }
+  }
+
+  private void reachPartners(Channel channel, long sequence, Deque<Reached> reached) {
+    if (channel == null || sequence >= channelLabelledFrom[channel.index]) {
+      return;
+    }
+    channelLabelledFrom[channel.index] = sequence;
+    for (Track track : channel.tracks) {
+      int place = track.placeFrom(sequence);
+      if (place < track.size() && track.points[place] < labelledFrom[track.member.index]) {
+        reached.push(new Reached(track.member, track.points[place]));
+      }
+    }
+  }
+
+  /** The member whose call this one depends on last. It may be the member itself. */
+  Member awaited(Member member, int point) {
+    int source = cause[firstPoint[member.index] + point];
+    return run.members.get(
+        Numbers.first(run.members.size(), index -> firstPoint[index + 1] > source));
+  }
+
+  /** When that call was made. */
+  long released(Member member, int point) {
+    Member awaited = awaited(member, point);
+    return awaited.time(cause[firstPoint[member.index] + point] - firstPoint[awaited.index]);
+  }
+
+  /** How much of the time up to this point, since the one before, can have been waiting. */
+  long atMostBefore(Member member, int point) {
+    return Math.max(
+        0, Math.min(released(member, point - 1), member.time(point)) - member.time(point - 1));
+  }
+
+  /** How much of the time between two of the member's calls can have been waiting. */
+  long atMost(Member member, long from, long to) {
+    return between(member, from, to, false);
+  }
+
+  /** The same, but a host that went on before its partners had called was not waiting for them. */
+  long evident(Member member, long from, long to) {
+    return between(member, from, to, true);
+  }
+
+  private long between(Member member, long from, long to, boolean evident) {
+    long sum = 0;
+    for (int point = member.pointFrom(from) + 1;
+        point < member.points.size() && member.time(point) <= to;
+        point++) {
+      boolean blocked =
+          member.points.afterGap(point)
+              && released(member, point - 1) <= member.time(point) + CLOCK_ERROR;
+      sum += blocked || !evident ? atMostBefore(member, point) : 0;
+    }
+    return sum;
+  }
+}

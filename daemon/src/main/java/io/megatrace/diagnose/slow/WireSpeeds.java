@@ -1,0 +1,110 @@
+package io.megatrace.diagnose.slow;
+
+import io.megatrace.state.timing.KernelLog;
+import io.megatrace.state.timing.Samples;
+import io.megatrace.state.timing.WireLog;
+import io.megatrace.text.Text;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Finds slow links by the proxy's own steps, which time each sender apart from its peers. */
+final class WireSpeeds {
+  private static final int FEWEST_STEPS = 8;
+
+  /** What a rank sent from one of its samples on. */
+  private record Sent(Member member, long from, long to, long bytes, long micros) {
+    static Sent since(Member member, int row) {
+      Samples samples = member.timing.wire().samples();
+      int last = samples.size() - 1;
+      return new Sent(
+          member,
+          samples.get(row, WireLog.TIME) * KernelLog.MICRO - member.offset,
+          samples.get(last, WireLog.TIME) * KernelLog.MICRO - member.offset,
+          samples.get(last, WireLog.BYTES) - samples.get(row, WireLog.BYTES),
+          samples.get(last, WireLog.MICROS) - samples.get(row, WireLog.MICROS));
+    }
+
+    long bytesASecond() {
+      return (long) (1e6 * bytes / Math.max(1, micros));
+    }
+  }
+
+  private WireSpeeds() {}
+
+  /** Whether the proxy's steps were recorded on two nodes or more. */
+  static boolean known(Run run) {
+    return run.members.stream().filter(WireSpeeds::sends).map(run::node).distinct().limit(2).count()
+        == 2;
+  }
+
+  private static boolean sends(Member member) {
+    Samples samples = member.timing.wire().samples();
+    return samples.size() > 0 && samples.number(samples.size() - 1) >= 2 * FEWEST_STEPS;
+  }
+
+  /**
+   * Nodes are compared over the later half of their steps. One slow sender slows its node's ring.
+   */
+  static List<SlowLink> find(Run run) {
+    Map<String, Sent> slowest = new LinkedHashMap<>();
+    for (Member member : run.members) {
+      if (sends(member)) {
+        Samples samples = member.timing.wire().samples();
+        long half = samples.number(samples.size() - 1) / 2;
+        int row =
+            Math.max(0, Numbers.first(samples.size(), each -> samples.number(each) > half) - 1);
+        slowest.merge(
+            run.node(member),
+            Sent.since(member, row),
+            (one, other) -> one.bytesASecond() <= other.bytesASecond() ? one : other);
+      }
+    }
+    long usual = -Numbers.median(slowest.values(), sent -> -sent.bytesASecond());
+    List<SlowLink> found = new ArrayList<>();
+    slowest.forEach(
+        (node, sent) -> {
+          if (sent.bytesASecond() * SlowLink.SLOWER <= usual) {
+            found.add(link(run, sent, usual));
+          }
+        });
+    return found;
+  }
+
+  private static SlowLink link(Run run, Sent recent, long usual) {
+    Member member = recent.member();
+    Samples samples = member.timing.wire().samples();
+    int row = samples.size() - 1;
+    while (row > 0
+        && (Sent.since(member, row).from() > recent.from() || slow(samples, row, usual))) {
+      row--;
+    }
+    Sent sent = Sent.since(member, row);
+    double factor = (double) usual / Math.max(1, sent.bytesASecond());
+    Track track =
+        member.tracks.stream()
+            .filter(each -> Transfers.crossesNodes(run, each.channel))
+            .max(Comparator.comparingLong(each -> Transfers.nanos(each, sent.from())))
+            .orElse(null);
+    long lost = track == null ? 0 : (long) (Transfers.nanos(track, sent.from()) * (1 - 1 / factor));
+    String evidence =
+        "Rank "
+            + member.rank()
+            + "'s proxy sends "
+            + Text.bytes(sent.bytesASecond())
+            + " a second once data and peer are ready; the other hosts' send "
+            + Text.bytes(usual)
+            + ".";
+    return new SlowLink(
+        run.on(run.node(member)), factor, track, sent.from(), sent.to(), lost, evidence);
+  }
+
+  /** Whether the steps between this sample and the one before were slow. */
+  private static boolean slow(Samples samples, int row, long usual) {
+    double bytes = samples.get(row, WireLog.BYTES) - samples.get(row - 1, WireLog.BYTES);
+    long micros = samples.get(row, WireLog.MICROS) - samples.get(row - 1, WireLog.MICROS);
+    return 1e6 * bytes / Math.max(1, micros) * SlowLink.SLOWER <= usual;
+  }
+}
