@@ -8,12 +8,14 @@ import org.jline.terminal.Terminal;
 import org.jline.utils.Display;
 import org.jline.utils.InfoCmp.Capability;
 import org.jline.utils.NonBlockingReader;
+import org.jline.utils.Signals;
 
 /** The live table. Another thread renews the snapshot, so keys answer at once at any job size. */
 final class Screen {
   private static final long REFRESH_MILLIS = 1_000;
   private static final long KEY_MILLIS = 100;
   private static final int ESCAPE = 27;
+  private static final int TERMINATED = 128 + 15;
 
   /** Reads the job's present state. */
   interface Source {
@@ -45,7 +47,8 @@ final class Screen {
   void run(Source source) throws IOException {
     Thread reader = new Thread(() -> keepRenewing(source), "top-reader");
     reader.setDaemon(true);
-    Runtime.getRuntime().addShutdownHook(new Thread(this::leave));
+    // A shutdown hook would race with the one by which JLine closes the terminal.
+    Signals.register("TERM", this::terminate);
     terminal.handle(Terminal.Signal.INT, signal -> quit = true);
     terminal.handle(Terminal.Signal.QUIT, signal -> quit = true);
     terminal.handle(Terminal.Signal.WINCH, signal -> resized = true);
@@ -87,6 +90,11 @@ final class Screen {
       trouble = Failures.describe(e);
     }
     stale = true;
+  }
+
+  private void terminate() {
+    leave();
+    System.exit(TERMINATED);
   }
 
   private synchronized void enter() {
