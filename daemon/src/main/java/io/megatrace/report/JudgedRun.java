@@ -2,6 +2,7 @@ package io.megatrace.report;
 
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.slow.ClockOffsets;
 import io.megatrace.event.Recording;
 import io.megatrace.source.Sources;
 import io.megatrace.source.States;
@@ -10,28 +11,23 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.function.DoubleConsumer;
-import java.util.function.IntToLongFunction;
 
-/**
- * A run with its verdict: what the timeline and the report show.
- *
- * @param offsets for each rank, what to subtract from its times to put them on the common clock
- */
-public record JudgedRun(
-    Recording recording, States states, Verdict verdict, IntToLongFunction offsets) {
+/** A run with its verdict: what the timeline and the report show. */
+public record JudgedRun(Recording recording, States states, Verdict verdict, ClockOffsets offsets) {
 
   /** Reads and judges what a user named, telling {@code progress} the share done. */
   public static JudgedRun read(Path path, Thresholds thresholds, DoubleConsumer progress)
       throws IOException {
     States states = Sources.states(path, share -> progress.accept(share / 2));
     Recording recording = Sources.recording(path, share -> progress.accept((1 + share) / 2));
-    return new JudgedRun(recording, states, states.diagnose(thresholds), rank -> 0);
+    ClockOffsets offsets = ClockOffsets.estimate(timings(states));
+    return new JudgedRun(recording, states, states.diagnose(thresholds), offsets);
   }
 
   /** When the first rank began to record, on the common clock. */
   public long start() {
     return recording.streams().stream()
-        .mapToLong(stream -> stream.info().time() - offsets.applyAsLong(stream.info().rank()))
+        .mapToLong(stream -> stream.info().time() - offsets.of(stream.info().rank()))
         .min()
         .orElse(states.now());
   }
@@ -40,13 +36,17 @@ public record JudgedRun(
   public long end() {
     return states.nodes().stream()
         .filter(node -> !node.ranks().isEmpty())
-        .mapToLong(n -> n.heartbeat() - offsets.applyAsLong(n.ranks().get(0).state().info().rank()))
+        .mapToLong(n -> n.heartbeat() - offsets.of(n.ranks().get(0).state().info().rank()))
         .max()
         .orElse(states.now());
   }
 
   /** Every rank's arrival times. */
   public List<Timing> timings() {
+    return timings(states);
+  }
+
+  private static List<Timing> timings(States states) {
     return states.nodes().stream()
         .flatMap(node -> node.ranks().stream())
         .map(rank -> rank.state().timing())

@@ -3,6 +3,7 @@ package io.megatrace.report.html;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Finding.Wait;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
 import io.megatrace.event.SpanType;
@@ -86,6 +87,10 @@ public final class Report {
 
   private List<Late> lateness() {
     List<Late> samples = new ArrayList<>();
+    Slowdowns.lateness(
+        run.timings(),
+        run.offsets(),
+        (rank, time, nanos) -> samples.add(new Late(rank, time, nanos)));
     return samples;
   }
 
@@ -99,7 +104,7 @@ public final class Report {
     }
     List<LastCalls> columns = new ArrayList<>();
     for (int rank : ranksToCompare(finding)) {
-      LastCalls calls = new LastCalls(rank, run.offsets().applyAsLong(rank), until);
+      LastCalls calls = new LastCalls(rank, run.offsets().of(rank), until);
       streams.get(rank).replay(calls, notes::add);
       columns.add(calls);
     }

@@ -109,7 +109,7 @@ public final class Timeline {
   private void writeRank(TraceFile file, Recording.Stream stream, Consumer<String> problems)
       throws IOException {
     RankInfo info = stream.info();
-    long offset = run.offsets().applyAsLong(info.rank());
+    long offset = run.offsets().of(info.rank());
     file.process(info.rank(), "Rank " + info.rank() + place(info));
     Tracks tracks = new Tracks(file, info.rank(), offset);
     RankTimeline timeline = new RankTimeline(tracks);
