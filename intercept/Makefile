@@ -34,11 +34,16 @@ $(OUT)/libncclprof.so: $(OBJECTS) $(OUT)/obj/src/preload/wrappers-everything.o
 sim:
 	$(MAKE) -C sim OUT=$(abspath $(OUT))/sim CC='$(CC)' CFLAGS='$(filter-out -flto%,$(CFLAGS))'
 
+$(OUT)/annotations-bench: bench/annotations.c include/megatrace.h | sim
+	$(CC) $(FLAGS) -Isim/include $< $(OUT)/sim/libnccl.so.2 -Wl,-rpath,'$$ORIGIN/sim' -ldl -o $@
+
 install: libraries
 	install -D -m 755 -t $(PREFIX)/lib $(OUT)/libmegatrace.so $(OUT)/libncclprof.so
 	for alias in $(ALIASES); do ln -sf libmegatrace.so $(PREFIX)/lib/$$alias; done
 	install -D -m 644 -t $(PREFIX)/include include/megatrace.h
 	install -D -m 644 -t $(PREFIX)/lib/python python/megatrace.py
+	install -D -m 644 -t $(PREFIX)/share/megatrace/examples $(filter-out %.sh,$(wildcard examples/*.*))
+	install -m 755 -t $(PREFIX)/share/megatrace/examples examples/run.sh
 
 clean:
 	rm -rf $(OUT)
