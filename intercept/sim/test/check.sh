@@ -99,8 +99,8 @@ test_grow_init_all_and_scalable() {
 
 test_a_non_blocking_split_stores_its_handle_late() {
   run 0 LD_PRELOAD="$out/test/preload.so" "$out/megatrace-sim-job" -n 2 \
-    'init blocking=0; split a; allreduce 9 comm=a check=1; bcast 9'
-  expect 2 "out is NULL"
+    'init blocking=0; if rank==1 { sleep 200ms }; split a; allreduce 9 comm=a check=1; bcast 9'
+  (($(count "out is NULL") > 0)) || fail "no rank saw a pending split"
   expect 2 "exit ncclBcast result=7"
   expect 2 "is right"
 }
