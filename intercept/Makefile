@@ -13,7 +13,7 @@ SOURCES := $(filter-out src/preload/wrappers.c,$(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o)
 ALIASES := nccl_intercept.so libnccl-profiler-megatrace.so libnccltrace.so libnccl-profiler-minimal.so
 
-.PHONY: all libraries sim install clean
+.PHONY: all libraries sim bench install clean
 all: libraries sim
 libraries: $(OUT)/libmegatrace.so $(OUT)/libncclprof.so
 
@@ -36,6 +36,16 @@ sim:
 
 $(OUT)/annotations-bench: bench/annotations.c include/megatrace.h | sim
 	$(CC) $(FLAGS) -Isim/include $< $(OUT)/sim/libnccl.so.2 -Wl,-rpath,'$$ORIGIN/sim' -ldl -o $@
+
+bench: $(OUT)/bench/call-cost $(OUT)/annotations-bench
+
+$(OUT)/bench/libnccl.so.2: bench/empty_nccl.c
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -Isim/include -shared -Wl,-soname,libnccl.so.2 $< -o $@
+	ln -sf libnccl.so.2 $(@D)/libnccl.so
+
+$(OUT)/bench/call-cost: bench/call_cost.c $(OUT)/bench/libnccl.so.2
+	$(CC) $(FLAGS) -Isim/include $^ -Wl,--disable-new-dtags,-rpath,'$$ORIGIN' -ldl -o $@
 
 install: libraries
 	install -D -m 755 -t $(PREFIX)/lib $(OUT)/libmegatrace.so $(OUT)/libncclprof.so

@@ -4,8 +4,8 @@
 
 #include "base/files.h"
 
-/* A step of the wall clock shows after this long at most, and slewing bends a time by 10 us. */
-enum { ANCHOR_NANOS = 20 * MT_MILLISECOND };
+/* A step of the wall clock shows after this long at most. */
+enum { ANCHOR_NANOS = 100 * MT_MILLISECOND };
 
 __extension__ typedef __int128 wide;
 

@@ -1,6 +1,6 @@
 /*
  * Records carry ticks of the processor's counter, which cost less than half a clock read and never
- * step. An anchor ties ticks to Unix time for a few milliseconds; the daemon does the arithmetic.
+ * step. An anchor ties ticks to Unix time for a tenth of a second; the daemon does the arithmetic.
  */
 #ifndef MT_BASE_CLOCK_H
 #define MT_BASE_CLOCK_H
