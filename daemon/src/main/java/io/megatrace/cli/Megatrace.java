@@ -13,6 +13,7 @@ import picocli.CommandLine.ScopeType;
     versionProvider = Megatrace.Version.class,
     scope = ScopeType.INHERIT,
     subcommands = {
+      DaemonCommand.class,
       TailCommand.class,
       StatsCommand.class,
       ExportCommand.class,

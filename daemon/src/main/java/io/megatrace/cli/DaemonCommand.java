@@ -1,0 +1,117 @@
+package io.megatrace.cli;
+
+import io.megatrace.format.output.Outputs;
+import io.megatrace.output.Output;
+import io.megatrace.service.Clock;
+import io.megatrace.service.Daemon;
+import io.megatrace.service.Environment;
+import io.megatrace.service.NodeId;
+import io.megatrace.service.Queues;
+import io.megatrace.service.StateListener;
+import io.megatrace.tail.QueueDirectory;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** {@code megatrace daemon}, also known as {@code megatrace-daemon}. */
+@Command(
+    name = "daemon",
+    description = "Write the logs of this user's traced jobs on this node.",
+    footer = {
+      "",
+      "A job starts a daemon by itself unless MEGATRACE_AUTOSTART=0. SIGTERM drains the",
+      "queues. The status is 0, also if another daemon is serving them, and 2 if",
+      "records had to stay queued.",
+      "",
+      "Examples:",
+      "  megatrace-daemon          serve until stopped",
+      "  megatrace-daemon --once   write what a killed job left, and exit"
+    })
+final class DaemonCommand implements Callable<Integer> {
+  @Option(
+      names = "--queue-dir",
+      paramLabel = "DIR",
+      description =
+          "Where jobs put their queues. Default: MEGATRACE_QUEUE_DIR, else the library's own"
+              + " choice.")
+  private Path queueDir;
+
+  @Option(
+      names = "--idle-exit",
+      paramLabel = "TIME",
+      description = "Exit after this long with no job, for example 10s. Default: never.")
+  private Duration idleExit;
+
+  @Option(names = "--once", description = "Drain what is queued now, and exit.")
+  private boolean once;
+
+  @Mixin private ClusterOptions cluster;
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    Logger log = LoggerFactory.getLogger(DaemonCommand.class);
+    Path directory = (queueDir == null ? QueueDirectory.defaultPath() : queueDir).toAbsolutePath();
+    CompletableFuture<Void> signalled = new CompletableFuture<>();
+    CompletableFuture<Integer> status = new CompletableFuture<>();
+    Thread hook = new Thread(() -> drainAndHalt(signalled, status), "drain");
+    Runtime.getRuntime().addShutdownHook(hook);
+    try {
+      Queues queues = new Queues(() -> QueueDirectory.acquire(directory));
+      if (queues.hold()) {
+        log.info("Serving {}", directory);
+        status.complete(serve(queues, directory, signalled) ? 0 : Errors.STATUS);
+      } else {
+        log.info("Another daemon is serving {}", directory);
+        status.complete(0);
+      }
+    } finally {
+      status.complete(Errors.STATUS);
+      if (!signalled.isDone()) {
+        removeHook(hook);
+      }
+    }
+    return status.join();
+  }
+
+  private boolean serve(Queues queues, Path directory, CompletableFuture<Void> signalled)
+      throws IOException, InterruptedException {
+    List<Output> outputs = Outputs.load(LoggerFactory.getLogger(DaemonCommand.class)::error);
+    List<StateListener> listeners = cluster.open();
+    try {
+      Environment environment =
+          new Environment(Clock.SYSTEM, NodeId.of(directory), outputs, listeners);
+      Daemon daemon = new Daemon(environment, queues);
+      signalled.thenRun(daemon::stop);
+      if (once) {
+        daemon.stop();
+      }
+      return daemon.run(Optional.ofNullable(idleExit));
+    } finally {
+      listeners.forEach(StateListener::close);
+    }
+  }
+
+  /** Halting is the only way for a JVM that got a signal to exit with a status of its own. */
+  private static void drainAndHalt(
+      CompletableFuture<Void> signalled, CompletableFuture<Integer> status) {
+    signalled.complete(null);
+    Runtime.getRuntime().halt(status.join());
+  }
+
+  private static void removeHook(Thread hook) {
+    try {
+      Runtime.getRuntime().removeShutdownHook(hook);
+    } catch (IllegalStateException alreadyRunning) {
+      LoggerFactory.getLogger(DaemonCommand.class).debug("A signal came while exiting");
+    }
+  }
+}
