@@ -1,9 +1,4 @@
 // A version 5 profiler plugin that does nothing: the floor under any plugin's overhead.
-// EMPTY_PLUGIN_MASK is its event mask, 6 by default.
-//
-//   gcc -O2 -shared -fPIC empty_plugin.c -o libempty-plugin.so
-#include <stdlib.h>
-
 #include "../sim/include/profiler_abi.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -13,8 +8,7 @@ static char token;
 
 static int init(void **context, uint64_t hash, int *mask, const char *name, int nodes, int ranks,
                 int rank, profiler_logger logger) {
-  const char *wanted = getenv("EMPTY_PLUGIN_MASK");
-  *mask = wanted ? (int)strtol(wanted, NULL, 0) : EVENT_COLL | EVENT_P2P;
+  *mask = EVENT_COLL | EVENT_P2P;
   *context = &token;
   return 0;
 }

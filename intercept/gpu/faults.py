@@ -141,7 +141,7 @@ def killed() -> None:
 
 
 def early_exit() -> None:
-    """Rank 2 calls exit(0) while the others go on: dead-rank 2."""
+    """Rank 2 calls exit(0) while the others go on: early-exit 2."""
     data = warmed_up()
     job.plant_hang()
     if job.RANK == 2:
@@ -150,7 +150,7 @@ def early_exit() -> None:
 
 
 def failed_call() -> None:
-    """NCCL refuses rank 2's all-reduce, whose datatype does not exist: the error on 2."""
+    """NCCL refuses rank 2's all-reduce, whose datatype does not exist: failed-call 2."""
     data = warmed_up()
     job.plant_hang()
     if job.RANK == 2:
