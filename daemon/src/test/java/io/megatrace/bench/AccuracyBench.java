@@ -1,0 +1,35 @@
+package io.megatrace.bench;
+
+import io.megatrace.diagnose.Kind;
+import io.megatrace.simulate.Accuracy;
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * Precision and recall of the diagnosis on simulated jobs.
+ *
+ * <p>Arguments, all optional: jobs for each kind, healthy jobs, the first seed, {@code live} or
+ * {@code replayed}, and the kinds to plant. Each mistake is printed with the seed that repeats it.
+ */
+public final class AccuracyBench {
+  private AccuracyBench() {}
+
+  /** Runs it. */
+  public static void main(String[] args) {
+    int faulty = args.length > 0 ? Integer.parseInt(args[0]) : 200;
+    int healthy = args.length > 1 ? Integer.parseInt(args[1]) : 1000;
+    long first = args.length > 2 ? Long.parseLong(args[2]) : 1_000_000;
+    Accuracy accuracy = new Accuracy(args.length > 3 && args[3].equals("replayed"));
+    List<String> chosen = Arrays.stream(args).skip(4).toList();
+    for (Kind kind : Kind.values()) {
+      for (int i = 0; i < faulty && (chosen.isEmpty() || chosen.contains(kind.label())); i++) {
+        accuracy.trial(kind, first + healthy + (long) faulty * kind.ordinal() + i);
+      }
+    }
+    for (int i = 0; i < healthy; i++) {
+      accuracy.trial(null, first + i);
+    }
+    accuracy.mistakes().forEach(System.out::println);
+    System.out.print("\n" + accuracy.table());
+  }
+}

@@ -1,0 +1,114 @@
+package io.megatrace.simulate;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Kind;
+import io.megatrace.state.timing.Timing;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Scores the full diagnosis on simulated jobs. A finding is right only if both its kind and its
+ * culprits are exactly those planted; every other finding counts against its own kind.
+ */
+public final class Accuracy {
+  /** The counts for one kind. */
+  public static final class Score {
+    private int visible;
+    private int found;
+    private int hidden;
+    private int foundHidden;
+    private int wrong;
+
+    /** The share of this kind's findings that were right. */
+    public double precision() {
+      int right = found + foundHidden;
+      return right + wrong == 0 ? 1 : (double) right / (right + wrong);
+    }
+
+    /** The share found of the faults that their recording can show. */
+    public double recall() {
+      return visible == 0 ? 1 : (double) found / visible;
+    }
+  }
+
+  private final boolean replayed;
+  private final Map<Kind, Score> scores = new EnumMap<>(Kind.class);
+  private final List<String> mistakes = new ArrayList<>();
+  private int healthy;
+  private int falseAlarms;
+
+  /** Judges the states that a daemon saves, or if {@code replayed} those of a replayed history. */
+  public Accuracy(boolean replayed) {
+    this.replayed = replayed;
+    for (Kind kind : Kind.values()) {
+      scores.put(kind, new Score());
+    }
+  }
+
+  /** Plants the fault, or none if it is null, in the job of this seed and judges it. */
+  public void trial(Kind kind, long seed) {
+    Job job = Job.random(seed).plant(kind);
+    Timing.Bounds bounds = replayed ? Timing.Bounds.history(job.ranks()) : Timing.Bounds.LIVE;
+    Simulation run = Simulation.of(job, () -> new Timing(bounds));
+    // A third of the jobs are judged after the scheduler has killed them.
+    boolean killed = seed % 3 == 0 && kind != Kind.SILENT;
+    List<Finding> findings = (killed ? run.killAll() : run).diagnose().findings();
+    Truth truth = run.truth().orElse(null);
+    if (!score(truth, findings)) {
+      List<String> said = findings.stream().map(finding -> finding.kind().label() + " " + finding.culprits()).toList();
+      mistakes.add(job + (killed ? ", killed: " : ": ") + (truth == null ? "healthy" : truth) + " -> " + said);
+    }
+  }
+
+  private boolean score(Truth truth, List<Finding> findings) {
+    int right = 0;
+    for (Finding finding : findings) {
+      if (right == 0 && truth != null && finding.kind() == truth.kind() && finding.culprits().equals(truth.culprits())) {
+        right++;
+      } else {
+        scores.get(finding.kind()).wrong++;
+      }
+    }
+    if (truth == null) {
+      healthy++;
+      falseAlarms += findings.isEmpty() ? 0 : 1;
+    } else if (truth.visible()) {
+      scores.get(truth.kind()).visible++;
+      scores.get(truth.kind()).found += right;
+    } else {
+      scores.get(truth.kind()).hidden++;
+      scores.get(truth.kind()).foundHidden += right;
+    }
+    return findings.size() == right && (right == 1 || truth == null || !truth.visible());
+  }
+
+  /** The counts for one kind. */
+  public Score of(Kind kind) {
+    return scores.get(kind);
+  }
+
+  /** How many healthy jobs had a finding. */
+  public int falseAlarms() {
+    return falseAlarms;
+  }
+
+  /** A line for each job that was judged wrongly. */
+  public List<String> mistakes() {
+    return mistakes;
+  }
+
+  /** The scores, in Markdown. */
+  public String table() {
+    StringBuilder text = new StringBuilder("| Kind | Visible | Found | Hidden | Found anyway | Wrong findings | Precision | Recall |\n");
+    text.append("|---|--:|--:|--:|--:|--:|--:|--:|\n");
+    scores.forEach(
+        (kind, score) -> {
+          if (score.visible + score.hidden + score.wrong > 0) {
+            text.append(String.format("| `%s` | %d | %d | %d | %d | %d | %.3f | %.3f |%n", kind.label(), score.visible, score.found, score.hidden, score.foundHidden, score.wrong, score.precision(), score.recall()));
+          }
+        });
+    return text + String.format("%nHealthy jobs with a finding: %d of %d.%n", falseAlarms, healthy);
+  }
+}
