@@ -6,7 +6,7 @@ package io.megatrace.diagnose.slow;
  * @param slowdown how many times longer the job took over its work than just before or after; 0 if
  *     there is no such time to compare with, so that {@code nanos} is how long others waited
  */
-record Cost(long nanos, double slowdown) {
+record Cost(long from, long to, long nanos, double slowdown) {
   private static final int STEPS_TO_COMPARE = 3;
   private static final double NOTICEABLE = 1.03;
 
@@ -16,8 +16,8 @@ record Cost(long nanos, double slowdown) {
   static Cost of(Episode episode, long step) {
     Member member = episode.member();
     Track track = member.busiest();
-    if (track == null || episode.from() < member.completeFrom()) {
-      return new Cost(episode.nanos(), 0);
+    if (track == null || episode.from() < member.completeFrom) {
+      return waited(episode);
     }
     long first = Math.max(member.judgedFrom(), track.time(0));
     long last = track.time(track.size() - 1);
@@ -32,9 +32,31 @@ record Cost(long nanos, double slowdown) {
         usual == 0 ? 0 : to - from - (long) ((track.progress(to) - track.progress(from)) / usual);
     long span = episode.to() - episode.from();
     if (lost < episode.nanos() / 4 || lost < (NOTICEABLE - 1) * span) {
-      return new Cost(episode.nanos(), 0);
+      return waited(episode);
     }
-    return new Cost(lost, usual / pace(track, episode.from(), episode.to(), 0));
+    double slowed = pace(track, episode.from(), episode.to(), 0);
+    double between = (usual + slowed) / 2;
+    long began = turn(track, from, episode.from(), between, 1);
+    long ended = turn(track, episode.to(), Math.min(last, to + step), between, -1);
+    return new Cost(began, ended, lost, usual / slowed);
+  }
+
+  private static Cost waited(Episode episode) {
+    return new Cost(episode.from(), episode.to(), episode.nanos(), 0);
+  }
+
+  /** When the job was furthest ahead of this pace, or with a sign of -1 furthest behind it. */
+  private static long turn(Track track, long from, long to, double pace, int sign) {
+    long best = sign > 0 ? to : from;
+    double bestLead = sign * (track.progress(best) - pace * (best - from));
+    for (int place = Numbers.first(track.size(), each -> track.time(each) >= from); place < track.size() && track.time(place) <= to; place++) {
+      double lead = sign * (track.sequence(place) - pace * (track.time(place) - from));
+      if (lead > bestLead) {
+        bestLead = lead;
+        best = track.time(place);
+      }
+    }
+    return best;
   }
 
   /** Calls a nanosecond, or 0 if the time is too short to tell. */

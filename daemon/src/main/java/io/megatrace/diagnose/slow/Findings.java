@@ -37,9 +37,10 @@ final class Findings {
     Episode worst = episodes.stream().max(Comparator.comparingLong(Episode::nanos)).orElseThrow();
     List<Episode> own =
         episodes.stream().filter(episode -> episode.member() == worst.member()).toList();
-    long from = own.get(0).from();
-    long to = own.get(own.size() - 1).to();
-    long lost = own.stream().mapToLong(episode -> Cost.of(episode, step).nanos()).sum();
+    List<Cost> costs = own.stream().map(episode -> Cost.of(episode, step)).toList();
+    long from = costs.get(0).from();
+    long to = costs.get(costs.size() - 1).to();
+    long lost = costs.stream().mapToLong(Cost::nanos).sum();
     String where =
         switch (worst.source()) {
           case CALLS -> "";
@@ -94,8 +95,7 @@ final class Findings {
             : "The time lost is how long the others waited, as there is no healthy stretch to"
                   + " compare with.");
     if (episode.source() == Episode.Source.CALLS
-        && episode.from() - member.completeFrom() < 2 * step
-        && member.truncated()) {
+        && episode.from() - 2 * step < member.completeFrom) {
       evidence.add("It may have begun earlier: older calls were not kept.");
     }
     if (culprits > 1 && episode.source() == Episode.Source.CALLS) {

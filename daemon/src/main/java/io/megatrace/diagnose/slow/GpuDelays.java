@@ -8,6 +8,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
+import java.util.HashSet;
 
 /**
  * Finds the ranks whose GPU takes longer over its own work than others do over the same.
@@ -34,8 +36,14 @@ final class GpuDelays {
 
   GpuDelays(Run run, List<List<Track>> cohorts, long step) {
     this.step = step;
-    cohorts.forEach(this::compare);
-    run.members.stream().filter(LoneDelays::applies).forEach(this::compareWithItself);
+    cohorts.stream().filter(GpuDelays::meetOnlyInSight).forEach(this::compare);
+    run.members.stream().filter(member -> LoneDelays.applies(member) && !member.kernelsUnseen()).forEach(this::compareWithItself);
+  }
+
+  /** Members that wait for each other in kernels that are not timed all look as slow as the slowest. */
+  private static boolean meetOnlyInSight(List<Track> cohort) {
+    Set<Channel> unseen = new HashSet<>();
+    return cohort.stream().flatMap(track -> track.member.tracks.stream()).filter(track -> track.lane.sendsToItself()).allMatch(track -> unseen.add(track.channel));
   }
 
   private void compare(List<Track> cohort) {
@@ -238,7 +246,10 @@ final class GpuDelays {
    * Whether the kernels show that calls which came late were not the rank's doing, or did no harm.
    */
   boolean clears(Episode episode) {
-    boolean cleared = false;
+    if (episode.member().kernelsUnseen()) {
+ return false;
+ }
+ boolean cleared = false;
     for (List<Excess> lane : byMember.getOrDefault(episode.member(), List.of())) {
       long covered = 0;
       long nanos = 0;

@@ -105,7 +105,7 @@ final class HostDelays {
       return 0;
     }
     long punctualFrom = punctual.time(place);
-    if (from <= track.member.completeFrom() || punctualFrom <= punctual.member.completeFrom()) {
+    if (from <= track.member.completeFrom || punctualFrom <= punctual.member.completeFrom) {
       return 0;
     }
     long work = delay.time() - from - waits.atMost(track.member, from, delay.time());

@@ -22,7 +22,10 @@ final class Member {
   /** Nothing up to this time is held against it. */
   long startUpEnd;
 
-  /** Whether some other rank does the same work, and meets it in a collective. */
+  /** From when on every burst of every rank is known, so that waits can be followed. */
+ long completeFrom;
+
+ /** Whether some other rank does the same work, and meets it in a collective. */
   boolean twinned;
 
   Member(int index, Timing timing, int limit) {
@@ -64,14 +67,18 @@ final class Member {
     return calls.completeFrom() != 0;
   }
 
-  /** From when on every burst of calls is known. */
-  long completeFrom() {
+  /** From when on every burst of its own calls is known. */
+  long keptFrom() {
     return truncated() ? calls.completeFrom() - offset : Long.MIN_VALUE;
   }
 
   /** From when on it can be judged call by call. */
   long judgedFrom() {
-    return Math.max(completeFrom(), startUpEnd);
+    return Math.max(completeFrom, startUpEnd);
+  }
+
+  long forgottenGap() {
+    return truncated() ? calls.forgottenGap() : 0;
   }
 
   /** On its host's own clock. */
@@ -94,6 +101,11 @@ final class Member {
       }
     }
     return busiest;
+  }
+
+  /** Whether its GPU also waits in kernels that are not timed, which then pass for its own work. */
+  boolean kernelsUnseen() {
+    return tracks.stream().anyMatch(track -> track.lane.sendsToItself());
   }
 
   /** Whether it sends to or receives from ranks that the recording does not name. */

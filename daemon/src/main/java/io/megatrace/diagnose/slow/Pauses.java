@@ -31,12 +31,14 @@ final class Pauses {
   private final Run run;
   private final Supplier<Waits> waits;
   private final List<long[]> holes = new ArrayList<>();
-  private Map<Member, List<Waiter>> waiters;
+  private final long forgottenGap;
+ private Map<Member, List<Waiter>> waiters;
   private Map<Operation, Long> earliestStarts;
 
   Pauses(Run run, Supplier<Waits> waits) {
     this.run = run;
     this.waits = waits;
+ forgottenGap = run.members.stream().mapToLong(Member::forgottenGap).max().orElse(0);
     for (Member member : run.members) {
       member
           .timing
@@ -52,15 +54,17 @@ final class Pauses {
     Map<Member, List<Pause>> found = new LinkedHashMap<>();
     for (Member member : run.members) {
       List<Pause> pauses = onHost(member);
-      for (Pause pause : onGpu(member)) {
+      for (Pause pause : member.kernelsUnseen() ? List.<Pause>of() : onGpu(member)) {
         if (pauses.stream().noneMatch(other -> overlap(pause, other))) {
           pauses.add(pause);
         }
       }
-      if (pauses.size() <= MOST) {
-        pauses.removeIf(pause -> pause.delay().time() - pause.nanos() <= member.startUpEnd);
-        pauses.sort(Comparator.comparingLong(pause -> pause.delay().time()));
-        found.put(member, pauses);
+      List<Pause> later =
+          pauses.stream().filter(pause -> pause.delay().time() - pause.nanos() > member.startUpEnd).sorted(Comparator.comparingLong(pause -> pause.delay().time())).toList();
+      long usual = Numbers.median(later, Pause::nanos);
+      long alike = pauses.stream().filter(pause -> 10 * Math.abs(pause.nanos() - usual) < usual).count();
+      if (Math.max(later.size(), alike) <= MOST) {
+        found.put(member, new ArrayList<>(later));
       }
     }
     found.values().removeIf(List::isEmpty);
@@ -127,7 +131,7 @@ final class Pauses {
         long from = member.time(point - 1) + waits.get().atMostBefore(member, point);
         work.add(to - from);
         long held = to - from < LEAST ? 0 : held(member, from, to);
-        if (held >= LEAST && !inKernel(member, to - held, to) && !hidden(to)) {
+        if (held >= LEAST && !inKernel(member, to - held, to) && !hidden(member, to, held)) {
           pauses.add(new Pause(new Delay(member.track(point), to, held), to - from, false));
         }
       }
@@ -191,8 +195,11 @@ final class Pauses {
                     > to - from);
   }
 
-  /** Whether the rank that everyone was really waiting for may have lost its records of it. */
-  private boolean hidden(long time) {
+  /** Whether the rank that everyone was really waiting for may have lost or forgotten it. */
+  private boolean hidden(Member member, long time, long held) {
+    if (time - held <= member.completeFrom && held <= forgottenGap) {
+      return true;
+    }
     return holes.stream().anyMatch(hole -> hole[0] < time && hole[1] > time - SECOND);
   }
 

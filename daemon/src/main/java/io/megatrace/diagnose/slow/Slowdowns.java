@@ -41,6 +41,8 @@ public final class Slowdowns {
       member.offset = offsets.of(member.rank());
       member.startUpEnd = Rhythm.startUpEnd(member);
     }
+    long completeFrom = run.members.stream().mapToLong(Member::keptFrom).max().orElse(0);
+    run.members.forEach(member -> member.completeFrom = completeFrom);
     cohorts = Cohorts.of(run);
     step = Rhythm.step(run);
   }
@@ -146,6 +148,10 @@ public final class Slowdowns {
     GpuDelays gpu = new GpuDelays(run, cohorts, step);
     Set<Member> lateHosts = Stragglers.members(onHost);
     List<Episode> suspects = new ArrayList<>(gpu.episodes());
+    // Of ranks that wait for each other unseen, the slowest is far ahead of those it slows.
+    List<Episode> unseen = suspects.stream().filter(episode -> episode.member().kernelsUnseen()).toList();
+    Member slowest = rotating || unseen.isEmpty() ? null : Stragglers.byFar(unseen, Episode::nanos);
+    suspects.removeIf(episode -> episode.member().kernelsUnseen() && episode.member() != slowest);
     // Samples far apart cannot tell a rank that is always late from one that has had its turn.
     suspects.removeIf(
         episode ->
@@ -158,10 +164,17 @@ public final class Slowdowns {
       suspects.removeAll(lone);
     }
     Set<Member> confirmed = Stragglers.members(suspects);
-    onHost.stream()
-        .filter(episode -> !confirmed.contains(episode.member()) && !gpu.clears(episode))
-        .forEach(suspects::add);
+    for (Episode episode : onHost) {
+      boolean slowed = slowest != null && episode.member().kernelsUnseen() && !lateAlone(episode, onHost);
+      if (!confirmed.contains(episode.member()) && !slowed && !gpu.clears(episode)) {
+        suspects.add(episode);
+      }
+    }
     return suspects;
+  }
+
+  private static boolean lateAlone(Episode episode, List<Episode> all) {
+    return all.stream().noneMatch(other -> other.member() != episode.member() && other.overlaps(episode));
   }
 
   private static long paused(Episode episode, Map<Member, List<Pause>> pauses) {
@@ -191,7 +204,7 @@ public final class Slowdowns {
     long judged =
         run.members.stream()
             .filter(member -> member.truncated() && member.points.size() > 0)
-            .mapToLong(member -> member.time(member.points.size() - 1) - member.completeFrom())
+            .mapToLong(member -> member.time(member.points.size() - 1) - member.keptFrom())
             .min()
             .orElse(0);
     if (judged > 0) {

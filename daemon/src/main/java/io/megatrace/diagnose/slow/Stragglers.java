@@ -120,7 +120,7 @@ final class Stragglers {
   }
 
   /** The member whose score is twice any other's, or null. */
-  private static Member byFar(List<Episode> episodes, ToLongFunction<Episode> score) {
+  static Member byFar(List<Episode> episodes, ToLongFunction<Episode> score) {
     Map<Member, Long> scores = new LinkedHashMap<>();
     episodes.forEach(
         episode -> scores.merge(episode.member(), score.applyAsLong(episode), Long::sum));

@@ -162,8 +162,9 @@ final class CallLog {
         all.add(gap.around, point);
       }
     }
-    return new Timing.Calls(
-        all.sorted(), completeFrom, gaps.stream().map(gap -> gap.spell).toList());
+    List<Spell> spells = gaps.stream().map(gap -> gap.spell).toList();
+    long forgotten = spells.size() < bounds.gaps() ? 0 : spells.stream().mapToLong(Spell::nanos).min().orElse(0);
+    return new Timing.Calls(all.sorted(), completeFrom, spells, forgotten);
   }
 
   void write(DataOutput out, int lanes) throws IOException {

@@ -45,7 +45,8 @@ public final class Lane {
   /** Whether the newest operation is not in the log yet. */
   boolean pending;
 
-  long kernelNanos;
+  boolean sendsToItself;
+ long kernelNanos;
 
   Lane(Key key, int density) {
     this.key = key;
@@ -103,6 +104,14 @@ public final class Lane {
     return lastTime;
   }
 
+  /**
+   * Whether it has had an all-to-all, a gather or a scatter. NCCL's kernel reports for its
+   * communicator are then late or wrong, so they are left out.
+   */
+  public boolean sendsToItself() {
+    return sendsToItself;
+  }
+
   /** Kernels by sequence number, in the columns of {@link KernelLog}. */
   public Samples kernels() {
     return kernels;
@@ -114,6 +123,7 @@ public final class Lane {
         out, key.way().ordinal(), key.peer(), key.replay() ? 1 : 0, kind.ordinal(), count);
     Varints.write(out, operations, rounds, lastSequence, lastTime, lastTime - keptTime);
     Varints.write(out, lastTime - firstTime, warmTime, pending ? 1 : 0, kernelNanos);
+ out.writeBoolean(sendsToItself);
     kernels.write(out);
   }
 
@@ -133,7 +143,8 @@ public final class Lane {
     lane.warmTime = Varints.read(in);
     lane.pending = Varints.read(in, 1) == 1;
     lane.kernelNanos = Varints.read(in);
-    lane.kernels.read(in);
+    lane.sendsToItself = in.readBoolean();
+ lane.kernels.read(in);
     return lane;
   }
 }

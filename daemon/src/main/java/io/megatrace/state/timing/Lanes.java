@@ -116,6 +116,15 @@ final class Lanes {
     return op.time() - stalest.lastTime >= RETIRED_AFTER ? stalest.index : -1;
   }
 
+  boolean sendsToItself(long comm) {
+    for (int i = 0; i < all.size(); i++) {
+      if (all.get(i).comm == comm && all.get(i).sendsToItself) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   private boolean exchanges(long comm) {
     for (int i = 0; i < all.size(); i++) {
       if (all.get(i).comm == comm && all.get(i).key().way() == Way.EXCHANGE) {

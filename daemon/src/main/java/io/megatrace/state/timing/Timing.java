@@ -3,6 +3,7 @@ package io.megatrace.state.timing;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
+import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.SpanState;
@@ -65,8 +66,9 @@ public final class Timing {
    *
    * @param completeFrom every burst after this time is there; 0 if that is true of the whole run
    * @param longGaps the longest gaps, whose neighbouring calls are there however old they are
+   * @param forgottenGap older gaps of up to this many nanoseconds may be missing
    */
-  public record Calls(Points points, long completeFrom, List<Spell> longGaps) {}
+  public record Calls(Points points, long completeFrom, List<Spell> longGaps, long forgottenGap) {}
 
   private final Bounds bounds;
   private final CallLog calls;
@@ -124,12 +126,16 @@ public final class Timing {
     }
     lane.operations++;
     lane.kind = op.kind();
+ lane.sendsToItself |= lane.key().way() == Lane.Way.EXCHANGE || op.kind() == OpKind.ALL_TO_ALL || op.kind() == OpKind.GATHER || op.kind() == OpKind.SCATTER;
     lane.count = op.count();
     calls.add(lane, op.sequence(), op.time(), lanes.all);
   }
 
   /** Folds in the last word on an operation's kernel. */
   public void settled(Operation op, Kernel kernel) {
+ if (lanes.sendsToItself(op.comm())) {
+ return;
+ }
     Lane lane = lanes.find(op);
     if (kernel.state() == Kernel.State.FINISHED
         && kernel.startTime() != 0
