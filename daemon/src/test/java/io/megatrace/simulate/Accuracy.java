@@ -57,15 +57,26 @@ public final class Accuracy {
     List<Finding> findings = (killed ? run.killAll() : run).diagnose().findings();
     Truth truth = run.truth().orElse(null);
     if (!score(truth, findings)) {
-      List<String> said = findings.stream().map(finding -> finding.kind().label() + " " + finding.culprits()).toList();
-      mistakes.add(job + (killed ? ", killed: " : ": ") + (truth == null ? "healthy" : truth) + " -> " + said);
+      List<String> said =
+          findings.stream()
+              .map(finding -> finding.kind().label() + " " + finding.culprits())
+              .toList();
+      mistakes.add(
+          job
+              + (killed ? ", killed: " : ": ")
+              + (truth == null ? "healthy" : truth)
+              + " -> "
+              + said);
     }
   }
 
   private boolean score(Truth truth, List<Finding> findings) {
     int right = 0;
     for (Finding finding : findings) {
-      if (right == 0 && truth != null && finding.kind() == truth.kind() && finding.culprits().equals(truth.culprits())) {
+      if (right == 0
+          && truth != null
+          && finding.kind() == truth.kind()
+          && finding.culprits().equals(truth.culprits())) {
         right++;
       } else {
         scores.get(finding.kind()).wrong++;
@@ -101,12 +112,25 @@ public final class Accuracy {
 
   /** The scores, in Markdown. */
   public String table() {
-    StringBuilder text = new StringBuilder("| Kind | Visible | Found | Hidden | Found anyway | Wrong findings | Precision | Recall |\n");
+    StringBuilder text =
+        new StringBuilder(
+            "| Kind | Visible | Found | Hidden | Found anyway | Wrong findings | Precision | Recall"
+                + " |\n");
     text.append("|---|--:|--:|--:|--:|--:|--:|--:|\n");
     scores.forEach(
         (kind, score) -> {
           if (score.visible + score.hidden + score.wrong > 0) {
-            text.append(String.format("| `%s` | %d | %d | %d | %d | %d | %.3f | %.3f |%n", kind.label(), score.visible, score.found, score.hidden, score.foundHidden, score.wrong, score.precision(), score.recall()));
+            text.append(
+                String.format(
+                    "| `%s` | %d | %d | %d | %d | %d | %.3f | %.3f |%n",
+                    kind.label(),
+                    score.visible,
+                    score.found,
+                    score.hidden,
+                    score.foundHidden,
+                    score.wrong,
+                    score.precision(),
+                    score.recall()));
           }
         });
     return text + String.format("%nHealthy jobs with a finding: %d of %d.%n", falseAlarms, healthy);

@@ -24,10 +24,12 @@ record Cost(long from, long to, long nanos, double slowdown) {
     // The slowdown may have begun a step before it showed, and healthy time adds nothing.
     long from = Math.max(first, episode.from() - 2 * step);
     long to = Math.min(last, episode.to() + step);
+    long least =
+        STEPS_TO_COMPARE * Math.max(step, (episode.to() - episode.from()) / episode.times());
     double usual =
         Math.max(
-            pace(track, Math.max(first, 2 * from - to), from, step),
-            pace(track, to, Math.min(last, 2 * to - from), step));
+            pace(track, Math.max(first, 2 * from - to), from, least),
+            pace(track, to, Math.min(last, 2 * to - from), least));
     long lost =
         usual == 0 ? 0 : to - from - (long) ((track.progress(to) - track.progress(from)) / usual);
     long span = episode.to() - episode.from();
@@ -49,7 +51,9 @@ record Cost(long from, long to, long nanos, double slowdown) {
   private static long turn(Track track, long from, long to, double pace, int sign) {
     long best = sign > 0 ? to : from;
     double bestLead = sign * (track.progress(best) - pace * (best - from));
-    for (int place = Numbers.first(track.size(), each -> track.time(each) >= from); place < track.size() && track.time(place) <= to; place++) {
+    for (int place = Numbers.first(track.size(), each -> track.time(each) >= from);
+        place < track.size() && track.time(place) <= to;
+        place++) {
       double lead = sign * (track.sequence(place) - pace * (track.time(place) - from));
       if (lead > bestLead) {
         bestLead = lead;
@@ -60,9 +64,7 @@ record Cost(long from, long to, long nanos, double slowdown) {
   }
 
   /** Calls a nanosecond, or 0 if the time is too short to tell. */
-  private static double pace(Track track, long from, long to, long step) {
-    return to - from <= STEPS_TO_COMPARE * step
-        ? 0
-        : (track.progress(to) - track.progress(from)) / (to - from);
+  private static double pace(Track track, long from, long to, long least) {
+    return to - from <= least ? 0 : (track.progress(to) - track.progress(from)) / (to - from);
   }
 }

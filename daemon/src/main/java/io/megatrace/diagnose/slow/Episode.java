@@ -39,7 +39,13 @@ record Episode(Track track, long from, long to, long nanos, int times, Source so
   /** The stretches in which the delays, which are in order, outweigh their share of the time. */
   static List<List<Delay>> dense(List<Delay> all, double share, long step) {
     // A long delay often has a short one in its wake, which must not count as another.
-    long typical = all.stream().map(Delay::nanos).sorted(Comparator.reverseOrder()).skip(FEWEST_DELAYS).findFirst().orElse(0L);
+    long typical =
+        all.stream()
+            .map(Delay::nanos)
+            .sorted(Comparator.reverseOrder())
+            .skip(FEWEST_DELAYS)
+            .findFirst()
+            .orElse(0L);
     List<Delay> delays = all.stream().filter(delay -> delay.nanos() >= typical / 5).toList();
     // One long pause among some noise is no straggler.
     long cap = 3 * Numbers.median(delays, Delay::nanos);

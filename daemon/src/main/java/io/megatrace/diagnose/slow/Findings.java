@@ -93,7 +93,7 @@ final class Findings {
                 + Text.figure(slowdown)
                 + " times as long over its work as it did outside that time."
             : "The time lost is how long the others waited, as there is no healthy stretch to"
-                  + " compare with.");
+                + " compare with.");
     if (episode.source() == Episode.Source.CALLS
         && episode.from() - 2 * step < member.completeFrom) {
       evidence.add("It may have begun earlier: older calls were not kept.");
@@ -151,9 +151,9 @@ final class Findings {
     String advice =
         onGpu
             ? "Look for a long kernel, a memory allocation or an Xid error on its GPU at that time"
-                  + " (dmesg)."
+                + " (dmesg)."
             : "Look in its log for what it did at that time: a checkpoint, evaluation, slow"
-                  + " storage, compilation or swapping.";
+                + " storage, compilation or swapping.";
     return finding(
         new Cause(Kind.PAUSE, culprits, first.track(), first.from(), to, lost),
         summary,

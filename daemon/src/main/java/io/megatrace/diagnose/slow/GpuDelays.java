@@ -4,12 +4,12 @@ import io.megatrace.state.timing.KernelLog;
 import io.megatrace.state.timing.Samples;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.HashSet;
 
 /**
  * Finds the ranks whose GPU takes longer over its own work than others do over the same.
@@ -37,13 +37,20 @@ final class GpuDelays {
   GpuDelays(Run run, List<List<Track>> cohorts, long step) {
     this.step = step;
     cohorts.stream().filter(GpuDelays::meetOnlyInSight).forEach(this::compare);
-    run.members.stream().filter(member -> LoneDelays.applies(member) && !member.kernelsUnseen()).forEach(this::compareWithItself);
+    run.members.stream()
+        .filter(member -> LoneDelays.applies(member) && !member.kernelsUnseen())
+        .forEach(this::compareWithItself);
   }
 
-  /** Members that wait for each other in kernels that are not timed all look as slow as the slowest. */
+  /**
+   * Members that wait for each other in kernels that are not timed all look as slow as the slowest.
+   */
   private static boolean meetOnlyInSight(List<Track> cohort) {
     Set<Channel> unseen = new HashSet<>();
-    return cohort.stream().flatMap(track -> track.member.tracks.stream()).filter(track -> track.lane.sendsToItself()).allMatch(track -> unseen.add(track.channel));
+    return cohort.stream()
+        .flatMap(track -> track.member.tracks.stream())
+        .filter(track -> track.lane.sendsToItself())
+        .allMatch(track -> unseen.add(track.channel));
   }
 
   private void compare(List<Track> cohort) {
@@ -176,12 +183,10 @@ final class GpuDelays {
       all.add(Stretch.between(rarest, bounds.get(i - 1), bounds.get(i)));
     }
     all.removeIf(stretch -> stretch.unseen() != 0);
-    Stretch usual =
-        all.stream()
-            .sorted(Comparator.comparingLong(stretch -> stretch.own() / stretch.kernels()))
-            .skip(all.size() / 8)
-            .findFirst()
-            .orElse(null);
+    Stretch usual = fastest(rarest, bounds);
+    if (usual == null) {
+      return;
+    }
     List<Excess> excesses = new ArrayList<>();
     for (Stretch stretch : all) {
       double scale = (double) stretch.kernels() / usual.kernels();
@@ -195,6 +200,25 @@ final class GpuDelays {
               stretch, nanos, stretch.starved() - (long) (scale * usual.starved()), significant));
     }
     add(member, excesses);
+  }
+
+  /** A short stretch may be the light part of a step, so it takes a good part of the run. */
+  private static Stretch fastest(Track track, List<Long> bounds) {
+    Stretch fastest = null;
+    for (int first = 0; first < bounds.size(); first++) {
+      long from = bounds.get(first);
+      long least = Math.max(1, (bounds.get(bounds.size() - 1) - bounds.get(0)) / 6);
+      int last = Numbers.first(bounds.size(), each -> bounds.get(each) - from >= least);
+      Stretch stretch =
+          last == bounds.size() ? null : Stretch.between(track, from, bounds.get(last));
+      if (stretch != null
+          && stretch.unseen() == 0
+          && (fastest == null
+              || stretch.own() / stretch.kernels() < fastest.own() / fastest.kernels())) {
+        fastest = stretch;
+      }
+    }
+    return fastest;
   }
 
   /** Each member's episodes, from the one lane where they add up to most. */
@@ -247,9 +271,9 @@ final class GpuDelays {
    */
   boolean clears(Episode episode) {
     if (episode.member().kernelsUnseen()) {
- return false;
- }
- boolean cleared = false;
+      return false;
+    }
+    boolean cleared = false;
     for (List<Excess> lane : byMember.getOrDefault(episode.member(), List.of())) {
       long covered = 0;
       long nanos = 0;

@@ -23,9 +23,9 @@ final class Member {
   long startUpEnd;
 
   /** From when on every burst of every rank is known, so that waits can be followed. */
- long completeFrom;
+  long completeFrom;
 
- /** Whether some other rank does the same work, and meets it in a collective. */
+  /** Whether some other rank does the same work, and meets it in a collective. */
   boolean twinned;
 
   Member(int index, Timing timing, int limit) {

@@ -32,13 +32,13 @@ final class Pauses {
   private final Supplier<Waits> waits;
   private final List<long[]> holes = new ArrayList<>();
   private final long forgottenGap;
- private Map<Member, List<Waiter>> waiters;
+  private Map<Member, List<Waiter>> waiters;
   private Map<Operation, Long> earliestStarts;
 
   Pauses(Run run, Supplier<Waits> waits) {
     this.run = run;
     this.waits = waits;
- forgottenGap = run.members.stream().mapToLong(Member::forgottenGap).max().orElse(0);
+    forgottenGap = run.members.stream().mapToLong(Member::forgottenGap).max().orElse(0);
     for (Member member : run.members) {
       member
           .timing
@@ -60,9 +60,13 @@ final class Pauses {
         }
       }
       List<Pause> later =
-          pauses.stream().filter(pause -> pause.delay().time() - pause.nanos() > member.startUpEnd).sorted(Comparator.comparingLong(pause -> pause.delay().time())).toList();
+          pauses.stream()
+              .filter(pause -> pause.delay().time() - pause.nanos() > member.startUpEnd)
+              .sorted(Comparator.comparingLong(pause -> pause.delay().time()))
+              .toList();
       long usual = Numbers.median(later, Pause::nanos);
-      long alike = pauses.stream().filter(pause -> 10 * Math.abs(pause.nanos() - usual) < usual).count();
+      long alike =
+          pauses.stream().filter(pause -> 10 * Math.abs(pause.nanos() - usual) < usual).count();
       if (Math.max(later.size(), alike) <= MOST) {
         found.put(member, new ArrayList<>(later));
       }

@@ -149,7 +149,8 @@ public final class Slowdowns {
     Set<Member> lateHosts = Stragglers.members(onHost);
     List<Episode> suspects = new ArrayList<>(gpu.episodes());
     // Of ranks that wait for each other unseen, the slowest is far ahead of those it slows.
-    List<Episode> unseen = suspects.stream().filter(episode -> episode.member().kernelsUnseen()).toList();
+    List<Episode> unseen =
+        suspects.stream().filter(episode -> episode.member().kernelsUnseen()).toList();
     Member slowest = rotating || unseen.isEmpty() ? null : Stragglers.byFar(unseen, Episode::nanos);
     suspects.removeIf(episode -> episode.member().kernelsUnseen() && episode.member() != slowest);
     // Samples far apart cannot tell a rank that is always late from one that has had its turn.
@@ -165,7 +166,8 @@ public final class Slowdowns {
     }
     Set<Member> confirmed = Stragglers.members(suspects);
     for (Episode episode : onHost) {
-      boolean slowed = slowest != null && episode.member().kernelsUnseen() && !lateAlone(episode, onHost);
+      boolean slowed =
+          slowest != null && episode.member().kernelsUnseen() && !lateAlone(episode, onHost);
       if (!confirmed.contains(episode.member()) && !slowed && !gpu.clears(episode)) {
         suspects.add(episode);
       }
@@ -174,7 +176,8 @@ public final class Slowdowns {
   }
 
   private static boolean lateAlone(Episode episode, List<Episode> all) {
-    return all.stream().noneMatch(other -> other.member() != episode.member() && other.overlaps(episode));
+    return all.stream()
+        .noneMatch(other -> other.member() != episode.member() && other.overlaps(episode));
   }
 
   private static long paused(Episode episode, Map<Member, List<Pause>> pauses) {

@@ -163,7 +163,8 @@ final class CallLog {
       }
     }
     List<Spell> spells = gaps.stream().map(gap -> gap.spell).toList();
-    long forgotten = spells.size() < bounds.gaps() ? 0 : spells.stream().mapToLong(Spell::nanos).min().orElse(0);
+    long forgotten =
+        spells.size() < bounds.gaps() ? 0 : spells.stream().mapToLong(Spell::nanos).min().orElse(0);
     return new Timing.Calls(all.sorted(), completeFrom, spells, forgotten);
   }
 

@@ -46,7 +46,7 @@ public final class Lane {
   boolean pending;
 
   boolean sendsToItself;
- long kernelNanos;
+  long kernelNanos;
 
   Lane(Key key, int density) {
     this.key = key;
@@ -123,7 +123,7 @@ public final class Lane {
         out, key.way().ordinal(), key.peer(), key.replay() ? 1 : 0, kind.ordinal(), count);
     Varints.write(out, operations, rounds, lastSequence, lastTime, lastTime - keptTime);
     Varints.write(out, lastTime - firstTime, warmTime, pending ? 1 : 0, kernelNanos);
- out.writeBoolean(sendsToItself);
+    out.writeBoolean(sendsToItself);
     kernels.write(out);
   }
 
@@ -144,7 +144,7 @@ public final class Lane {
     lane.pending = Varints.read(in, 1) == 1;
     lane.kernelNanos = Varints.read(in);
     lane.sendsToItself = in.readBoolean();
- lane.kernels.read(in);
+    lane.kernels.read(in);
     return lane;
   }
 }

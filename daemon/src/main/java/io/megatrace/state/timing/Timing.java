@@ -126,16 +126,20 @@ public final class Timing {
     }
     lane.operations++;
     lane.kind = op.kind();
- lane.sendsToItself |= lane.key().way() == Lane.Way.EXCHANGE || op.kind() == OpKind.ALL_TO_ALL || op.kind() == OpKind.GATHER || op.kind() == OpKind.SCATTER;
+    lane.sendsToItself |=
+        lane.key().way() == Lane.Way.EXCHANGE
+            || op.kind() == OpKind.ALL_TO_ALL
+            || op.kind() == OpKind.GATHER
+            || op.kind() == OpKind.SCATTER;
     lane.count = op.count();
     calls.add(lane, op.sequence(), op.time(), lanes.all);
   }
 
   /** Folds in the last word on an operation's kernel. */
   public void settled(Operation op, Kernel kernel) {
- if (lanes.sendsToItself(op.comm())) {
- return;
- }
+    if (lanes.sendsToItself(op.comm())) {
+      return;
+    }
     Lane lane = lanes.find(op);
     if (kernel.state() == Kernel.State.FINISHED
         && kernel.startTime() != 0
