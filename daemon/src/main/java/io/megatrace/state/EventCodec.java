@@ -10,6 +10,8 @@ import java.io.IOException;
 final class EventCodec {
   private static final OpKind[] KINDS = OpKind.values();
   private static final RankEnd.How[] ENDS = RankEnd.How.values();
+  private static final Operation FIRST =
+      new Operation(0, 0, 0, 0, OpKind.ALL_REDUCE, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
 
   private EventCodec() {}
 
@@ -60,50 +62,34 @@ final class EventCodec {
     return in.flag() ? new RankEnd(in.bits(), in.constant(ENDS), in.integer()) : null;
   }
 
-  /** Writes an operation, or null. */
-  static void write(StateOutput out, Operation op) {
-    out.flag(op != null);
-    if (op == null) {
-      return;
-    }
-    out.bits(op.time());
-    out.number(op.id());
-    out.number(op.thread());
-    out.bits(op.comm());
+  /** Writes how an operation differs from the one before it, which may be null. */
+  static void write(StateOutput out, Operation op, Operation previous) {
+    Operation base = previous == null ? FIRST : previous;
+    out.number(op.time() - base.time());
+    out.number(op.id() - base.id());
+    out.number(op.thread() - base.thread());
+    out.number(op.comm() - base.comm());
     out.constant(op.kind());
-    out.number(op.opCount());
-    out.number(op.sequence());
+    out.number(op.opCount() - base.opCount());
+    out.number(op.sequence() - base.sequence());
     out.number(op.count());
     out.number(op.dataType());
     out.number(op.reduction());
     out.number(op.peer());
-    out.number(op.stream());
-    out.number(op.sendBuffer());
-    out.number(op.recvBuffer());
-    out.number(op.group());
+    out.number(op.stream() - base.stream());
+    out.number(op.sendBuffer() - base.sendBuffer());
+    out.number(op.recvBuffer() - base.recvBuffer());
+    out.number(op.group() - base.group());
     out.number(op.flags());
   }
 
-  static Operation readOperation(StateInput in) throws IOException {
-    if (!in.flag()) {
-      return null;
-    }
+  static Operation readOperation(StateInput in, Operation previous) throws IOException {
+    Operation base = previous == null ? FIRST : previous;
     return new Operation(
-        in.bits(),
-        in.number(),
-        in.integer(),
-        in.bits(),
-        in.constant(KINDS),
-        in.number(),
-        in.number(),
-        in.number(),
-        in.integer(),
-        in.integer(),
-        in.integer(),
-        in.number(),
-        in.number(),
-        in.number(),
-        in.number(),
-        in.integer());
+        base.time() + in.number(), base.id() + in.number(), base.thread() + in.integer(),
+        base.comm() + in.number(), in.constant(KINDS), base.opCount() + in.number(),
+        base.sequence() + in.number(), in.number(), in.integer(), in.integer(), in.integer(),
+        base.stream() + in.number(), base.sendBuffer() + in.number(),
+        base.recvBuffer() + in.number(), base.group() + in.number(), in.integer());
   }
 }

@@ -1,32 +1,52 @@
 package io.megatrace.state;
 
+import io.megatrace.event.Call;
+import io.megatrace.event.CommBegin;
+import io.megatrace.event.CommEnd;
 import io.megatrace.event.CommReady;
-import io.megatrace.event.DataTypes;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
+import io.megatrace.event.MarkBegin;
+import io.megatrace.event.MarkEnd;
+import io.megatrace.event.MarkMeta;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
+import io.megatrace.event.Return;
+import io.megatrace.event.SpanDetail;
+import io.megatrace.event.SpanStart;
+import io.megatrace.event.SpanState;
+import io.megatrace.event.SpanStop;
+import io.megatrace.event.SpanType;
 import io.megatrace.state.timing.Timing;
 import java.io.IOException;
-import java.util.HashMap;
-import java.util.Map;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** One rank's events, folded into a bounded form. It is not thread-safe. */
+/**
+ * One rank's events, folded into a bounded form: all that a diagnosis needs, however long the job
+ * has run. Times are on the clock of the rank's host. It is not thread-safe.
+ */
 public final class RankState implements Consumer<Event> {
-  private static final int MAX_COMMS = 256;
-
+  final Comms comms = new Comms();
   private final Timing timing;
-  private final Map<Long, Integer> sizes = new HashMap<>();
+  private final Gpu gpu;
+  private final Host host = new Host();
+  private final Transfers transfers = new Transfers();
+  private final Annotations annotations = new Annotations();
+  private final Totals totals = new Totals();
   private RankInfo info;
   private RankEnd end;
   private Operation last;
-  private long operations;
-  private long bytes;
+  private long groupTime;
+  private long lastCall;
+  private long lastSuccess;
   private long lostRecords;
   private long lostOperations;
+
+  /** How many losses may have hidden a rank's newest calls. */
+  private long losses;
 
   /** The state of a rank that has done nothing yet. */
   public RankState() {
@@ -36,26 +56,129 @@ public final class RankState implements Consumer<Event> {
   /** The same, with arrival times kept in {@code timing}. */
   public RankState(Timing timing) {
     this.timing = timing;
+    gpu = new Gpu(comms, timing);
   }
 
   /** Folds in the rank's next event. */
   @Override
   public void accept(Event event) {
     timing.accept(event);
-    if (event instanceof Operation op && !op.captured()) {
-      last = op;
-      operations++;
-      bytes += op.count() * DataTypes.size(op.dataType());
-    } else if (event instanceof RankInfo latest) {
+    if (event instanceof Operation op) {
+      gpu.called(op, called(op), groupTime);
+    } else {
+      gpu.accept(event);
+      fold(event);
+    }
+  }
+
+  /** Folds all but times and kernels, which a search for an old call has no use for. */
+  void fold(Event event) {
+    if (event instanceof Return done) {
+      lastSuccess = host.leave(done, comms, lastSuccess) ? done.time() : lastSuccess;
+    } else if (event instanceof SpanStart span) {
+      started(span);
+    } else if (event instanceof SpanStop stop) {
+      host.stop(stop.id());
+      transfers.stop(stop.id(), stop.time());
+    } else if (event instanceof SpanState state) {
+      transfers.state(state);
+    } else if (event instanceof Call call) {
+      host.enter(call);
+    } else if (event instanceof Operation op) {
+      called(op);
+    } else if (event instanceof MarkBegin mark) {
+      annotations.begin(mark);
+    } else if (event instanceof MarkMeta meta) {
+      annotations.meta(meta);
+    } else if (event instanceof MarkEnd mark) {
+      annotations.end(mark.id());
+    } else {
+      foldRare(event);
+    }
+  }
+
+  private void foldRare(Event event) {
+    if (event instanceof RankInfo latest) {
       info = latest;
+      lastCall = Math.max(lastCall, latest.time());
     } else if (event instanceof RankEnd gone) {
       end = gone;
-    } else if (event instanceof CommReady ready && sizes.size() < MAX_COMMS) {
-      sizes.put(ready.comm(), ready.size());
+    } else if (event instanceof CommBegin begin) {
+      begun(begin);
+    } else if (event instanceof CommReady ready) {
+      comms.create(ready.comm(), losses).ready(ready);
+      host.created(ready.comm());
+      lastCall = Math.max(lastCall, ready.time());
+    } else if (event instanceof CommEnd ended && comms.get(ended.comm()) != null) {
+      comms.get(ended.comm()).finish(ended);
     } else if (event instanceof Loss loss) {
-      lostRecords += loss.records();
-      lostOperations += loss.operations();
+      lost(loss);
     }
+  }
+
+  /** Returns the operation's index in its lane, or -1. */
+  private long called(Operation op) {
+    CommState comm = comms.getOrAdd(op.comm());
+    comm.use(op);
+    host.created(op.comm());
+    lastCall = Math.max(lastCall, op.time());
+    if (op.captured()) {
+      host.enter(op, null);
+      return -1;
+    }
+    if (last == null || op.group() == 0 || op.group() != last.group()) {
+      groupTime = op.time();
+    }
+    last = op;
+    totals.add(op);
+    Lane lane = comms.lane(comm, op);
+    host.enter(op, lane);
+    // A recovered call is the newest despite the loss, which may be reported just after it.
+    long outdated = op.is(Operation.RECOVERED) ? losses + 1 : losses;
+    return lane == null ? -1 : lane.add(op, groupTime, outdated);
+  }
+
+  private void started(SpanStart span) {
+    if (span.detail() instanceof SpanDetail.Coll coll) {
+      CommState comm = comms.get(span.comm());
+      Lane lane = comm == null ? null : comm.lane(Lane.COLLECTIVES);
+      if (lane != null && span.operation() != 0) {
+        lane.tune(span.operation(), coll);
+      }
+    } else if (span.type() == SpanType.GROUP_API) {
+      host.enterGroup(span);
+    } else if (span.type() == SpanType.P2P_API) {
+      if (span.operation() == 0 && span.detail() instanceof SpanDetail.Api api && !api.captured()) {
+        host.unaddressed(span, api);
+        lastCall = Math.max(lastCall, span.time());
+      }
+    } else {
+      transfers.start(span);
+    }
+  }
+
+  private void begun(CommBegin begin) {
+    if (begin.comm() != 0) {
+      comms.create(begin.comm(), losses).begin(begin);
+    }
+    CommState parent = comms.get(begin.parent());
+    if (parent != null) {
+      parent.split(begin.ordinal());
+    }
+    host.begin(begin);
+    lastCall = Math.max(lastCall, begin.time());
+  }
+
+  private void lost(Loss loss) {
+    lostRecords += loss.records();
+    lostOperations += loss.operations();
+    // Counts of 0 repeat another rank's loss, and a damaged file's are a lower bound.
+    boolean callsIntact =
+        loss.cause() == Loss.Cause.RING_FULL && loss.records() > 0 && loss.operations() == 0;
+    losses += callsIntact ? 0 : 1;
+    host.forget();
+    transfers.forget();
+    annotations.forget();
   }
 
   /** Who it is; null before the first event. */
@@ -73,19 +196,39 @@ public final class RankState implements Consumer<Event> {
     return Optional.ofNullable(last);
   }
 
+  /** When it last called an operation, or began or ended the creation of a communicator. */
+  public long lastCall() {
+    return lastCall;
+  }
+
   /** When it last made a call or its GPU last moved on; at first, when it began to record. */
   public long lastProgress() {
-    return last == null ? info.time() : last.time();
+    return Math.max(lastCall, Math.max(gpu.lastReport(), transfers.lastMoved()));
+  }
+
+  /** When an operation last returned without an error, or 0. */
+  public long lastSuccess() {
+    return lastSuccess;
   }
 
   /** How many operations were seen. */
   public long operations() {
-    return operations;
+    return totals.calls();
   }
 
   /** The sum of their counts times their element sizes. */
   public long bytes() {
-    return bytes;
+    return totals.bytes();
+  }
+
+  /** Operations a second over the last few seconds before {@code now}. */
+  public double callsPerSecond(long now) {
+    return totals.callsPerSecond(now);
+  }
+
+  /** Bytes a second over the last few seconds before {@code now}. */
+  public double bytesPerSecond(long now) {
+    return totals.bytesPerSecond(now);
   }
 
   /** How many records were lost. */
@@ -98,9 +241,45 @@ public final class RankState implements Consumer<Event> {
     return lostOperations;
   }
 
+  /** Whether a loss may hide the newest calls of a lane; null stands for one with no call seen. */
+  public boolean mayLack(CommState comm, Lane lane) {
+    return comm.lossesSurvived(lane) < losses;
+  }
+
+  /** Its communicators: those in use, and the last few that ended. */
+  public List<CommState> comms() {
+    return comms.all();
+  }
+
+  /** How many communicators were dropped while still in use, because there were too many. */
+  public long forgottenComms() {
+    return comms.forgotten();
+  }
+
   /** How many ranks one of its communicators has, or {@link Event#UNKNOWN}. */
   public int commSize(long comm) {
-    return sizes.getOrDefault(comm, Event.UNKNOWN);
+    CommState state = comms.get(comm);
+    return state == null ? Event.UNKNOWN : state.size();
+  }
+
+  /** Where its threads are. */
+  public Host host() {
+    return host;
+  }
+
+  /** Where its GPU is. */
+  public Gpu gpu() {
+    return gpu;
+  }
+
+  /** Where its network transfers are. */
+  public Transfers transfers() {
+    return transfers;
+  }
+
+  /** Where the application says that it is. */
+  public Annotations annotations() {
+    return annotations;
   }
 
   /** Its arrival times. */
@@ -112,31 +291,42 @@ public final class RankState implements Consumer<Event> {
     timing.write(out.data());
     EventCodec.write(out, info);
     EventCodec.write(out, end);
-    EventCodec.write(out, last);
-    out.number(operations);
-    out.number(bytes);
+    out.flag(last != null);
+    if (last != null) {
+      EventCodec.write(out, last, null);
+    }
+    out.number(lastCall);
+    out.number(groupTime - lastCall);
+    out.number(lastSuccess - lastCall);
     out.number(lostRecords);
     out.number(lostOperations);
-    out.number(sizes.size());
-    sizes.forEach(
-        (comm, size) -> {
-          out.bits(comm);
-          out.number(size);
-        });
+    out.number(losses);
+    totals.write(out);
+    comms.write(out, lastCall);
+    host.write(out, lastCall);
+    gpu.write(out);
+    transfers.write(out);
+    annotations.write(out, lastCall);
   }
 
   static RankState read(StateInput in) throws IOException {
     RankState state = new RankState(Timing.read(in.data()));
     state.info = EventCodec.readInfo(in);
+    state.timing.accept(state.info);
     state.end = EventCodec.readEnd(in);
-    state.last = EventCodec.readOperation(in);
-    state.operations = in.number();
-    state.bytes = in.number();
+    state.last = in.flag() ? EventCodec.readOperation(in, null) : null;
+    state.lastCall = in.number();
+    state.groupTime = state.lastCall + in.number();
+    state.lastSuccess = state.lastCall + in.number();
     state.lostRecords = in.number();
     state.lostOperations = in.number();
-    for (int left = in.size(MAX_COMMS); left > 0; left--) {
-      state.sizes.put(in.bits(), in.integer());
-    }
+    state.losses = in.number();
+    state.totals.read(in);
+    state.comms.read(in, state.lastCall);
+    state.host.read(in, state.lastCall);
+    state.gpu.read(in);
+    state.transfers.read(in);
+    state.annotations.read(in, state.lastCall);
     return state;
   }
 }

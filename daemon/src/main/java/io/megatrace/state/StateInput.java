@@ -69,12 +69,16 @@ final class StateInput extends InputStream {
   }
 
   long bits() throws IOException {
-    if (available() < Long.BYTES) {
+    return word() & 0xffffffffL | (long) word() << Integer.SIZE;
+  }
+
+  int word() throws IOException {
+    if (available() < Integer.BYTES) {
       throw damaged("it is cut short");
     }
-    long value = 0;
-    for (int shift = 0; shift < Long.SIZE; shift += Byte.SIZE) {
-      value |= (bytes[position++] & 0xffL) << shift;
+    int value = 0;
+    for (int shift = 0; shift < Integer.SIZE; shift += Byte.SIZE) {
+      value |= (bytes[position++] & 0xff) << shift;
     }
     return value;
   }

@@ -44,6 +44,13 @@ final class StateOutput extends OutputStream {
     }
   }
 
+  /** Writes half as many bits as {@link #bits}. */
+  void word(int value) {
+    for (int shift = 0; shift < Integer.SIZE; shift += Byte.SIZE) {
+      write(value >>> shift);
+    }
+  }
+
   void flag(boolean value) {
     write(value ? 1 : 0);
   }
