@@ -1,55 +1,105 @@
 package io.megatrace.diagnose;
 
+import io.megatrace.diagnose.slow.ClockOffsets;
+import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.state.NodeState;
+import io.megatrace.state.timing.Timing;
 import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 
-/** Turns the states of one run into a verdict. It reads no file and no clock. */
+/**
+ * Turns the states of one run into a verdict. It reads no file and no clock, and changes no state.
+ * docs/diagnose.md explains the rules.
+ */
 public final class Diagnosis {
+  /** NCCL's buffers can carry a job this many calls past a mismatch before it stops. */
+  private static final int CALLS_PAST_MISMATCH = 32;
+
+  /** CUDA lets a host enqueue about this many kernels ahead of its GPU. */
+  private static final int CALLS_AHEAD = 1024;
+
   private Diagnosis() {}
 
   /**
-   * Judges a run, and changes none of its states.
+   * Judges a run by its states alone.
    *
-   * @param now the time to judge at, usually the newest heartbeat
+   * @param now the time to judge at, usually the newest heartbeat. Every wait is measured against
+   *     its own node's heartbeat, so this only tells whether the states are old.
    */
   public static Verdict diagnose(List<NodeState> nodes, long now, Thresholds thresholds) {
-    List<String> notes = new ArrayList<>();
-    long quiet = Long.MAX_VALUE;
-    for (NodeState node : nodes) {
-      for (NodeState.Rank rank : node.ranks()) {
-        if (rank.state().lostRecords() > 0) {
-          notes.add(
-              "rank "
-                  + rank.state().info().rank()
-                  + " lost "
-                  + rank.state().lostRecords()
-                  + " records");
-        }
-        if (rank.state().end().isEmpty()) {
-          quiet = Math.min(quiet, rank.aliveAt() - rank.state().lastProgress());
-        }
+    return diagnose(nodes, now, thresholds, History.NONE);
+  }
+
+  /** The same, with stored events in which to look up a mismatch that happened long ago. */
+  public static Verdict diagnose(List<NodeState> nodes, long now, Thresholds thresholds, History history) {
+    List<Timing> timings = nodes.stream().flatMap(node -> node.ranks().stream()).map(rank -> rank.state().timing()).toList();
+    ClockOffsets offsets = ClockOffsets.estimate(timings);
+    Job job = new Job(nodes, offsets::of, Patience.of(thresholds));
+    List<Root> hangs = new ArrayList<>(Faults.of(Roots.find(job)));
+    List<Finding> findings = new ArrayList<>();
+    for (Mismatch mismatch : Mismatches.find(job)) {
+      findings.add(explain(new MismatchWording(mismatch, history), hangs, job.patience));
+    }
+    hangs.forEach(root -> findings.add(HangWording.of(root)));
+    findings.sort((a, b) -> Boolean.compare(b.hang(), a.hang()));
+    boolean hung = findings.stream().anyMatch(Finding::hang);
+    if (!hung) {
+      Silence.find(job).ifPresent(findings::add);
+    }
+    Verdict slow = Slowdowns.find(timings, offsets);
+    findings.addAll(slow.findings().stream().filter(slowdown -> !explained(slowdown, findings)).toList());
+    List<String> notes = new ArrayList<>(Notes.on(job, now, hung));
+    notes.addAll(slow.notes());
+    return new Verdict(findings, notes);
+  }
+
+  /** Words a mismatch, and takes out of {@code hangs} those that follow from it. */
+  private static Finding explain(MismatchWording wording, List<Root> hangs, Patience patience) {
+    Mismatch mismatch = wording.located();
+    Set<Member> involved = new HashSet<>();
+    mismatch.line().parties.forEach(party -> involved.add(party.member));
+    Set<Node> stuck = new LinkedHashSet<>();
+    long stalled = 0;
+    boolean recent = recent(mismatch, wording.time(), patience);
+    for (Root root : List.copyOf(hangs)) {
+      boolean outOfStep = root.kind != Kind.DEAD_RANK && root.meetings.stream().anyMatch(meeting -> meeting.line == mismatch.line()) && Set.copyOf(mismatch.members()).containsAll(root.members);
+      if (outOfStep || recent && root.members.stream().anyMatch(involved::contains)) {
+        hangs.remove(root);
+        stuck.addAll(root.upstream());
+        stalled = Math.max(stalled, root.waits().stream().mapToLong(Wait::age).max().orElse(0));
       }
     }
-    if (quiet == Long.MAX_VALUE || quiet < thresholds.silentAfter().toNanos()) {
-      return new Verdict(List.of(), notes);
+    // Where kernels are unseen, a hang after a mismatch shows only as ranks that do nothing more.
+    long still = involved.stream().mapToLong(Member::still).max().orElse(0);
+    boolean idle = mismatch.line().parties.stream().allMatch(party -> !party.member.exitedCleanly() && !party.member.closedAll() && (party.member.still() >= patience.stall() || party.member.presence != Member.Presence.ALIVE))
+        && mismatch.line().parties.stream().anyMatch(party -> party.finished < party.made);
+    if (stuck.isEmpty() && recent && idle && still >= patience.stall()) {
+      mismatch.line().parties.forEach(party -> stuck.add(party.member));
+      stalled = still;
     }
-    Finding silent =
-        new Finding(
-            Kind.SILENT,
-            List.of(),
-            List.of(),
-            "No rank has made a call for a long time.",
-            List.of(),
-            0,
-            "",
-            now - quiet,
-            quiet,
-            0,
-            false,
-            List.of(),
-            List.of(),
-            "Record with MEGATRACE_DETAIL=gpu.");
-    return new Verdict(List.of(silent), notes);
+    return wording.finding(stuck, stalled);
+  }
+
+  /** Whether the line stopped soon enough after its mismatch for that to be the reason. */
+  private static boolean recent(Mismatch mismatch, long time, Patience patience) {
+    long past = Long.MAX_VALUE;
+    long stopped = Long.MAX_VALUE;
+    for (Party party : mismatch.line().parties) {
+      boolean kernels = party.member.state.gpu().seen();
+      long allowed = kernels ? 0 : CALLS_AHEAD;
+      past = Math.min(past, (kernels ? party.finished : party.made) - mismatch.where().to() - allowed);
+      stopped = Math.min(stopped, party.member.aligned(party.member.state.lastCall()));
+    }
+    return past <= CALLS_PAST_MISMATCH && stopped - time <= Math.max(patience.stall(), 10 * Patience.SECOND);
+  }
+
+  /** A slowdown that the culprit of a hang caused as the hang began is the same fault. */
+  private static boolean explained(Finding slowdown, List<Finding> findings) {
+    long end = slowdown.since() + slowdown.durationNanos();
+    return findings.stream()
+        .anyMatch(fault -> fault.kind() == Kind.MISMATCH ? end >= fault.since() && slowdown.since() >= fault.since() : fault.hang() && end >= fault.since() && slowdown.kind() == Kind.PAUSE);
   }
 }

@@ -20,6 +20,9 @@ public final class Host {
   private static final CommBegin.How[] CREATIONS = CommBegin.How.values();
   private static final String[] FUNCTIONS = functions();
 
+  /** A call that fails sooner than this was refused; a later failure ends a wait for others. */
+  private static final long REFUSAL = 2_000_000_000L;
+
   /**
    * A call that has not returned.
    *
@@ -55,6 +58,7 @@ public final class Host {
 
   private final List<Caller> callers = new ArrayList<>(2);
   private final List<CommBegin> creations = new ArrayList<>(0);
+  private boolean creationsFailed;
   private Failure failure;
   private long unaddressedComm;
   private int unaddressedSends;
@@ -94,7 +98,7 @@ public final class Host {
     return Optional.empty();
   }
 
-  /** The creations that have neither ended nor failed, oldest first. */
+  /** The creations that have not ended well, oldest first. */
   public List<CommBegin> creations() {
     return Collections.unmodifiableList(creations);
   }
@@ -158,6 +162,7 @@ public final class Host {
   }
 
   void begin(CommBegin begin) {
+    moveOn();
     if (creations.size() == MAX_CREATIONS) {
       creations.remove(0);
     }
@@ -171,6 +176,7 @@ public final class Host {
 
   void created(long comm) {
     if (!creations.isEmpty()) {
+      moveOn();
       creations.removeIf(begin -> begin.comm() == comm);
     }
   }
@@ -197,12 +203,7 @@ public final class Host {
     }
     caller.id = 0;
     if (!creations.isEmpty()) {
-      boolean group = caller.function.equals(Call.GROUP_END);
-      // A rank that only takes part in a split gets no communicator to announce the end.
-      creations.removeIf(
-          begin ->
-              (begin.call() == done.id() || group && begin.time() >= caller.groupSince)
-                  && (done.failed() || begin.comm() == 0));
+      endCreations(caller, done);
     }
     if (!done.failed() || !caller.matters) {
       return caller.lane >= 0;
@@ -210,10 +211,28 @@ public final class Host {
     if (failure == null || failure.time() < lastSuccess) {
       failure = new Failure(done.time(), caller.function, done.result(), caller.comm);
     }
-    if (done.result() != Return.REMOTE_ERROR) {
+    if (done.result() != Return.REMOTE_ERROR && done.time() - caller.since < REFUSAL) {
       retract(caller, done.id(), comms);
     }
     return false;
+  }
+
+  private void endCreations(Caller caller, Return done) {
+    boolean group = caller.function.equals(Call.GROUP_END);
+    if (done.failed()) {
+      creationsFailed |= group || creations.stream().anyMatch(begin -> begin.call() == done.id());
+    } else if (caller.groupDepth == 0) {
+      // A rank that only takes part in a split gets no communicator to announce the end.
+      creations.removeIf(begin -> begin.comm() == 0 && (group || begin.call() == done.id()));
+    }
+  }
+
+  /** A failed creation still shows who had joined, until the rank tries something else. */
+  private void moveOn() {
+    if (creationsFailed) {
+      creations.clear();
+      creationsFailed = false;
+    }
   }
 
   private static void retract(Caller caller, long id, Comms comms) {
@@ -285,6 +304,7 @@ public final class Host {
     }
     out.number(creations.size());
     creations.forEach(begin -> write(out, begin));
+    out.flag(creationsFailed);
     out.flag(failure != null);
     if (failure != null) {
       out.number(failure.time());
@@ -331,6 +351,7 @@ public final class Host {
               in.number(), in.number(), in.bits(), in.constant(CREATIONS), in.bits(),
               in.integer(), in.integer(), in.integer()));
     }
+    creationsFailed = in.flag();
     if (in.flag()) {
       failure = new Failure(in.number(), in.text(), in.integer(), in.bits());
     }

@@ -184,9 +184,7 @@ public final class StateCodec {
       StateInput in = new StateInput(bytes, MAGIC.length);
       long version = in.number();
       if (version > VERSION) {
-        throw new IOException(
-            "the state has format version %d, and this Megatrace reads up to %d: upgrade it"
-                .formatted(version, VERSION));
+        throw new NewerStateException(version, VERSION);
       }
       return in;
     }

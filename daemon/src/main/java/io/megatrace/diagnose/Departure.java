@@ -1,0 +1,104 @@
+package io.megatrace.diagnose;
+
+import io.megatrace.event.CommEnd;
+import io.megatrace.event.RankEnd;
+import io.megatrace.event.Return;
+import io.megatrace.state.Host;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The first sign that a rank will take no further part.
+ *
+ * @param time on the rank's own clock
+ */
+record Departure(Member member, How how, long time) {
+  /** A shell and most signal handlers report a signal as this status plus its number. */
+  private static final int SIGNALLED = 128;
+
+  /** The ways to go. */
+  enum How {
+    /** NCCL blamed another rank or the network. */
+    REMOTE_ERROR,
+    FAILED,
+    ABORTED,
+    /** It exited with status 0, or destroyed a communicator that others wait on. */
+    LEFT,
+    /** It exited with another status. */
+    CRASHED,
+    KILLED,
+    SILENT
+  }
+
+  static Optional<Departure> of(Member member, Patience patience) {
+    List<Departure> signs = new ArrayList<>(0);
+    member.state.host().failure()
+        .filter(failure -> lasting(member, failure, patience))
+        .ifPresent(failure -> signs.add(new Departure(member, how(failure), failure.time())));
+    member.abortedAt().ifPresent(time -> signs.add(new Departure(member, How.ABORTED, time)));
+    for (Meeting meeting : member.awaitedAt) {
+      destroyed(member, meeting).ifPresent(end -> signs.add(new Departure(member, How.LEFT, end.time())));
+    }
+    member.state.end().ifPresent(end -> signs.add(new Departure(member, how(end), member.until)));
+    if (member.presence == Member.Presence.SILENT) {
+      signs.add(new Departure(member, How.SILENT, member.until));
+    }
+    return signs.stream().min(Comparator.comparingLong(Departure::time));
+  }
+
+  /** The rank's end of the communicator that a meeting is about. */
+  static Optional<CommEnd> destroyed(Member member, Meeting meeting) {
+    return member.state.comms().stream()
+        .filter(comm -> comm.id() == meeting.comm && meeting.accuses())
+        .flatMap(comm -> comm.end().stream())
+        .findFirst();
+  }
+
+  /** An application may try a call, see it fail, and go on in step with the others. */
+  private static boolean lasting(Member member, Host.Failure failure, Patience patience) {
+    return failure.time() >= Math.max(member.state.lastSuccess(), member.state.lastCall())
+        || member.state.lastCall() - failure.time() < patience.settled()
+            && member.awaitedAt.stream().anyMatch(meeting -> meeting.accuses() && meeting.comm == failure.comm());
+  }
+
+  private static How how(Host.Failure failure) {
+    return failure.result() == Return.REMOTE_ERROR ? How.REMOTE_ERROR : How.FAILED;
+  }
+
+  private static How how(RankEnd end) {
+    if (end.how() == RankEnd.How.KILLED || end.status() > SIGNALLED) {
+      return How.KILLED;
+    }
+    return end.status() > 0 ? How.CRASHED : How.LEFT;
+  }
+
+  long aligned() {
+    return member.aligned(time);
+  }
+
+  /** For how long the rank had done nothing before. */
+  long still() {
+    long progress = member.state.lastProgress();
+    return time - (progress <= time ? progress : member.state.lastCall());
+  }
+
+  /** Whether it shows that something was wrong, and is not how a job may simply end. */
+  boolean distressed() {
+    return how == How.REMOTE_ERROR
+        || how == How.FAILED
+        || how == How.CRASHED
+        || how == How.ABORTED && member.state.end().isPresent() && !member.exitedCleanly();
+  }
+
+  /** What it is called if it is the cause. */
+  Kind kind() {
+    if (how == How.FAILED) {
+      return Kind.FAILED_CALL;
+    }
+    boolean crashed = member.state.end().map(Departure::how).orElse(how) == How.CRASHED;
+    boolean killed = how == How.ABORTED && member.state.end().isPresent() && !member.exitedCleanly();
+    return crashed || killed || how == How.KILLED || how == How.SILENT ? Kind.DEAD_RANK : Kind.EARLY_EXIT;
+  }
+}

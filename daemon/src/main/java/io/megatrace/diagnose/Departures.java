@@ -1,0 +1,283 @@
+package io.megatrace.diagnose;
+
+import io.megatrace.diagnose.Departure.How;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Tells the ranks whose end stopped the job from those that ended because it had stopped.
+ *
+ * <p>Watchdogs end ranks that have waited, launchers end the survivors once one rank is gone, and
+ * schedulers end all at once. So a cause goes first, goes while it is not itself waiting, and is
+ * outlived by those who wait for it.
+ */
+final class Departures {
+  /** The end of a killed process is known to about 100 ms. */
+  private static final long SAME_MOMENT = 150 * Patience.MILLISECOND;
+
+  private final Job job;
+  private final Patience patience;
+  private final List<Departure> all = new ArrayList<>();
+  private final Map<Member, Departure> byMember = new HashMap<>();
+  private final Map<Meeting, LongSummaryStatistics> spans = new HashMap<>();
+  private final List<Departure> causes = new ArrayList<>();
+  private final Set<Member> ahead = new HashSet<>();
+  private final Set<String> hostsAlive = new HashSet<>();
+  private long lastSeen = Long.MIN_VALUE;
+  private long lastAlive = Long.MIN_VALUE;
+  private long lastCall = Long.MIN_VALUE;
+
+  Departures(Job job, OperationWaits operations, List<Meeting> meetings) {
+    this.job = job;
+    patience = job.patience;
+    job.members.forEach(this::survey);
+    all.sort(Comparator.comparingLong(Departure::aligned));
+    if (all.isEmpty()) {
+      return;
+    }
+    Set<Member> needed = needed(meetings);
+    List<Departure> candidates = all.stream().filter(gone -> matters(gone, needed) && !victim(gone)).toList();
+    candidates.stream().filter(gone -> gone.how() == How.SILENT && silenceIsCause(gone)).forEach(causes::add);
+    List<Departure> ended = candidates.stream().filter(gone -> gone.how() != How.SILENT).toList();
+    if (causes.isEmpty() || !ended.isEmpty() && ended.get(0).aligned() < causes.get(0).aligned()) {
+      causes.addAll(0, firstWave(ended));
+    }
+    ended.stream().filter(this::independent).toList().forEach(causes::add);
+    causes.forEach(this::markCause);
+    causes.forEach(cause -> operations.strand(cause.member()));
+    meetings.stream().filter(meeting -> meeting.type == Meeting.Type.CREATION).forEach(this::expectLostJoiners);
+    followers();
+  }
+
+  /** The rank's departure, or null. */
+  Departure of(Member member) {
+    return byMember.get(member);
+  }
+
+  /** Whether the cause had made calls that others had yet to make, and so left them stuck. */
+  boolean wasAhead(Member cause) {
+    return ahead.contains(cause);
+  }
+
+  /** Whether other ranks failed or gave up after a cause. */
+  boolean distressAfter(Departure cause) {
+    return all.stream().anyMatch(gone -> gone.member().cause == null && gone.distressed() && gone.aligned() >= cause.aligned() - SAME_MOMENT);
+  }
+
+  /** For how long the last rank was seen after a departure. */
+  long outlivedByJob(Departure gone) {
+    return lastSeen - gone.aligned();
+  }
+
+  private void survey(Member member) {
+    Departure.of(member, patience).ifPresentOrElse(
+        gone -> {
+          all.add(gone);
+          byMember.put(member, gone);
+        },
+        () -> {
+          lastAlive = Math.max(lastAlive, member.aligned(member.until));
+          hostsAlive.add(member.node.host());
+        });
+    lastSeen = Math.max(lastSeen, member.aligned(member.until));
+    lastCall = Math.max(lastCall, member.aligned(member.state.lastCall()));
+  }
+
+  /** The ranks that have a part in something that others wait in. */
+  private static Set<Member> needed(List<Meeting> meetings) {
+    Set<Member> needed = new HashSet<>();
+    for (Meeting meeting : meetings) {
+      if (!meeting.waits.isEmpty() && meeting.type != Meeting.Type.BEHIND) {
+        needed.addAll(meeting.missing);
+      }
+      if (meeting.type == Meeting.Type.TRANSFER) {
+        meeting.line.parties.forEach(party -> needed.add(party.member));
+      }
+    }
+    return needed;
+  }
+
+  private boolean matters(Departure gone, Set<Member> needed) {
+    if (gone.how() == How.REMOTE_ERROR) {
+      return false;
+    }
+    boolean orderly = gone.how() == How.LEFT || gone.member().closedAll() && gone.how() != How.FAILED && !gone.distressed();
+    return needed.contains(gone.member()) || !orderly && lastCall - gone.aligned() <= patience.stall();
+  }
+
+  /** Whether the rank had been kept waiting by others when it went. */
+  private boolean victim(Departure gone) {
+    Member member = gone.member();
+    long needed = gone.how() == How.FAILED ? Math.max(patience.stall(), Patience.SECOND) : patience.settled();
+    if (gone.still() < needed || member.late) {
+      return member.late;
+    }
+    boolean timedOut = gone.how() == How.ABORTED || gone.still() >= patience.stall();
+    for (Wait wait : member.waits) {
+      boolean company = wait.meeting().waits.size() > 1 || member.state.gpu().seen();
+      boolean sure = wait.strength() == Wait.Strength.SURE;
+      if (timedOut && wait.strength() != Wait.Strength.WEAK || sure && company && !movedSince(wait, gone)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private boolean movedSince(Wait wait, Departure gone) {
+    return wait.meeting().missing.stream()
+        .limit(8)
+        .anyMatch(other -> other.aligned(other.state.lastProgress()) > gone.aligned() - patience.settled() / 2);
+  }
+
+  /** From the start of the first wait for a rank to the end of the last, on the shared clock. */
+  private LongSummaryStatistics span(Member member) {
+    LongSummaryStatistics span = new LongSummaryStatistics();
+    for (Meeting meeting : member.awaitedAt) {
+      if (meeting.type != Meeting.Type.BEHIND) {
+        span.combine(spans.computeIfAbsent(meeting, Departures::span));
+      }
+    }
+    return span;
+  }
+
+  private static LongSummaryStatistics span(Meeting meeting) {
+    LongSummaryStatistics span = new LongSummaryStatistics();
+    for (Wait wait : meeting.waits) {
+      span.accept(wait.member().aligned(wait.since()));
+      span.accept(wait.member().aligned(wait.member().until));
+    }
+    return span;
+  }
+
+  /** For how long the rank had already kept others waiting. */
+  private long awaited(Departure gone) {
+    LongSummaryStatistics span = span(gone.member());
+    return span.getCount() == 0 ? gone.still() : Math.min(gone.still(), gone.aligned() - span.getMin());
+  }
+
+  private long outlived(Departure gone) {
+    LongSummaryStatistics span = span(gone.member());
+    return (span.getCount() == 0 ? lastSeen : span.getMax()) - gone.aligned();
+  }
+
+  private boolean silenceIsCause(Departure gone) {
+    return awaited(gone) < Math.max(patience.stall(), Patience.SECOND);
+  }
+
+  /** Whether the job was already hung on the rank, and its end is only part of the clearing up. */
+  private boolean hungFirst(Departure gone) {
+    long awaited = awaited(gone);
+    long outlived = outlived(gone);
+    if (gone.how() == How.FAILED || awaited < patience.settled() || awaited + outlived < patience.stall()) {
+      return false;
+    }
+    if (gone.how() != How.KILLED && awaited < patience.stall()) {
+      return false;
+    }
+    if (all.stream().anyMatch(other -> other.how() == How.REMOTE_ERROR && other.still() < Patience.SECOND && !other.member().late)) {
+      return false;
+    }
+    boolean survivors = lastAlive - gone.aligned() >= outlived;
+    return outlived < (survivors ? Math.min(awaited, patience.stall()) : awaited);
+  }
+
+  private List<Departure> firstWave(List<Departure> ended) {
+    if (ended.isEmpty()) {
+      return List.of();
+    }
+    Departure first = ended.get(0);
+    List<Departure> wave =
+        ended.stream().filter(gone -> gone.how() == first.how() && gone.aligned() - first.aligned() < SAME_MOMENT).toList();
+    return !hungFirst(first) && standsOut(wave) ? wave : List.of();
+  }
+
+  /** Whether the ranks went clearly before the rest, and not as part of the whole job's end. */
+  private boolean standsOut(List<Departure> wave) {
+    Departure last = wave.get(wave.size() - 1);
+    if (lastAlive - last.aligned() >= Math.min(patience.stall(), Patience.SECOND)) {
+      return true;
+    }
+    if (2 * wave.size() > job.members.size()) {
+      return last.how() == How.LEFT && outlived(last) >= patience.stall();
+    }
+    if (last.how() == How.FAILED || outlivedByJob(last) >= Math.max(patience.stall(), Patience.SECOND)) {
+      return true;
+    }
+    if (last.how() != How.KILLED) {
+      return outlivedByJob(last) >= SAME_MOMENT;
+    }
+    Set<Departure> first = Set.copyOf(wave);
+    long[] rest =
+        job.members.stream()
+            .filter(member -> byMember.get(member) == null || !first.contains(byMember.get(member)))
+            .mapToLong(member -> member.aligned(member.until) - last.aligned())
+            .filter(after -> after > -SAME_MOMENT)
+            .sorted()
+            .toArray();
+    if (rest.length == 0) {
+      return false;
+    }
+    long usual = rest[rest.length / 2];
+    long margin = wave.size() == 1 ? SAME_MOMENT : Patience.SECOND;
+    return usual >= margin && (distressAfter(last) || rest[0] >= margin && 2 * rest[0] >= usual);
+  }
+
+  /** A later end is a fault of its own if no launcher can have caused it. */
+  private boolean independent(Departure gone) {
+    return !causes.isEmpty()
+        && !causes.contains(gone)
+        && gone.how() != How.ABORTED
+        && hostsAlive.contains(gone.member().node.host())
+        && gone.member().waits.isEmpty()
+        && gone.member().awaitedAt.stream().anyMatch(meeting -> meeting.accuses() && meeting.missing.stream().limit(64).noneMatch(this::earlierCause))
+        && outlived(gone) >= patience.stall();
+  }
+
+  private boolean earlierCause(Member member) {
+    return byMember.containsKey(member) && causes.contains(byMember.get(member));
+  }
+
+  private void markCause(Departure cause) {
+    Member member = cause.member();
+    member.cause = cause;
+    if (member.waits.stream().anyMatch(wait -> wait.strength() == Wait.Strength.SURE)) {
+      ahead.add(member);
+    }
+    member.dropWaits();
+  }
+
+  /** A creation that all had joined still cannot end without one of them. */
+  private void expectLostJoiners(Meeting meeting) {
+    for (Departure cause : meeting.waits.isEmpty() ? List.<Departure>of() : causes) {
+      Member member = cause.member();
+      boolean joined = member.state.host().creations().stream().anyMatch(begin -> begin.comm() == meeting.comm);
+      if (joined) {
+        meeting.expect(member);
+      }
+    }
+  }
+
+  /** Ranks that went after the first cause, without a wait of their own, went because of it. */
+  private void followers() {
+    if (causes.isEmpty()) {
+      return;
+    }
+    Departure first = causes.get(0);
+    Meeting after = new Meeting(Meeting.Type.BEHIND, 0, null, () -> "");
+    after.expect(first.member());
+    for (Departure gone : all) {
+      Member member = gone.member();
+      boolean later = gone.aligned() >= first.aligned() - SAME_MOMENT || gone.how() == How.REMOTE_ERROR;
+      boolean involved = gone.distressed() || !member.awaitedAt.isEmpty() && awaited(gone) - (gone.aligned() - first.aligned()) < patience.settled();
+      if (member.cause == null && member.waits.isEmpty() && later && involved) {
+        member.await(after, Wait.Strength.INFERRED, gone.time());
+      }
+    }
+  }
+}

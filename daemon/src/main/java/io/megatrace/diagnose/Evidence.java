@@ -1,0 +1,95 @@
+package io.megatrace.diagnose;
+
+import io.megatrace.event.RankEnd;
+import io.megatrace.event.Return;
+import io.megatrace.state.Annotations;
+import io.megatrace.state.Host;
+import io.megatrace.state.Transfers;
+import io.megatrace.text.Text;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The facts that back a finding, a sentence each. */
+final class Evidence {
+  private Evidence() {}
+
+  /** What one rank did last, and where it is now. */
+  static List<String> about(Member member) {
+    List<String> facts = new ArrayList<>();
+    String rank = "rank " + member.rank;
+    annotation(member).ifPresent(facts::add);
+    facts.add(
+        member.state.lastOperation()
+            .map(op -> rank + "'s last call was " + Words.call(op) + " on " + Words.comm(op.comm()) + ", " + ago(member, op.time()))
+            .orElse(rank + " has made no call"));
+    Host host = member.state.host();
+    host.openCall().ifPresent(call -> facts.add(rank + " entered " + call.function() + " " + ago(member, call.since()) + " and did not return"));
+    host.openGroupSince().ifPresent(since -> facts.add(rank + " opened a group " + ago(member, since) + " and did not end it, so the group's calls were never launched"));
+    host.failure().ifPresent(failure -> facts.add(rank + " got " + failure(failure) + ", " + ago(member, failure.time())));
+    member.state.end().ifPresent(end -> facts.add(rank + " " + ended(end) + (member.cause == null ? " later" : "")));
+    if (member.late) {
+      facts.add(rank + " made the call only after the others had given up");
+    }
+    return facts;
+  }
+
+  static String failure(Host.Failure failure) {
+    return Return.name(failure.result()) + " from " + failure.function();
+  }
+
+  static String ended(RankEnd end) {
+    if (end.how() == RankEnd.How.KILLED) {
+      return "was killed or crashed";
+    }
+    return end.status() < 0 ? "exited" : "exited with status " + end.status();
+  }
+
+  private static String ago(Member member, long time) {
+    return Text.duration(member.until - time) + (member.presence == Member.Presence.ALIVE ? " ago" : " before it was last seen");
+  }
+
+  /** For example {@code rank 2 has been in `dataloader` since step 1041}. */
+  static Optional<String> annotation(Member member) {
+    Annotations marks = member.state.annotations();
+    Optional<Annotations.Open> inner = marks.open().stream().filter(mark -> !mark.step()).reduce((outer, next) -> next);
+    String verb = member.presence == Member.Presence.ALIVE ? " has been in " : " was in ";
+    String rank = "rank " + member.rank;
+    if (inner.isPresent()) {
+      String when = marks.step().map(step -> " since step " + step).orElse(" for " + Text.duration(member.until - inner.get().since()));
+      return Optional.of(rank + verb + "`" + inner.get().name() + "`" + when);
+    }
+    return marks.step().map(step -> rank + (marks.open().isEmpty() ? " last ended step " : verb + "step ") + step);
+  }
+
+  /**
+   * The links that data went into and never came out of. In a ring every receiver starves in the
+   * end, but only at the broken link does the sender still wait for the network too.
+   */
+  static List<String> brokenLinks(Line line) {
+    Map<Integer, Member> byRank = new HashMap<>();
+    line.parties.forEach(party -> byRank.put(party.comm.rank(), party.member));
+    List<String> links = new ArrayList<>();
+    boolean steps = true;
+    for (Party party : line.parties) {
+      Transfers transfers = party.member.state.transfers();
+      Transfers.Link inward = new Transfers.Link(line.comm.id, party.comm.rank(), false);
+      for (Transfers.Link link : transfers.waiting()) {
+        Member peer = link.comm() == line.comm.id && link.send() ? byRank.get(link.peer()) : null;
+        if (peer != null && peer.state.transfers().waiting().contains(inward)) {
+          links.add("from " + place(party.member) + " to " + place(peer));
+          steps &= transfers.steps();
+        }
+      }
+    }
+    boolean singledOut = steps || links.size() == 1 && line.parties.size() > 1;
+    return singledOut ? links : List.of();
+  }
+
+  private static String place(Member member) {
+    String host = member.state.info().host();
+    return "rank " + member.rank + (host.isEmpty() ? "" : " (" + host + ")");
+  }
+}

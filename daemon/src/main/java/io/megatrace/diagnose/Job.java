@@ -1,0 +1,116 @@
+package io.megatrace.diagnose;
+
+import io.megatrace.event.RankInfo;
+import io.megatrace.state.CommState;
+import io.megatrace.state.NodeState;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntToLongFunction;
+
+/** The states of a run's nodes, joined into ranks, communicators and lines. */
+final class Job {
+  /** A world size past this is taken for damage rather than for ranks without a log. */
+  private static final int MAX_WORLD = 1 << 22;
+
+  private record CommKey(long id, int generation) {}
+
+  private record StreamKey(long process, int seat, int rank) {}
+
+  /** By rank. */
+  final List<Member> members = new ArrayList<>();
+
+  final List<Line> lines = new ArrayList<>();
+  final Patience patience;
+
+  /** The ranks that the launcher announced, and that have no state. */
+  final List<Integer> unlogged;
+
+  /** How many ranks the job has, or 0 if nothing says. */
+  final int size;
+
+  private final Map<CommKey, Communicator> comms = new LinkedHashMap<>();
+
+  Job(List<NodeState> nodes, IntToLongFunction offsets, Patience patience) {
+    this.patience = patience;
+    gather(nodes, offsets);
+    judgePresence();
+    int world = 0;
+    BitSet logged = new BitSet();
+    for (Member member : members) {
+      world = Math.max(world, member.state.info().worldSize());
+      logged.set(Math.max(0, Math.min(member.rank, MAX_WORLD)));
+      for (CommState comm : member.state.comms()) {
+        comms
+            .computeIfAbsent(
+                new CommKey(comm.id(), comm.generation()), key -> new Communicator(key.id()))
+            .add(new Communicator.Seat(member, comm));
+      }
+    }
+    size = world > MAX_WORLD ? 0 : world;
+    logged.flip(0, size);
+    unlogged = logged.get(0, size).stream().boxed().toList();
+    comms.values().forEach(comm -> lines.addAll(comm.lines()));
+  }
+
+  /** The communicator that a member knows by this id, or null. */
+  Communicator comm(Member member, long id) {
+    for (CommState comm : member.state.comms()) {
+      if (comm.id() == id) {
+        return comms.get(new CommKey(id, comm.generation()));
+      }
+    }
+    return null;
+  }
+
+  List<Communicator> comms() {
+    return List.copyOf(comms.values());
+  }
+
+  private void gather(List<NodeState> nodes, IntToLongFunction offsets) {
+    Map<StreamKey, Member> newest = new LinkedHashMap<>();
+    for (NodeState node : nodes) {
+      for (NodeState.Rank rank : node.ranks()) {
+        RankInfo info = rank.state().info();
+        newest.merge(
+            new StreamKey(info.process(), info.seat(), info.rank()),
+            new Member(node, rank, offsets.applyAsLong(info.rank())),
+            (a, b) -> b.node.heartbeat() > a.node.heartbeat() ? b : a);
+      }
+    }
+    members.addAll(newest.values());
+    members.sort(Comparator.comparingInt(member -> member.rank));
+  }
+
+  /** Finds the ranks whose node has stopped reporting while other ranks were still seen alive. */
+  private void judgePresence() {
+    long newest = members.stream().mapToLong(m -> m.aligned(m.until)).max().orElse(0);
+    List<Member> stale = new ArrayList<>();
+    List<Long> progress = new ArrayList<>();
+    for (Member member : members) {
+      long window = member.node.windowMillis() * Patience.MILLISECOND;
+      long allowed = Math.max(patience.stall(), 2 * window + Patience.SECOND);
+      long lag = newest - member.aligned(member.node.heartbeat());
+      if (member.presence == Member.Presence.ALIVE && lag >= allowed) {
+        stale.add(member);
+      } else {
+        progress.add(member.aligned(member.state.lastProgress()));
+      }
+    }
+    if (stale.isEmpty()) {
+      return;
+    }
+    progress.sort(null);
+    long usual = progress.isEmpty() ? 0 : progress.get(progress.size() / 2);
+    for (Member member : stale) {
+      // If the job went on for long without them, it was only their daemon that stopped.
+      long window = member.node.windowMillis() * Patience.MILLISECOND;
+      boolean wentOn = usual - member.aligned(member.until) > window + patience.stall();
+      member.presence =
+          member.node.left() || wentOn ? Member.Presence.UNSEEN : Member.Presence.SILENT;
+    }
+  }
+}

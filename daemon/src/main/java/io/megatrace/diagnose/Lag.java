@@ -1,0 +1,24 @@
+package io.megatrace.diagnose;
+
+import io.megatrace.state.NodeState;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** How far ranks trail their partners. */
+public final class Lag {
+  private Lag() {}
+
+  /** For each rank, the most calls that it is behind any partner on any communicator. */
+  public static Map<Integer, Long> behind(List<NodeState> nodes) {
+    Job job = new Job(nodes, rank -> 0, Patience.of(Thresholds.DEFAULT));
+    Map<Integer, Long> behind = new HashMap<>();
+    job.members.forEach(member -> behind.put(member.rank, 0L));
+    for (Line line : job.lines) {
+      List<Party> parties = line.parties.stream().filter(party -> party.comparable).toList();
+      long most = parties.stream().mapToLong(party -> party.made).max().orElse(0);
+      parties.forEach(party -> behind.merge(party.member.rank, most - party.made, Math::max));
+    }
+    return behind;
+  }
+}

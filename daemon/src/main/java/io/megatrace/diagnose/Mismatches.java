@@ -1,0 +1,136 @@
+package io.megatrace.diagnose;
+
+import io.megatrace.state.Divergence;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Finds the calls on which ranks disagree, whether or not the job went on. */
+final class Mismatches {
+  /** Ranks that agree with none of this many camps are lumped into the last. */
+  private static final int MAX_CAMPS = 8;
+
+  private static final int MAX_PER_LINE = 3;
+  private static final int MAX_REPORTED = 8;
+
+  private record Pair(Party a, Party b, Divergence where) {}
+
+  private Mismatches() {}
+
+  /** The first mismatch of each fault, the earliest first. */
+  static List<Mismatch> find(Job job) {
+    List<Mismatch> found = new ArrayList<>();
+    for (Line line : job.lines) {
+      List<Party> parties = new ArrayList<>(line.parties.size());
+      for (Party party : line.parties) {
+        if (party.comparable && party.lane != null) {
+          parties.add(party);
+        }
+      }
+      search(line, parties, job.patience, found);
+    }
+    found.sort(Comparator.comparingLong(Mismatch::time));
+    return firstOfEach(found);
+  }
+
+  private static void search(Line line, List<Party> parties, Patience patience, List<Mismatch> found) {
+    parties.sort(Comparator.comparingLong(party -> party.lane.calls()));
+    for (int round = 0; round < MAX_PER_LINE; round++) {
+      Pair pair = earliest(parties);
+      if (pair == null) {
+        return;
+      }
+      Mismatch mismatch = new Mismatch(line, pair.where(), camps(pair, parties));
+      if (!mismatch.majority() && (round > 0 || voteIsOpen(mismatch, patience))) {
+        return;
+      }
+      found.add(mismatch);
+      parties.removeAll(new HashSet<>(mismatch.culprits()));
+    }
+  }
+
+  /** Neighbours in count overlap most; the rank that lost least covers the others' gaps. */
+  private static Pair earliest(List<Party> parties) {
+    Party soundest = null;
+    for (Party party : parties) {
+      soundest = soundest == null || party.lane.missing() <= soundest.lane.missing() ? party : soundest;
+    }
+    Pair earliest = null;
+    for (int i = 0; i < parties.size(); i++) {
+      Party party = parties.get(i);
+      Party previous = i == 0 ? null : parties.get(i - 1);
+      earliest = earlier(earliest, previous, party);
+      if (party != soundest && (party.lane.missing() > 0 || previous != null && previous.lane.missing() > 0)) {
+        earliest = earlier(earliest, soundest, party);
+      }
+    }
+    return earliest;
+  }
+
+  private static Pair earlier(Pair best, Party a, Party b) {
+    Divergence where = a == null ? null : Divergence.first(a.lane, b.lane).orElse(null);
+    boolean better =
+        where != null
+            && (best == null
+                || where.to() < best.where().to()
+                || where.to() == best.where().to() && where.from() > best.where().from());
+    return better ? new Pair(a, b, where) : best;
+  }
+
+  /** Sorts the ranks by whom they differ from there. One that differs from nobody cannot tell. */
+  private static List<List<Party>> camps(Pair pair, List<Party> parties) {
+    List<List<Party>> camps = new ArrayList<>();
+    camps.add(new ArrayList<>(List.of(pair.a())));
+    camps.add(new ArrayList<>(List.of(pair.b())));
+    for (Party party : parties) {
+      if (party == pair.a() || party == pair.b()) {
+        continue;
+      }
+      List<List<Party>> agreed = camps.stream().filter(camp -> !differ(party, camp.get(0), pair.where())).toList();
+      if (agreed.size() == 1) {
+        agreed.get(0).add(party);
+      } else if (agreed.isEmpty() && camps.size() < MAX_CAMPS) {
+        camps.add(new ArrayList<>(List.of(party)));
+      } else if (agreed.isEmpty()) {
+        camps.get(MAX_CAMPS - 1).add(party);
+      }
+    }
+    boolean lumped = camps.size() == MAX_CAMPS;
+    camps.subList(0, camps.size() - (lumped ? 1 : 0)).sort(Comparator.comparingInt((List<Party> camp) -> -camp.size()).thenComparingInt(camp -> camp.get(0).member.rank));
+    return camps;
+  }
+
+  private static boolean differ(Party a, Party b, Divergence where) {
+    if (where.exact()) {
+      Optional<Boolean> known = a.lane.arguments(where.from()).flatMap(own -> b.lane.arguments(where.from()).map(other -> own.compare(other) != null));
+      if (known.isPresent()) {
+        return known.get();
+      }
+    }
+    return Divergence.first(a.lane, b.lane).filter(where::overlaps).isPresent();
+  }
+
+  /** Whether ranks that have yet to make the call may still break the tie. */
+  private static boolean voteIsOpen(Mismatch mismatch, Patience patience) {
+    return mismatch.line().parties.stream()
+        .anyMatch(party -> party.made < mismatch.where().to() && party.member.presence == Member.Presence.ALIVE && party.member.still() < patience.stall());
+  }
+
+  /** A rank that is out of step shows on each of its lines, and that is still one fault. */
+  private static List<Mismatch> firstOfEach(List<Mismatch> found) {
+    List<Mismatch> kept = new ArrayList<>();
+    Set<Member> named = new HashSet<>();
+    for (Mismatch mismatch : found) {
+      List<Member> members = mismatch.members();
+      boolean known = mismatch.majority() ? named.containsAll(members) : members.stream().anyMatch(named::contains);
+      if (!known && kept.size() < MAX_REPORTED) {
+        kept.add(mismatch);
+        named.addAll(members);
+      }
+    }
+    return kept;
+  }
+}

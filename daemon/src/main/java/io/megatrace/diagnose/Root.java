@@ -1,0 +1,84 @@
+package io.megatrace.diagnose;
+
+import java.util.ArrayDeque;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+
+/** One fault that holds ranks up, before it is put into words. */
+final class Root {
+  final Kind kind;
+
+  /** The ranks at which the waits end. */
+  final Set<Member> members = new LinkedHashSet<>();
+
+  /** The meetings at which the fault shows first. */
+  final Set<Meeting> meetings = new LinkedHashSet<>();
+
+  /** Culprits that have no log. */
+  final Set<Integer> unlogged = new TreeSet<>();
+
+  /** Other ends of waits that are taken for its victims. */
+  final Set<Node> absorbed = new LinkedHashSet<>();
+
+  /** Whether {@link #members} are to blame, and not merely stuck. */
+  boolean accuses;
+
+  /** Whether its members may be waiting in something that cannot be seen. */
+  boolean unsure;
+
+  Root(Kind kind, boolean accuses) {
+    this.kind = kind;
+    this.accuses = accuses;
+  }
+
+  void merge(Root other) {
+    members.addAll(other.members);
+    meetings.addAll(other.meetings);
+    unlogged.addAll(other.unlogged);
+    absorbed.addAll(other.absorbed);
+    accuses &= other.accuses;
+    unsure &= other.unsure;
+  }
+
+  void absorb(Root other) {
+    absorbed.addAll(other.members);
+    absorbed.addAll(other.meetings);
+    absorbed.addAll(other.absorbed);
+  }
+
+  List<Wait> waits() {
+    return meetings.stream().flatMap(meeting -> meeting.waits.stream()).toList();
+  }
+
+  /** When the first wait began, on the shared clock. */
+  long since() {
+    return waits().stream().mapToLong(wait -> wait.member().aligned(wait.since())).min().orElse(Long.MAX_VALUE);
+  }
+
+  /** The meeting that says most: where the most ranks have waited, of those that accuse. */
+  Meeting main() {
+    return meetings.stream()
+        .max(Comparator.comparing(Meeting::accuses).thenComparingInt(meeting -> meeting.waits.size()))
+        .orElse(null);
+  }
+
+  /** All that waits for it, directly or not, nearest first. */
+  Set<Node> upstream() {
+    Set<Node> seen = new LinkedHashSet<>(meetings);
+    seen.addAll(members);
+    seen.addAll(absorbed);
+    Deque<Node> open = new ArrayDeque<>(seen);
+    for (Node node = open.poll(); node != null; node = open.poll()) {
+      for (Node previous : node.previous()) {
+        if (seen.add(previous)) {
+          open.add(previous);
+        }
+      }
+    }
+    return seen;
+  }
+}

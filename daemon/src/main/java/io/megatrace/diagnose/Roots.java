@@ -1,0 +1,371 @@
+package io.megatrace.diagnose;
+
+import io.megatrace.diagnose.Meeting.Type;
+import io.megatrace.event.Operation;
+import io.megatrace.state.CommState;
+import io.megatrace.state.Host;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Names the fault at each end of the graph of waits, once it has lasted long enough. */
+final class Roots {
+  private final Patience patience;
+  private final Departures departures;
+  private final List<Root> roots = new ArrayList<>();
+  private final Map<Meeting, Optional<Wait>> longest = new HashMap<>();
+  private final Map<Line, Boolean> stoppedTogether = new HashMap<>();
+  private final Map<Line, Boolean> hidesPartner = new HashMap<>();
+
+  private Roots(Job job, Departures departures) {
+    patience = job.patience;
+    this.departures = departures;
+  }
+
+  /** The faults that hold the job up, each end of the graph apart. */
+  static List<Root> find(Job job) {
+    OperationWaits operations = new OperationWaits(job);
+    List<Meeting> meetings = new ArrayList<>(operations.meetings());
+    meetings.addAll(new JoinWaits(job).meetings());
+    Roots found = new Roots(job, new Departures(job, operations, meetings));
+    meetings.removeIf(meeting -> meeting.waits.isEmpty());
+    found.addCauses(job);
+    meetings.forEach(found::addOutsiders);
+    Sinks.of(meetings, false).forEach(found::addSink);
+    return found.roots;
+  }
+
+  /** Ranks that went together are one fault, and one search tells whether anyone minds. */
+  private void addCauses(Job job) {
+    List<Root> causes = new ArrayList<>();
+    for (Member member : job.members) {
+      if (member.cause != null) {
+        Root root = root(member.cause.kind(), member);
+        member.awaitedAt.stream().filter(meeting -> !meeting.waits.isEmpty()).forEach(root.meetings::add);
+        causes.stream()
+            .filter(other -> other.kind == root.kind && together(other, member.cause))
+            .findFirst()
+            .ifPresentOrElse(other -> other.merge(root), () -> causes.add(root));
+      }
+    }
+    causes.stream().filter(this::missed).forEach(roots::add);
+  }
+
+  private static boolean together(Root root, Departure gone) {
+    Departure other = root.members.iterator().next().cause;
+    boolean silent = gone.how() == Departure.How.SILENT && other.how() == Departure.How.SILENT;
+    boolean shared = gone.member().awaitedAt.stream().anyMatch(m -> m.type != Type.BEHIND && root.meetings.contains(m));
+    boolean unawaited = gone.member().awaitedAt.stream().noneMatch(Meeting::accuses) || root.meetings.stream().noneMatch(Meeting::accuses);
+    boolean wholeHost = other.member().node == gone.member().node && gone.how() == Departure.How.KILLED && other.how() == gone.how();
+    return silent || shared || (unawaited || wholeHost) && Math.abs(other.aligned() - gone.aligned()) < Patience.SECOND;
+  }
+
+  /** Whether anyone is seen to wait for ranks that are gone. A finished job ends in any order. */
+  private boolean missed(Root root) {
+    Departure gone = root.members.iterator().next().cause;
+    boolean silent = gone.how() == Departure.How.SILENT;
+    boolean inferred = false;
+    for (Node node : root.upstream()) {
+      for (Wait wait : node instanceof Member member ? member.waits : List.<Wait>of()) {
+        boolean seen = wait.strength() != Wait.Strength.INFERRED || wait.meeting().type == Type.TRANSFER;
+        if (seen && (!silent || stuck(wait))) {
+          return true;
+        }
+        inferred |= !wait.member().exitedCleanly() && !wait.member().closedAll();
+      }
+    }
+    if (gone.still() >= patience.stall() && !silent || root.kind == Kind.EARLY_EXIT) {
+      return false;
+    }
+    long outlived = departures.outlivedByJob(gone);
+    boolean unfinished = gone.how() == Departure.How.CRASHED || root.members.stream().anyMatch(departures::wasAhead);
+    return !root.meetings.isEmpty() && departures.distressAfter(gone)
+        || inferred && (unfinished && outlived >= patience.stall() || outlived >= patience.silent());
+  }
+
+  /** Whether the rank has stood still in the wait, or has failed. */
+  private boolean stuck(Wait wait) {
+    Departure gone = departures.of(wait.member());
+    return wait.member().still() >= patience.stall() || gone != null && gone.distressed();
+  }
+
+  /** Adds those missing from a meeting that are not in the graph. */
+  private void addOutsiders(Meeting meeting) {
+    if (!meeting.quitters.isEmpty() && overdue(meeting, Math.min(patience.stall(), Patience.SECOND))) {
+      Root root = new Root(Kind.EARLY_EXIT, true);
+      root.members.addAll(meeting.quitters);
+      root.meetings.add(meeting);
+      roots.add(root);
+    }
+    boolean explained = meeting.missing.stream().anyMatch(member -> member.cause != null);
+    if (!meeting.unlogged.isEmpty() && !explained && overdue(meeting, patience.stall())) {
+      Root root = new Root(Kind.INIT_STALL, true);
+      root.unlogged.addAll(meeting.unlogged);
+      root.meetings.add(meeting);
+      roots.add(root);
+    }
+  }
+
+  private void addSink(List<Node> sink) {
+    if (sink.size() > 1) {
+      addKnot(sink);
+    } else if (sink.get(0) instanceof Member member) {
+      addMember(member);
+    } else if (sink.get(0) instanceof Meeting meeting) {
+      addDeadEnd(meeting);
+    }
+  }
+
+  /** A meeting at which nobody can be named as missing. */
+  private void addDeadEnd(Meeting meeting) {
+    if (!meeting.unlogged.isEmpty() || !meeting.quitters.isEmpty()) {
+      return;
+    }
+    long limit = meeting.suspects.isEmpty() ? patience.setUp() : patience.stall();
+    if (meeting.type != Type.BEHIND && overdue(meeting, limit)) {
+      Root root = new Root(meeting.type == Type.CREATION ? Kind.INIT_STALL : meeting.type == Type.TRANSFER ? Kind.NETWORK_STALL : Kind.MISSING_CALL, false);
+      root.meetings.add(meeting);
+      root.unsure = meeting.guessed;
+      roots.add(root);
+    }
+  }
+
+  /** Ranks that all wait for one another. Only the sure waits among them can make a deadlock. */
+  private void addKnot(List<Node> knot) {
+    List<List<Node>> ends = Sinks.of(knot, true);
+    List<List<Node>> cycles = ends.stream().filter(end -> end.size() > 1).toList();
+    if (!cycles.isEmpty()) {
+      cycles.forEach(this::addCycle);
+      return;
+    }
+    Optional<Member> first =
+        ends.stream()
+            .flatMap(end -> end.get(0) instanceof Member member ? Optional.of(member).stream() : Optional.<Member>empty().stream())
+            .filter(member -> awaitedSince(member) < Long.MAX_VALUE)
+            .min(Comparator.comparing((Member member) -> !surelyAwaited(member)).thenComparingLong(this::awaitedSince));
+    if (first.isPresent() && first.get().waits.stream().noneMatch(wait -> wait.meeting().type == Type.TRANSFER)) {
+      addMember(first.get());
+    } else {
+      addTransfers(meetings(knot));
+    }
+  }
+
+  private boolean surelyAwaited(Member member) {
+    return member.awaitedAt.stream()
+        .filter(Meeting::accuses)
+        .flatMap(meeting -> longest(meeting).stream())
+        .anyMatch(wait -> wait.strength() == Wait.Strength.SURE);
+  }
+
+  private long awaitedSince(Member member) {
+    return member.awaitedAt.stream()
+        .filter(Meeting::accuses)
+        .flatMap(meeting -> longest(meeting).stream())
+        .mapToLong(wait -> wait.member().aligned(wait.since()))
+        .min()
+        .orElse(Long.MAX_VALUE);
+  }
+
+  private static List<Meeting> meetings(List<Node> nodes) {
+    return nodes.stream().filter(Meeting.class::isInstance).map(Meeting.class::cast).toList();
+  }
+
+  private void addCycle(List<Node> cycle) {
+    List<Meeting> meetings = meetings(cycle);
+    Set<Member> members = new LinkedHashSet<>();
+    cycle.stream().filter(Member.class::isInstance).map(Member.class::cast).sorted(Comparator.comparingInt(member -> member.rank)).forEach(members::add);
+    boolean connecting = connecting(meetings);
+    long limit = connecting ? patience.setUp() : patience.stall();
+    if (meetings.stream().noneMatch(meeting -> overdue(meeting, limit))
+        || members.stream().anyMatch(member -> !heldSince(member, patience.stall()))) {
+      return;
+    }
+    Meeting creation =
+        meetings.stream().filter(meeting -> meeting.type == Type.CREATION).max(Comparator.comparingInt(meeting -> meeting.waits.size())).orElse(null);
+    boolean onlyCreations = meetings.stream().allMatch(meeting -> meeting.type == Type.CREATION);
+    // A few ranks that went elsewhere while most wait to create a communicator did not join it.
+    boolean strays = creation != null && 2 * creation.waits.size() >= members.size() + (onlyCreations ? 1 : 0);
+    Root root = new Root(connecting ? Kind.NETWORK_STALL : strays || onlyCreations ? Kind.INIT_STALL : Kind.DEADLOCK, !connecting);
+    if (strays) {
+      members.retainAll(Set.copyOf(creation.missing));
+    }
+    root.members.addAll(members);
+    root.meetings.addAll(strays ? List.of(creation) : meetings);
+    roots.add(root);
+  }
+
+  /** Sends and receives with unknown peers may well be each other's, and merely slow to connect. */
+  private static boolean connecting(List<Meeting> meetings) {
+    if (meetings.stream().anyMatch(meeting -> meeting.type != Type.UNADDRESSED)) {
+      return false;
+    }
+    List<Host.Unaddressed> calls =
+        meetings.stream().flatMap(meeting -> meeting.waiters().get(0).state.host().unaddressed().stream()).toList();
+    return calls.stream().anyMatch(call -> call.sends() > 0) && calls.stream().anyMatch(call -> call.receives() > 0);
+  }
+
+  /** Whether the rank is gone, or has been held for so long that it cannot be passing through. */
+  private boolean heldSince(Member member, long limit) {
+    boolean kernels = member.state.gpu().seen();
+    long moved = kernels ? Math.max(member.state.gpu().lastReport(), member.state.transfers().lastMoved()) : member.state.lastCall();
+    return departures.of(member) != null
+        || member.until - moved >= limit && member.waits.stream().allMatch(wait -> wait.strength() != Wait.Strength.SURE || wait.age() >= limit);
+  }
+
+  private void addTransfers(List<Meeting> meetings) {
+    Root root = new Root(Kind.NETWORK_STALL, false);
+    boolean overdue = false;
+    for (Meeting meeting : meetings) {
+      if (meeting.type == Type.TRANSFER && !meeting.waits.isEmpty()) {
+        root.meetings.add(meeting);
+        root.members.addAll(meeting.waiters());
+        boolean running = meeting.line.parties.stream().anyMatch(party -> party.running != null);
+        overdue |= overdue(meeting, running ? patience.stall() : patience.setUp());
+      }
+    }
+    boolean held = root.members.stream().allMatch(member -> heldSince(member, patience.stall()));
+    if (overdue && held && root.waits().stream().allMatch(wait -> departures.of(wait.member()) != null || wait.age() >= patience.stall())) {
+      root.unsure = root.meetings.stream().anyMatch(meeting -> hidesPartner(meeting.line) || meeting.missing.size() > meeting.waits.size());
+      roots.add(root);
+    }
+  }
+
+  private void addMember(Member member) {
+    if (member.cause != null) {
+      return;
+    }
+    List<Meeting> accusing = member.awaitedAt.stream().filter(meeting -> meeting.accuses() && !meeting.waits.isEmpty()).toList();
+    if (accusing.isEmpty()) {
+      if (roots.isEmpty() || member.awaitedAt.stream().noneMatch(roots.get(roots.size() - 1).meetings::contains)) {
+        addTransfers(member.awaitedAt);
+      }
+      return;
+    }
+    Departure gone = departures.of(member);
+    boolean blamesOthers = gone != null && gone.how() == Departure.How.REMOTE_ERROR && !member.late;
+    Root root = root(blamesOthers ? Kind.NETWORK_STALL : kind(member, accusing), member);
+    root.accuses = !blamesOthers;
+    root.unsure = blamesOthers;
+    accusing.stream().filter(meeting -> blamesOthers ? overdue(meeting, patience.stall()) : keptWaiting(member, meeting, root.kind)).forEach(root.meetings::add);
+    if (!root.meetings.isEmpty()) {
+      weigh(root, member);
+      roots.add(root);
+    }
+  }
+
+  private static Kind kind(Member member, List<Meeting> accusing) {
+    if (accusing.stream().anyMatch(meeting -> party(member, meeting).filter(party -> party.arrived() < party.made).isPresent())) {
+      return Kind.GPU_STALL;
+    }
+    if (accusing.stream().anyMatch(meeting -> meeting.type == Type.CREATION) || member.inCall() && !member.state.host().creations().isEmpty()) {
+      return Kind.INIT_STALL;
+    }
+    Optional<Host.Failure> failure = member.state.host().failure();
+    boolean skippedByFailure =
+        accusing.stream()
+            .flatMap(meeting -> party(member, meeting).stream())
+            .anyMatch(party -> party.lane != null && party.lane.skipped() > 0
+                && failure.filter(f -> f.comm() == party.comm.id() && f.time() >= party.lane.madeBy(party.lane.oldest())).isPresent()
+                && party.line.parties.stream().limit(8).anyMatch(other -> other.lane != null && other.lane.calls() + other.lane.skipped() <= party.made + party.lane.skipped() && other.made > party.made));
+    return skippedByFailure ? Kind.FAILED_CALL : Kind.MISSING_CALL;
+  }
+
+  /** The rank's side of a meeting's line. */
+  static Optional<Party> party(Member member, Meeting meeting) {
+    return member.parties.stream().filter(party -> party.line == meeting.line).findFirst();
+  }
+
+  /** Whether the rank has kept a meeting waiting for long, as seen on both sides' own clocks. */
+  private boolean keptWaiting(Member member, Meeting meeting, Kind kind) {
+    Wait wait = longest(meeting).orElseThrow();
+    if (!wait.overdue(patience.stall(), patience)) {
+      return false;
+    }
+    long limit = Math.min(patience.stall(), wait.age());
+    long seenMissing = member.aligned(member.until) - wait.member().aligned(wait.since());
+    if (member.late || departures.of(member) != null) {
+      return member.late || Math.min(seenMissing, member.still()) >= Math.min(limit, patience.settled());
+    }
+    // Until the communicator exists, its members share no moment to compare their clocks by.
+    if (meeting.type != Type.CREATION && seenMissing < limit / 2) {
+      return false;
+    }
+    if (kind == Kind.GPU_STALL) {
+      return member.until - member.state.gpu().lastReport() >= limit && party(member, meeting).map(party -> party.queued == null || member.until - party.queued.called() >= limit / 2).orElse(true);
+    }
+    if (member.still() >= limit) {
+      return true;
+    }
+    // It is busy elsewhere, as a pipeline stage is, so the wait must be long by the line's standard.
+    Party party = party(member, meeting).filter(side -> side.made > 1).orElse(null);
+    long usual = party == null ? patience.setUp() : Math.max(patience.stall(), 2 * party.lane.longestGap());
+    return wait.age() >= usual && member.until - party(member, meeting).map(Party::lastCall).orElse(0L) >= usual;
+  }
+
+  /** Marks a root whose rank may be blocked in an operation that looks complete. */
+  private void weigh(Root root, Member member) {
+    Party last = member.lastParty().orElse(null);
+    if (root.kind == Kind.GPU_STALL) {
+      long queued = member.parties.stream().filter(party -> party.queued != null).mapToLong(party -> party.queued.called()).min().orElseThrow();
+      for (Party party : member.parties) {
+        boolean blind = party.blindAt(party.arrived() - 1) && party.lane.madeBy(party.arrived() - 1) < queued;
+        root.unsure |= blind && party.line.parties.stream().limit(64).anyMatch(other -> other != party && other.member.waits.isEmpty());
+        root.accuses &= !(blind && member.state.gpu().busy(party.comm.id()));
+      }
+      root.unsure |= !root.accuses;
+    } else if (root.kind == Kind.MISSING_CALL || root.kind == Kind.INIT_STALL) {
+      root.unsure |= unpaired(member);
+      boolean elsewhere = last != null && last.blindAt(last.made - 1) && root.meetings.stream().noneMatch(meeting -> meeting.line == last.line);
+      if (root.kind == Kind.MISSING_CALL && elsewhere && !unpaired(member) && (hidesPartner(last.line) || stoppedTogether(last.line))) {
+        root.unsure = true;
+        root.accuses = false;
+      }
+    }
+  }
+
+  /** Whether its last call was a send or a receive whose peer is not known. */
+  private static boolean unpaired(Member member) {
+    Operation last = member.state.lastOperation().orElse(null);
+    return last != null
+        && last.kind().pointToPoint()
+        && member.state.comms().stream().anyMatch(comm -> comm.id() == last.comm() && comm.has(CommState.Trait.UNPAIRED));
+  }
+
+  private boolean hidesPartner(Line line) {
+    return hidesPartner.computeIfAbsent(line, key -> line.unlogged() > 0 || line.parties.stream().anyMatch(party -> !party.certain()));
+  }
+
+  /** Had the line's last operation ended, its other ranks would have gone on to wait somewhere. */
+  private boolean stoppedTogether(Line line) {
+    return stoppedTogether.computeIfAbsent(
+        line,
+        key -> line.parties.size() > 1 && line.parties.stream().allMatch(party -> party.member.waits.isEmpty() && !party.member.exitedCleanly() && party.member.lastParty().orElse(null) == party));
+  }
+
+  private static Root root(Kind kind, Member member) {
+    Root root = new Root(kind, true);
+    root.members.add(member);
+    return root;
+  }
+
+  private boolean overdue(Meeting meeting, long limit) {
+    return longest(meeting).filter(wait -> wait.overdue(limit, patience)).isPresent();
+  }
+
+  /** The wait that proves most: one that is overdue, else one that is sure, else the oldest. */
+  private Optional<Wait> longest(Meeting meeting) {
+    return longest.computeIfAbsent(
+        meeting,
+        key ->
+            meeting.waits.stream()
+                .max(
+                    Comparator.comparing((Wait wait) -> wait.overdue(patience.stall(), patience))
+                        .thenComparing(wait -> wait.strength() == Wait.Strength.SURE)
+                        .thenComparingLong(Wait::age)));
+  }
+}

@@ -1,0 +1,101 @@
+package io.megatrace.diagnose;
+
+import io.megatrace.event.CommBegin;
+import io.megatrace.event.Operation;
+import io.megatrace.event.RankInfo;
+import io.megatrace.state.Arguments;
+import io.megatrace.state.Host;
+import io.megatrace.state.Lane;
+import io.megatrace.text.Text;
+import java.util.Collection;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+
+/** The phrases that findings and notes are made of. */
+final class Words {
+  /** A sentence names this many ranks or runs of them; the finding's lists have them all. */
+  private static final int RANGES = 8;
+
+  private Words() {}
+
+  /** Their ranks, ascending, each once. */
+  static List<Integer> numbers(Collection<Member> members) {
+    return members.stream().map(member -> member.rank).sorted().distinct().toList();
+  }
+
+  static List<RankInfo> places(Collection<Member> members) {
+    return members.stream().map(member -> member.state.info()).sorted((a, b) -> Integer.compare(a.rank(), b.rank())).toList();
+  }
+
+  /** For example {@code rank 2} or {@code ranks 0-3, 7}. */
+  static String ranks(Collection<Integer> ranks) {
+    return (ranks.size() == 1 ? "rank " : "ranks ") + Text.ranges(ranks, RANGES);
+  }
+
+  /** The ranks and the form of a verb that fits their number. */
+  static String ranks(Collection<Integer> ranks, String one, String several) {
+    return ranks(ranks) + " " + (ranks.size() == 1 ? one : several);
+  }
+
+  static String sentence(String text) {
+    return text.substring(0, 1).toUpperCase(Locale.ROOT) + text.substring(1) + ".";
+  }
+
+  static String comm(long id) {
+    return "communicator " + Text.hash(id);
+  }
+
+  /** A party's call, numbered as in the rank log, or as a message from 1. */
+  static String call(Party party, long index) {
+    Optional<Arguments> arguments = party.arguments(index);
+    for (int i = 0; arguments.isEmpty() && party.line.collective() && i < party.line.parties.size(); i++) {
+      arguments = party.line.parties.get(i).arguments(index);
+    }
+    String details = arguments.map(call -> " (" + call.describe() + ")").orElse("");
+    String replay = Lane.replays(party.key) ? " of a graph" : "";
+    if (party.line.collective()) {
+      return arguments.map(call -> call.kind().label()).orElse("collective") + " #" + opCount(party, index) + replay + details;
+    }
+    return (Lane.sends(party.key) ? "Send of " : "Recv of ") + message(party, index) + replay + details;
+  }
+
+  static long opCount(Party party, long index) {
+    return index + (party.lane == null ? 0 : party.lane.skipped());
+  }
+
+  /** For example {@code message 1 from rank 0 to rank 1}. */
+  static String message(Party party, long index) {
+    String own = "rank " + party.member.rank;
+    String peer =
+        party.line.parties.stream()
+            .filter(other -> other != party)
+            .map(other -> "rank " + other.member.rank)
+            .findFirst()
+            .orElse("the communicator's rank " + Lane.peer(party.key));
+    boolean sends = Lane.sends(party.key);
+    return "message " + (opCount(party, index) + 1) + " from " + (sends ? own : peer) + " to " + (sends ? peer : own);
+  }
+
+  static String call(Operation op) {
+    String name = op.kind().pointToPoint() ? op.kind().label() : op.kind().label() + " #" + op.opCount();
+    return name + " (" + Arguments.of(op).describe() + ")";
+  }
+
+  static String creation(CommBegin begin) {
+    return begin.how() == CommBegin.How.SPLIT
+        ? "split " + begin.ordinal() + " of " + comm(begin.parent())
+        : "the creation of " + comm(begin.comm()) + (begin.size() > 0 ? " (" + Text.count(begin.size(), "rank") + ")" : "");
+  }
+
+  static String unaddressed(Host.Unaddressed calls) {
+    String sends = calls.sends() == 0 ? "" : Text.count(calls.sends(), "Send");
+    String receives = calls.receives() == 0 ? "" : Text.count(calls.receives(), "Recv");
+    return "a group of " + sends + (sends.isEmpty() || receives.isEmpty() ? "" : " and ") + receives + " that is still connecting";
+  }
+
+  /** A meeting's call, with its communicator unless that is part of it. */
+  static String at(Meeting meeting) {
+    return meeting.call() + (meeting.type == Meeting.Type.CREATION ? "" : " on " + comm(meeting.comm));
+  }
+}
