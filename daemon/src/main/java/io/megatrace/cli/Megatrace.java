@@ -15,6 +15,7 @@ import picocli.CommandLine.ScopeType;
     subcommands = {
       DaemonCommand.class,
       TailCommand.class,
+      DiagnoseCommand.class,
       StatsCommand.class,
       ExportCommand.class,
       ReportCommand.class,

@@ -88,7 +88,9 @@ final class Communicator {
     if (!Lane.collective(key) && state.has(CommState.Trait.UNPAIRED)) {
       return false;
     }
-    if (preloadOnly && !state.lanes().isEmpty() && state.lanes().stream().noneMatch(Lane::preloaded)) {
+    if (preloadOnly
+        && !state.lanes().isEmpty()
+        && state.lanes().stream().noneMatch(Lane::preloaded)) {
       return false;
     }
     // Without kernel reports, NCCL announces a replay only to ranks that use the network in it.

@@ -34,12 +34,16 @@ record Departure(Member member, How how, long time) {
 
   static Optional<Departure> of(Member member, Patience patience) {
     List<Departure> signs = new ArrayList<>(0);
-    member.state.host().failure()
+    member
+        .state
+        .host()
+        .failure()
         .filter(failure -> lasting(member, failure, patience))
         .ifPresent(failure -> signs.add(new Departure(member, how(failure), failure.time())));
     member.abortedAt().ifPresent(time -> signs.add(new Departure(member, How.ABORTED, time)));
     for (Meeting meeting : member.awaitedAt) {
-      destroyed(member, meeting).ifPresent(end -> signs.add(new Departure(member, How.LEFT, end.time())));
+      destroyed(member, meeting)
+          .ifPresent(end -> signs.add(new Departure(member, How.LEFT, end.time())));
     }
     member.state.end().ifPresent(end -> signs.add(new Departure(member, how(end), member.until)));
     if (member.presence == Member.Presence.SILENT) {
@@ -60,7 +64,8 @@ record Departure(Member member, How how, long time) {
   private static boolean lasting(Member member, Host.Failure failure, Patience patience) {
     return failure.time() >= Math.max(member.state.lastSuccess(), member.state.lastCall())
         || member.state.lastCall() - failure.time() < patience.settled()
-            && member.awaitedAt.stream().anyMatch(meeting -> meeting.accuses() && meeting.comm == failure.comm());
+            && member.awaitedAt.stream()
+                .anyMatch(meeting -> meeting.accuses() && meeting.comm == failure.comm());
   }
 
   private static How how(Host.Failure failure) {
@@ -98,7 +103,10 @@ record Departure(Member member, How how, long time) {
       return Kind.FAILED_CALL;
     }
     boolean crashed = member.state.end().map(Departure::how).orElse(how) == How.CRASHED;
-    boolean killed = how == How.ABORTED && member.state.end().isPresent() && !member.exitedCleanly();
-    return crashed || killed || how == How.KILLED || how == How.SILENT ? Kind.DEAD_RANK : Kind.EARLY_EXIT;
+    boolean killed =
+        how == How.ABORTED && member.state.end().isPresent() && !member.exitedCleanly();
+    return crashed || killed || how == How.KILLED || how == How.SILENT
+        ? Kind.DEAD_RANK
+        : Kind.EARLY_EXIT;
   }
 }

@@ -42,8 +42,11 @@ final class Departures {
       return;
     }
     Set<Member> needed = needed(meetings);
-    List<Departure> candidates = all.stream().filter(gone -> matters(gone, needed) && !victim(gone)).toList();
-    candidates.stream().filter(gone -> gone.how() == How.SILENT && silenceIsCause(gone)).forEach(causes::add);
+    List<Departure> candidates =
+        all.stream().filter(gone -> matters(gone, needed) && !victim(gone)).toList();
+    candidates.stream()
+        .filter(gone -> gone.how() == How.SILENT && silenceIsCause(gone))
+        .forEach(causes::add);
     List<Departure> ended = candidates.stream().filter(gone -> gone.how() != How.SILENT).toList();
     if (causes.isEmpty() || !ended.isEmpty() && ended.get(0).aligned() < causes.get(0).aligned()) {
       causes.addAll(0, firstWave(ended));
@@ -51,7 +54,9 @@ final class Departures {
     ended.stream().filter(this::independent).toList().forEach(causes::add);
     causes.forEach(this::markCause);
     causes.forEach(cause -> operations.strand(cause.member()));
-    meetings.stream().filter(meeting -> meeting.type == Meeting.Type.CREATION).forEach(this::expectLostJoiners);
+    meetings.stream()
+        .filter(meeting -> meeting.type == Meeting.Type.CREATION)
+        .forEach(this::expectLostJoiners);
     followers();
   }
 
@@ -67,7 +72,12 @@ final class Departures {
 
   /** Whether other ranks failed or gave up after a cause. */
   boolean distressAfter(Departure cause) {
-    return all.stream().anyMatch(gone -> gone.member().cause == null && gone.distressed() && gone.aligned() >= cause.aligned() - SAME_MOMENT);
+    return all.stream()
+        .anyMatch(
+            gone ->
+                gone.member().cause == null
+                    && gone.distressed()
+                    && gone.aligned() >= cause.aligned() - SAME_MOMENT);
   }
 
   /** For how long the last rank was seen after a departure. */
@@ -76,15 +86,16 @@ final class Departures {
   }
 
   private void survey(Member member) {
-    Departure.of(member, patience).ifPresentOrElse(
-        gone -> {
-          all.add(gone);
-          byMember.put(member, gone);
-        },
-        () -> {
-          lastAlive = Math.max(lastAlive, member.aligned(member.until));
-          hostsAlive.add(member.node.host());
-        });
+    Departure.of(member, patience)
+        .ifPresentOrElse(
+            gone -> {
+              all.add(gone);
+              byMember.put(member, gone);
+            },
+            () -> {
+              lastAlive = Math.max(lastAlive, member.aligned(member.until));
+              hostsAlive.add(member.node.host());
+            });
     lastSeen = Math.max(lastSeen, member.aligned(member.until));
     lastCall = Math.max(lastCall, member.aligned(member.state.lastCall()));
   }
@@ -107,14 +118,18 @@ final class Departures {
     if (gone.how() == How.REMOTE_ERROR) {
       return false;
     }
-    boolean orderly = gone.how() == How.LEFT || gone.member().closedAll() && gone.how() != How.FAILED && !gone.distressed();
-    return needed.contains(gone.member()) || !orderly && lastCall - gone.aligned() <= patience.stall();
+    boolean orderly =
+        gone.how() == How.LEFT
+            || gone.member().closedAll() && gone.how() != How.FAILED && !gone.distressed();
+    return needed.contains(gone.member())
+        || !orderly && lastCall - gone.aligned() <= patience.stall();
   }
 
   /** Whether the rank had been kept waiting by others when it went. */
   private boolean victim(Departure gone) {
     Member member = gone.member();
-    long needed = gone.how() == How.FAILED ? Math.max(patience.stall(), Patience.SECOND) : patience.settled();
+    long needed =
+        gone.how() == How.FAILED ? Math.max(patience.stall(), Patience.SECOND) : patience.settled();
     if (gone.still() < needed || member.late) {
       return member.late;
     }
@@ -122,7 +137,8 @@ final class Departures {
     for (Wait wait : member.waits) {
       boolean company = wait.meeting().waits.size() > 1 || member.state.gpu().seen();
       boolean sure = wait.strength() == Wait.Strength.SURE;
-      if (timedOut && wait.strength() != Wait.Strength.WEAK || sure && company && !movedSince(wait, gone)) {
+      if (timedOut && wait.strength() != Wait.Strength.WEAK
+          || sure && company && !movedSince(wait, gone)) {
         return true;
       }
     }
@@ -132,7 +148,10 @@ final class Departures {
   private boolean movedSince(Wait wait, Departure gone) {
     return wait.meeting().missing.stream()
         .limit(8)
-        .anyMatch(other -> other.aligned(other.state.lastProgress()) > gone.aligned() - patience.settled() / 2);
+        .anyMatch(
+            other ->
+                other.aligned(other.state.lastProgress())
+                    > gone.aligned() - patience.settled() / 2);
   }
 
   /** From the start of the first wait for a rank to the end of the last, on the shared clock. */
@@ -158,7 +177,9 @@ final class Departures {
   /** For how long the rank had already kept others waiting. */
   private long awaited(Departure gone) {
     LongSummaryStatistics span = span(gone.member());
-    return span.getCount() == 0 ? gone.still() : Math.min(gone.still(), gone.aligned() - span.getMin());
+    return span.getCount() == 0
+        ? gone.still()
+        : Math.min(gone.still(), gone.aligned() - span.getMin());
   }
 
   private long outlived(Departure gone) {
@@ -174,13 +195,20 @@ final class Departures {
   private boolean hungFirst(Departure gone) {
     long awaited = awaited(gone);
     long outlived = outlived(gone);
-    if (gone.how() == How.FAILED || awaited < patience.settled() || awaited + outlived < patience.stall()) {
+    if (gone.how() == How.FAILED
+        || awaited < patience.settled()
+        || awaited + outlived < patience.stall()) {
       return false;
     }
     if (gone.how() != How.KILLED && awaited < patience.stall()) {
       return false;
     }
-    if (all.stream().anyMatch(other -> other.how() == How.REMOTE_ERROR && other.still() < Patience.SECOND && !other.member().late)) {
+    if (all.stream()
+        .anyMatch(
+            other ->
+                other.how() == How.REMOTE_ERROR
+                    && other.still() < Patience.SECOND
+                    && !other.member().late)) {
       return false;
     }
     boolean survivors = lastAlive - gone.aligned() >= outlived;
@@ -193,7 +221,10 @@ final class Departures {
     }
     Departure first = ended.get(0);
     List<Departure> wave =
-        ended.stream().filter(gone -> gone.how() == first.how() && gone.aligned() - first.aligned() < SAME_MOMENT).toList();
+        ended.stream()
+            .filter(
+                gone -> gone.how() == first.how() && gone.aligned() - first.aligned() < SAME_MOMENT)
+            .toList();
     return !hungFirst(first) && standsOut(wave) ? wave : List.of();
   }
 
@@ -206,7 +237,8 @@ final class Departures {
     if (2 * wave.size() > job.members.size()) {
       return last.how() == How.LEFT && outlived(last) >= patience.stall();
     }
-    if (last.how() == How.FAILED || outlivedByJob(last) >= Math.max(patience.stall(), Patience.SECOND)) {
+    if (last.how() == How.FAILED
+        || outlivedByJob(last) >= Math.max(patience.stall(), Patience.SECOND)) {
       return true;
     }
     if (last.how() != How.KILLED) {
@@ -235,7 +267,11 @@ final class Departures {
         && gone.how() != How.ABORTED
         && hostsAlive.contains(gone.member().node.host())
         && gone.member().waits.isEmpty()
-        && gone.member().awaitedAt.stream().anyMatch(meeting -> meeting.accuses() && meeting.missing.stream().limit(64).noneMatch(this::earlierCause))
+        && gone.member().awaitedAt.stream()
+            .anyMatch(
+                meeting ->
+                    meeting.accuses()
+                        && meeting.missing.stream().limit(64).noneMatch(this::earlierCause))
         && outlived(gone) >= patience.stall();
   }
 
@@ -256,7 +292,8 @@ final class Departures {
   private void expectLostJoiners(Meeting meeting) {
     for (Departure cause : meeting.waits.isEmpty() ? List.<Departure>of() : causes) {
       Member member = cause.member();
-      boolean joined = member.state.host().creations().stream().anyMatch(begin -> begin.comm() == meeting.comm);
+      boolean joined =
+          member.state.host().creations().stream().anyMatch(begin -> begin.comm() == meeting.comm);
       if (joined) {
         meeting.expect(member);
       }
@@ -273,8 +310,12 @@ final class Departures {
     after.expect(first.member());
     for (Departure gone : all) {
       Member member = gone.member();
-      boolean later = gone.aligned() >= first.aligned() - SAME_MOMENT || gone.how() == How.REMOTE_ERROR;
-      boolean involved = gone.distressed() || !member.awaitedAt.isEmpty() && awaited(gone) - (gone.aligned() - first.aligned()) < patience.settled();
+      boolean later =
+          gone.aligned() >= first.aligned() - SAME_MOMENT || gone.how() == How.REMOTE_ERROR;
+      boolean involved =
+          gone.distressed()
+              || !member.awaitedAt.isEmpty()
+                  && awaited(gone) - (gone.aligned() - first.aligned()) < patience.settled();
       if (member.cause == null && member.waits.isEmpty() && later && involved) {
         member.await(after, Wait.Strength.INFERRED, gone.time());
       }

@@ -34,8 +34,13 @@ public final class Diagnosis {
   }
 
   /** The same, with stored events in which to look up a mismatch that happened long ago. */
-  public static Verdict diagnose(List<NodeState> nodes, long now, Thresholds thresholds, History history) {
-    List<Timing> timings = nodes.stream().flatMap(node -> node.ranks().stream()).map(rank -> rank.state().timing()).toList();
+  public static Verdict diagnose(
+      List<NodeState> nodes, long now, Thresholds thresholds, History history) {
+    List<Timing> timings =
+        nodes.stream()
+            .flatMap(node -> node.ranks().stream())
+            .map(rank -> rank.state().timing())
+            .toList();
     ClockOffsets offsets = ClockOffsets.estimate(timings);
     Job job = new Job(nodes, offsets::of, Patience.of(thresholds));
     List<Root> hangs = new ArrayList<>(Faults.of(Roots.find(job)));
@@ -50,7 +55,8 @@ public final class Diagnosis {
       Silence.find(job).ifPresent(findings::add);
     }
     Verdict slow = Slowdowns.find(timings, offsets);
-    findings.addAll(slow.findings().stream().filter(slowdown -> !explained(slowdown, findings)).toList());
+    findings.addAll(
+        slow.findings().stream().filter(slowdown -> !explained(slowdown, findings)).toList());
     List<String> notes = new ArrayList<>(Notes.on(job, now, hung));
     notes.addAll(slow.notes());
     return new Verdict(findings, notes);
@@ -65,7 +71,10 @@ public final class Diagnosis {
     long stalled = 0;
     boolean recent = recent(mismatch, wording.time(), patience);
     for (Root root : List.copyOf(hangs)) {
-      boolean outOfStep = root.kind != Kind.DEAD_RANK && root.meetings.stream().anyMatch(meeting -> meeting.line == mismatch.line()) && Set.copyOf(mismatch.members()).containsAll(root.members);
+      boolean outOfStep =
+          root.kind != Kind.DEAD_RANK
+              && root.meetings.stream().anyMatch(meeting -> meeting.line == mismatch.line())
+              && Set.copyOf(mismatch.members()).containsAll(root.members);
       if (outOfStep || recent && root.members.stream().anyMatch(involved::contains)) {
         hangs.remove(root);
         stuck.addAll(root.upstream());
@@ -74,8 +83,15 @@ public final class Diagnosis {
     }
     // Where kernels are unseen, a hang after a mismatch shows only as ranks that do nothing more.
     long still = involved.stream().mapToLong(Member::still).max().orElse(0);
-    boolean idle = mismatch.line().parties.stream().allMatch(party -> !party.member.exitedCleanly() && !party.member.closedAll() && (party.member.still() >= patience.stall() || party.member.presence != Member.Presence.ALIVE))
-        && mismatch.line().parties.stream().anyMatch(party -> party.finished < party.made);
+    boolean idle =
+        mismatch.line().parties.stream()
+                .allMatch(
+                    party ->
+                        !party.member.exitedCleanly()
+                            && !party.member.closedAll()
+                            && (party.member.still() >= patience.stall()
+                                || party.member.presence != Member.Presence.ALIVE))
+            && mismatch.line().parties.stream().anyMatch(party -> party.finished < party.made);
     if (stuck.isEmpty() && recent && idle && still >= patience.stall()) {
       mismatch.line().parties.forEach(party -> stuck.add(party.member));
       stalled = still;
@@ -90,16 +106,22 @@ public final class Diagnosis {
     for (Party party : mismatch.line().parties) {
       boolean kernels = party.member.state.gpu().seen();
       long allowed = kernels ? 0 : CALLS_AHEAD;
-      past = Math.min(past, (kernels ? party.finished : party.made) - mismatch.where().to() - allowed);
+      past =
+          Math.min(past, (kernels ? party.finished : party.made) - mismatch.where().to() - allowed);
       stopped = Math.min(stopped, party.member.aligned(party.member.state.lastCall()));
     }
-    return past <= CALLS_PAST_MISMATCH && stopped - time <= Math.max(patience.stall(), 10 * Patience.SECOND);
+    return past <= CALLS_PAST_MISMATCH
+        && stopped - time <= Math.max(patience.stall(), 10 * Patience.SECOND);
   }
 
   /** A slowdown that the culprit of a hang caused as the hang began is the same fault. */
   private static boolean explained(Finding slowdown, List<Finding> findings) {
     long end = slowdown.since() + slowdown.durationNanos();
     return findings.stream()
-        .anyMatch(fault -> fault.kind() == Kind.MISMATCH ? end >= fault.since() && slowdown.since() >= fault.since() : fault.hang() && end >= fault.since() && slowdown.kind() == Kind.PAUSE);
+        .anyMatch(
+            fault ->
+                fault.kind() == Kind.MISMATCH
+                    ? end >= fault.since() && slowdown.since() >= fault.since()
+                    : fault.hang() && end >= fault.since() && slowdown.kind() == Kind.PAUSE);
   }
 }

@@ -22,14 +22,47 @@ final class Evidence {
     String rank = "rank " + member.rank;
     annotation(member).ifPresent(facts::add);
     facts.add(
-        member.state.lastOperation()
-            .map(op -> rank + "'s last call was " + Words.call(op) + " on " + Words.comm(op.comm()) + ", " + ago(member, op.time()))
+        member
+            .state
+            .lastOperation()
+            .map(
+                op ->
+                    rank
+                        + "'s last call was "
+                        + Words.call(op)
+                        + " on "
+                        + Words.comm(op.comm())
+                        + ", "
+                        + ago(member, op.time()))
             .orElse(rank + " has made no call"));
     Host host = member.state.host();
-    host.openCall().ifPresent(call -> facts.add(rank + " entered " + call.function() + " " + ago(member, call.since()) + " and did not return"));
-    host.openGroupSince().ifPresent(since -> facts.add(rank + " opened a group " + ago(member, since) + " and did not end it, so the group's calls were never launched"));
-    host.failure().ifPresent(failure -> facts.add(rank + " got " + failure(failure) + ", " + ago(member, failure.time())));
-    member.state.end().ifPresent(end -> facts.add(rank + " " + ended(end) + (member.cause == null ? " later" : "")));
+    host.openCall()
+        .ifPresent(
+            call ->
+                facts.add(
+                    rank
+                        + " entered "
+                        + call.function()
+                        + " "
+                        + ago(member, call.since())
+                        + " and did not return"));
+    host.openGroupSince()
+        .ifPresent(
+            since ->
+                facts.add(
+                    rank
+                        + " opened a group "
+                        + ago(member, since)
+                        + " and did not end it, so the group's calls were never launched"));
+    host.failure()
+        .ifPresent(
+            failure ->
+                facts.add(rank + " got " + failure(failure) + ", " + ago(member, failure.time())));
+    member
+        .state
+        .end()
+        .ifPresent(
+            end -> facts.add(rank + " " + ended(end) + (member.cause == null ? " later" : "")));
     if (member.late) {
       facts.add(rank + " made the call only after the others had given up");
     }
@@ -48,20 +81,28 @@ final class Evidence {
   }
 
   private static String ago(Member member, long time) {
-    return Text.duration(member.until - time) + (member.presence == Member.Presence.ALIVE ? " ago" : " before it was last seen");
+    return Text.duration(member.until - time)
+        + (member.presence == Member.Presence.ALIVE ? " ago" : " before it was last seen");
   }
 
   /** For example {@code rank 2 has been in `dataloader` since step 1041}. */
   static Optional<String> annotation(Member member) {
     Annotations marks = member.state.annotations();
-    Optional<Annotations.Open> inner = marks.open().stream().filter(mark -> !mark.step()).reduce((outer, next) -> next);
+    Optional<Annotations.Open> inner =
+        marks.open().stream().filter(mark -> !mark.step()).reduce((outer, next) -> next);
     String verb = member.presence == Member.Presence.ALIVE ? " has been in " : " was in ";
     String rank = "rank " + member.rank;
     if (inner.isPresent()) {
-      String when = marks.step().map(step -> " since step " + step).orElse(" for " + Text.duration(member.until - inner.get().since()));
+      String when =
+          marks
+              .step()
+              .map(step -> " since step " + step)
+              .orElse(" for " + Text.duration(member.until - inner.get().since()));
       return Optional.of(rank + verb + "`" + inner.get().name() + "`" + when);
     }
-    return marks.step().map(step -> rank + (marks.open().isEmpty() ? " last ended step " : verb + "step ") + step);
+    return marks
+        .step()
+        .map(step -> rank + (marks.open().isEmpty() ? " last ended step " : verb + "step ") + step);
   }
 
   /**

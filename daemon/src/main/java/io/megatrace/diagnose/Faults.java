@@ -29,7 +29,10 @@ final class Faults {
     }
     List<Root> unsure = earliestFirst(faults);
     faults.clear();
-    byKind.values().forEach(alike -> faults.addAll(alike.size() > MAX_OF_A_KIND ? List.of(joinAll(alike)) : alike));
+    byKind
+        .values()
+        .forEach(
+            alike -> faults.addAll(alike.size() > MAX_OF_A_KIND ? List.of(joinAll(alike)) : alike));
     return withUnsure(earliestFirst(faults), unsure);
   }
 
@@ -38,11 +41,14 @@ final class Faults {
     Map<Place, Root> places = new HashMap<>();
     for (Root root : roots) {
       List<Place> own = new ArrayList<>();
-      root.meetings.stream().filter(meeting -> meeting.type != Meeting.Type.BEHIND).forEach(meeting -> own.add(place(root, meeting.line == null ? meeting : meeting.line)));
+      root.meetings.stream()
+          .filter(meeting -> meeting.type != Meeting.Type.BEHIND)
+          .forEach(meeting -> own.add(place(root, meeting.line == null ? meeting : meeting.line)));
       if (root.kind == Kind.NETWORK_STALL) {
         root.members.forEach(member -> own.add(place(root, member)));
       }
-      Root host = own.stream().map(places::get).filter(other -> other != null).findFirst().orElse(root);
+      Root host =
+          own.stream().map(places::get).filter(other -> other != null).findFirst().orElse(root);
       if (host == root) {
         joined.add(root);
       } else {
@@ -73,10 +79,17 @@ final class Faults {
     if (unsure.isEmpty()) {
       return sure;
     }
-    Root first = sure.isEmpty() ? unsure.stream().filter(root -> root.accuses).findFirst().orElse(unsure.get(0)) : sure.get(0);
+    Root first =
+        sure.isEmpty()
+            ? unsure.stream().filter(root -> root.accuses).findFirst().orElse(unsure.get(0))
+            : sure.get(0);
     for (Root root : unsure) {
       // Stalled GPUs that share unseen work cannot be told from the ones that wait for them.
-      boolean rival = sure.isEmpty() && root.kind == first.kind && root.accuses == first.accuses && (first.kind == Kind.GPU_STALL || !first.accuses);
+      boolean rival =
+          sure.isEmpty()
+              && root.kind == first.kind
+              && root.accuses == first.accuses
+              && (first.kind == Kind.GPU_STALL || !first.accuses);
       if (root != first && rival) {
         first.merge(root);
       } else if (root != first) {

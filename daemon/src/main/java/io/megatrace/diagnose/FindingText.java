@@ -17,13 +17,16 @@ public final class FindingText {
 
   /** Every finding and then the notes, ending in a line break. */
   public static String of(Verdict verdict) {
-    List<String> blocks = new ArrayList<>(verdict.findings().stream().map(FindingText::of).toList());
+    List<String> blocks =
+        new ArrayList<>(verdict.findings().stream().map(FindingText::of).toList());
     if (blocks.isEmpty()) {
       blocks.add("No finding.\n");
     }
     if (!verdict.notes().isEmpty()) {
       StringBuilder notes = new StringBuilder();
-      verdict.notes().forEach(note -> notes.append("note: ").append(Text.printable(note)).append('\n'));
+      verdict
+          .notes()
+          .forEach(note -> notes.append("note: ").append(Text.printable(note)).append('\n'));
       blocks.add(notes.toString());
     }
     return String.join("\n", blocks);
@@ -33,9 +36,16 @@ public final class FindingText {
   public static String of(Finding finding) {
     StringBuilder out = new StringBuilder(headline(finding)).append('\n');
     field(out, finding.culprits().size() == 1 ? "culprit" : "culprits", culprits(finding));
-    field(out, "waiting", finding.waiting().isEmpty() ? List.of() : List.of(ranks(finding.waiting())));
-    String comm = finding.comm() == 0 || finding.call().contains(Text.hash(finding.comm())) ? "" : Words.comm(finding.comm());
-    String call = finding.call() + (finding.call().isEmpty() || comm.isEmpty() ? "" : " on ") + comm;
+    field(
+        out,
+        "waiting",
+        finding.waiting().isEmpty() ? List.of() : List.of(ranks(finding.waiting())));
+    String comm =
+        finding.comm() == 0 || finding.call().contains(Text.hash(finding.comm()))
+            ? ""
+            : Words.comm(finding.comm());
+    String call =
+        finding.call() + (finding.call().isEmpty() || comm.isEmpty() ? "" : " on ") + comm;
     field(out, "call", call.isEmpty() ? List.of() : List.of(call));
     field(out, "since", List.of(when(finding)));
     field(out, "waits", finding.waits().size() > 1 ? waits(finding) : List.of());
@@ -66,7 +76,8 @@ public final class FindingText {
 
   private static String place(RankInfo info) {
     String gpu = (info.gpuPci() + " " + info.gpuUuid()).strip();
-    return "rank " + info.rank()
+    return "rank "
+        + info.rank()
         + (info.host().isEmpty() ? "" : " on " + info.host())
         + (info.pid() > 0 ? ", pid " + info.pid() : "")
         + (gpu.isEmpty() ? "" : ", GPU " + gpu);
@@ -80,7 +91,8 @@ public final class FindingText {
 
   private static List<String> waits(Finding finding) {
     List<String> lines = new ArrayList<>();
-    for (Finding.Wait wait : finding.waits().subList(0, Math.min(MAX_WAITS, finding.waits().size()))) {
+    for (Finding.Wait wait :
+        finding.waits().subList(0, Math.min(MAX_WAITS, finding.waits().size()))) {
       boolean named = wait.comm() == 0 || wait.call().contains(Text.hash(wait.comm()));
       lines.add(
           ranks(wait.ranks())

@@ -36,7 +36,9 @@ final class HangWording {
     named = List.copyOf(ranks);
     culprits = root.accuses ? named : List.of();
     for (Node node : upstream) {
-      if (node instanceof Member member && member.cause == null && !(root.accuses && ranks.contains(member.rank))) {
+      if (node instanceof Member member
+          && member.cause == null
+          && !(root.accuses && ranks.contains(member.rank))) {
         waiters.add(member);
       }
     }
@@ -50,19 +52,29 @@ final class HangWording {
   private Finding finding() {
     String summary = summary();
     if (root.kind != Kind.NETWORK_STALL || root.unsure) {
-      root.members.stream().limit(MAX_DESCRIBED).forEach(member -> evidence.addAll(Evidence.about(member)));
+      root.members.stream()
+          .limit(MAX_DESCRIBED)
+          .forEach(member -> evidence.addAll(Evidence.about(member)));
     }
     addReactions();
     if (root.accuses && first != null) {
       summary += Evidence.annotation(first).map(where -> "; " + where).orElse("");
     }
     return new Finding(
-        root.kind, culprits, Words.numbers(waiters), Words.sentence(summary),
+        root.kind,
+        culprits,
+        Words.numbers(waiters),
+        Words.sentence(summary),
         root.accuses ? Words.places(root.members) : List.of(),
-        main == null ? 0 : main.comm, main == null ? "" : main.call(),
-        root.meetings.isEmpty() ? first.aligned(first.until) : root.since(), duration, 0, true,
+        main == null ? 0 : main.comm,
+        main == null ? "" : main.call(),
+        root.meetings.isEmpty() ? first.aligned(first.until) : root.since(),
+        duration,
+        0,
+        true,
         hops(root.kind == Kind.DEADLOCK ? cycle() : List.of(), upstream),
-        evidence.stream().map(Words::sentence).toList(), advice());
+        evidence.stream().map(Words::sentence).toList(),
+        advice());
   }
 
   /** Who waits for whom: the given meetings first, and then all others that lead here. */
@@ -74,9 +86,17 @@ final class HangWording {
       if (node instanceof Meeting meeting && !meeting.waits.isEmpty()) {
         Set<Integer> on = new TreeSet<>(meeting.unlogged);
         on.addAll(Words.numbers(meeting.quitters));
-        meeting.missing.stream().filter(member -> meeting.type != Type.TRANSFER || member.cause != null).forEach(member -> on.add(member.rank));
+        meeting.missing.stream()
+            .filter(member -> meeting.type != Type.TRANSFER || member.cause != null)
+            .forEach(member -> on.add(member.rank));
         // A rank that is seen waiting needs no guess beside it.
-        List<Integer> ranks = Words.numbers(meeting.waiters().stream().filter(member -> meeting.type != Type.BEHIND || member.waits.get(0).meeting() == meeting).toList());
+        List<Integer> ranks =
+            Words.numbers(
+                meeting.waiters().stream()
+                    .filter(
+                        member ->
+                            meeting.type != Type.BEHIND || member.waits.get(0).meeting() == meeting)
+                    .toList());
         if (!ranks.isEmpty()) {
           hops.add(new Finding.Wait(ranks, List.copyOf(on), meeting.comm, meeting.call()));
         }
@@ -90,7 +110,8 @@ final class HangWording {
       case MISSING_CALL -> missingCall();
       case GPU_STALL -> gpuStall();
       case NETWORK_STALL -> networkStall();
-      case DEADLOCK -> "these wait for one another, for " + Text.duration(duration) + ": " + chain(cycle());
+      case DEADLOCK ->
+          "these wait for one another, for " + Text.duration(duration) + ": " + chain(cycle());
       case INIT_STALL -> initStall();
       default -> departure() + "; " + waiting();
     };
@@ -107,49 +128,99 @@ final class HangWording {
   private String waited() {
     List<Member> direct = main.waiters();
     boolean over = direct.stream().noneMatch(member -> member.presence == Member.Presence.ALIVE);
-    return Words.ranks(Words.numbers(direct), over ? "waited" : "has waited", over ? "waited" : "have waited") + " " + Text.duration(duration);
+    return Words.ranks(
+            Words.numbers(direct), over ? "waited" : "has waited", over ? "waited" : "have waited")
+        + " "
+        + Text.duration(duration);
   }
 
   private String missingCall() {
     if (named.isEmpty()) {
-      return waiting() + (main.suspects.isEmpty() ? "" : ", for one of " + Words.ranks(main.suspects));
+      return waiting()
+          + (main.suspects.isEmpty() ? "" : ", for one of " + Words.ranks(main.suspects));
     }
     if (!root.accuses) {
-      return waiting() + "; " + Words.ranks(named, "has", "have") + " not made that call, but may be held in an earlier one that cannot be seen to end";
+      return waiting()
+          + "; "
+          + Words.ranks(named, "has", "have")
+          + " not made that call, but may be held in an earlier one that cannot be seen to end";
     }
     return Words.ranks(named) + " never made the call that " + waited() + " in: " + main.call();
   }
 
   private String gpuStall() {
     if (!root.accuses) {
-      return waiting() + ", which the GPUs of " + Words.ranks(named) + " have not begun; NCCL's reports on their earlier work are stale, so the one at fault cannot be told";
+      return waiting()
+          + ", which the GPUs of "
+          + Words.ranks(named)
+          + " have not begun; NCCL's reports on their earlier work are stale, so the one at fault"
+          + " cannot be told";
     }
     evidence.add("the kernel is running on " + Words.ranks(Words.numbers(main.waiters())));
-    return Words.ranks(named) + " made the call, but " + (named.size() == 1 ? "its GPU" : "their GPUs") + " never started the kernel; " + waiting();
+    return Words.ranks(named)
+        + " made the call, but "
+        + (named.size() == 1 ? "its GPU" : "their GPUs")
+        + " never started the kernel; "
+        + waiting();
   }
 
   private String networkStall() {
     if (main.type == Type.CALL) {
-      return Words.ranks(named) + " got " + Return.name(Return.REMOTE_ERROR) + ", though no rank with a log failed first; " + waiting();
+      return Words.ranks(named)
+          + " got "
+          + Return.name(Return.REMOTE_ERROR)
+          + ", though no rank with a log failed first; "
+          + waiting();
     }
     if (main.line == null || main.line.parties.stream().noneMatch(party -> party.running != null)) {
       return "every rank has made the call and none can launch it; " + waiting();
     }
-    List<String> links = root.meetings.stream().limit(16).flatMap(meeting -> Evidence.brokenLinks(meeting.line).stream()).distinct().toList();
-    links.stream().limit(MAX_DESCRIBED).forEach(link -> evidence.add("data was handed to the network " + link + " and has not arrived"));
+    List<String> links =
+        root.meetings.stream()
+            .limit(16)
+            .flatMap(meeting -> Evidence.brokenLinks(meeting.line).stream())
+            .distinct()
+            .toList();
+    links.stream()
+        .limit(MAX_DESCRIBED)
+        .forEach(
+            link ->
+                evidence.add("data was handed to the network " + link + " and has not arrived"));
     String link = links.size() == 1 ? "; the link " + links.get(0) + " is stuck" : "";
     if (!root.unsure) {
-      return "every kernel of " + main.call() + " started and none has ended in " + Text.duration(duration) + link;
+      return "every kernel of "
+          + main.call()
+          + " started and none has ended in "
+          + Text.duration(duration)
+          + link;
     }
-    evidence.add("the kernels of some of its ranks cannot be seen, so one of those may be the cause");
-    return "the kernel of " + main.call() + " has run for " + Text.duration(duration) + " on " + Words.ranks(Words.numbers(main.waiters())) + ", and no rank is seen to be missing" + link;
+    evidence.add(
+        "the kernels of some of its ranks cannot be seen, so one of those may be the cause");
+    return "the kernel of "
+        + main.call()
+        + " has run for "
+        + Text.duration(duration)
+        + " on "
+        + Words.ranks(Words.numbers(main.waiters()))
+        + ", and no rank is seen to be missing"
+        + link;
   }
 
   private String initStall() {
-    if (root.meetings.size() > 1 && root.members.stream().allMatch(member -> !member.waits.isEmpty())) {
-      String who = root.meetings.stream().sorted((a, b) -> Integer.compare(a.waiters().get(0).rank, b.waiters().get(0).rank)).limit(MAX_HOPS_IN_SUMMARY)
-          .map(meeting -> Words.ranks(Words.numbers(meeting.waiters())) + " in " + meeting.call()).collect(Collectors.joining(", "));
-      return "ranks have waited " + Text.duration(duration) + " in different creations, so none can finish: " + who;
+    if (root.meetings.size() > 1
+        && root.members.stream().allMatch(member -> !member.waits.isEmpty())) {
+      String who =
+          root.meetings.stream()
+              .sorted((a, b) -> Integer.compare(a.waiters().get(0).rank, b.waiters().get(0).rank))
+              .limit(MAX_HOPS_IN_SUMMARY)
+              .map(
+                  meeting ->
+                      Words.ranks(Words.numbers(meeting.waiters())) + " in " + meeting.call())
+              .collect(Collectors.joining(", "));
+      return "ranks have waited "
+          + Text.duration(duration)
+          + " in different creations, so none can finish: "
+          + who;
     }
     if (named.isEmpty()) {
       return main.suspects.isEmpty()
@@ -159,17 +230,25 @@ final class HangWording {
     if (main.type != Type.CREATION) {
       return Words.ranks(named, "is", "are") + " still creating a communicator; " + waiting();
     }
-    String noLog = root.unlogged.size() == named.size() ? " and left no log" : root.unlogged.isEmpty() ? "" : " (there is no log of " + Words.ranks(root.unlogged) + ")";
+    String noLog =
+        root.unlogged.size() == named.size()
+            ? " and left no log"
+            : root.unlogged.isEmpty()
+                ? ""
+                : " (there is no log of " + Words.ranks(root.unlogged) + ")";
     return Words.ranks(named) + " never joined" + noLog + "; " + waiting();
   }
 
   private String departure() {
     Departure gone = first.cause;
     if (root.kind == Kind.FAILED_CALL) {
-      return Words.ranks(named) + " got " + Evidence.failure(first.state.host().failure().orElseThrow());
+      return Words.ranks(named)
+          + " got "
+          + Evidence.failure(first.state.host().failure().orElseThrow());
     }
     if (gone != null && gone.how() == Departure.How.SILENT) {
-      List<String> hosts = root.members.stream().map(member -> member.node.host()).distinct().toList();
+      List<String> hosts =
+          root.members.stream().map(member -> member.node.host()).distinct().toList();
       String which = hosts.size() == 1 ? "node " + hosts.get(0) : Text.count(hosts.size(), "node");
       return which + " fell silent, with " + Words.ranks(named);
     }
@@ -177,7 +256,9 @@ final class HangWording {
       String how = Evidence.ended(first.state.end().orElseThrow());
       return Words.ranks(named) + " " + (named.size() > 1 ? how.replace("was ", "were ") : how);
     }
-    return Words.ranks(named) + (gone != null && gone.how() == Departure.How.ABORTED ? " aborted" : " destroyed") + " the communicator";
+    return Words.ranks(named)
+        + (gone != null && gone.how() == Departure.How.ABORTED ? " aborted" : " destroyed")
+        + " the communicator";
   }
 
   /** One way round the deadlock, in order. */
@@ -186,7 +267,12 @@ final class HangWording {
     Set<Meeting> seen = new HashSet<>();
     Member member = first;
     while (true) {
-      Meeting meeting = member.waits.stream().map(Wait::meeting).filter(root.meetings::contains).findFirst().orElseThrow();
+      Meeting meeting =
+          member.waits.stream()
+              .map(Wait::meeting)
+              .filter(root.meetings::contains)
+              .findFirst()
+              .orElseThrow();
       if (!seen.add(meeting)) {
         return path.subList(path.indexOf(meeting), path.size());
       }
@@ -196,8 +282,21 @@ final class HangWording {
   }
 
   private String chain(List<Meeting> cycle) {
-    String hops = cycle.stream().limit(MAX_HOPS_IN_SUMMARY).map(meeting -> inCycle(meeting.waiters()) + " in " + Words.at(meeting) + " for " + inCycle(meeting.missing)).collect(Collectors.joining("; "));
-    return hops + (cycle.size() > MAX_HOPS_IN_SUMMARY ? "; and " + (cycle.size() - MAX_HOPS_IN_SUMMARY) + " more" : "");
+    String hops =
+        cycle.stream()
+            .limit(MAX_HOPS_IN_SUMMARY)
+            .map(
+                meeting ->
+                    inCycle(meeting.waiters())
+                        + " in "
+                        + Words.at(meeting)
+                        + " for "
+                        + inCycle(meeting.missing))
+            .collect(Collectors.joining("; "));
+    return hops
+        + (cycle.size() > MAX_HOPS_IN_SUMMARY
+            ? "; and " + (cycle.size() - MAX_HOPS_IN_SUMMARY) + " more"
+            : "");
   }
 
   private String inCycle(List<Member> members) {
@@ -205,8 +304,20 @@ final class HangWording {
   }
 
   private void addReactions() {
-    List<Integer> failed = Words.numbers(waiters.stream().filter(member -> member.state.host().failure().filter(failure -> failure.time() >= member.state.lastSuccess()).isPresent()).toList());
-    List<Integer> aborted = Words.numbers(waiters.stream().filter(member -> member.abortedAt().isPresent()).toList());
+    List<Integer> failed =
+        Words.numbers(
+            waiters.stream()
+                .filter(
+                    member ->
+                        member
+                            .state
+                            .host()
+                            .failure()
+                            .filter(failure -> failure.time() >= member.state.lastSuccess())
+                            .isPresent())
+                .toList());
+    List<Integer> aborted =
+        Words.numbers(waiters.stream().filter(member -> member.abortedAt().isPresent()).toList());
     if (!failed.isEmpty()) {
       evidence.add(Words.ranks(failed) + " then got an error from NCCL");
     }
@@ -216,23 +327,44 @@ final class HangWording {
   }
 
   private String advice() {
-    String stack = first == null || first.state.info().pid() <= 0 ? "Take the stack of the rank's process" : "Take its stack (py-spy dump --pid " + first.state.info().pid() + ", or gdb -p)";
+    String stack =
+        first == null || first.state.info().pid() <= 0
+            ? "Take the stack of the rank's process"
+            : "Take its stack (py-spy dump --pid " + first.state.info().pid() + ", or gdb -p)";
     boolean kernels = first != null && first.state.gpu().seen();
     return switch (root.kind) {
-      case MISSING_CALL -> !root.accuses
-          ? "Run with MEGATRACE_DETAIL=gpu and the preload, and keep every rank's log, to tell which rank it is."
-          : (first.presence == Member.Presence.ALIVE ? stack : "Read its output")
-              + " to see what it does instead: loading data, writing a checkpoint, or a branch that the others did not take."
-              + (kernels ? "" : " If it is in a CUDA synchronize, MEGATRACE_DETAIL=gpu shows why.");
-      case GPU_STALL -> "Earlier work on that GPU has not ended. Look for a kernel that spins or a stream that waits for an event, and for Xid errors in dmesg and nvidia-smi -q.";
-      case NETWORK_STALL -> "Check the network between these hosts: link state, error counters, firewalls, and NCCL_DEBUG=WARN output. MEGATRACE_DETAIL=network names the link.";
-      case DEADLOCK -> "Make these ranks issue the calls in one order, or put the sends and receives that depend on each other into one group.";
-      case DEAD_RANK -> "Read the end of its output, and its host's dmesg for the out-of-memory killer, Xid errors or a reboot.";
-      case EARLY_EXIT -> "Find why it finished before the others: a shorter share of the data, or an exit or a caught exception that only it took.";
+      case MISSING_CALL ->
+          !root.accuses
+              ? "Run with MEGATRACE_DETAIL=gpu and the preload, and keep every rank's log, to tell"
+                  + " which rank it is."
+              : (first.presence == Member.Presence.ALIVE ? stack : "Read its output")
+                  + " to see what it does instead: loading data, writing a checkpoint, or a branch"
+                  + " that the others did not take."
+                  + (kernels
+                      ? ""
+                      : " If it is in a CUDA synchronize, MEGATRACE_DETAIL=gpu shows why.");
+      case GPU_STALL ->
+          "Earlier work on that GPU has not ended. Look for a kernel that spins or a stream that"
+              + " waits for an event, and for Xid errors in dmesg and nvidia-smi -q.";
+      case NETWORK_STALL ->
+          "Check the network between these hosts: link state, error counters, firewalls, and"
+              + " NCCL_DEBUG=WARN output. MEGATRACE_DETAIL=network names the link.";
+      case DEADLOCK ->
+          "Make these ranks issue the calls in one order, or put the sends and receives that depend"
+              + " on each other into one group.";
+      case DEAD_RANK ->
+          "Read the end of its output, and its host's dmesg for the out-of-memory killer, Xid"
+              + " errors or a reboot.";
+      case EARLY_EXIT ->
+          "Find why it finished before the others: a shorter share of the data, or an exit or a"
+              + " caught exception that only it took.";
       case FAILED_CALL -> "Read its output, with NCCL_DEBUG=WARN, for the reason that NCCL gives.";
-      default -> named.isEmpty()
-          ? "Check that all ranks pass the same size and can reach each other (NCCL_SOCKET_IFNAME, firewalls), with NCCL_DEBUG=INFO."
-          : "Check that every rank started, and that all create the same communicators in the same order.";
+      default ->
+          named.isEmpty()
+              ? "Check that all ranks pass the same size and can reach each other"
+                  + " (NCCL_SOCKET_IFNAME, firewalls), with NCCL_DEBUG=INFO."
+              : "Check that every rank started, and that all create the same communicators in the"
+                  + " same order.";
     };
   }
 }

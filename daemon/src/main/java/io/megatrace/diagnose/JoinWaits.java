@@ -72,12 +72,16 @@ final class JoinWaits {
     boolean blocked = member.inCall() || member.state.host().failure().isPresent();
     if (comm == null
         || member.exitedCleanly() && member.still() < job.patience.settled()
-        || !blocked && member.state.lastCall() > begin.time() && member.still() < job.patience.stall()) {
+        || !blocked
+            && member.state.lastCall() > begin.time()
+            && member.still() < job.patience.stall()) {
       return;
     }
     Meeting meeting =
-        creations.computeIfAbsent(new Key(comm, split ? begin.ordinal() : 0), key -> creation(member, begin, comm));
-    boolean allJoined = meeting.missing.isEmpty() && meeting.unlogged.isEmpty() && comm.unseated() == 0;
+        creations.computeIfAbsent(
+            new Key(comm, split ? begin.ordinal() : 0), key -> creation(member, begin, comm));
+    boolean allJoined =
+        meeting.missing.isEmpty() && meeting.unlogged.isEmpty() && comm.unseated() == 0;
     // Once one member has the communicator, those still creating it wait for nobody.
     Communicator child = job.comm(member, begin.comm());
     boolean made = child != null && ready.computeIfAbsent(child, c -> c.any(CommState.Trait.READY));
@@ -129,7 +133,9 @@ final class JoinWaits {
         meeting.expect(member);
       }
     }
-    IntStream.range(0, comm.size).filter(rank -> !known.contains(rank)).forEach(meeting.unlogged::add);
+    IntStream.range(0, comm.size)
+        .filter(rank -> !known.contains(rank))
+        .forEach(meeting.unlogged::add);
   }
 
   private void addUnaddressed(Member member, Host.Unaddressed calls) {
@@ -137,10 +143,13 @@ final class JoinWaits {
     if (comm == null || !member.inCall()) {
       return;
     }
-    Meeting meeting = new Meeting(Meeting.Type.UNADDRESSED, comm.id, null, () -> Words.unaddressed(calls));
+    Meeting meeting =
+        new Meeting(Meeting.Type.UNADDRESSED, comm.id, null, () -> Words.unaddressed(calls));
     meetings.add(meeting);
     member.await(meeting, Wait.Strength.SURE, calls.since());
-    open.add(new Open(meeting, comm, Math.min(comm.size - 1, Math.max(calls.sends(), calls.receives()))));
+    open.add(
+        new Open(
+            meeting, comm, Math.min(comm.size - 1, Math.max(calls.sends(), calls.receives()))));
   }
 
   private void pick(Open wanted, List<Member> free) {
@@ -170,7 +179,8 @@ final class JoinWaits {
     settle(meeting, idle, unlogged, wanted.missing() - (creation ? 0 : wanted.comm().unseated()));
   }
 
-  private static void settle(Meeting meeting, List<Member> idle, List<Integer> unlogged, int missing) {
+  private static void settle(
+      Meeting meeting, List<Member> idle, List<Integer> unlogged, int missing) {
     if (idle.size() + unlogged.size() <= missing) {
       idle.forEach(meeting::expect);
       meeting.unlogged.addAll(unlogged);
@@ -182,7 +192,11 @@ final class JoinWaits {
     for (Member member : idle) {
       boolean accused = member.awaitedAt.stream().anyMatch(Meeting::accuses);
       boolean failed = member.state.host().failure().isPresent();
-      if (accused || failed || member.presence != Member.Presence.ALIVE && !member.exitedCleanly() && !endedWith(member, meeting)) {
+      if (accused
+          || failed
+          || member.presence != Member.Presence.ALIVE
+              && !member.exitedCleanly()
+              && !endedWith(member, meeting)) {
         meeting.expect(member);
       }
     }
@@ -198,12 +212,15 @@ final class JoinWaits {
   private static void pickWaiting(Meeting meeting, List<Member> eligible) {
     List<Member> alike =
         eligible.stream()
-            .filter(member -> member.waits.stream().anyMatch(wait -> wait.meeting().type == meeting.type))
+            .filter(
+                member ->
+                    member.waits.stream().anyMatch(wait -> wait.meeting().type == meeting.type))
             .toList();
     (alike.isEmpty() ? eligible : alike).forEach(meeting::expect);
   }
 
-  private static List<Member> narrowed(List<Member> idle, List<Integer> unlogged, Open wanted, Predicate<Member> test) {
+  private static List<Member> narrowed(
+      List<Member> idle, List<Integer> unlogged, Open wanted, Predicate<Member> test) {
     if (idle.size() + unlogged.size() <= wanted.missing()) {
       return idle;
     }

@@ -63,7 +63,10 @@ final class Member extends Node {
   }
 
   boolean exitedCleanly() {
-    return state.end().filter(end -> end.how() == RankEnd.How.EXITED && end.status() <= 0).isPresent();
+    return state
+        .end()
+        .filter(end -> end.how() == RankEnd.How.EXITED && end.status() <= 0)
+        .isPresent();
   }
 
   /** When it began to abort its communicators, if it has made no call since. */

@@ -35,8 +35,12 @@ final class MismatchWording {
     where = mismatch.where();
     sample = mismatch.camps().get(0).get(0);
     mismatch.camps().stream().limit(MAX_CAMPS_SHOWN).forEach(camp -> lanes.add(camp.get(0).lane));
-    boolean whole = where.exact() && lanes.stream().allMatch(lane -> lane.arguments(where.from()).isPresent());
-    if (!whole && history != History.NONE && sample.member.state.operations() * (double) where.to() / sample.lane.calls() <= MAX_REPLAYED_CALLS) {
+    boolean whole =
+        where.exact() && lanes.stream().allMatch(lane -> lane.arguments(where.from()).isPresent());
+    if (!whole
+        && history != History.NONE
+        && sample.member.state.operations() * (double) where.to() / sample.lane.calls()
+            <= MAX_REPLAYED_CALLS) {
       lookUp(history);
     }
   }
@@ -52,7 +56,10 @@ final class MismatchWording {
         history.replay(party.member.state.info(), excerpt);
         replayed.add(excerpt.lane());
       }
-      Optional<Divergence> exact = Divergence.first(replayed.get(0), replayed.get(1)).filter(Divergence::exact).filter(where::overlaps);
+      Optional<Divergence> exact =
+          Divergence.first(replayed.get(0), replayed.get(1))
+              .filter(Divergence::exact)
+              .filter(where::overlaps);
       if (exact.isPresent()) {
         where = exact.get();
         lanes.clear();
@@ -86,16 +93,33 @@ final class MismatchWording {
     List<String> evidence = new ArrayList<>();
     for (int camp = 0; camp < lanes.size(); camp++) {
       int index = camp;
-      arguments(camp).ifPresent(call -> evidence.add(ranks(index) + hosts(index) + " called " + describe(call, true)));
+      arguments(camp)
+          .ifPresent(
+              call ->
+                  evidence.add(ranks(index) + hosts(index) + " called " + describe(call, true)));
     }
     if (!where.exact()) {
       evidence.add("only hashes of calls that old are kept here, so the call itself is not known");
     }
-    evidence.add(stuck.isEmpty() ? "no rank is seen to hang, so the data may be silently wrong" : "the job has been stuck for " + Text.duration(stalled) + " since");
+    evidence.add(
+        stuck.isEmpty()
+            ? "no rank is seen to hang, so the data may be silently wrong"
+            : "the job has been stuck for " + Text.duration(stalled) + " since");
     return new Finding(
-        Kind.MISMATCH, Words.numbers(culprits), Words.numbers(waiting), Words.sentence(summary()),
-        Words.places(culprits), sample.comm.id(), call(), time(), stalled, 0, !stuck.isEmpty(),
-        HangWording.hops(List.of(), stuck), evidence.stream().map(Words::sentence).toList(), advice());
+        Kind.MISMATCH,
+        Words.numbers(culprits),
+        Words.numbers(waiting),
+        Words.sentence(summary()),
+        Words.places(culprits),
+        sample.comm.id(),
+        call(),
+        time(),
+        stalled,
+        0,
+        !stuck.isEmpty(),
+        HangWording.hops(List.of(), stuck),
+        evidence.stream().map(Words::sentence).toList(),
+        advice());
   }
 
   private Optional<Arguments> arguments(int camp) {
@@ -112,16 +136,28 @@ final class MismatchWording {
     }
     long from = where.from() + lanes.get(0).skipped();
     if (where.exact()) {
-      return arguments(0).filter(call -> mismatch.majority() || difference() != Arguments.Difference.OPERATION).map(call -> call.kind().label()).orElse("collective") + " #" + from;
+      return arguments(0)
+              .filter(call -> mismatch.majority() || difference() != Arguments.Difference.OPERATION)
+              .map(call -> call.kind().label())
+              .orElse("collective")
+          + " #"
+          + from;
     }
     return mismatch.line().collective()
         ? "one of collectives #" + from + " to #" + (from + where.to() - where.from() - 1)
-        : "one of the " + (where.to() - where.from()) + " messages that end with " + Words.message(sample, where.to() - 1);
+        : "one of the "
+            + (where.to() - where.from())
+            + " messages that end with "
+            + Words.message(sample, where.to() - 1);
   }
 
   private String summary() {
     Arguments.Difference difference = difference();
-    String who = Words.ranks(Words.numbers(mismatch.members()), "differs", mismatch.majority() ? "differ" : "disagree");
+    String who =
+        Words.ranks(
+            Words.numbers(mismatch.members()),
+            "differs",
+            mismatch.majority() ? "differ" : "disagree");
     if (difference == null) {
       return who + (mismatch.majority() ? " from the others" : "") + " in " + call();
     }
@@ -129,9 +165,23 @@ final class MismatchWording {
     List<String> sides = new ArrayList<>();
     for (int turn = 0; turn < lanes.size(); turn++) {
       int camp = mismatch.majority() ? (turn + 1) % lanes.size() : turn;
-      arguments(camp).ifPresent(call -> sides.add(ranks(camp) + (tuning ? hosts(camp) + " ran " + call.algorithm() : " called " + describe(call, false))));
+      arguments(camp)
+          .ifPresent(
+              call ->
+                  sides.add(
+                      ranks(camp)
+                          + (tuning
+                              ? hosts(camp) + " ran " + call.algorithm()
+                              : " called " + describe(call, false))));
     }
-    return who + " in the " + difference.name().toLowerCase(Locale.ROOT) + " of " + call() + ": " + String.join(", ", sides) + shift();
+    return who
+        + " in the "
+        + difference.name().toLowerCase(Locale.ROOT)
+        + " of "
+        + call()
+        + ": "
+        + String.join(", ", sides)
+        + shift();
   }
 
   /** Says so if the culprit's later calls are the others', one place early or late. */
@@ -144,7 +194,10 @@ final class MismatchWording {
     int extra = agreement(lanes.get(0), lanes.get(1));
     long lead = culprit.lane.calls() - sample.lane.calls();
     if (skipped > 0 && (skipped > extra || skipped == extra && lead <= 0)) {
-      return "; " + ranks(1) + " seems to have skipped " + describe(arguments(0).orElseThrow(), false);
+      return "; "
+          + ranks(1)
+          + " seems to have skipped "
+          + describe(arguments(0).orElseThrow(), false);
     }
     // An extra call and a wrong one look alike until the calls after it differ, or the counts do.
     boolean shifted = lead > 0 || extra > 0 && !inStepAfter();
@@ -184,21 +237,32 @@ final class MismatchWording {
   }
 
   private String ranks(int camp) {
-    return Words.ranks(Words.numbers(mismatch.camps().get(camp).stream().map(party -> party.member).toList()));
+    return Words.ranks(
+        Words.numbers(mismatch.camps().get(camp).stream().map(party -> party.member).toList()));
   }
 
   private String hosts(int camp) {
-    List<String> hosts = mismatch.camps().get(camp).stream().map(party -> party.member.state.info().host()).filter(host -> !host.isEmpty()).distinct().sorted().toList();
+    List<String> hosts =
+        mismatch.camps().get(camp).stream()
+            .map(party -> party.member.state.info().host())
+            .filter(host -> !host.isEmpty())
+            .distinct()
+            .sorted()
+            .toList();
     if (hosts.isEmpty()) {
       return "";
     }
-    return hosts.size() > MAX_HOSTS_SHOWN ? " on " + Text.count(hosts.size(), "host") : hosts.stream().collect(Collectors.joining(", ", " on ", ""));
+    return hosts.size() > MAX_HOSTS_SHOWN
+        ? " on " + Text.count(hosts.size(), "host")
+        : hosts.stream().collect(Collectors.joining(", ", " on ", ""));
   }
 
   private String advice() {
     if (difference() == Arguments.Difference.ALGORITHM) {
-      return "Compare these hosts' NCCL versions, NCCL_ALGO, NCCL_PROTO, tuner plugins and topology files.";
+      return "Compare these hosts' NCCL versions, NCCL_ALGO, NCCL_PROTO, tuner plugins and topology"
+          + " files.";
     }
-    return "Compare the code that these ranks ran before this call: shapes that depend on the data, and branches on the rank. Do not trust results computed after it.";
+    return "Compare the code that these ranks ran before this call: shapes that depend on the data,"
+        + " and branches on the rank. Do not trust results computed after it.";
   }
 }

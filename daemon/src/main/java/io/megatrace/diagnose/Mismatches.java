@@ -36,7 +36,8 @@ final class Mismatches {
     return firstOfEach(found);
   }
 
-  private static void search(Line line, List<Party> parties, Patience patience, List<Mismatch> found) {
+  private static void search(
+      Line line, List<Party> parties, Patience patience, List<Mismatch> found) {
     parties.sort(Comparator.comparingLong(party -> party.lane.calls()));
     for (int round = 0; round < MAX_PER_LINE; round++) {
       Pair pair = earliest(parties);
@@ -56,14 +57,16 @@ final class Mismatches {
   private static Pair earliest(List<Party> parties) {
     Party soundest = null;
     for (Party party : parties) {
-      soundest = soundest == null || party.lane.missing() <= soundest.lane.missing() ? party : soundest;
+      soundest =
+          soundest == null || party.lane.missing() <= soundest.lane.missing() ? party : soundest;
     }
     Pair earliest = null;
     for (int i = 0; i < parties.size(); i++) {
       Party party = parties.get(i);
       Party previous = i == 0 ? null : parties.get(i - 1);
       earliest = earlier(earliest, previous, party);
-      if (party != soundest && (party.lane.missing() > 0 || previous != null && previous.lane.missing() > 0)) {
+      if (party != soundest
+          && (party.lane.missing() > 0 || previous != null && previous.lane.missing() > 0)) {
         earliest = earlier(earliest, soundest, party);
       }
     }
@@ -89,7 +92,8 @@ final class Mismatches {
       if (party == pair.a() || party == pair.b()) {
         continue;
       }
-      List<List<Party>> agreed = camps.stream().filter(camp -> !differ(party, camp.get(0), pair.where())).toList();
+      List<List<Party>> agreed =
+          camps.stream().filter(camp -> !differ(party, camp.get(0), pair.where())).toList();
       if (agreed.size() == 1) {
         agreed.get(0).add(party);
       } else if (agreed.isEmpty() && camps.size() < MAX_CAMPS) {
@@ -99,13 +103,21 @@ final class Mismatches {
       }
     }
     boolean lumped = camps.size() == MAX_CAMPS;
-    camps.subList(0, camps.size() - (lumped ? 1 : 0)).sort(Comparator.comparingInt((List<Party> camp) -> -camp.size()).thenComparingInt(camp -> camp.get(0).member.rank));
+    camps
+        .subList(0, camps.size() - (lumped ? 1 : 0))
+        .sort(
+            Comparator.comparingInt((List<Party> camp) -> -camp.size())
+                .thenComparingInt(camp -> camp.get(0).member.rank));
     return camps;
   }
 
   private static boolean differ(Party a, Party b, Divergence where) {
     if (where.exact()) {
-      Optional<Boolean> known = a.lane.arguments(where.from()).flatMap(own -> b.lane.arguments(where.from()).map(other -> own.compare(other) != null));
+      Optional<Boolean> known =
+          a.lane
+              .arguments(where.from())
+              .flatMap(
+                  own -> b.lane.arguments(where.from()).map(other -> own.compare(other) != null));
       if (known.isPresent()) {
         return known.get();
       }
@@ -116,7 +128,11 @@ final class Mismatches {
   /** Whether ranks that have yet to make the call may still break the tie. */
   private static boolean voteIsOpen(Mismatch mismatch, Patience patience) {
     return mismatch.line().parties.stream()
-        .anyMatch(party -> party.made < mismatch.where().to() && party.member.presence == Member.Presence.ALIVE && party.member.still() < patience.stall());
+        .anyMatch(
+            party ->
+                party.made < mismatch.where().to()
+                    && party.member.presence == Member.Presence.ALIVE
+                    && party.member.still() < patience.stall());
   }
 
   /** A rank that is out of step shows on each of its lines, and that is still one fault. */
@@ -125,7 +141,10 @@ final class Mismatches {
     Set<Member> named = new HashSet<>();
     for (Mismatch mismatch : found) {
       List<Member> members = mismatch.members();
-      boolean known = mismatch.majority() ? named.containsAll(members) : members.stream().anyMatch(named::contains);
+      boolean known =
+          mismatch.majority()
+              ? named.containsAll(members)
+              : members.stream().anyMatch(named::contains);
       if (!known && kept.size() < MAX_REPORTED) {
         kept.add(mismatch);
         named.addAll(members);

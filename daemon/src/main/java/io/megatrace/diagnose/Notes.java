@@ -37,41 +37,99 @@ final class Notes {
     if (!job.unlogged.isEmpty()) {
       add("there is no log of " + Words.ranks(job.unlogged) + ", so this verdict is partial");
     } else {
-      long partial = job.comms().stream().filter(comm -> comm.unseated() > 0 && comm.any(CommState.Trait.READY) && comm.seats.stream().noneMatch(seat -> seat.state().end().isPresent())).count();
+      long partial =
+          job.comms().stream()
+              .filter(
+                  comm ->
+                      comm.unseated() > 0
+                          && comm.any(CommState.Trait.READY)
+                          && comm.seats.stream().noneMatch(seat -> seat.state().end().isPresent()))
+              .count();
       if (partial > 0) {
-        add("some ranks of " + Text.count(partial, "communicator") + " have no log, so this verdict is partial");
+        add(
+            "some ranks of "
+                + Text.count(partial, "communicator")
+                + " have no log, so this verdict is partial");
       }
     }
     long records = job.members.stream().mapToLong(member -> member.state.lostRecords()).sum();
     long operations = job.members.stream().mapToLong(member -> member.state.lostOperations()).sum();
-    note(member -> member.state.lostRecords() > 0, "%s lost " + Text.count(records, "record") + " (" + Text.count(operations, "operation") + "); a gap is never taken for a skipped call");
-    note(member -> member.parties.stream().anyMatch(party -> member.state.mayLack(party.comm, party.lane) && party.line.parties.stream().limit(8).anyMatch(other -> other.made > party.made)),
+    note(
+        member -> member.state.lostRecords() > 0,
+        "%s lost "
+            + Text.count(records, "record")
+            + " ("
+            + Text.count(operations, "operation")
+            + "); a gap is never taken for a skipped call");
+    note(
+        member ->
+            member.parties.stream()
+                .anyMatch(
+                    party ->
+                        member.state.mayLack(party.comm, party.lane)
+                            && party.line.parties.stream()
+                                .limit(8)
+                                .anyMatch(other -> other.made > party.made)),
         "the newest calls of %s may be among the lost records");
-    note(member -> member.state.forgottenComms() > 0, "%s had too many communicators to follow, and the least used were left out");
+    note(
+        member -> member.state.forgottenComms() > 0,
+        "%s had too many communicators to follow, and the least used were left out");
   }
 
   private void addHeartbeats(long now) {
-    note(member -> member.presence == Member.Presence.UNSEEN || member.presence == Member.Presence.SILENT && member.cause == null,
-        "the daemon of %s stopped reporting before the others; what happened there since is unknown");
-    long newest = job.members.stream().mapToLong(member -> member.node.heartbeat()).max().orElse(now);
-    long window = job.members.stream().mapToLong(member -> member.node.windowMillis()).max().orElse(0) * Patience.MILLISECOND;
-    boolean running = job.members.stream().anyMatch(member -> member.presence == Member.Presence.ALIVE);
+    note(
+        member ->
+            member.presence == Member.Presence.UNSEEN
+                || member.presence == Member.Presence.SILENT && member.cause == null,
+        "the daemon of %s stopped reporting before the others; what happened there since is"
+            + " unknown");
+    long newest =
+        job.members.stream().mapToLong(member -> member.node.heartbeat()).max().orElse(now);
+    long window =
+        job.members.stream().mapToLong(member -> member.node.windowMillis()).max().orElse(0)
+            * Patience.MILLISECOND;
+    boolean running =
+        job.members.stream().anyMatch(member -> member.presence == Member.Presence.ALIVE);
     if (running && now - newest > Math.max(job.patience.stall(), 3 * window)) {
       add("no node has reported lately, so this is the job as it was last seen");
     }
   }
 
   private void addDetail() {
-    note(member -> member.state.operations() > 0 && !member.state.gpu().asked(),
-        "GPU state is unknown on %s: a stalled kernel, a stalled network or a deadlock among calls that all ranks have enqueued looks idle. MEGATRACE_DETAIL=gpu shows them");
-    note(member -> member.state.operations() > 0 && member.state.gpu().asked() && !member.state.gpu().seen(),
+    note(
+        member -> member.state.operations() > 0 && !member.state.gpu().asked(),
+        "GPU state is unknown on %s: a stalled kernel, a stalled network or a deadlock among calls"
+            + " that all ranks have enqueued looks idle. MEGATRACE_DETAIL=gpu shows them");
+    note(
+        member ->
+            member.state.operations() > 0
+                && member.state.gpu().asked()
+                && !member.state.gpu().seen(),
         "NCCL reported no kernel on %s, so GPU state is unknown there; it does from version 2.26");
-    note(member -> member.state.gpu().seen() && member.still() >= job.patience.stall() && member.presence == Member.Presence.ALIVE && member.parties.stream().anyMatch(party -> party.blindAt(party.arrived() - 1)),
-        "NCCL's reports on the last kernels of %s were stale or lost, as they are after an all-to-all, so those may still be running");
-    note(Notes::replaysUnseen, "%s captured calls into a CUDA graph, and its replays are unseen. MEGATRACE_DETAIL=gpu shows them");
-    note(member -> member.state.comms().stream().anyMatch(comm -> comm.has(CommState.Trait.UNPAIRED)),
+    note(
+        member ->
+            member.state.gpu().seen()
+                && member.still() >= job.patience.stall()
+                && member.presence == Member.Presence.ALIVE
+                && member.parties.stream().anyMatch(party -> party.blindAt(party.arrived() - 1)),
+        "NCCL's reports on the last kernels of %s were stale or lost, as they are after an"
+            + " all-to-all, so those may still be running");
+    note(
+        Notes::replaysUnseen,
+        "%s captured calls into a CUDA graph, and its replays are unseen. MEGATRACE_DETAIL=gpu"
+            + " shows them");
+    note(
+        member ->
+            member.state.comms().stream().anyMatch(comm -> comm.has(CommState.Trait.UNPAIRED)),
         "some sends and receives of %s name no peer, so they were not paired");
-    note(member -> member.parties.stream().anyMatch(party -> !party.comparable && Lane.collective(party.key) && !Lane.replays(party.key)),
+    note(
+        member ->
+            member.parties.stream()
+                .anyMatch(
+                    party ->
+                        !party.comparable
+                            && Lane.collective(party.key)
+                            && !Lane.replays(party.key)),
         "some calls of %s could not be lined up with their partners', and were not compared");
   }
 
@@ -86,13 +144,36 @@ final class Notes {
   }
 
   private void addHints() {
-    boolean survivors = job.members.stream().anyMatch(member -> member.presence == Member.Presence.ALIVE);
-    note(member -> member.state.host().failure().isPresent(), "%s got an error from NCCL, but no rank is seen waiting because of it");
-    Predicate<Member> cut = member -> member.state.end().filter(end -> end.how() == RankEnd.How.KILLED || end.status() > 0).isPresent() && !member.closedAll();
-    note(cut, survivors ? "%s ended without closing NCCL, but no rank is seen waiting because of it" : "%s ended without closing NCCL, but nothing shows a hang before that");
-    long longest = job.members.stream().flatMap(member -> member.waits.stream()).filter(wait -> wait.strength() != Wait.Strength.INFERRED).mapToLong(Wait::age).max().orElse(0);
+    boolean survivors =
+        job.members.stream().anyMatch(member -> member.presence == Member.Presence.ALIVE);
+    note(
+        member -> member.state.host().failure().isPresent(),
+        "%s got an error from NCCL, but no rank is seen waiting because of it");
+    Predicate<Member> cut =
+        member ->
+            member
+                    .state
+                    .end()
+                    .filter(end -> end.how() == RankEnd.How.KILLED || end.status() > 0)
+                    .isPresent()
+                && !member.closedAll();
+    note(
+        cut,
+        survivors
+            ? "%s ended without closing NCCL, but no rank is seen waiting because of it"
+            : "%s ended without closing NCCL, but nothing shows a hang before that");
+    long longest =
+        job.members.stream()
+            .flatMap(member -> member.waits.stream())
+            .filter(wait -> wait.strength() != Wait.Strength.INFERRED)
+            .mapToLong(Wait::age)
+            .max()
+            .orElse(0);
     if (longest >= Patience.SECOND && longest < job.patience.stall()) {
-      add("some ranks have waited " + Text.duration(longest) + ", which is less than --stall-after");
+      add(
+          "some ranks have waited "
+              + Text.duration(longest)
+              + ", which is less than --stall-after");
     }
   }
 

@@ -102,7 +102,8 @@ final class OperationWaits {
     for (Party party : group.isPresent() ? member.parties : List.<Party>of()) {
       party.made = party.lane == null ? 0 : party.lane.firstSince(group.get());
     }
-    List<Gpu.Head> heads = member.state.gpu().seen() || anySeen(member) ? member.state.gpu().heads() : List.of();
+    List<Gpu.Head> heads =
+        member.state.gpu().seen() || anySeen(member) ? member.state.gpu().heads() : List.of();
     if (heads.isEmpty()) {
       return;
     }
@@ -154,7 +155,10 @@ final class OperationWaits {
       Member member = party.member;
       boolean gone = member.presence == Member.Presence.ENDED || party.comm.end().isPresent();
       long end = gone ? member.abortedAt().orElse(member.until) : 0;
-      if (gone && party.comparable && party.made > party.finished && party.comm.end().map(OperationWaits::cutShort).orElse(!member.exitedCleanly())
+      if (gone
+          && party.comparable
+          && party.made > party.finished
+          && party.comm.end().map(OperationWaits::cutShort).orElse(!member.exitedCleanly())
           && end - member.state.lastCall() >= Math.max(patience.stall(), Patience.SECOND)
           && member.aligned(end) < cut) {
         first = party;
@@ -190,7 +194,8 @@ final class OperationWaits {
       } else if (party.comparable && party.blindAt(firstUnmatched(party))) {
         unmatched.add(party);
       }
-      if (party.queued != null && (queued == null || party.queued.called() < queued.queued.called())) {
+      if (party.queued != null
+          && (queued == null || party.queued.called() < queued.queued.called())) {
         queued = party;
       }
     }
@@ -206,13 +211,15 @@ final class OperationWaits {
     Member member = party.member;
     Optional<CommEnd> end = party.comm.end();
     if (end.isEmpty()) {
-      return !member.exitedCleanly() || member.still() >= Math.max(patience.settled(), Patience.SECOND / 2);
+      return !member.exitedCleanly()
+          || member.still() >= Math.max(patience.settled(), Patience.SECOND / 2);
     }
     if (end.get().time() < member.state.lastCall()) {
       return false;
     }
     boolean stoodStill = end.get().time() - member.state.lastCall() >= patience.settled();
-    boolean orderly = end.get().how() == CommEnd.How.DESTROY || end.get().how() == CommEnd.How.FINALIZE;
+    boolean orderly =
+        end.get().how() == CommEnd.How.DESTROY || end.get().how() == CommEnd.How.FINALIZE;
     return member.inCall() || stoodStill && (!orderly || party.running != null);
   }
 
@@ -227,14 +234,23 @@ final class OperationWaits {
         // What began after an earlier call failed to may be a symptom of the rank's own stall.
         boolean overtook = firstQueued < party.running.called();
         member.add(
-            new Wait(member, call(party), overtook ? Wait.Strength.WEAK : Wait.Strength.SURE, began(party)));
+            new Wait(
+                member,
+                call(party),
+                overtook ? Wait.Strength.WEAK : Wait.Strength.SURE,
+                began(party)));
         heldUp.add(party.comm.id());
       }
       stuck(member, party.running.called());
     }
     for (Party party : running) {
       if (!heldUp.contains(party.comm.id())) {
-        member.add(new Wait(member, transfer(party, party.running.index()), Wait.Strength.INFERRED, began(party)));
+        member.add(
+            new Wait(
+                member,
+                transfer(party, party.running.index()),
+                Wait.Strength.INFERRED,
+                began(party)));
       }
     }
   }
@@ -278,7 +294,12 @@ final class OperationWaits {
           front.unmade = meeting(party, front.made, other -> other.made);
         }
         boolean connecting = party.queued.state() == Kernel.State.UNLAUNCHED;
-        member.add(new Wait(member, front.unmade, connecting ? Wait.Strength.SURE : Wait.Strength.WEAK, called));
+        member.add(
+            new Wait(
+                member,
+                front.unmade,
+                connecting ? Wait.Strength.SURE : Wait.Strength.WEAK,
+                called));
       }
     }
   }
@@ -314,7 +335,9 @@ final class OperationWaits {
     return front.transfer;
   }
 
-  /** A transfer needs all who are not known to be done with it, and any may be held up elsewhere. */
+  /**
+   * A transfer needs all who are not known to be done with it, and any may be held up elsewhere.
+   */
   private void completeTransfer(Line line, Front front) {
     for (Party party : front.transfer == null ? List.<Party>of() : line.parties) {
       boolean involved =
@@ -333,8 +356,11 @@ final class OperationWaits {
       if (party.running != null) {
         return;
       }
-      if (member.waits.isEmpty() && party.made > party.finished && member.inCall()
-          && member.state.host().creations().isEmpty() && party.comm.end().isEmpty()
+      if (member.waits.isEmpty()
+          && party.made > party.finished
+          && member.inCall()
+          && member.state.host().creations().isEmpty()
+          && party.comm.end().isEmpty()
           && member.lastParty().orElse(null) == party) {
         blocked.add(party);
       }
@@ -359,7 +385,9 @@ final class OperationWaits {
         Front front = fronts.get(party.line);
         long index = party.lane == null ? 0 : party.lane.firstSince(stuckSince.get(member));
         index = Math.max(index, party.finished);
-        if (party.comparable && party.blindAt(index) && index < Math.min(front.made, front.behindFrom)) {
+        if (party.comparable
+            && party.blindAt(index)
+            && index < Math.min(front.made, front.behindFrom)) {
           behind(party, index);
           front.behindFrom = index;
           for (Party other : party.line.parties) {
@@ -385,14 +413,19 @@ final class OperationWaits {
   private void infer(Party party, Front front, long from) {
     long index = Math.max(from, party.finished);
     Member member = party.member;
-    if (party.comparable && party.blindAt(index) && member.cause == null && !member.late && stillWaits(party)) {
+    if (party.comparable
+        && party.blindAt(index)
+        && member.cause == null
+        && !member.late
+        && stillWaits(party)) {
       member.await(front.behind, Wait.Strength.INFERRED, party.lane.madeBy(index));
       stuck(member, party.lane.madeAbout(index));
     }
   }
 
   private Meeting add(Meeting.Type type, Party party, long index) {
-    Meeting meeting = new Meeting(type, party.comm.id(), party.line, () -> Words.call(party, index));
+    Meeting meeting =
+        new Meeting(type, party.comm.id(), party.line, () -> Words.call(party, index));
     meetings.add(meeting);
     return meeting;
   }

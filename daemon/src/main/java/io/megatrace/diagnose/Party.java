@@ -69,7 +69,9 @@ final class Party {
 
   /** Whether the call may end before its partners make theirs. */
   boolean eager(long index) {
-    return arguments(index).filter(call -> gives(call.kind()) && call.bytes() <= EAGER_BYTES).isPresent()
+    return arguments(index)
+            .filter(call -> gives(call.kind()) && call.bytes() <= EAGER_BYTES)
+            .isPresent()
         && !member.inCall();
   }
 

@@ -56,13 +56,18 @@ final class Root {
 
   /** When the first wait began, on the shared clock. */
   long since() {
-    return waits().stream().mapToLong(wait -> wait.member().aligned(wait.since())).min().orElse(Long.MAX_VALUE);
+    return waits().stream()
+        .mapToLong(wait -> wait.member().aligned(wait.since()))
+        .min()
+        .orElse(Long.MAX_VALUE);
   }
 
   /** The meeting that says most: where the most ranks have waited, of those that accuse. */
   Meeting main() {
     return meetings.stream()
-        .max(Comparator.comparing(Meeting::accuses).thenComparingInt(meeting -> meeting.waits.size()))
+        .max(
+            Comparator.comparing(Meeting::accuses)
+                .thenComparingInt(meeting -> meeting.waits.size()))
         .orElse(null);
   }
 

@@ -46,7 +46,9 @@ final class Roots {
     for (Member member : job.members) {
       if (member.cause != null) {
         Root root = root(member.cause.kind(), member);
-        member.awaitedAt.stream().filter(meeting -> !meeting.waits.isEmpty()).forEach(root.meetings::add);
+        member.awaitedAt.stream()
+            .filter(meeting -> !meeting.waits.isEmpty())
+            .forEach(root.meetings::add);
         causes.stream()
             .filter(other -> other.kind == root.kind && together(other, member.cause))
             .findFirst()
@@ -59,10 +61,19 @@ final class Roots {
   private static boolean together(Root root, Departure gone) {
     Departure other = root.members.iterator().next().cause;
     boolean silent = gone.how() == Departure.How.SILENT && other.how() == Departure.How.SILENT;
-    boolean shared = gone.member().awaitedAt.stream().anyMatch(m -> m.type != Type.BEHIND && root.meetings.contains(m));
-    boolean unawaited = gone.member().awaitedAt.stream().noneMatch(Meeting::accuses) || root.meetings.stream().noneMatch(Meeting::accuses);
-    boolean wholeHost = other.member().node == gone.member().node && gone.how() == Departure.How.KILLED && other.how() == gone.how();
-    return silent || shared || (unawaited || wholeHost) && Math.abs(other.aligned() - gone.aligned()) < Patience.SECOND;
+    boolean shared =
+        gone.member().awaitedAt.stream()
+            .anyMatch(m -> m.type != Type.BEHIND && root.meetings.contains(m));
+    boolean unawaited =
+        gone.member().awaitedAt.stream().noneMatch(Meeting::accuses)
+            || root.meetings.stream().noneMatch(Meeting::accuses);
+    boolean wholeHost =
+        other.member().node == gone.member().node
+            && gone.how() == Departure.How.KILLED
+            && other.how() == gone.how();
+    return silent
+        || shared
+        || (unawaited || wholeHost) && Math.abs(other.aligned() - gone.aligned()) < Patience.SECOND;
   }
 
   /** Whether anyone is seen to wait for ranks that are gone. A finished job ends in any order. */
@@ -72,7 +83,8 @@ final class Roots {
     boolean inferred = false;
     for (Node node : root.upstream()) {
       for (Wait wait : node instanceof Member member ? member.waits : List.<Wait>of()) {
-        boolean seen = wait.strength() != Wait.Strength.INFERRED || wait.meeting().type == Type.TRANSFER;
+        boolean seen =
+            wait.strength() != Wait.Strength.INFERRED || wait.meeting().type == Type.TRANSFER;
         if (seen && (!silent || stuck(wait))) {
           return true;
         }
@@ -83,9 +95,11 @@ final class Roots {
       return false;
     }
     long outlived = departures.outlivedByJob(gone);
-    boolean unfinished = gone.how() == Departure.How.CRASHED || root.members.stream().anyMatch(departures::wasAhead);
+    boolean unfinished =
+        gone.how() == Departure.How.CRASHED || root.members.stream().anyMatch(departures::wasAhead);
     return !root.meetings.isEmpty() && departures.distressAfter(gone)
-        || inferred && (unfinished && outlived >= patience.stall() || outlived >= patience.silent());
+        || inferred
+            && (unfinished && outlived >= patience.stall() || outlived >= patience.silent());
   }
 
   /** Whether the rank has stood still in the wait, or has failed. */
@@ -96,7 +110,8 @@ final class Roots {
 
   /** Adds those missing from a meeting that are not in the graph. */
   private void addOutsiders(Meeting meeting) {
-    if (!meeting.quitters.isEmpty() && overdue(meeting, Math.min(patience.stall(), Patience.SECOND))) {
+    if (!meeting.quitters.isEmpty()
+        && overdue(meeting, Math.min(patience.stall(), Patience.SECOND))) {
       Root root = new Root(Kind.EARLY_EXIT, true);
       root.members.addAll(meeting.quitters);
       root.meetings.add(meeting);
@@ -128,7 +143,12 @@ final class Roots {
     }
     long limit = meeting.suspects.isEmpty() ? patience.setUp() : patience.stall();
     if (meeting.type != Type.BEHIND && overdue(meeting, limit)) {
-      Root root = new Root(meeting.type == Type.CREATION ? Kind.INIT_STALL : meeting.type == Type.TRANSFER ? Kind.NETWORK_STALL : Kind.MISSING_CALL, false);
+      Root root =
+          new Root(
+              meeting.type == Type.CREATION
+                  ? Kind.INIT_STALL
+                  : meeting.type == Type.TRANSFER ? Kind.NETWORK_STALL : Kind.MISSING_CALL,
+              false);
       root.meetings.add(meeting);
       root.unsure = meeting.guessed;
       roots.add(root);
@@ -145,10 +165,17 @@ final class Roots {
     }
     Optional<Member> first =
         ends.stream()
-            .flatMap(end -> end.get(0) instanceof Member member ? Optional.of(member).stream() : Optional.<Member>empty().stream())
+            .flatMap(
+                end ->
+                    end.get(0) instanceof Member member
+                        ? Optional.of(member).stream()
+                        : Optional.<Member>empty().stream())
             .filter(member -> awaitedSince(member) < Long.MAX_VALUE)
-            .min(Comparator.comparing((Member member) -> !surelyAwaited(member)).thenComparingLong(this::awaitedSince));
-    if (first.isPresent() && first.get().waits.stream().noneMatch(wait -> wait.meeting().type == Type.TRANSFER)) {
+            .min(
+                Comparator.comparing((Member member) -> !surelyAwaited(member))
+                    .thenComparingLong(this::awaitedSince));
+    if (first.isPresent()
+        && first.get().waits.stream().noneMatch(wait -> wait.meeting().type == Type.TRANSFER)) {
       addMember(first.get());
     } else {
       addTransfers(meetings(knot));
@@ -178,7 +205,11 @@ final class Roots {
   private void addCycle(List<Node> cycle) {
     List<Meeting> meetings = meetings(cycle);
     Set<Member> members = new LinkedHashSet<>();
-    cycle.stream().filter(Member.class::isInstance).map(Member.class::cast).sorted(Comparator.comparingInt(member -> member.rank)).forEach(members::add);
+    cycle.stream()
+        .filter(Member.class::isInstance)
+        .map(Member.class::cast)
+        .sorted(Comparator.comparingInt(member -> member.rank))
+        .forEach(members::add);
     boolean connecting = connecting(meetings);
     long limit = connecting ? patience.setUp() : patience.stall();
     if (meetings.stream().noneMatch(meeting -> overdue(meeting, limit))
@@ -186,11 +217,20 @@ final class Roots {
       return;
     }
     Meeting creation =
-        meetings.stream().filter(meeting -> meeting.type == Type.CREATION).max(Comparator.comparingInt(meeting -> meeting.waits.size())).orElse(null);
+        meetings.stream()
+            .filter(meeting -> meeting.type == Type.CREATION)
+            .max(Comparator.comparingInt(meeting -> meeting.waits.size()))
+            .orElse(null);
     boolean onlyCreations = meetings.stream().allMatch(meeting -> meeting.type == Type.CREATION);
     // A few ranks that went elsewhere while most wait to create a communicator did not join it.
-    boolean strays = creation != null && 2 * creation.waits.size() >= members.size() + (onlyCreations ? 1 : 0);
-    Root root = new Root(connecting ? Kind.NETWORK_STALL : strays || onlyCreations ? Kind.INIT_STALL : Kind.DEADLOCK, !connecting);
+    boolean strays =
+        creation != null && 2 * creation.waits.size() >= members.size() + (onlyCreations ? 1 : 0);
+    Root root =
+        new Root(
+            connecting
+                ? Kind.NETWORK_STALL
+                : strays || onlyCreations ? Kind.INIT_STALL : Kind.DEADLOCK,
+            !connecting);
     if (strays) {
       members.retainAll(Set.copyOf(creation.missing));
     }
@@ -205,16 +245,24 @@ final class Roots {
       return false;
     }
     List<Host.Unaddressed> calls =
-        meetings.stream().flatMap(meeting -> meeting.waiters().get(0).state.host().unaddressed().stream()).toList();
-    return calls.stream().anyMatch(call -> call.sends() > 0) && calls.stream().anyMatch(call -> call.receives() > 0);
+        meetings.stream()
+            .flatMap(meeting -> meeting.waiters().get(0).state.host().unaddressed().stream())
+            .toList();
+    return calls.stream().anyMatch(call -> call.sends() > 0)
+        && calls.stream().anyMatch(call -> call.receives() > 0);
   }
 
   /** Whether the rank is gone, or has been held for so long that it cannot be passing through. */
   private boolean heldSince(Member member, long limit) {
     boolean kernels = member.state.gpu().seen();
-    long moved = kernels ? Math.max(member.state.gpu().lastReport(), member.state.transfers().lastMoved()) : member.state.lastCall();
+    long moved =
+        kernels
+            ? Math.max(member.state.gpu().lastReport(), member.state.transfers().lastMoved())
+            : member.state.lastCall();
     return departures.of(member) != null
-        || member.until - moved >= limit && member.waits.stream().allMatch(wait -> wait.strength() != Wait.Strength.SURE || wait.age() >= limit);
+        || member.until - moved >= limit
+            && member.waits.stream()
+                .allMatch(wait -> wait.strength() != Wait.Strength.SURE || wait.age() >= limit);
   }
 
   private void addTransfers(List<Meeting> meetings) {
@@ -229,8 +277,16 @@ final class Roots {
       }
     }
     boolean held = root.members.stream().allMatch(member -> heldSince(member, patience.stall()));
-    if (overdue && held && root.waits().stream().allMatch(wait -> departures.of(wait.member()) != null || wait.age() >= patience.stall())) {
-      root.unsure = root.meetings.stream().anyMatch(meeting -> hidesPartner(meeting.line) || meeting.missing.size() > meeting.waits.size());
+    if (overdue
+        && held
+        && root.waits().stream()
+            .allMatch(
+                wait -> departures.of(wait.member()) != null || wait.age() >= patience.stall())) {
+      root.unsure =
+          root.meetings.stream()
+              .anyMatch(
+                  meeting ->
+                      hidesPartner(meeting.line) || meeting.missing.size() > meeting.waits.size());
       roots.add(root);
     }
   }
@@ -239,9 +295,13 @@ final class Roots {
     if (member.cause != null) {
       return;
     }
-    List<Meeting> accusing = member.awaitedAt.stream().filter(meeting -> meeting.accuses() && !meeting.waits.isEmpty()).toList();
+    List<Meeting> accusing =
+        member.awaitedAt.stream()
+            .filter(meeting -> meeting.accuses() && !meeting.waits.isEmpty())
+            .toList();
     if (accusing.isEmpty()) {
-      if (roots.isEmpty() || member.awaitedAt.stream().noneMatch(roots.get(roots.size() - 1).meetings::contains)) {
+      if (roots.isEmpty()
+          || member.awaitedAt.stream().noneMatch(roots.get(roots.size() - 1).meetings::contains)) {
         addTransfers(member.awaitedAt);
       }
       return;
@@ -251,7 +311,13 @@ final class Roots {
     Root root = root(blamesOthers ? Kind.NETWORK_STALL : kind(member, accusing), member);
     root.accuses = !blamesOthers;
     root.unsure = blamesOthers;
-    accusing.stream().filter(meeting -> blamesOthers ? overdue(meeting, patience.stall()) : keptWaiting(member, meeting, root.kind)).forEach(root.meetings::add);
+    accusing.stream()
+        .filter(
+            meeting ->
+                blamesOthers
+                    ? overdue(meeting, patience.stall())
+                    : keptWaiting(member, meeting, root.kind))
+        .forEach(root.meetings::add);
     if (!root.meetings.isEmpty()) {
       weigh(root, member);
       roots.add(root);
@@ -259,19 +325,38 @@ final class Roots {
   }
 
   private static Kind kind(Member member, List<Meeting> accusing) {
-    if (accusing.stream().anyMatch(meeting -> party(member, meeting).filter(party -> party.arrived() < party.made).isPresent())) {
+    if (accusing.stream()
+        .anyMatch(
+            meeting ->
+                party(member, meeting).filter(party -> party.arrived() < party.made).isPresent())) {
       return Kind.GPU_STALL;
     }
-    if (accusing.stream().anyMatch(meeting -> meeting.type == Type.CREATION) || member.inCall() && !member.state.host().creations().isEmpty()) {
+    if (accusing.stream().anyMatch(meeting -> meeting.type == Type.CREATION)
+        || member.inCall() && !member.state.host().creations().isEmpty()) {
       return Kind.INIT_STALL;
     }
     Optional<Host.Failure> failure = member.state.host().failure();
     boolean skippedByFailure =
         accusing.stream()
             .flatMap(meeting -> party(member, meeting).stream())
-            .anyMatch(party -> party.lane != null && party.lane.skipped() > 0
-                && failure.filter(f -> f.comm() == party.comm.id() && f.time() >= party.lane.madeBy(party.lane.oldest())).isPresent()
-                && party.line.parties.stream().limit(8).anyMatch(other -> other.lane != null && other.lane.calls() + other.lane.skipped() <= party.made + party.lane.skipped() && other.made > party.made));
+            .anyMatch(
+                party ->
+                    party.lane != null
+                        && party.lane.skipped() > 0
+                        && failure
+                            .filter(
+                                f ->
+                                    f.comm() == party.comm.id()
+                                        && f.time() >= party.lane.madeBy(party.lane.oldest()))
+                            .isPresent()
+                        && party.line.parties.stream()
+                            .limit(8)
+                            .anyMatch(
+                                other ->
+                                    other.lane != null
+                                        && other.lane.calls() + other.lane.skipped()
+                                            <= party.made + party.lane.skipped()
+                                        && other.made > party.made));
     return skippedByFailure ? Kind.FAILED_CALL : Kind.MISSING_CALL;
   }
 
@@ -289,43 +374,75 @@ final class Roots {
     long limit = Math.min(patience.stall(), wait.age());
     long seenMissing = member.aligned(member.until) - wait.member().aligned(wait.since());
     if (member.late || departures.of(member) != null) {
-      return member.late || Math.min(seenMissing, member.still()) >= Math.min(limit, patience.settled());
+      return member.late
+          || Math.min(seenMissing, member.still()) >= Math.min(limit, patience.settled());
     }
     // Until the communicator exists, its members share no moment to compare their clocks by.
     if (meeting.type != Type.CREATION && seenMissing < limit / 2) {
       return false;
     }
     if (kind == Kind.GPU_STALL) {
-      return member.until - member.state.gpu().lastReport() >= limit && party(member, meeting).map(party -> party.queued == null || member.until - party.queued.called() >= limit / 2).orElse(true);
+      return member.until - member.state.gpu().lastReport() >= limit
+          && party(member, meeting)
+              .map(
+                  party ->
+                      party.queued == null || member.until - party.queued.called() >= limit / 2)
+              .orElse(true);
     }
     if (member.still() >= limit) {
       return true;
     }
-    // It is busy elsewhere, as a pipeline stage is, so the wait must be long by the line's standard.
+    // It is busy elsewhere, as a pipeline stage is, so the wait must be long by the line's
+    // standard.
     Party party = party(member, meeting).filter(side -> side.made > 1).orElse(null);
-    long usual = party == null ? patience.setUp() : Math.max(patience.stall(), 2 * party.lane.longestGap());
-    return wait.age() >= usual && member.until - party(member, meeting).map(Party::lastCall).orElse(0L) >= usual;
+    long usual =
+        party == null ? patience.setUp() : Math.max(patience.stall(), 2 * party.lane.longestGap());
+    return wait.age() >= usual
+        && member.until - party(member, meeting).map(Party::lastCall).orElse(0L) >= usual;
   }
 
   /** Marks a root whose rank may be blocked in an operation that looks complete. */
   private void weigh(Root root, Member member) {
-    Party last = member.lastParty().orElse(null);
     if (root.kind == Kind.GPU_STALL) {
-      long queued = member.parties.stream().filter(party -> party.queued != null).mapToLong(party -> party.queued.called()).min().orElseThrow();
+      long queued =
+          member.parties.stream()
+              .filter(party -> party.queued != null)
+              .mapToLong(party -> party.queued.called())
+              .min()
+              .orElseThrow();
       for (Party party : member.parties) {
-        boolean blind = party.blindAt(party.arrived() - 1) && party.lane.madeBy(party.arrived() - 1) < queued;
-        root.unsure |= blind && party.line.parties.stream().limit(64).anyMatch(other -> other != party && other.member.waits.isEmpty());
+        boolean blind =
+            party.blindAt(party.arrived() - 1) && party.lane.madeBy(party.arrived() - 1) < queued;
+        root.unsure |=
+            blind
+                && party.line.parties.stream()
+                    .limit(64)
+                    .anyMatch(other -> other != party && other.member.waits.isEmpty());
         root.accuses &= !(blind && member.state.gpu().busy(party.comm.id()));
       }
       root.unsure |= !root.accuses;
     } else if (root.kind == Kind.MISSING_CALL || root.kind == Kind.INIT_STALL) {
       root.unsure |= unpaired(member);
-      boolean elsewhere = last != null && last.blindAt(last.made - 1) && root.meetings.stream().noneMatch(meeting -> meeting.line == last.line);
-      if (root.kind == Kind.MISSING_CALL && elsewhere && !unpaired(member) && (hidesPartner(last.line) || stoppedTogether(last.line))) {
+      if (root.kind == Kind.MISSING_CALL && !root.unsure && mayBeHeld(member, root)) {
         root.unsure = true;
         root.accuses = false;
       }
     }
+  }
+
+  /** Whether something suggests that one of the rank's last operations never ended. */
+  private boolean mayBeHeld(Member member, Root root) {
+    Party last = member.lastParty().orElse(null);
+    for (Party party : member.parties) {
+      boolean open =
+          party.blindAt(party.made - 1)
+              && last.lastCall() - party.lastCall() < Patience.SECOND
+              && root.meetings.stream().noneMatch(meeting -> meeting.line == party.line);
+      if (open && (stoppedTogether(party.line) || party == last && hidesPartner(party.line))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** Whether its last call was a send or a receive whose peer is not known. */
@@ -333,18 +450,30 @@ final class Roots {
     Operation last = member.state.lastOperation().orElse(null);
     return last != null
         && last.kind().pointToPoint()
-        && member.state.comms().stream().anyMatch(comm -> comm.id() == last.comm() && comm.has(CommState.Trait.UNPAIRED));
+        && member.state.comms().stream()
+            .anyMatch(comm -> comm.id() == last.comm() && comm.has(CommState.Trait.UNPAIRED));
   }
 
   private boolean hidesPartner(Line line) {
-    return hidesPartner.computeIfAbsent(line, key -> line.unlogged() > 0 || line.parties.stream().anyMatch(party -> !party.certain()));
+    return hidesPartner.computeIfAbsent(
+        line,
+        key -> line.unlogged() > 0 || line.parties.stream().anyMatch(party -> !party.certain()));
   }
 
-  /** Had the line's last operation ended, its other ranks would have gone on to wait somewhere. */
+  /** Most of a line's ranks seldom go missing at once, unless its last operation holds them. */
   private boolean stoppedTogether(Line line) {
     return stoppedTogether.computeIfAbsent(
         line,
-        key -> line.parties.size() > 1 && line.parties.stream().allMatch(party -> party.member.waits.isEmpty() && !party.member.exitedCleanly() && party.member.lastParty().orElse(null) == party));
+        key ->
+            2 * line.parties.stream().filter(party -> missingElsewhere(party.member, line)).count()
+                > Math.max(2, line.parties.size()));
+  }
+
+  private static boolean missingElsewhere(Member member, Line line) {
+    return member.waits.isEmpty()
+        && member.awaitedAt.stream()
+            .anyMatch(
+                meeting -> meeting.accuses() && meeting.line != line && !meeting.waits.isEmpty());
   }
 
   private static Root root(Kind kind, Member member) {

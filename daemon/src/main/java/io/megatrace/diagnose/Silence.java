@@ -12,34 +12,72 @@ final class Silence {
 
   static Optional<Finding> find(Job job) {
     List<Member> present =
-        job.members.stream().filter(member -> member.presence != Member.Presence.UNSEEN && !finished(member)).toList();
-    if (present.isEmpty() || job.members.stream().anyMatch(member -> member.presence == Member.Presence.UNSEEN)
+        job.members.stream()
+            .filter(member -> member.presence != Member.Presence.UNSEEN && !finished(member))
+            .toList();
+    if (present.isEmpty()
+        || job.members.stream().anyMatch(member -> member.presence == Member.Presence.UNSEEN)
         || present.stream().allMatch(member -> member.state.comms().isEmpty())) {
       return Optional.empty();
     }
-    Member newest = job.members.stream().max(Comparator.comparingLong(member -> member.aligned(member.state.lastProgress()))).orElseThrow();
+    Member newest =
+        job.members.stream()
+            .max(Comparator.comparingLong(member -> member.aligned(member.state.lastProgress())))
+            .orElseThrow();
     long since = newest.aligned(newest.state.lastProgress());
-    long quiet = present.stream().mapToLong(member -> Math.min(member.still(), member.aligned(member.until) - since)).max().orElseThrow();
+    long quiet =
+        present.stream()
+            .mapToLong(member -> Math.min(member.still(), member.aligned(member.until) - since))
+            .max()
+            .orElseThrow();
     if (quiet < job.patience.silent()) {
       return Optional.empty();
     }
     boolean kernels = present.stream().allMatch(member -> member.state.gpu().seen());
     List<String> evidence = new ArrayList<>(Evidence.about(newest));
-    List<Integer> queued = Words.numbers(present.stream().filter(member -> member.parties.stream().anyMatch(party -> party.queued != null)).toList());
+    List<Integer> queued =
+        Words.numbers(
+            present.stream()
+                .filter(member -> member.parties.stream().anyMatch(party -> party.queued != null))
+                .toList());
     if (!queued.isEmpty()) {
-      evidence.add(Words.ranks(queued, "has", "have") + " kernels enqueued that no GPU has started");
+      evidence.add(
+          Words.ranks(queued, "has", "have") + " kernels enqueued that no GPU has started");
     }
-    String summary = "nothing has happened in NCCL for " + Text.duration(quiet) + " on " + Words.ranks(Words.numbers(present)) + ", and no rank is seen to wait for another"
-        + (kernels ? "" : "; MEGATRACE_DETAIL=gpu would show more");
+    String summary =
+        "nothing has happened in NCCL for "
+            + Text.duration(quiet)
+            + " on "
+            + Words.ranks(Words.numbers(present))
+            + ", and no rank is seen to wait for another"
+            + (kernels ? "" : "; MEGATRACE_DETAIL=gpu would show more");
     String advice =
         kernels
-            ? "No NCCL kernel is seen running, so take a few ranks' stacks: the job is idle, or stuck outside NCCL. Annotations would show where, and MEGATRACE_DETAIL=network whether data still moves."
-            : "Run with MEGATRACE_DETAIL=gpu to tell an idle job from a stalled GPU, a stalled network or a deadlock.";
+            ? "No NCCL kernel is seen running, so take a few ranks' stacks: the job is idle, or"
+                + " stuck outside NCCL. Annotations would show where, and"
+                + " MEGATRACE_DETAIL=network whether data still moves."
+            : "Run with MEGATRACE_DETAIL=gpu to tell an idle job from a stalled GPU, a stalled"
+                + " network or a deadlock.";
     return Optional.of(
-        new Finding(Kind.SILENT, List.of(), List.of(), Words.sentence(summary), List.of(), 0, "", since, quiet, 0, false, List.of(), evidence.stream().map(Words::sentence).toList(), advice));
+        new Finding(
+            Kind.SILENT,
+            List.of(),
+            List.of(),
+            Words.sentence(summary),
+            List.of(),
+            0,
+            "",
+            since,
+            quiet,
+            0,
+            false,
+            List.of(),
+            evidence.stream().map(Words::sentence).toList(),
+            advice));
   }
 
   private static boolean finished(Member member) {
-    return member.exitedCleanly() || member.closedAll() && member.abortedAt().isEmpty() && !member.inCall();
+    return member.exitedCleanly()
+        || member.closedAll() && member.abortedAt().isEmpty() && !member.inCall();
   }
 }

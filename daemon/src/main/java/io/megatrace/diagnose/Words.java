@@ -25,7 +25,10 @@ final class Words {
   }
 
   static List<RankInfo> places(Collection<Member> members) {
-    return members.stream().map(member -> member.state.info()).sorted((a, b) -> Integer.compare(a.rank(), b.rank())).toList();
+    return members.stream()
+        .map(member -> member.state.info())
+        .sorted((a, b) -> Integer.compare(a.rank(), b.rank()))
+        .toList();
   }
 
   /** For example {@code rank 2} or {@code ranks 0-3, 7}. */
@@ -49,15 +52,24 @@ final class Words {
   /** A party's call, numbered as in the rank log, or as a message from 1. */
   static String call(Party party, long index) {
     Optional<Arguments> arguments = party.arguments(index);
-    for (int i = 0; arguments.isEmpty() && party.line.collective() && i < party.line.parties.size(); i++) {
+    for (int i = 0;
+        arguments.isEmpty() && party.line.collective() && i < party.line.parties.size();
+        i++) {
       arguments = party.line.parties.get(i).arguments(index);
     }
     String details = arguments.map(call -> " (" + call.describe() + ")").orElse("");
     String replay = Lane.replays(party.key) ? " of a graph" : "";
     if (party.line.collective()) {
-      return arguments.map(call -> call.kind().label()).orElse("collective") + " #" + opCount(party, index) + replay + details;
+      return arguments.map(call -> call.kind().label()).orElse("collective")
+          + " #"
+          + opCount(party, index)
+          + replay
+          + details;
     }
-    return (Lane.sends(party.key) ? "Send of " : "Recv of ") + message(party, index) + replay + details;
+    return (Lane.sends(party.key) ? "Send of " : "Recv of ")
+        + message(party, index)
+        + replay
+        + details;
   }
 
   static long opCount(Party party, long index) {
@@ -74,28 +86,41 @@ final class Words {
             .findFirst()
             .orElse("the communicator's rank " + Lane.peer(party.key));
     boolean sends = Lane.sends(party.key);
-    return "message " + (opCount(party, index) + 1) + " from " + (sends ? own : peer) + " to " + (sends ? peer : own);
+    return "message "
+        + (opCount(party, index) + 1)
+        + " from "
+        + (sends ? own : peer)
+        + " to "
+        + (sends ? peer : own);
   }
 
   static String call(Operation op) {
-    String name = op.kind().pointToPoint() ? op.kind().label() : op.kind().label() + " #" + op.opCount();
+    String name =
+        op.kind().pointToPoint() ? op.kind().label() : op.kind().label() + " #" + op.opCount();
     return name + " (" + Arguments.of(op).describe() + ")";
   }
 
   static String creation(CommBegin begin) {
     return begin.how() == CommBegin.How.SPLIT
         ? "split " + begin.ordinal() + " of " + comm(begin.parent())
-        : "the creation of " + comm(begin.comm()) + (begin.size() > 0 ? " (" + Text.count(begin.size(), "rank") + ")" : "");
+        : "the creation of "
+            + comm(begin.comm())
+            + (begin.size() > 0 ? " (" + Text.count(begin.size(), "rank") + ")" : "");
   }
 
   static String unaddressed(Host.Unaddressed calls) {
     String sends = calls.sends() == 0 ? "" : Text.count(calls.sends(), "Send");
     String receives = calls.receives() == 0 ? "" : Text.count(calls.receives(), "Recv");
-    return "a group of " + sends + (sends.isEmpty() || receives.isEmpty() ? "" : " and ") + receives + " that is still connecting";
+    return "a group of "
+        + sends
+        + (sends.isEmpty() || receives.isEmpty() ? "" : " and ")
+        + receives
+        + " that is still connecting";
   }
 
   /** A meeting's call, with its communicator unless that is part of it. */
   static String at(Meeting meeting) {
-    return meeting.call() + (meeting.type == Meeting.Type.CREATION ? "" : " on " + comm(meeting.comm));
+    return meeting.call()
+        + (meeting.type == Meeting.Type.CREATION ? "" : " on " + comm(meeting.comm));
   }
 }

@@ -1,6 +1,7 @@
 package io.megatrace.source;
 
 import io.megatrace.diagnose.Diagnosis;
+import io.megatrace.diagnose.History;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.state.NodeState;
@@ -20,9 +21,14 @@ import java.util.List;
 public record States(List<NodeState> nodes, long now, List<String> notes, boolean standstill) {
   /** The verdict, with these notes among its own. */
   public Verdict diagnose(Thresholds thresholds) {
+    return diagnose(thresholds, History.NONE);
+  }
+
+  /** The same, with the events in which to look up a mismatch that happened long ago. */
+  public Verdict diagnose(Thresholds thresholds, History history) {
     Thresholds applied =
         standstill ? new Thresholds(Duration.ZERO, thresholds.silentAfter()) : thresholds;
-    Verdict verdict = Diagnosis.diagnose(nodes, now, applied);
+    Verdict verdict = Diagnosis.diagnose(nodes, now, applied, history);
     List<String> all = new ArrayList<>(notes);
     all.addAll(verdict.notes());
     return new Verdict(verdict.findings(), all);

@@ -75,7 +75,9 @@ public record Arguments(long count, long shape) {
 
   /** A number that is equal on all sides of a sound operation that was seen through one door. */
   static long essence(long count, long shape) {
-    return pointToPoint(shape) ? bytes(count, shape) : count * 0x9e3779b97f4a7c15L + (shape & ~TUNING);
+    return pointToPoint(shape)
+        ? bytes(count, shape)
+        : count * 0x9e3779b97f4a7c15L + (shape & ~TUNING);
   }
 
   /** How two calls differ, or null. What one side did not see is no difference. */

@@ -32,8 +32,8 @@ public final class CommState {
   private final long id;
   private final int generation;
 
-  /** How many losses of calls came before it was made. */
-  private final long lossesBefore;
+  /** The number of the rank's latest loss that may have taken calls on it, or 0. */
+  private long lastLoss;
 
   private int size = Event.UNKNOWN;
   private int rank = Event.UNKNOWN;
@@ -45,10 +45,9 @@ public final class CommState {
   private CommEnd.How endHow;
   private long endTime;
 
-  CommState(long id, int generation, long lossesBefore) {
+  CommState(long id, int generation) {
     this.id = id;
     this.generation = generation;
-    this.lossesBefore = lossesBefore;
   }
 
   /** Equal on all members. */
@@ -106,9 +105,13 @@ public final class CommState {
     return lanes.get(key);
   }
 
-  /** How many losses of calls cannot have hidden the newest call of a lane, which may be null. */
-  long lossesSurvived(Lane lane) {
-    return lane == null ? lossesBefore : lane.lossesSurvived();
+  /** Whether calls on it were lost after the newest of a lane, which may be null. */
+  boolean mayLack(Lane lane) {
+    return (lane == null ? 0 : lane.lossesSurvived()) < lastLoss;
+  }
+
+  void lostCalls(long loss) {
+    lastLoss = loss;
   }
 
   long lastUsed() {
@@ -169,7 +172,7 @@ public final class CommState {
   void write(StateOutput out, long origin) {
     out.bits(id);
     out.number(generation);
-    out.number(lossesBefore);
+    out.number(lastLoss);
     out.number(size);
     out.number(rank);
     out.number(nodes);
@@ -188,7 +191,8 @@ public final class CommState {
   }
 
   static CommState read(StateInput in, long origin) throws IOException {
-    CommState comm = new CommState(in.bits(), in.integer(), in.number());
+    CommState comm = new CommState(in.bits(), in.integer());
+    comm.lastLoss = in.number();
     comm.size = in.integer();
     comm.rank = in.integer();
     comm.nodes = in.integer();

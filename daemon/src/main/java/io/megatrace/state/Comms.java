@@ -41,11 +41,11 @@ final class Comms {
   /** The communicator with this id, made up if its creation was not seen. */
   CommState getOrAdd(long id) {
     CommState comm = table.get(id);
-    return comm == null ? add(new CommState(id, 0, 0)) : comm;
+    return comm == null ? add(new CommState(id, 0)) : comm;
   }
 
   /** The communicator that a creation is about. An id can come again once its owner has ended. */
-  CommState create(long id, long losses) {
+  CommState create(long id) {
     CommState old = table.get(id);
     if (old != null && !old.ended()) {
       return old;
@@ -53,7 +53,7 @@ final class Comms {
     if (old != null) {
       remove(old);
     }
-    return add(new CommState(id, old == null ? 0 : old.generation() + 1, losses));
+    return add(new CommState(id, old == null ? 0 : old.generation() + 1));
   }
 
   /** The lane of an operation, or null if it needs no partner or cannot be paired with one. */

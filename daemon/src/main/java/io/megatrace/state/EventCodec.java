@@ -86,10 +86,21 @@ final class EventCodec {
   static Operation readOperation(StateInput in, Operation previous) throws IOException {
     Operation base = previous == null ? FIRST : previous;
     return new Operation(
-        base.time() + in.number(), base.id() + in.number(), base.thread() + in.integer(),
-        base.comm() + in.number(), in.constant(KINDS), base.opCount() + in.number(),
-        base.sequence() + in.number(), in.number(), in.integer(), in.integer(), in.integer(),
-        base.stream() + in.number(), base.sendBuffer() + in.number(),
-        base.recvBuffer() + in.number(), base.group() + in.number(), in.integer());
+        base.time() + in.number(),
+        base.id() + in.number(),
+        base.thread() + in.integer(),
+        base.comm() + in.number(),
+        in.constant(KINDS),
+        base.opCount() + in.number(),
+        base.sequence() + in.number(),
+        in.number(),
+        in.integer(),
+        in.integer(),
+        in.integer(),
+        base.stream() + in.number(),
+        base.sendBuffer() + in.number(),
+        base.recvBuffer() + in.number(),
+        base.group() + in.number(),
+        in.integer());
   }
 }

@@ -98,7 +98,8 @@ public final class Gpu {
       }
       if (kernel.state() != Kernel.State.UNKNOWN) {
         heads.add(
-            new Head(entry.op(), entry.index(), entry.called(), kernel.state(), kernel.startTime()));
+            new Head(
+                entry.op(), entry.index(), entry.called(), kernel.state(), kernel.startTime()));
       }
     }
     return heads;

@@ -348,8 +348,14 @@ public final class Host {
     for (int left = in.size(MAX_CREATIONS); left > 0; left--) {
       creations.add(
           new CommBegin(
-              in.number(), in.number(), in.bits(), in.constant(CREATIONS), in.bits(),
-              in.integer(), in.integer(), in.integer()));
+              in.number(),
+              in.number(),
+              in.bits(),
+              in.constant(CREATIONS),
+              in.bits(),
+              in.integer(),
+              in.integer(),
+              in.integer()));
     }
     creationsFailed = in.flag();
     if (in.flag()) {

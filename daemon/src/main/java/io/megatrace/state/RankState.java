@@ -29,6 +29,9 @@ import java.util.function.Consumer;
  * has run. Times are on the clock of the rank's host. It is not thread-safe.
  */
 public final class RankState implements Consumer<Event> {
+  /** Up to about this many communicators each have their own table of newest calls. */
+  private static final int SHELVED_COMMS = 32;
+
   final Comms comms = new Comms();
   private final Timing timing;
   private final Gpu gpu;
@@ -47,6 +50,8 @@ public final class RankState implements Consumer<Event> {
 
   /** How many losses may have hidden a rank's newest calls. */
   private long losses;
+
+  private long lossesAtLastCall;
 
   /** The state of a rank that has done nothing yet. */
   public RankState() {
@@ -106,7 +111,7 @@ public final class RankState implements Consumer<Event> {
     } else if (event instanceof CommBegin begin) {
       begun(begin);
     } else if (event instanceof CommReady ready) {
-      comms.create(ready.comm(), losses).ready(ready);
+      comms.create(ready.comm()).ready(ready);
       host.created(ready.comm());
       lastCall = Math.max(lastCall, ready.time());
     } else if (event instanceof CommEnd ended && comms.get(ended.comm()) != null) {
@@ -133,9 +138,11 @@ public final class RankState implements Consumer<Event> {
     totals.add(op);
     Lane lane = comms.lane(comm, op);
     host.enter(op, lane);
-    // A recovered call is the newest despite the loss, which may be reported just after it.
-    long outdated = op.is(Operation.RECOVERED) ? losses + 1 : losses;
-    return lane == null ? -1 : lane.add(op, groupTime, outdated);
+    lossesAtLastCall = losses;
+    if (op.is(Operation.RECOVERED)) {
+      comm.lostCalls(losses);
+    }
+    return lane == null ? -1 : lane.add(op, groupTime, losses);
   }
 
   private void started(SpanStart span) {
@@ -159,7 +166,7 @@ public final class RankState implements Consumer<Event> {
 
   private void begun(CommBegin begin) {
     if (begin.comm() != 0) {
-      comms.create(begin.comm(), losses).begin(begin);
+      comms.create(begin.comm()).begin(begin);
     }
     CommState parent = comms.get(begin.parent());
     if (parent != null) {
@@ -176,6 +183,10 @@ public final class RankState implements Consumer<Event> {
     boolean callsIntact =
         loss.cause() == Loss.Cause.RING_FULL && loss.records() > 0 && loss.operations() == 0;
     losses += callsIntact ? 0 : 1;
+    // A full ring leaves each communicator's newest calls, so one with none recovered lost none.
+    if (!callsIntact && (loss.cause() != Loss.Cause.RING_FULL || comms().size() > SHELVED_COMMS)) {
+      comms().forEach(comm -> comm.lostCalls(losses));
+    }
     host.forget();
     transfers.forget();
     annotations.forget();
@@ -243,7 +254,7 @@ public final class RankState implements Consumer<Event> {
 
   /** Whether a loss may hide the newest calls of a lane; null stands for one with no call seen. */
   public boolean mayLack(CommState comm, Lane lane) {
-    return comm.lossesSurvived(lane) < losses;
+    return lossesAtLastCall < losses || comm.mayLack(lane);
   }
 
   /** Its communicators: those in use, and the last few that ended. */
@@ -301,6 +312,7 @@ public final class RankState implements Consumer<Event> {
     out.number(lostRecords);
     out.number(lostOperations);
     out.number(losses);
+    out.number(lossesAtLastCall);
     totals.write(out);
     comms.write(out, lastCall);
     host.write(out, lastCall);
@@ -321,6 +333,7 @@ public final class RankState implements Consumer<Event> {
     state.lostRecords = in.number();
     state.lostOperations = in.number();
     state.losses = in.number();
+    state.lossesAtLastCall = in.number();
     state.totals.read(in);
     state.comms.read(in, state.lastCall);
     state.host.read(in, state.lastCall);
