@@ -141,7 +141,6 @@
             <goals><goal>copy-dependencies</goal></goals>
             <configuration>
               <includeScope>runtime</includeScope>
-              <outputDirectory>${megatrace.home}/lib/java</outputDirectory>
             </configuration>
           </execution>
         </executions>
@@ -155,9 +154,10 @@
             <goals><goal>run</goal></goals>
             <configuration>
               <target>
-                <copy file="${project.build.directory}/megatrace.jar" todir="${megatrace.home}/lib/java" overwrite="true"/>
-                <copy todir="${megatrace.home}/bin" overwrite="true"><fileset dir="src/main/bin"/></copy>
-                <chmod dir="${megatrace.home}/bin" includes="*" perm="755"/>
+                <ant antfile="src/main/tree/build.xml" dir="${project.basedir}">
+                  <property name="home" location="${megatrace.home}"/>
+                  <property name="build" location="${project.build.directory}"/>
+                </ant>
               </target>
             </configuration>
           </execution>

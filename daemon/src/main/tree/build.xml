@@ -1,0 +1,69 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Lays out all of the installable tree but the C libraries. Maven calls this from daemon/. -->
+<project name="tree" default="tree">
+  <property name="jars" location="${build}/dependency"/>
+  <property name="java" location="${home}/lib/java"/>
+  <property name="share" location="${home}/share"/>
+
+  <target name="tree" depends="commands,jars,runtime,documents"/>
+
+  <target name="commands">
+    <copy todir="${home}/bin" overwrite="true"><fileset dir="src/main/bin"/></copy>
+    <chmod dir="${home}/bin" includes="*" perm="755"/>
+  </target>
+
+  <macrodef name="trim">
+    <attribute name="jar"/>
+    <element name="patterns" implicit="true"/>
+    <sequential>
+      <local name="name"/>
+      <pathconvert property="name">
+        <fileset dir="${jars}" includes="@{jar}-*.jar"/>
+        <flattenmapper/>
+      </pathconvert>
+      <zip destfile="${java}/${name}" filesonly="true">
+        <zipfileset src="${jars}/${name}"><patterns/></zipfileset>
+      </zip>
+    </sequential>
+  </macrodef>
+
+  <!-- The native libraries that stay are those for Linux on x86-64 and aarch64. -->
+  <target name="jars">
+    <copy file="${build}/megatrace.jar" todir="${java}" overwrite="true"/>
+    <copy todir="${java}" granularity="0">
+      <fileset dir="${jars}" excludes="echarts-*,zstd-jni-*,snappy-java-*"/>
+    </copy>
+    <trim jar="echarts">
+      <include name="META-INF/maven/**"/>
+      <include name="**/dist/echarts.min.js"/>
+      <include name="**/LICENSE*"/>
+      <include name="**/NOTICE"/>
+    </trim>
+    <trim jar="zstd-jni">
+      <include name="META-INF/**"/>
+      <include name="**/*.class"/>
+      <include name="linux/amd64/*"/>
+      <include name="linux/aarch64/*"/>
+    </trim>
+    <trim jar="snappy-java">
+      <include name="META-INF/**"/>
+      <include name="org/xerial/snappy/*"/>
+      <include name="**/*.class"/>
+      <include name="**/Linux/x86_64/*"/>
+      <include name="**/Linux/aarch64/*"/>
+    </trim>
+  </target>
+
+  <target name="runtime">
+    <exec executable="sh" failonerror="true">
+      <arg file="src/main/tree/link-runtime"/>
+      <arg file="${java.home}"/>
+      <arg file="${home}/runtime"/>
+    </exec>
+  </target>
+
+  <target name="documents">
+    <sync todir="${share}/megatrace/deploy"><fileset dir="deploy" excludes="**/*.test.yml"/></sync>
+    <sync todir="${share}/doc/megatrace"><fileset dir=".." includes="README.md,docs/**"/></sync>
+  </target>
+</project>
