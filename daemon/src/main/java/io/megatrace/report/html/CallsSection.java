@@ -32,6 +32,9 @@ final class CallsSection {
   private final long origin;
   private final Map<Long, String> commNames = new HashMap<>();
 
+  /** A smaller delay is not marked, so that the large ones stand out. */
+  private long lateNanos = LATE_NANOS;
+
   /**
    * Compares ranks whose histories have been replayed, the culprits first.
    *
@@ -61,7 +64,12 @@ final class CallsSection {
       html.close();
     }
     html.close();
-    CallAlignment.of(shown).forEach(row -> row(html, row));
+    List<Entry[]> rows = CallAlignment.of(shown);
+    for (Entry[] row : rows) {
+      long late = row[0] == null ? 0 : lateness(row[0], row[row.length - 1]);
+      lateNanos = Math.max(lateNanos, late / 10);
+    }
+    rows.forEach(row -> row(html, row));
     laterCalls(html, shown);
     html.close().close();
     List<String> legend = new ArrayList<>();
@@ -196,7 +204,7 @@ final class CallsSection {
     if (entry.contradicts(reference)) {
       return "≠ differs";
     }
-    if (slowdown() && accused(ranks.get(column)) && lateness(entry, reference) >= LATE_NANOS) {
+    if (slowdown() && accused(ranks.get(column)) && lateness(entry, reference) >= lateNanos) {
       return "▲ " + Text.duration(lateness(entry, reference)) + " later";
     }
     return switch (entry.stage()) {

@@ -55,8 +55,8 @@ final class LatenessSection {
       return;
     }
     html.lede(
-        "How long a rank kept its group waiting by arriving last: the worst case in each cell, and"
-            + " the total on the right. Where a column is blank, nothing could be compared.");
+        "How long each rank kept others waiting through a delay of its own: the longest seen in"
+            + " each cell, and the total on the right. A blank column had nothing to compare.");
     List<Row> rows = rows();
     html.chart("lateness", "A heat map of lateness; the table below has the totals", data(rows));
     if (ranks.size() > MAX_SINGLE_ROWS) {

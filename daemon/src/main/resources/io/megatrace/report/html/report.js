@@ -51,6 +51,15 @@
     };
   }
 
+  function columnsSpanned(data, edge) {
+    return data.nodes[edge.to].column - data.nodes[edge.from].column;
+  }
+
+  // An arrow that does not lead to the next column arcs over the nodes.
+  function headroom(data) {
+    return data.edges.some((edge) => columnsSpanned(data, edge) !== 1) ? 50 : 0;
+  }
+
   function waits(data, theme) {
     const tone = data.slowdown ? theme.slow : theme.fault;
     const node = (n) => ({
@@ -63,12 +72,12 @@
       label: {color: n.culprit ? tone : theme.ink, fontWeight: n.culprit ? 'bold' : 'normal'},
     });
     const link = (e) => {
-      const span = data.nodes[e.to].column - data.nodes[e.from].column;
+      const span = columnsSpanned(data, e);
       const curveness = span === 1 ? 0 : (span > 1 ? 0.25 : -0.25) / Math.max(1, Math.abs(span));
       return {source: e.from, target: e.to, lineStyle: {curveness}};
     };
     return {
-      grid: {left: '4%', right: '4%', top: data.rows === 1 ? 30 : 0, bottom: 30},
+      grid: {left: '4%', right: '4%', top: headroom(data), bottom: 20},
       xAxis: {show: false, min: 0, max: data.columns},
       yAxis: {show: false, min: 0, max: 1, inverse: true},
       series: [{
@@ -176,7 +185,7 @@
   }
 
   const KINDS = {
-    waits: {option: waits, height: (data) => Math.max(150, 30 + 84 * data.rows)},
+    waits: {option: waits, height: (data) => 20 + headroom(data) + 80 * data.rows},
     lateness: {
       option: lateness,
       height: (data) => 80 + data.rows.length * (data.rows.length > 16 ? 15 : 26),
