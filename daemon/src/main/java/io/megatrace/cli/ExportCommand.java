@@ -84,7 +84,7 @@ final class ExportCommand implements Callable<Integer> {
       throw usage("--original-names is only for --format ndjson");
     }
     if (format.equals(CHROME)) {
-      return timeline.export(directory, fileTarget("timeline.json"), this::say);
+      return timeline.export(directory, fileTarget("timeline.json"), spec.commandLine().getErr());
     }
     if (timeline.given()) {
       throw usage("--ranks, --from and --to are only for --format chrome");

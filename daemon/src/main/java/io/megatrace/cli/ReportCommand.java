@@ -1,15 +1,19 @@
 package io.megatrace.cli;
 
-import io.megatrace.diagnose.Thresholds;
 import io.megatrace.report.JudgedRun;
 import io.megatrace.report.html.Report;
+import io.megatrace.text.Text;
 import java.io.IOException;
+import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
 
 /** {@code megatrace report}. */
 @Command(
@@ -17,6 +21,8 @@ import picocli.CommandLine.Parameters;
     description = "Writes the verdict and its evidence as one HTML file that works offline.",
     footer = {"", "Example:", "  megatrace report -o incident.html logs"})
 final class ReportCommand implements Callable<Integer> {
+  @Spec private CommandSpec spec;
+
   @Option(
       names = {"-o", "--output"},
       required = true,
@@ -24,13 +30,28 @@ final class ReportCommand implements Callable<Integer> {
       description = "The file to write.")
   private Path output;
 
-  @Parameters(paramLabel = "DIR", description = "A log directory, or one run's folder.")
+  @Mixin private ThresholdOptions thresholds;
+
+  @Parameters(
+      paramLabel = "DIR",
+      description = "A log directory, one run's folder, or the original Megatrace's logs.")
   private Path directory;
 
   @Override
   public Integer call() throws IOException {
-    JudgedRun run = JudgedRun.read(directory, Thresholds.DEFAULT, share -> {});
-    Files.writeString(output, Report.render(run, share -> {}));
+    PrintWriter err = spec.commandLine().getErr();
+    String page;
+    try (ProgressLine progress = ProgressLine.on(err, "Reading")) {
+      JudgedRun run =
+          JudgedRun.read(directory, thresholds.get(), share -> progress.accept(share / 2));
+      page = Report.render(run, share -> progress.accept((1 + share) / 2));
+    }
+    Path file = Files.isDirectory(output) ? output.resolve("report.html") : output.toAbsolutePath();
+    if (Files.notExists(file.getParent())) {
+      Files.createDirectories(file.getParent());
+    }
+    Files.writeString(file, page);
+    err.println("megatrace: wrote " + Text.printable(file.toString()));
     return 0;
   }
 }

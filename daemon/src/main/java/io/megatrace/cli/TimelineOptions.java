@@ -1,12 +1,12 @@
 package io.megatrace.cli;
 
-import io.megatrace.diagnose.Thresholds;
 import io.megatrace.report.JudgedRun;
 import io.megatrace.report.timeline.Moment;
 import io.megatrace.report.timeline.Timeline;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
@@ -18,6 +18,7 @@ import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.TypeConversionException;
 
@@ -47,6 +48,8 @@ final class TimelineOptions {
       description = "chrome: end here.")
   private Moment to;
 
+  @Mixin private ThresholdOptions thresholds;
+
   record Range(int first, int last) {}
 
   /** Whether the user gave any of them. */
@@ -55,8 +58,12 @@ final class TimelineOptions {
   }
 
   /** Writes the chosen part of a run, and returns the command's status. */
-  int export(Path directory, Path output, Consumer<String> say) throws IOException {
-    JudgedRun run = JudgedRun.read(directory, Thresholds.DEFAULT, share -> {});
+  int export(Path directory, Path output, PrintWriter err) throws IOException {
+    Consumer<String> say = message -> err.println("megatrace: " + Text.printable(message));
+    JudgedRun run;
+    try (ProgressLine progress = ProgressLine.on(err, "Reading")) {
+      run = JudgedRun.read(directory, thresholds.get(), progress);
+    }
     Timeline timeline = new Timeline(run, this::chosen, from, to);
     Path folder = output.toAbsolutePath().getParent();
     if (Files.notExists(folder)) {
@@ -64,12 +71,13 @@ final class TimelineOptions {
     }
     List<String> problems = new ArrayList<>();
     Timeline.Written written;
-    try (OutputStream out = Files.newOutputStream(output)) {
+    try (OutputStream out = Files.newOutputStream(output);
+        ProgressLine progress = ProgressLine.on(err, "Writing")) {
       // Beside the output there is room for a large sort, which a /tmp in memory may lack.
       boolean beside =
           Files.isRegularFile(output, LinkOption.NOFOLLOW_LINKS) && Files.isWritable(folder);
       Path scratch = beside ? folder : Path.of(System.getProperty("java.io.tmpdir"));
-      written = timeline.write(out, scratch, problems::add, share -> {});
+      written = timeline.write(out, scratch, problems::add, progress);
     }
     problems.forEach(say);
     say.accept("wrote " + output + ", " + Text.bytes(written.bytes()) + "; open it in Perfetto");

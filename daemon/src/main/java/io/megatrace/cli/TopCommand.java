@@ -1,11 +1,11 @@
 package io.megatrace.cli;
 
-import io.megatrace.diagnose.Thresholds;
 import io.megatrace.report.top.Top;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -29,12 +29,16 @@ final class TopCommand implements Callable<Integer> {
   @Option(names = "--once", description = "Print one plain table, as when the output is piped.")
   private boolean once;
 
-  @Parameters(paramLabel = "DIR", description = "A log directory, or one run's folder.")
+  @Mixin private ThresholdOptions thresholds;
+
+  @Parameters(
+      paramLabel = "DIR",
+      description = "A log directory, one run's folder, or the original Megatrace's logs.")
   private Path directory;
 
   @Override
   public Integer call() throws IOException {
-    Top top = new Top(directory, Thresholds.DEFAULT);
+    Top top = new Top(directory, thresholds.get());
     if (once) {
       top.print(spec.commandLine().getOut());
     } else {

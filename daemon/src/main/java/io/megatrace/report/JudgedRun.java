@@ -6,6 +6,7 @@ import io.megatrace.diagnose.slow.ClockOffsets;
 import io.megatrace.event.Recording;
 import io.megatrace.source.Sources;
 import io.megatrace.source.States;
+import io.megatrace.source.StoredHistory;
 import io.megatrace.state.timing.Timing;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -21,7 +22,8 @@ public record JudgedRun(Recording recording, States states, Verdict verdict, Clo
     States states = Sources.states(path, share -> progress.accept(share / 2));
     Recording recording = Sources.recording(path, share -> progress.accept((1 + share) / 2));
     ClockOffsets offsets = ClockOffsets.estimate(timings(states));
-    return new JudgedRun(recording, states, states.diagnose(thresholds), offsets);
+    Verdict verdict = states.diagnose(thresholds, new StoredHistory(path));
+    return new JudgedRun(recording, states, verdict, offsets);
   }
 
   /** When the first rank began to record, on the common clock. */

@@ -10,12 +10,16 @@ import io.megatrace.event.SpanType;
 import io.megatrace.operation.OperationAssembler;
 import io.megatrace.report.JudgedRun;
 import io.megatrace.report.html.LatenessSection.Late;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
+import io.megatrace.state.timing.Timing;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -23,12 +27,13 @@ import java.util.function.DoubleConsumer;
 import java.util.stream.Stream;
 
 /**
- * One run as one HTML page. The verdict and the heat map come from every rank's state; only a few
- * ranks' histories are replayed, so the work hardly grows with the job.
+ * One run as one HTML page. The verdict comes from every rank's state. Only a bounded part of the
+ * history is replayed, so the work hardly grows with the job.
  */
 public final class Report {
   private static final int SAMPLED_RANKS = 16;
   private static final long SAMPLED_OPERATIONS = 2_000_000;
+  private static final long REPLAYED_OPERATIONS = 2_000_000;
   private static final int MAX_NOTES = 200;
 
   private final JudgedRun run;
@@ -51,11 +56,7 @@ public final class Report {
   }
 
   private String render(DoubleConsumer progress) throws IOException {
-    List<RankInfo> ranks =
-        run.states().nodes().stream()
-            .flatMap(node -> node.ranks().stream())
-            .map(rank -> rank.state().info())
-            .toList();
+    List<RankInfo> ranks = states().map(RankState::info).toList();
     header(ranks);
     html.open("main");
     VerdictSection.write(html, run.verdict());
@@ -85,13 +86,39 @@ public final class Report {
     html.close();
   }
 
-  private List<Late> lateness() {
+  private List<Late> lateness() throws IOException {
     List<Late> samples = new ArrayList<>();
     Slowdowns.lateness(
-        run.timings(),
-        run.offsets(),
-        (rank, time, nanos) -> samples.add(new Late(rank, time, nanos)));
+        timings(), run.offsets(), (rank, time, nanos) -> samples.add(new Late(rank, time, nanos)));
     return samples;
+  }
+
+  /** A state holds only recent arrivals, so a run that is not too long is replayed whole. */
+  private List<Timing> timings() throws IOException {
+    List<Timing> saved = run.timings();
+    LongSummaryStatistics operations =
+        states().mapToLong(RankState::operations).summaryStatistics();
+    if (operations.getMax() <= Timing.Bounds.LIVE.calls()
+        || operations.getSum() > REPLAYED_OPERATIONS
+        || streams.size() < saved.size()) {
+      return saved;
+    }
+    List<Timing> whole = new ArrayList<>();
+    for (Recording.Stream stream : streams.values()) {
+      RankState state = new RankState(new Timing(Timing.Bounds.history(streams.size())));
+      stream.replay(state, notes::add);
+      if (state.info() == null) {
+        return saved;
+      }
+      whole.add(state.timing());
+    }
+    return whole;
+  }
+
+  private Stream<RankState> states() {
+    return run.states().nodes().stream()
+        .flatMap(node -> node.ranks().stream())
+        .map(NodeState.Rank::state);
   }
 
   private void lastCalls() throws IOException {

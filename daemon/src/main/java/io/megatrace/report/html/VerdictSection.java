@@ -67,7 +67,10 @@ final class VerdictSection {
     html.open("dl");
     fact(html, "At fault", culprits.isEmpty() ? "no one rank" : Words.ranks(culprits, RANKS_WIDTH));
     if (!finding.waiting().isEmpty()) {
-      fact(html, finding.hang() ? "Waiting" : "Held up", Words.ranks(finding.waiting(), RANKS_WIDTH));
+      fact(
+          html,
+          finding.hang() ? "Waiting" : "Held up",
+          Words.ranks(finding.waiting(), RANKS_WIDTH));
     }
     if (finding.lostNanos() > 0) {
       fact(html, "Time lost", Text.duration(finding.lostNanos()));

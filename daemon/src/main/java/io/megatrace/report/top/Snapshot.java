@@ -1,6 +1,7 @@
 package io.megatrace.report.top;
 
 import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Lag;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.event.Event;
@@ -33,7 +34,7 @@ record Snapshot(String title, Verdict verdict, List<Row> rows) {
   static Snapshot of(States states, Thresholds thresholds, long wallClock) {
     Verdict verdict = states.diagnose(thresholds);
     Map<Integer, Role> roles = roles(verdict.findings());
-    Map<Integer, Long> behind = Map.of();
+    Map<Integer, Long> behind = Lag.behind(states.nodes());
     List<Row> rows = new ArrayList<>();
     for (NodeState node : states.nodes()) {
       for (NodeState.Rank rank : node.ranks()) {
@@ -82,8 +83,8 @@ record Snapshot(String title, Verdict verdict, List<Row> rows) {
         state.info().host(),
         state.lastOperation().map(Snapshot::describe).orElse(""),
         state.lastOperation().map(last -> Math.max(0, now - last.time())).orElse(-1L),
-        Double.NaN,
-        Double.NaN,
+        state.callsPerSecond(now),
+        state.operations() > 0 && state.bytes() == 0 ? Double.NaN : state.bytesPerSecond(now),
         behind,
         state.lostRecords());
   }
