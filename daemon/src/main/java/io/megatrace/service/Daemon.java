@@ -21,7 +21,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The node daemon's main loop: it finds queues, hands each to the {@link Lane} of its log
+ * The node daemon's main loop: it finds queues, hands each to the {@link Worker} of its log
  * directory, and decides when to exit. It never touches a log disk itself.
  */
 public final class Daemon {
@@ -34,8 +34,12 @@ public final class Daemon {
   private final Environment environment;
   private final Clock clock;
   private final Queues queues;
-  private final Map<Path, LaneThread> lanes = new HashMap<>();
+  private final Map<Path, WorkerThread> workers = new HashMap<>();
+  private final Map<Path, Feed> feeds = new HashMap<>();
+
+  /** Queues that need no second look: those being read, and those that could not be put away. */
   private final Set<Path> known = new HashSet<>();
+
   private final CountDownLatch stopped = new CountDownLatch(1);
   private boolean troubled;
   private boolean complete = true;
@@ -65,7 +69,7 @@ public final class Daemon {
       do {
         stopping = stopped.getCount() == 0;
       } while (discover() && !stopping && keepsServing(idleExit));
-      finishLanes();
+      finishWorkers();
       return complete && !troubled;
     } finally {
       queues.release();
@@ -73,11 +77,11 @@ public final class Daemon {
   }
 
   private boolean keepsServing(Optional<Duration> idleExit) throws InterruptedException {
-    // A new daemon goes on from the checkpoints of a lane that has crashed.
-    if (lanes.values().stream().anyMatch(LaneThread::crashed)) {
+    // A new daemon goes on from the checkpoints of a worker that has crashed.
+    if (workers.values().stream().anyMatch(WorkerThread::crashed)) {
       return false;
     }
-    if (tendLanes()) {
+    if (tendWorkers()) {
       busyAt = clock.steadyNanos();
     } else if (idleExit.isPresent()
         && clock.steadyNanos() - busyAt >= idleExit.get().toNanos()
@@ -95,8 +99,11 @@ public final class Daemon {
         LOG.info("Another daemon has taken over the queue directory");
         return false;
       }
+      forgetRetired();
       List<Path> listed = queues.list();
       known.retainAll(new HashSet<>(listed));
+      // A job makes its queue anew if it is deleted, and the same feed goes on reading it.
+      known.addAll(feeds.keySet());
       IOException failure = null;
       for (Path queue : listed) {
         try {
@@ -110,6 +117,19 @@ public final class Daemon {
       complain(failure);
     }
     return true;
+  }
+
+  private void forgetRetired() {
+    for (Iterator<Map.Entry<Path, Feed>> all = feeds.entrySet().iterator(); all.hasNext(); ) {
+      Map.Entry<Path, Feed> entry = all.next();
+      Feed.Fate fate = entry.getValue().fate();
+      if (fate == Feed.Fate.GONE) {
+        known.remove(entry.getKey());
+      }
+      if (fate != Feed.Fate.ACTIVE) {
+        all.remove();
+      }
+    }
   }
 
   private void admit(Path path) throws IOException {
@@ -127,12 +147,14 @@ public final class Daemon {
       return;
     }
     known.add(path);
-    laneFor(feed.settings()).add(feed);
+    feeds.put(path, feed);
+    workerFor(feed.settings()).add(feed);
   }
 
-  private LaneThread laneFor(JobSettings settings) {
-    return lanes.computeIfAbsent(
-        settings.logPath().normalize(), path -> new LaneThread(new Lane(environment, path), clock));
+  private WorkerThread workerFor(JobSettings settings) {
+    return workers.computeIfAbsent(
+        settings.logPath().normalize(),
+        path -> new WorkerThread(new Worker(environment, path), clock));
   }
 
   private void complain(IOException failure) {
@@ -142,14 +164,14 @@ public final class Daemon {
     troubled = failure != null;
   }
 
-  /** Ends the lanes that are done, and tells whether any had work. */
-  private boolean tendLanes() {
+  /** Ends the workers that are done, and tells whether any had work. */
+  private boolean tendWorkers() {
     boolean busy = false;
-    for (Iterator<LaneThread> all = lanes.values().iterator(); all.hasNext(); ) {
-      LaneThread thread = all.next();
+    for (Iterator<WorkerThread> all = workers.values().iterator(); all.hasNext(); ) {
+      WorkerThread thread = all.next();
       thread.checkStalled();
-      busy |= !thread.lane().hopelessSince(clock.unixNanos() - PATIENCE);
-      if (thread.lane().isEmpty()) {
+      busy |= !thread.worker().hopelessSince(clock.unixNanos() - PATIENCE);
+      if (thread.worker().isEmpty()) {
         thread.stop();
         all.remove();
       }
@@ -162,11 +184,12 @@ public final class Daemon {
    * comes after letting go: a queue is either seen here, or its job finds the directory free.
    */
   private boolean leave() throws InterruptedException {
-    finishLanes();
+    finishWorkers();
     queues.release();
     try {
       if (!troubled && !known.containsAll(queues.list())) {
         known.clear();
+        feeds.clear();
         complete = true;
         busyAt = clock.steadyNanos();
         return false;
@@ -178,11 +201,11 @@ public final class Daemon {
     return true;
   }
 
-  private void finishLanes() throws InterruptedException {
-    lanes.values().forEach(LaneThread::stop);
-    for (LaneThread thread : lanes.values()) {
+  private void finishWorkers() throws InterruptedException {
+    workers.values().forEach(WorkerThread::stop);
+    for (WorkerThread thread : workers.values()) {
       complete &= thread.await();
     }
-    lanes.clear();
+    workers.clear();
   }
 }

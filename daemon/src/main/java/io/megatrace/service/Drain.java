@@ -11,6 +11,7 @@ import io.megatrace.tail.QueueException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -23,6 +24,9 @@ import java.util.concurrent.TimeUnit;
 final class Drain implements EventQueue.Sink {
   private static final int BATCH = 4096;
   private static final double CROWDED = 0.25;
+
+  /** The position in a queue that was abandoned. */
+  private static final byte[] NOWHERE = {};
 
   /**
    * Each release costs a checkpoint, so a crowded ring that is still being read waits this long.
@@ -47,6 +51,7 @@ final class Drain implements EventQueue.Sink {
   private long longestDelay;
   private long oldestUnflushed;
   private boolean finished;
+  private boolean abandoned;
   private boolean flushed;
 
   Drain(Environment environment, EventQueue queue, CheckpointFile checkpoints, Messages messages) {
@@ -67,12 +72,17 @@ final class Drain implements EventQueue.Sink {
   void resume() throws IOException {
     Optional<Checkpoint> saved = checkpoints.load();
     if (saved.isPresent()) {
-      if (!saved.get().finished()) {
+      finished = saved.get().finished();
+      abandoned = Arrays.equals(saved.get().position(), NOWHERE);
+      finished |= abandoned;
+      if (!finished) {
         queue.seek(saved.get().position());
       }
-      finished = saved.get().finished();
       restore(saved.get());
       save(saved.get().position(), finished);
+      if (!finished) {
+        queue.release(saved.get().position());
+      }
     }
   }
 
@@ -122,7 +132,7 @@ final class Drain implements EventQueue.Sink {
         seat.accept(new Loss(Math.max(lastEventTime, aliveAt), 0, 0, Loss.Cause.DAMAGED));
       }
       beginSeats();
-      commit(new byte[0], true);
+      commit(NOWHERE, true);
     }
     finished = true;
   }
@@ -159,6 +169,11 @@ final class Drain implements EventQueue.Sink {
   /** Whether all that it has read is on disk, or at least some of it reached the disk. */
   boolean working() {
     return flushed || unflushed == 0;
+  }
+
+  /** Whether an earlier attempt found the queue corrupt. */
+  boolean abandoned() {
+    return abandoned;
   }
 
   long aliveAt() {

@@ -26,6 +26,14 @@ final class Feed {
   /** A rank of this process, and the run that it is in. */
   record Member(Path run, NodeState.Rank rank) {}
 
+  /** What has become of the queue. */
+  enum Fate {
+    ACTIVE,
+    GONE,
+    /** It is done with, but still in the queue directory. */
+    LEFT
+  }
+
   private final Environment environment;
   private final Queues queues;
   private final Path path;
@@ -40,6 +48,8 @@ final class Feed {
   private long processAliveAt;
   private String damage;
   private boolean givenUp;
+  private boolean deleted;
+  private volatile Fate fate = Fate.ACTIVE;
   private boolean resumed;
   private double lastFill;
 
@@ -113,20 +123,22 @@ final class Feed {
       messages.totalLost(seat.state());
       seat.state().end().ifPresent(end -> messages.ended(seat.state(), end));
     }
+    boolean gone = false;
     try {
-      if (damage == null) {
-        drain.queue().remove();
+      gone = putAway();
+      if (gone && !givenUp) {
         checkpoints.delete();
-      } else {
-        close();
-        if (queues.setAside(path, damage) && !givenUp) {
-          checkpoints.delete();
-        }
       }
     } catch (IOException | RuntimeException failure) {
-      LOG.error("Cannot remove the drained queue {}: {}", path, Failures.describe(failure));
+      LOG.error("Cannot clear away the drained queue {}: {}", path, Failures.describe(failure));
     }
     close();
+    fate = gone ? Fate.GONE : Fate.LEFT;
+  }
+
+  /** For any thread. */
+  Fate fate() {
+    return fate;
   }
 
   void close() {
@@ -191,6 +203,19 @@ final class Feed {
     return drain == null ? 0 : drain.takeLongestDelay();
   }
 
+  private boolean putAway() throws IOException {
+    if (deleted) {
+      LOG.error("The queue {} was deleted with the records that it held", path);
+      return true;
+    }
+    if (damage == null && !drain.abandoned()) {
+      drain.queue().remove();
+      return true;
+    }
+    close();
+    return queues.setAside(path, damage == null ? "an earlier daemon found it corrupt" : damage);
+  }
+
   private void open() throws IOException {
     drain = new Drain(environment, queues.open(path), checkpoints, messages);
     resumed = false;
@@ -203,7 +228,7 @@ final class Feed {
   private void failed(Throwable failure) {
     Throwable cause = failure instanceof UncheckedIOException ? failure.getCause() : failure;
     if (drain == null && cause instanceof NoSuchFileException) {
-      damage = "it was deleted";
+      deleted = true;
       givenUp = true;
     } else if (cause instanceof QueueException) {
       abandon(cause.getMessage());

@@ -57,8 +57,8 @@ final class OutputFiles implements Output.Files, Closeable {
 
   @Override
   public boolean resumed(Path file) {
-    Stream stream = open.get(file.toAbsolutePath().toString());
-    return stream != null && stream.resumed;
+    String name = file.toAbsolutePath().toString();
+    return open.containsKey(name) ? open.get(name).resumed : closed.getOrDefault(name, 0L) > 0;
   }
 
   @Override
@@ -124,7 +124,7 @@ final class OutputFiles implements Output.Files, Closeable {
       }
       if (count > BUFFER_BYTES) {
         spill();
-        file.write(bytes, offset, count);
+        append(bytes, offset, count);
       } else {
         makeRoom(count);
         System.arraycopy(bytes, offset, buffer, size, count);
@@ -155,20 +155,23 @@ final class OutputFiles implements Output.Files, Closeable {
       try (file) {
         if (size > 0 || changed) {
           spill();
-          file.endWith(ending);
-          changed = false;
         }
       }
     }
 
     private void spill() throws IOException {
+      append(buffer, 0, size);
+      size = 0;
+    }
+
+    private void append(byte[] bytes, int offset, int count) throws IOException {
       if (!Files.isDirectory(file.path().getParent())) {
         Files.createDirectories(file.path().getParent());
       }
       file.cut();
-      file.write(buffer, 0, size);
-      size = 0;
-      changed = true;
+      file.write(bytes, offset, count);
+      file.endWith(ending);
+      changed = false;
     }
   }
 }

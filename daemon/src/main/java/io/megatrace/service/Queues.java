@@ -70,8 +70,9 @@ public final class Queues {
   synchronized boolean setAside(Path queue, String why) {
     try {
       Path kept = source.setAside(queue);
-      LOG.error("The queue {} is set aside as {}: {}", queue, kept, why);
-      return true;
+      String where = kept.equals(queue) ? "once its process ends" : "as " + kept;
+      LOG.error("The queue {} is set aside {}: {}", queue, where, why);
+      return !kept.equals(queue);
     } catch (NoSuchFileException deleted) {
       LOG.error("The queue {} is gone with the records that it held: {}", queue, why);
       return true;

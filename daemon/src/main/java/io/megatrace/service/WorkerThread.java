@@ -5,39 +5,42 @@ import java.util.concurrent.locks.LockSupport;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs a {@link Lane}, sleeping longer the longer it has had nothing to do. */
-final class LaneThread {
-  private static final Logger LOG = LoggerFactory.getLogger(LaneThread.class);
+/** Runs a {@link Worker}, sleeping longer the longer it has had nothing to do. */
+final class WorkerThread {
+  private static final Logger LOG = LoggerFactory.getLogger(WorkerThread.class);
   private static final long SHORTEST_SLEEP = TimeUnit.MILLISECONDS.toNanos(1);
   private static final long LONGEST_SLEEP = TimeUnit.MILLISECONDS.toNanos(25);
   private static final long STALLED = TimeUnit.SECONDS.toNanos(15);
 
+  /** A queue holds its newest call back briefly, and that may be the call that hangs. */
+  private static final long SETTLE = TimeUnit.MILLISECONDS.toNanos(250);
+
   /** Fewer records than this in a step are a trickle, which is cheaper to read in batches. */
   private static final int BUSY = 256;
 
-  private final Lane lane;
+  private final Worker worker;
   private final Clock clock;
   private final Thread thread;
   private volatile boolean stopping;
   private volatile boolean complete;
   private boolean stalled;
 
-  LaneThread(Lane lane, Clock clock) {
-    this.lane = lane;
+  WorkerThread(Worker worker, Clock clock) {
+    this.worker = worker;
     this.clock = clock;
-    thread = new Thread(this::run, "lane " + lane.logPath());
+    thread = new Thread(this::run, "worker " + worker.logPath());
     thread.setDaemon(true);
     thread.setUncaughtExceptionHandler(
-        (dead, cause) -> LOG.error("Writing {} has stopped", lane.logPath(), cause));
+        (dead, cause) -> LOG.error("Writing {} has stopped", worker.logPath(), cause));
     thread.start();
   }
 
-  Lane lane() {
-    return lane;
+  Worker worker() {
+    return worker;
   }
 
   void add(Feed feed) {
-    lane.add(feed);
+    worker.add(feed);
     LockSupport.unpark(thread);
   }
 
@@ -48,12 +51,12 @@ final class LaneThread {
 
   /** Says once that the disk does not answer, and tells whether that is so. */
   boolean checkStalled() {
-    boolean now = clock.steadyNanos() - lane.steppedAt() > STALLED;
+    boolean now = clock.steadyNanos() - worker.steppedAt() > STALLED;
     if (now && !stalled) {
       LOG.error(
           "Writing to {} has not returned for {} s. Records stay queued while there is room, and"
               + " other jobs go on",
-          lane.logPath(),
+          worker.logPath(),
           TimeUnit.NANOSECONDS.toSeconds(STALLED));
     }
     stalled = now;
@@ -77,15 +80,21 @@ final class LaneThread {
   private void run() {
     long sleep = SHORTEST_SLEEP;
     while (!stopping) {
-      if (lane.step() >= BUSY) {
+      if (worker.step() >= BUSY) {
         sleep = SHORTEST_SLEEP;
       } else {
         LockSupport.parkNanos(sleep);
         sleep =
             Math.max(
-                SHORTEST_SLEEP, Math.min(2 * sleep, Math.min(LONGEST_SLEEP, lane.window() / 8)));
+                SHORTEST_SLEEP, Math.min(2 * sleep, Math.min(LONGEST_SLEEP, worker.window() / 8)));
       }
     }
-    complete = lane.finish();
+    if (worker.drain()) {
+      long until = System.nanoTime() + SETTLE;
+      for (long left = SETTLE; left > 0; left = until - System.nanoTime()) {
+        LockSupport.parkNanos(left);
+      }
+    }
+    complete = worker.finish();
   }
 }

@@ -17,11 +17,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * All the work for one log directory, as steps that report what they did. Each lane has a thread to
- * itself, so a stalled disk holds up only the jobs that write to it.
+ * All the work for one log directory, as steps that report what they did. Each worker has a thread
+ * to itself, so a stalled disk holds up only the jobs that write to it.
  */
-final class Lane {
-  private static final Logger LOG = LoggerFactory.getLogger(Lane.class);
+final class Worker {
+  private static final Logger LOG = LoggerFactory.getLogger(Worker.class);
   private static final long RETRY_STATE = TimeUnit.SECONDS.toNanos(1);
   private static final long LONGEST_LAST_DRAIN = TimeUnit.SECONDS.toNanos(60);
 
@@ -40,7 +40,7 @@ final class Lane {
   private volatile long blockedAliveAt = Long.MAX_VALUE;
   private volatile long steppedAt;
 
-  Lane(Environment environment, Path logPath) {
+  Worker(Environment environment, Path logPath) {
     this.environment = environment;
     this.logPath = logPath;
     clock = environment.clock();
@@ -94,8 +94,8 @@ final class Lane {
     return read;
   }
 
-  /** Drains what was called until now, saves the last states, and tells whether all was written. */
-  boolean finish() {
+  /** Writes what was called until now, and tells whether any process is still being read. */
+  boolean drain() {
     admit();
     long until = clock.unixNanos();
     long deadline = clock.steadyNanos() + LONGEST_LAST_DRAIN;
@@ -108,6 +108,12 @@ final class Lane {
         feed.flush();
       } while (feed.recovering() && clock.steadyNanos() - deadline < 0);
     }
+    return feeds.stream().anyMatch(feed -> !feed.finished());
+  }
+
+  /** Drains, saves the last states, and tells whether all was written. */
+  boolean finish() {
+    drain();
     beat(true);
     reportTrouble();
     feeds.forEach(Feed::close);

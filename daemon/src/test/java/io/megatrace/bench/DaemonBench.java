@@ -1,0 +1,159 @@
+package io.megatrace.bench;
+
+import io.megatrace.it.Job;
+import io.megatrace.it.Job.Door;
+import io.megatrace.it.Job.Started;
+import io.megatrace.service.Workload;
+import java.io.IOException;
+import java.io.Writer;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+
+/**
+ * The installed daemon on real queues: lines a second on one core, memory with eight busy ranks,
+ * and processor use when idle. Arguments: calls (4000000), then any of speed, memory and idle.
+ */
+public final class DaemonBench {
+  private static final int RANKS = 8;
+  private static final int IDLE_SECONDS = 20;
+
+  private DaemonBench() {}
+
+  public static void main(String[] arguments) throws Exception {
+    int calls = arguments.length > 0 ? Integer.parseInt(arguments[0]) : 4_000_000;
+    List<String> parts =
+        arguments.length > 1 ? List.of(arguments) : List.of("speed", "memory", "idle");
+    Path temp = Files.createTempDirectory("megatrace-bench");
+    try {
+      if (parts.contains("speed")) {
+        double baseline = formatterRate(temp.resolve("baseline.log"), calls / 4);
+        System.out.printf("String.format to a file      %5.2f million lines/s%n", baseline / 1e6);
+        speed(temp, Door.PRELOAD, calls, baseline);
+        speed(temp, Door.BOTH, calls / 4, baseline);
+      }
+      if (parts.contains("memory")) {
+        memory(temp.resolve("memory"), calls / RANKS / 10);
+      }
+      if (parts.contains("idle")) {
+        idle(temp.resolve("idle"));
+      }
+    } finally {
+      Workload.deleteTree(temp);
+    }
+  }
+
+  /** The rate is that of the second half of the calls, so the JVM's start and warm-up cancel. */
+  private static void speed(Path temp, Door door, int calls, double baseline) throws Exception {
+    double half = drainSeconds(temp.resolve("speed"), door, calls / 2);
+    double whole = drainSeconds(temp.resolve("speed"), door, calls);
+    double rate = calls / 2 / (whole - half);
+    System.out.printf(
+        "daemon, one core, %-10s %5.2f million lines/s, %.1f times that; %.2f million with its"
+            + " start%n",
+        door == Door.BOTH ? "both doors" : "preload",
+        rate / 1e6,
+        rate / baseline,
+        calls / whole / 1e6);
+  }
+
+  private static double drainSeconds(Path directory, Door door, int calls) throws Exception {
+    try (Job job = new Job(directory).door(door)) {
+      job.env("MEGATRACE_RING_SIZE", "8G")
+          .env("MEGATRACE_LOG_LIMIT", "64G")
+          .env("NCCL_SIM_GPU", "off");
+      job.sim(1, "loop " + calls / 10_000 + " { burst 10000; sleep 3ms }").succeed();
+      String daemon = Job.HOME.resolve("bin/megatrace-daemon").toString();
+      long before = childTicks();
+      job.untraced("taskset", "-c", firstCpu(), daemon, "--once").succeed();
+      double seconds = (childTicks() - before) / 100.0;
+      requireLines(job, 0, calls / 10_000 * 10_000L);
+      return seconds;
+    } finally {
+      Workload.deleteTree(directory);
+    }
+  }
+
+  private static void memory(Path directory, int calls) throws Exception {
+    try (Job job = new Job(directory).env("NCCL_SIM_GPU", "off")) {
+      Started daemon = job.daemon();
+      String round = "loop %d { burst 500; sleep 20ms }; ";
+      int first = calls / 500;
+      Started ranks =
+          job.sim(RANKS, round.formatted(first) + "print tenth; " + round.formatted(9 * first));
+      ranks.awaitOutput("tenth", RANKS);
+      long early = status(daemon, "VmHWM");
+      while (ranks.process().isAlive() || !job.queues().isEmpty()) {
+        Thread.sleep(100);
+      }
+      System.out.printf(
+          "peak memory, %d busy ranks    %d MiB after %d calls each, %d MiB after ten times as"
+              + " many%n",
+          RANKS, early >> 10, calls, status(daemon, "VmHWM") >> 10);
+      requireLines(job, RANKS - 1, first * 5000L);
+    }
+  }
+
+  private static void idle(Path directory) throws Exception {
+    try (Job job = new Job(directory)) {
+      Started daemon = job.daemon();
+      job.sim(RANKS, "burst 1000; sleep forever");
+      Job.await("the logs", () -> job.lines(RANKS - 1).size() == 1000);
+      Thread.sleep(10_000);
+      long before = cpuNanos(daemon);
+      Thread.sleep(IDLE_SECONDS * 1000L);
+      System.out.printf(
+          "idle, %d ranks                %.2f%% of a core, %d MiB%n",
+          RANKS, (cpuNanos(daemon) - before) / 1e7 / IDLE_SECONDS, status(daemon, "VmRSS") >> 10);
+    }
+  }
+
+  private static double formatterRate(Path file, int lines) throws IOException {
+    long before = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
+    try (Writer out = Files.newBufferedWriter(file)) {
+      for (long i = 0; i < lines; i++) {
+        out.write(
+            "[save_count %d] [%d.%09d] [Rank %d] Fun %s Data %d stream 0x%x opCount %d groupHash %d\n"
+                .formatted(
+                    1, 1_755_877_674, i, 0, "AllReduce", i, 0x562a9d0b5020L, i, Workload.COMM));
+      }
+    }
+    Files.delete(file);
+    return lines * 1e9 / (ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - before);
+  }
+
+  private static void requireLines(Job job, int rank, long expected) throws IOException {
+    try (Stream<String> lines = Files.lines(job.logs().resolve("rank_" + rank + ".log"))) {
+      long found = lines.count();
+      if (found != expected) {
+        throw new IllegalStateException("the log has " + found + " of " + expected + " lines");
+      }
+    }
+  }
+
+  private static long cpuNanos(Started program) {
+    return program.process().info().totalCpuDuration().orElseThrow().toNanos();
+  }
+
+  /** User and system time of the children that have ended, in hundredths of a second. */
+  private static long childTicks() throws IOException {
+    String stat = Files.readString(Path.of("/proc/self/stat"));
+    String[] fields = stat.substring(stat.lastIndexOf(')') + 2).split(" ");
+    return Long.parseLong(fields[13]) + Long.parseLong(fields[14]);
+  }
+
+  private static String firstCpu() throws IOException {
+    return Long.toString(firstNumber(ProcessHandle.current().pid(), "Cpus_allowed_list"));
+  }
+
+  private static long status(Started program, String name) throws IOException {
+    return firstNumber(program.process().pid(), name);
+  }
+
+  private static long firstNumber(long pid, String name) throws IOException {
+    String status = Files.readString(Path.of("/proc/" + pid + "/status"));
+    return Long.parseLong(status.split(name + ":\\s*")[1].split("\\D")[0]);
+  }
+}

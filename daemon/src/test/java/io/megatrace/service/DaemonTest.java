@@ -1,0 +1,136 @@
+package io.megatrace.service;
+
+import static io.megatrace.service.Workload.calls;
+import static io.megatrace.service.Workload.info;
+import static io.megatrace.service.Workload.opCounts;
+import static io.megatrace.service.Workload.range;
+import static io.megatrace.service.Workload.settings;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.RankInfo;
+import io.megatrace.service.MemoryQueues.Job;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+
+@Timeout(120)
+class DaemonTest implements Clock {
+  @RegisterExtension final CapturedLog said = new CapturedLog();
+  @TempDir Path temp;
+  private final MemoryQueues queues = new MemoryQueues(this);
+  private final AtomicLong skipped = new AtomicLong();
+
+  @Override
+  public long unixNanos() {
+    return Clock.SYSTEM.unixNanos();
+  }
+
+  @Override
+  public long steadyNanos() {
+    return System.nanoTime() + skipped.get();
+  }
+
+  private Daemon daemon(StateListener... listeners) throws IOException {
+    return new Daemon(
+        new Environment(this, "node", List.of(), List.of(listeners)), queues.acquire());
+  }
+
+  private Job job(int process, String logs) {
+    return queues.job(settings(temp.resolve(logs)), info(process, 0, 1)).add(calls(0, 10));
+  }
+
+  private static void await(BooleanSupplier condition) throws InterruptedException {
+    while (!condition.getAsBoolean()) {
+      Thread.sleep(10);
+    }
+  }
+
+  @Test
+  void stoppedBeforeItStartsItDrainsWhatIsThere() throws Exception {
+    job(1, "a").exit().publish();
+    Job live = job(2, "b").publish();
+    Job newer = job(3, "c").publish();
+    newer.unreadable = true;
+    Daemon daemon = daemon();
+    daemon.stop();
+
+    assertThat(daemon.run(Optional.empty())).isTrue();
+    assertThat(opCounts(temp.resolve("a/rank_0.log"))).isEqualTo(range(0, 10));
+    assertThat(opCounts(temp.resolve("b/rank_0.log"))).isEqualTo(range(0, 10));
+    assertThat(queues.jobs).containsExactly(live);
+    assertThat(queues.setAside).containsExactly(newer);
+    assertThat(said.lines).singleElement().asString().contains("queue-3", "its format is newer");
+  }
+
+  @Test
+  void itTellsWhenRecordsHadToStayQueued() throws Exception {
+    Files.writeString(temp.resolve("file"), "");
+    Job job = job(1, "file/logs").exit().publish();
+    Daemon daemon = daemon();
+    daemon.stop();
+
+    assertThat(daemon.run(Optional.empty())).isFalse();
+    assertThat(queues.jobs).containsExactly(job);
+    assertThat(said.lines).singleElement().asString().contains("Not a directory");
+  }
+
+  @Test
+  void aQueueThatAppearsAsItExitsIsNotStranded() throws Exception {
+    queues.atClose =
+        () -> {
+          queues.atClose = () -> {};
+          job(1, "logs").exit().publish();
+        };
+
+    assertThat(daemon().run(Optional.of(Duration.ZERO))).isTrue();
+    assertThat(opCounts(temp.resolve("logs/rank_0.log"))).isEqualTo(range(0, 10));
+    assertThat(queues.jobs).isEmpty();
+  }
+
+  @Test
+  void aStalledDiskHoldsUpOnlyItsOwnJobs() throws Exception {
+    CompletableFuture<Void> reached = new CompletableFuture<>();
+    CompletableFuture<Void> answers = new CompletableFuture<>();
+    Daemon daemon =
+        daemon(
+            new StateListener() {
+              @Override
+              public void event(RankInfo rank, Event event) {
+                if (rank.process() == 1) {
+                  reached.complete(null);
+                  answers.join();
+                }
+              }
+            });
+    Job stalled = job(1, "stalled").exit().publish();
+    FutureTask<Boolean> running = new FutureTask<>(() -> daemon.run(Optional.of(Duration.ZERO)));
+    new Thread(running).start();
+    try {
+      reached.get();
+      skipped.addAndGet(TimeUnit.MINUTES.toNanos(1));
+      await(() -> !said.lines.isEmpty());
+      job(2, "fine").exit().publish();
+      await(() -> queues.jobs.equals(List.of(stalled)));
+    } finally {
+      answers.complete(null);
+    }
+
+    assertThat(running.get()).isTrue();
+    assertThat(opCounts(temp.resolve("fine/rank_0.log"))).isEqualTo(range(0, 10));
+    assertThat(opCounts(temp.resolve("stalled/rank_0.log"))).isEqualTo(range(0, 10));
+    assertThat(said.lines).singleElement().asString().contains("stalled has not returned");
+  }
+}
