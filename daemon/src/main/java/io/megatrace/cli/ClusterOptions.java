@@ -43,8 +43,10 @@ final class ClusterOptions {
     if (KafkaOptions.orVariable(servers, "MEGATRACE_KAFKA") == null) {
       kafka.requireUnused();
     }
+    // A constructor reference would link the publisher, and so load Kafka, even if it is not used.
     Optional<StatePublisher> publisher =
-        open(servers, "MEGATRACE_KAFKA", value -> new StatePublisher(kafka.settings(value)));
+        open(servers, "MEGATRACE_KAFKA", kafka::settings)
+            .map(settings -> new StatePublisher(settings));
     Optional<DaemonMetrics> meter =
         open(
             metrics,

@@ -127,8 +127,8 @@ final class DirectoryJob implements Feed.Job {
     }
     NodeState state =
         old == null ? StateCodec.decode(bytes) : StateCodec.decode(bytes, old.bytes(), old.state());
-    // Within a run the start can only move back.
-    replaced |= old != null && started(state) > started(old.state());
+    // None of its ranks was there at the last state.
+    replaced |= old != null && started(state) > old.state().heartbeat();
     nodes.put(file, new Node(bytes, state));
     news.add(state);
   }

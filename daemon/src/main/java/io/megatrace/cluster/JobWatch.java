@@ -1,9 +1,11 @@
 package io.megatrace.cluster;
 
 import io.megatrace.diagnose.Diagnosis;
+import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.state.NodeState;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -26,6 +28,7 @@ final class JobWatch {
   private boolean held;
   private long judgedRevision = -1;
   private long verdictNanos;
+  private long restUntil;
   private RunStatus.Totals totals;
 
   JobWatch(
@@ -41,7 +44,14 @@ final class JobWatch {
     tracker = new FindingTracker(job.name(), notices);
     heartbeat = job.heartbeat();
     heardAt = clock.nanos();
+    restUntil = heardAt;
     recent = clock.unixMillis() - TimeUnit.NANOSECONDS.toMillis(heartbeat) <= RECENT.toMillis();
+    if (!recent) {
+      warnings.accept(
+          "%s was last heard from at %s and is skipped unless it goes on; see megatrace diagnose"
+              .formatted(
+                  job.name(), Instant.ofEpochSecond(TimeUnit.NANOSECONDS.toSeconds(heartbeat))));
+    }
   }
 
   void step() {
@@ -55,7 +65,7 @@ final class JobWatch {
     if (held || !(alive || recent)) {
       return;
     }
-    if (job.revision() != judgedRevision) {
+    if (job.revision() != judgedRevision && clock.nanos() - restUntil >= 0) {
       judge();
     }
     tracker.expire(clock.nanos());
@@ -90,11 +100,29 @@ final class JobWatch {
     }
     totals = RunStatus.Totals.of(states);
     verdictNanos = clock.nanos() - start;
+    restUntil = clock.nanos() + rest(states);
     tracker.update(verdict, clock.nanos());
     if (totals.ended()) {
       tracker.closeAll("the job ended");
     } else if (alive) {
       tracker.act(policy.actAfter());
     }
+  }
+
+  /**
+   * A large job always has news, and would be judged without a break. Rest for twice what a verdict
+   * costs, but not into the time at which its idlest rank could have waited long enough.
+   */
+  private long rest(List<NodeState> states) {
+    int window = states.stream().mapToInt(NodeState::windowMillis).max().orElse(0);
+    long windowNanos = TimeUnit.MILLISECONDS.toNanos(window);
+    long slack =
+        policy.thresholds().stallAfter().toNanos()
+            - totals.idleNanos()
+            - windowNanos
+            - verdictNanos;
+    long most = Math.min(2 * verdictNanos, windowNanos);
+    boolean reported = tracker.open().stream().anyMatch(Finding::hang);
+    return reported ? most : Math.max(0, Math.min(slack, most));
   }
 }

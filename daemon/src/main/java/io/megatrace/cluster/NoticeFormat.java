@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import io.megatrace.diagnose.FindingJson;
+import io.megatrace.diagnose.FindingText;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.io.StringWriter;
@@ -43,8 +44,7 @@ public final class NoticeFormat {
   public static String text(Notice notice, Instant time) {
     String head = time.truncatedTo(ChronoUnit.SECONDS) + " " + Text.printable(notice.run()) + ": ";
     return switch (notice.type()) {
-      case APPEARED ->
-          head + name(notice) + ": " + Text.printable(notice.finding().summary()) + notes(notice);
+      case APPEARED -> head + FindingText.of(notice.finding()).stripTrailing() + notes(notice);
       case CLEARED -> head + "cleared: " + name(notice) + " (" + notice.reason() + ")";
       case ACTION ->
           head

@@ -147,7 +147,7 @@ record Envelope(
   private static String text(ByteBuffer in) throws IOException {
     int length = Short.toUnsignedInt(in.getShort());
     if (length > MAX_TEXT_BYTES) {
-      throw new IOException("a name in it is too long");
+      throw new IOException("it holds a name that is too long");
     }
     byte[] bytes = new byte[length];
     in.get(bytes);

@@ -123,8 +123,8 @@ final class JobTable {
     if (slot != null && !envelope.supersedes(slot.newest())) {
       return;
     }
-    // Within a run the start can only move back, so this is a new run under the old name.
-    if (slot != null && envelope.origin().started() > slot.newest().origin().started()) {
+    // None of its ranks was there at the last state, so this is a new run under the old name.
+    if (slot != null && envelope.origin().started() > slot.newest().heartbeat()) {
       slot = null;
     }
     if (slot == null) {
@@ -136,6 +136,9 @@ final class JobTable {
 
   private void admit(Envelope envelope, long now, boolean mayAddJob) {
     NodeSlot slot = new NodeSlot(envelope);
+    if (!retireOtherName(envelope)) {
+      return;
+    }
     if (mayAddJob && !makeRoom(slot, envelope)) {
       return;
     }
@@ -147,6 +150,28 @@ final class JobTable {
       nodes.put(envelope.origin().node(), slot);
       bytes += weight(envelope);
     }
+  }
+
+  /**
+   * A daemon may move ranks to another run once it knows more of them. Their entry under the old
+   * name must go, or it would look like a node that has died.
+   *
+   * @return false if it is this message that has the old name
+   */
+  private boolean retireOtherName(Envelope envelope) {
+    for (KafkaJob job : jobs.values()) {
+      NodeSlot twin = job.twinOf(envelope);
+      if (twin != null) {
+        if (!envelope.supersedes(twin.newest())) {
+          return false;
+        }
+        job.remove(twin);
+        release(twin);
+        jobs.values().removeIf(other -> other.nodes().isEmpty());
+        break;
+      }
+    }
+    return true;
   }
 
   private void update(NodeSlot slot, Envelope envelope, long now) {
@@ -218,14 +243,16 @@ final class JobTable {
 
   private void forget(KafkaJob job) {
     jobs.remove(job.name());
-    for (NodeSlot slot : job.nodes()) {
-      Envelope last = slot.newest();
-      bytes -= weight(last);
-      nodes.remove(last.origin().node(), slot);
-      forgotten.merge(last.origin().node(), last.heartbeat(), Math::max);
-      if (forgotten.size() > MAX_FORGOTTEN) {
-        forgotten.remove(forgotten.keySet().iterator().next());
-      }
+    job.nodes().forEach(this::release);
+  }
+
+  private void release(NodeSlot slot) {
+    Envelope last = slot.newest();
+    bytes -= weight(last);
+    nodes.remove(last.origin().node(), slot);
+    forgotten.merge(last.origin().node(), last.heartbeat(), Math::max);
+    if (forgotten.size() > MAX_FORGOTTEN) {
+      forgotten.remove(forgotten.keySet().iterator().next());
     }
   }
 

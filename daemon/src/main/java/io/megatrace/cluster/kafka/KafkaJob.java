@@ -113,6 +113,17 @@ final class KafkaJob implements Feed.Job {
         && origin.started() <= heartbeat() + CLOCK_SKEW;
   }
 
+  /** The node of this job that holds the same processes as the message, or null. */
+  NodeSlot twinOf(Envelope envelope) {
+    Origin origin = envelope.origin();
+    NodeSlot slot = origin.ranks().isEmpty() ? null : ranks.get(origin.ranks().get(0));
+    boolean same =
+        slot != null
+            && slot.newest().writer() == envelope.writer()
+            && slot.newest().origin().started() == origin.started();
+    return same ? slot : null;
+  }
+
   void add(NodeSlot slot) {
     Origin origin = slot.newest().origin();
     nodes.add(slot);

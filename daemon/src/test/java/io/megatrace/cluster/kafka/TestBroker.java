@@ -6,9 +6,10 @@ import java.io.OutputStream;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import kafka.Kafka;
 import kafka.tools.StorageTool;
 import org.apache.kafka.clients.admin.Admin;
@@ -30,6 +31,7 @@ public final class TestBroker implements AutoCloseable {
       controller.quorum.voters=1@127.0.0.1:%2$d
       controller.listener.names=CONTROLLER
       listeners=PLAINTEXT://127.0.0.1:%1$d,CONTROLLER://127.0.0.1:%2$d,SASL_SSL://127.0.0.1:%3$d
+      listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL
       log.dirs=%4$s/data
       num.partitions=4
       log.cleaner.enable=false
@@ -96,12 +98,18 @@ public final class TestBroker implements AutoCloseable {
   }
 
   /** Creates a topic, waiting for the broker to come up. */
-  public KafkaSettings topic(String name, int partitions)
-      throws InterruptedException, ExecutionException {
+  public KafkaSettings topic(String name, int partitions) throws Exception {
     Map<String, Object> config =
         Map.of("bootstrap.servers", servers(), "default.api.timeout.ms", "240000");
     try (Admin admin = Admin.create(config)) {
-      admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1))).all().get();
+      Future<Void> created =
+          admin.createTopics(List.of(new NewTopic(name, partitions, (short) 1))).all();
+      Loopback.await("the broker", () -> created.isDone() || !process.isAlive());
+      if (!process.isAlive()) {
+        admin.close(Duration.ZERO);
+        throw new IOException("the broker stopped: " + Files.readString(log()));
+      }
+      created.get();
     }
     return new KafkaSettings(servers(), name, Map.of());
   }
@@ -114,7 +122,7 @@ public final class TestBroker implements AutoCloseable {
                 TestBroker.class,
                 List.of(config().toString(), clusterId))
             .redirectErrorStream(true)
-            .redirectOutput(Redirect.appendTo(directory.resolve("broker.log").toFile()))
+            .redirectOutput(Redirect.appendTo(log().toFile()))
             .start();
   }
 
@@ -131,6 +139,10 @@ public final class TestBroker implements AutoCloseable {
   @Override
   public void close() {
     stop();
+  }
+
+  private Path log() {
+    return directory.resolve("broker.log");
   }
 
   private Path config() {
