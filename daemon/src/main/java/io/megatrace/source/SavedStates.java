@@ -5,6 +5,7 @@ import io.megatrace.event.Loss;
 import io.megatrace.event.Recording;
 import io.megatrace.format.file.Failures;
 import io.megatrace.format.logdir.RunDirectory;
+import io.megatrace.state.NewerStateException;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.StateCodec;
@@ -47,6 +48,8 @@ final class SavedStates {
     for (Read read : files.parallelStream().map(file -> read(file, files.size())).toList()) {
       if (read.failure == null) {
         nodes.add(read.node);
+      } else if (read.failure instanceof NewerStateException) {
+        throw new IOException(read.file + ": " + read.failure.getMessage(), read.failure);
       } else {
         notes.add(read.file + " was left out: " + Failures.describe(read.failure) + ".");
       }

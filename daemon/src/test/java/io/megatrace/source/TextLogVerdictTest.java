@@ -1,0 +1,134 @@
+package io.megatrace.source;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.Verdict;
+import io.megatrace.event.Event;
+import io.megatrace.event.OpKind;
+import io.megatrace.event.Operation;
+import io.megatrace.format.legacy.Layout;
+import io.megatrace.format.legacy.Logs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The verdicts on text logs, in every layout. */
+class TextLogVerdictTest {
+  private static final int CALLS = 600;
+  private static final long SECOND = 1_000_000_000L;
+
+  private final Map<Integer, List<Event>> job = Logs.dataParallel(CALLS);
+
+  @TempDir Path directory;
+
+  @ParameterizedTest
+  @EnumSource(Layout.class)
+  void aHealthyJobHasNoFinding(Layout layout) throws IOException {
+    assertThat(findings(layout)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @EnumSource(Layout.class)
+  void aLackingLastLineIsANoteUnlessTheUserKnowsBetter(Layout layout) throws IOException {
+    stop(3, 1);
+
+    assertThat(findings(layout)).isEmpty();
+    assertThat(verdict().notes()).anyMatch(note -> note.contains("log of rank 3"));
+    Thresholds atOnce = new Thresholds(Duration.ZERO, Duration.ofHours(1));
+    assertThat(brief(Sources.states(directory).diagnose(atOnce)))
+        .containsExactly("missing-call [3]");
+  }
+
+  @ParameterizedTest
+  @EnumSource(Layout.class)
+  void aRankThatStopsShortOfItsPeersHangsThem(Layout layout) throws IOException {
+    stop(2, 3);
+
+    assertThat(findings(layout)).containsExactly("missing-call [2]");
+  }
+
+  @ParameterizedTest
+  @EnumSource(Layout.class)
+  void oneCallShortIsAHangOnceLaterLinesShowTheWait(Layout layout) throws IOException {
+    stop(2, 1);
+    long end = job.get(0).get(CALLS - 1).time();
+    job.get(0).add(Logs.call(end + 30 * SECOND, 7_777_777_777L, OpKind.BROADCAST, 0, 1));
+
+    assertThat(findings(layout)).containsExactly("missing-call [2]");
+  }
+
+  @ParameterizedTest
+  @EnumSource(Layout.class)
+  void aLogThatStopsWhileTheJobGoesOnWasCut(Layout layout) throws IOException {
+    stop(1, 400);
+
+    assertThat(findings(layout)).isEmpty();
+    assertThat(verdict().notes()).anyMatch(note -> note.contains("stops early for rank 1"));
+  }
+
+  @ParameterizedTest
+  @EnumSource(Layout.class)
+  void logsCopiedWhileTheJobRanAreNoHang(Layout layout) throws IOException {
+    stop(0, 2);
+    stop(1, 5);
+
+    assertThat(findings(layout)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @EnumSource(Layout.class)
+  void aMissingLogAccusesNobody(Layout layout) throws IOException {
+    job.remove(1);
+
+    assertThat(findings(layout)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @EnumSource(Layout.class)
+  void anotherCountIsAMismatch(Layout layout) throws IOException {
+    Operation op = (Operation) job.get(1).get(CALLS - 5);
+    job.get(1).set(CALLS - 5, Logs.call(op.time(), op.comm(), op.kind(), op.opCount(), 998));
+
+    assertThat(findings(layout)).containsExactly("mismatch [1]");
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"CURRENT", "NO_HASH", "NULL_STREAM", "PREFIXED"})
+  void aHoleIsNoSkippedCallAndHidesNoHang(Layout layout) throws IOException {
+    stop(2, 2);
+    layout.write(directory, job);
+    for (int rank : List.of(1, 2)) {
+      List<String> lines = Files.readAllLines(Layout.file(directory, rank));
+      lines.subList(100, 200 + rank).clear();
+      Files.write(Layout.file(directory, rank), lines);
+    }
+
+    assertThat(brief(verdict())).containsExactly("missing-call [2]");
+  }
+
+  private void stop(int rank, int callsShort) {
+    job.get(rank).subList(CALLS - callsShort, CALLS).clear();
+  }
+
+  private List<String> findings(Layout layout) throws IOException {
+    layout.write(directory, job);
+    return brief(verdict());
+  }
+
+  private Verdict verdict() throws IOException {
+    return Sources.states(directory).diagnose(Thresholds.DEFAULT);
+  }
+
+  static List<String> brief(Verdict verdict) {
+    return verdict.findings().stream()
+        .map(finding -> finding.kind().label() + " " + finding.culprits())
+        .toList();
+  }
+}
