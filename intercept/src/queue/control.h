@@ -27,11 +27,12 @@ enum mt_class { MT_OPERATIONS, MT_OTHERS };
 struct mt_lane_status {
   _Atomic uint64_t written[2];
   _Atomic uint64_t dropped[2];
-  _Atomic uint32_t prepared; /* the cycle after the newest segment */
-  _Atomic uint32_t current;  /* the cycle being written */
-  _Atomic uint32_t first;    /* older segments were deleted under the writer */
-  _Atomic uint32_t released; /* the daemon has deleted older segments */
-  char padding[80];
+  _Atomic uint32_t prepared;   /* the cycle after the newest segment */
+  _Atomic uint32_t current;    /* the cycle being written */
+  _Atomic uint32_t first;      /* older segments were deleted under the writer */
+  _Atomic uint32_t released;   /* the daemon has deleted older segments */
+  _Atomic uint64_t dropped_at; /* ticks of the newest drop */
+  char padding[72];
 };
 
 /* One of the process's ranks, as its largest communicator knows it. */

@@ -93,5 +93,6 @@ void mt_lane_drop(struct mt_lane *lane, size_t size, enum mt_class class, struct
   uint64_t ordinal = ++lane->dropped[class];
   lane->last_operation = 0;
   if (keep.shelf >= 0) shelve(lane, size, ordinal, keep);
+  MT_STORE(lane->status->dropped_at, ((struct mt_head *)(void *)lane->scratch)->ticks);
   MT_STORE(lane->status->dropped[class], ordinal);
 }

@@ -22,7 +22,8 @@ enum {
   MAPPED = 32, /* segments of one lane at a time */
   LEFT_FREE = 256 << 20,
   QUICK_ROLL_NANOS = 50 * MT_MILLISECOND,
-  LONGEST_WAIT_NANOS = 500 * MT_MILLISECOND,
+  NAP_NANOS = 50000, /* and as much again of timer slack */
+  MOST_NAPS = 5000,
 };
 
 struct supply {
@@ -183,11 +184,16 @@ static bool prepare(int lane, uint64_t budget) {
  * only a stalled disk makes it give up. */
 static void prepare_on_caller(int lane, uint32_t cycle) {
   MT_GUARDED(NULL);
-  int64_t limit = mt_nanos(CLOCK_REALTIME) + LONGEST_WAIT_NANOS;
-  struct timespec deadline = {limit / MT_SECOND, limit % MT_SECOND};
-  if (pthread_mutex_timedlock(&store.mutex, &deadline) != 0) return;
-  if (MT_LOAD(store.lanes[lane].prepared) <= cycle) prepare(lane, mt_control->ring_segments);
-  pthread_mutex_unlock(&store.mutex);
+  const struct supply *supply = &store.lanes[lane];
+  /* Counted naps rather than a deadline, which a step of the clock would move. */
+  for (int naps = 0; naps < MOST_NAPS && MT_LOAD(supply->prepared) <= cycle; naps++) {
+    if (pthread_mutex_trylock(&store.mutex) == 0) {
+      if (MT_LOAD(supply->prepared) <= cycle) prepare(lane, mt_control->ring_segments);
+      pthread_mutex_unlock(&store.mutex);
+      return;
+    }
+    nanosleep(&(struct timespec){0, NAP_NANOS}, NULL);
+  }
 }
 
 static void wake_keeper(void) {

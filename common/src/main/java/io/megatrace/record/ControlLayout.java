@@ -128,9 +128,9 @@ public final class ControlLayout {
     return new Tally(longAt(laneAt(lane) + 16), longAt(laneAt(lane) + 24));
   }
 
-  /** The cycle after the lane's newest segment. */
-  public int prepared(int lane) {
-    return intAt(laneAt(lane) + 32);
+  /** The ticks of the lane's newest drop. */
+  public long droppedAt(int lane) {
+    return longAt(laneAt(lane) + 48);
   }
 
   /** The cycle that the lane's writer is in. */

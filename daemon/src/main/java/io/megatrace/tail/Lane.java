@@ -134,7 +134,9 @@ final class Lane {
     }
     boolean gone = !readable && !writerAlive;
     if (gap == null && batch.isEmpty() && (gone || buffered >= written.total())) {
-      noteGap(gone ? written : Tally.NONE, dropped, control.aliveAt(), 0);
+      // A gap stands at its end, after all that it could concern.
+      long ticks = gone ? Long.MAX_VALUE : control.droppedAt(index);
+      noteGap(gone ? written : Tally.NONE, dropped, control.aliveAt(), ticks);
     }
     return readable;
   }
