@@ -13,10 +13,12 @@ import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Predicate;
 
 /** The culprit's last calls beside those of a rank that is not at fault. */
@@ -25,12 +27,14 @@ final class CallsSection {
   private static final int AFTER = 3;
   private static final int MAX_CALLS = 14;
   private static final long LATE_NANOS = 1_000_000;
+  private static final String DIFFERS = "≠ differs";
 
   private final Finding finding;
   private final List<LastCalls> ranks;
   private final List<List<Entry>> calls;
   private final long origin;
   private final Map<Long, String> commNames = new HashMap<>();
+  private final Set<LastCalls> marked = new HashSet<>();
 
   /** A smaller delay is not marked, so that the large ones stand out. */
   private long lateNanos = LATE_NANOS;
@@ -74,7 +78,8 @@ final class CallsSection {
     html.close().close();
     List<String> legend = new ArrayList<>();
     commNames.forEach((id, name) -> legend.add(name + " is " + Text.hash(id)));
-    html.aside(String.join("; ", legend.stream().sorted().toList()) + ".").close();
+    html.aside("Communicator " + String.join("; ", legend.stream().sorted().toList()) + ".")
+        .close();
   }
 
   private String introduction() {
@@ -175,11 +180,13 @@ final class CallsSection {
     for (int column = 0; column < row.length; column++) {
       Entry entry = row[column];
       String mark = entry == null ? absence(column, row) : mark(column, row);
-      boolean loud = !mark.isEmpty() && accused(ranks.get(column));
-      html.open("td", "class", loud ? tone() : "");
+      html.open("td", "class", mark.isEmpty() ? "" : emphasis(ranks.get(column), mark));
       if (entry != null) {
         html.element("small", String.format(Locale.ROOT, "%,.4f s", (entry.time() - origin) / 1e9));
-        html.text(describe(entry) + " ");
+        html.element("i", name(entry.operation()))
+            .text(" ")
+            .element("span", arguments(entry))
+            .text(" ");
       }
       if (!mark.isEmpty()) {
         html.element("b", mark);
@@ -187,6 +194,14 @@ final class CallsSection {
       html.close();
     }
     html.close();
+  }
+
+  /** A rank's first trouble is the news; what is stuck behind it only follows. */
+  private String emphasis(LastCalls rank, String mark) {
+    if (!marked.add(rank) && !slowdown() && !mark.equals(DIFFERS)) {
+      return "after";
+    }
+    return accused(rank) ? tone() : "";
   }
 
   private String absence(int column, Entry[] row) {
@@ -202,7 +217,7 @@ final class CallsSection {
       return "✕ " + Return.name(entry.execution().result());
     }
     if (entry.contradicts(reference)) {
-      return "≠ differs";
+      return DIFFERS;
     }
     if (slowdown() && accused(ranks.get(column)) && lateness(entry, reference) >= lateNanos) {
       return "▲ " + Text.duration(lateness(entry, reference)) + " later";
@@ -215,30 +230,33 @@ final class CallsSection {
     };
   }
 
-  private String describe(Entry entry) {
-    Operation call = entry.operation();
-    String comm =
-        commNames.computeIfAbsent(
-            call.comm(), id -> "comm " + (char) ('A' + commNames.size() % 26));
-    StringBuilder text = new StringBuilder(call.kind().label()).append(" #").append(call.opCount());
+  private String name(Operation call) {
+    String comm = commNames.computeIfAbsent(call.comm(), id -> letters(commNames.size()));
+    String peer = "";
     if (call.peer() != Event.UNKNOWN) {
-      text.append(call.kind().rooted() ? " root " : call.kind() == OpKind.RECV ? " from " : " to ");
-      text.append(call.peer());
+      peer =
+          (call.kind().rooted() ? " root " : call.kind() == OpKind.RECV ? " from " : " to ")
+              + call.peer();
     }
-    String type =
-        call.dataType() == Event.UNKNOWN
-            ? ""
-            : " × " + DataTypes.name(call.dataType()).replaceFirst("^nccl", "");
-    text.append(" on ").append(comm).append(" · ");
-    text.append(
-        type.isEmpty()
-            ? Text.count(call.count(), "element")
-            : String.format(Locale.ROOT, "%,d", call.count()) + type);
-    text.append(' ').append(DataTypes.reductionName(call.reduction()));
-    if (finding != null && finding.kind() == Kind.MISMATCH) {
-      text.append(' ').append(entry.execution().algorithm());
+    return call.kind().label() + " #" + call.opCount() + peer + " on " + comm;
+  }
+
+  /** A to Z, then AA, BB and so on. */
+  private static String letters(int index) {
+    return Character.toString('A' + index % 26).repeat(index / 26 + 1);
+  }
+
+  private String arguments(Entry entry) {
+    Operation call = entry.operation();
+    if (call.dataType() == Event.UNKNOWN) {
+      return Text.count(call.count(), "element");
     }
-    return text.toString().strip();
+    String type = DataTypes.name(call.dataType()).replaceFirst("^nccl", "");
+    String reduction = DataTypes.reductionName(call.reduction());
+    boolean mismatch = finding != null && finding.kind() == Kind.MISMATCH;
+    String algorithm = mismatch ? entry.execution().algorithm() : "";
+    return String.format(Locale.ROOT, "%,d × %s %s %s", call.count(), type, reduction, algorithm)
+        .strip();
   }
 
   private void laterCalls(Html html, List<List<Entry>> shown) {

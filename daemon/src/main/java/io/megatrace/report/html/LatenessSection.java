@@ -35,23 +35,36 @@ final class LatenessSection {
   private final List<Integer> ranks;
   private final List<Finding> findings;
   private final long origin;
+  private final boolean compared;
   private final Map<Integer, Finding> accused = new LinkedHashMap<>();
   private final Map<Integer, Long> totals = new HashMap<>();
 
   /** {@code ranks} ascend, and the time axis counts from {@code origin}. */
   LatenessSection(List<Late> samples, List<Integer> ranks, List<Finding> findings, long origin) {
-    this.samples = samples;
+    this.samples = new ArrayList<>(samples);
+    this.compared = !samples.isEmpty();
     this.ranks = ranks;
     this.findings = findings;
     this.origin = origin;
     findings.forEach(f -> f.culprits().forEach(rank -> accused.putIfAbsent(rank, f)));
-    samples.forEach(late -> totals.merge(late.rank(), late.nanos(), Long::sum));
+    for (Finding finding : findings) {
+      if (finding.hang()) {
+        finding
+            .culprits()
+            .forEach(
+                rank -> this.samples.add(new Late(rank, finding.since(), finding.durationNanos())));
+      }
+    }
+    this.samples.forEach(late -> totals.merge(late.rank(), late.nanos(), Long::sum));
   }
 
   void write(Html html) {
     html.section("lateness", "Lateness by rank and time");
     if (samples.isEmpty()) {
-      html.lede("No operation was seen on enough ranks to compare their arrivals.").close();
+      html.lede(
+              "After its start-up, the run has too few operations that ranks share to compare"
+                  + " them.")
+          .close();
       return;
     }
     html.lede(
@@ -64,8 +77,8 @@ final class LatenessSection {
           "Ranks at fault and the latest ranks have their own rows. Each band pools the others and"
               + " shows the worst of them.");
     }
-    if (findings.stream().anyMatch(Finding::hang)) {
-      html.aside("Only operations that every member reached are here, so the hang itself is not.");
+    if (accused.values().stream().anyMatch(Finding::hang)) {
+      html.aside("A hang counts as one delay of the ranks at fault, in the column where it began.");
     }
     List<List<String>> table = rows.stream().map(row -> List.of(row.label(), note(row))).toList();
     html.foldedTable("The totals as a table", List.of("Ranks", "Kept others waiting"), table);
@@ -126,11 +139,12 @@ final class LatenessSection {
   private Map<String, Object> data(List<Row> rows) {
     LongSummaryStatistics times = samples.stream().mapToLong(Late::time).summaryStatistics();
     int columns = Math.max(MIN_COLUMNS, Math.min(MAX_COLUMNS, samples.size() / 2));
-    long step = (times.getMax() - times.getMin()) / columns + 1;
+    long start = compared ? times.getMin() : Math.min(origin, times.getMin());
+    long step = (times.getMax() - start) / columns + 1;
     List<String> labels = new ArrayList<>();
     int decimals = (int) Math.max(0, Math.min(6, Math.ceil(9 - Math.log10(step))));
     for (int column = 0; column < columns; column++) {
-      double seconds = (times.getMin() + column * step - origin) / 1e9;
+      double seconds = (start - origin + (column + 0.5) * step) / 1e9;
       labels.add(String.format(Locale.ROOT, "%,." + decimals + "f s", seconds));
     }
     return Map.of(
@@ -139,7 +153,7 @@ final class LatenessSection {
         "columns",
         labels,
         "cells",
-        cells(rows, columns, times.getMin(), step),
+        cells(rows, columns, start, step),
         "timeAxis",
         "Time since " + Words.time(origin),
         "slowdown",

@@ -1,8 +1,6 @@
 package io.megatrace.report.html;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Finding.Wait;
-import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
@@ -16,7 +14,6 @@ import io.megatrace.state.timing.Timing;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.LongSummaryStatistics;
@@ -63,7 +60,7 @@ public final class Report {
     WaitSection.write(html, findings);
     List<Integer> numbers = ranks.stream().map(RankInfo::rank).distinct().sorted().toList();
     new LatenessSection(lateness(), numbers, findings, run.start()).write(html);
-    lastCalls();
+    new Comparison(run, streams, notes::add).section().write(html);
     sizes(progress);
     unseen(ranks);
     html.close();
@@ -121,51 +118,6 @@ public final class Report {
         .map(NodeState.Rank::state);
   }
 
-  private void lastCalls() throws IOException {
-    Finding finding = findings.isEmpty() ? null : findings.get(0);
-    long until = Long.MAX_VALUE;
-    if (finding != null && finding.kind() == Kind.MISMATCH) {
-      until = finding.since();
-    } else if (finding != null && finding.kind().slowdown()) {
-      until = finding.since() + finding.durationNanos();
-    }
-    List<LastCalls> columns = new ArrayList<>();
-    for (int rank : ranksToCompare(finding)) {
-      LastCalls calls = new LastCalls(rank, run.offsets().of(rank), until);
-      streams.get(rank).replay(calls, notes::add);
-      columns.add(calls);
-    }
-    new CallsSection(finding, columns, run.start()).write(html);
-  }
-
-  /** A culprit, or two of a deadlock, and then the innocent rank that is nearest to them. */
-  private List<Integer> ranksToCompare(Finding finding) {
-    List<Integer> chosen = new ArrayList<>();
-    List<Integer> near = new ArrayList<>();
-    if (finding != null) {
-      int culprits = finding.kind() == Kind.DEADLOCK ? 2 : 1;
-      finding.culprits().stream().filter(streams::containsKey).limit(culprits).forEach(chosen::add);
-      for (Wait wait : WaitSection.waits(finding)) {
-        if (!chosen.isEmpty() && wait.on().contains(chosen.get(0))) {
-          near.addAll(wait.ranks());
-        }
-      }
-      near.addAll(finding.waiting());
-    }
-    Set<Integer> accused = new HashSet<>();
-    findings.forEach(each -> accused.addAll(each.culprits()));
-    Stream.concat(near.stream(), streams.keySet().stream())
-        .filter(rank -> streams.containsKey(rank) && !accused.contains(rank))
-        .distinct()
-        .limit(chosen.isEmpty() ? 2 : 1)
-        .forEach(chosen::add);
-    if (chosen.size() == 1) {
-      // Everybody is at fault, so another culprit is all there is to compare with.
-      streams.keySet().stream().filter(r -> !chosen.contains(r)).findFirst().ifPresent(chosen::add);
-    }
-    return chosen;
-  }
-
   private void sizes(DoubleConsumer progress) throws IOException {
     SizesSection sizes = new SizesSection();
     List<Integer> all = List.copyOf(streams.keySet());
@@ -185,7 +137,7 @@ public final class Report {
       progress.accept((double) sampled.size() / wanted);
     }
     boolean whole = sampled.size() == all.size();
-    sizes.write(html, whole ? "" : "From a sample of " + Words.ranks(sampled, 40) + ".");
+    sizes.write(html, whole ? "" : "From a sample: " + Words.ranks(sampled, 200) + ".");
   }
 
   private void unseen(List<RankInfo> ranks) {

@@ -13,6 +13,7 @@ final class VerdictSection {
   private static final int MAX_OTHERS = 2_000;
   private static final int MAX_PLACES = 4;
   private static final int MAX_EVIDENCE = 12;
+  private static final int LONG_SUMMARY = 150;
   private static final int RANKS_WIDTH = 48;
 
   private VerdictSection() {}
@@ -45,21 +46,22 @@ final class VerdictSection {
     String effect = slow ? "▲ Slowdown" : finding.hang() ? "✕ Hang" : "✕ Fault";
     html.open("article", "class", slow ? "finding slow" : "finding fault");
     html.element("span", effect + " · " + finding.kind().label(), "class", "badge");
-    html.element("h2", Words.capitalised(finding.summary()));
+    String size = finding.summary().length() > LONG_SUMMARY ? "long" : "";
+    html.element("h2", Words.capitalised(finding.summary()), "class", size);
     facts(html, finding);
     html.open("div", "class", "detail");
     if (!finding.evidence().isEmpty()) {
       html.open("div").element("h3", "Evidence").list(finding.evidence(), MAX_EVIDENCE).close();
     }
-    if (!finding.advice().isEmpty()) {
-      html.open("div").element("h3", "What to try next");
-      html.element("p", Words.capitalised(finding.advice())).close();
-    }
+    html.open("div");
     if (!finding.where().isEmpty()) {
       List<String> places = finding.where().stream().map(VerdictSection::place).toList();
-      html.open("div").element("h3", "Where").list(places, MAX_PLACES).close();
+      html.element("h3", "Where").list(places, MAX_PLACES);
     }
-    html.close().close();
+    if (!finding.advice().isEmpty()) {
+      html.element("h3", "What to try next").element("p", Words.capitalised(finding.advice()));
+    }
+    html.close().close().close();
   }
 
   private static void facts(Html html, Finding finding) {
@@ -79,7 +81,7 @@ final class VerdictSection {
       fact(html, finding.hang() ? "Stuck for" : "Lasted", Text.duration(finding.durationNanos()));
     }
     fact(html, "Since", finding.since() > 0 ? Words.time(finding.since()) : "");
-    fact(html, "Call", finding.call());
+    fact(html, "Call", finding.summary().contains(finding.call()) ? "" : finding.call());
     fact(html, "Communicator", Words.comm(finding.comm()));
     html.close();
   }

@@ -123,6 +123,12 @@ final class WaitGraph {
     Set<Object> edges = new LinkedHashSet<>();
     for (Wait wait : waits) {
       Set<Integer> targets = nodesOf(wait.on(), nodeOfRank);
+      if (finding.kind() == Kind.DEADLOCK
+          && !culprits.containsAll(wait.ranks())
+          && targets.size() > 1) {
+        // One arrow into the cycle says enough, and more would hide it.
+        targets = Set.of(Collections.min(targets));
+      }
       for (int from : nodesOf(wait.ranks(), nodeOfRank)) {
         targets.stream()
             .filter(to -> to != from)

@@ -112,16 +112,18 @@
     });
     const every = Math.ceil(data.columns.length / Math.max(2, Math.floor(width / 130)));
     return {
-      grid: {left: 4, right: 4, top: 34, bottom: 22, containLabel: true},
+      grid: {left: 4, right: 4, top: 34, bottom: 26, containLabel: true},
       tooltip: tooltip(theme, ({value: [x, y, , text]}) =>
-        [data.rows[y].label, 'From ' + data.columns[x], 'Late by up to ' + text]),
+        [data.rows[y].label, 'Around ' + data.columns[x], 'Late by up to ' + text]),
       xAxis: axis(theme, {
         type: 'category',
         data: data.columns,
         name: data.timeAxis,
         nameLocation: 'middle',
         nameGap: 28,
-        axisTick: {show: true, interval: every - 1, lineStyle: {color: theme.muted}},
+        axisTick: {
+          show: true, interval: every - 1, alignWithLabel: true, lineStyle: {color: theme.muted},
+        },
         axisLabel: {interval: every - 1},
       }),
       yAxis: [
@@ -150,18 +152,24 @@
   }
 
   function sizes(data, theme) {
+    const number = (value) => value.toLocaleString('en', {maximumSignificantDigits: 3});
     const line = (series, i) => ({
       type: 'line',
       name: series.name,
       data: series.points,
       symbol: SYMBOLS[i % SYMBOLS.length],
       symbolSize: 11,
+      label: {
+        show: data.series.length === 1,
+        color: theme.ink,
+        formatter: (item) => number(item.value[1]),
+      },
+      labelLayout: {hideOverlap: true},
       lineStyle: {type: DASHES[i % DASHES.length], width: data.bandwidth ? 2 : 0},
     });
-    const number = (value) => value.toLocaleString('en', {maximumSignificantDigits: 3});
     return {
       color: theme.series,
-      grid: {left: 24, right: 24, top: 56, bottom: 24, containLabel: true},
+      grid: {left: 24, right: 24, top: 56, bottom: 28, containLabel: true},
       legend: {top: 0, textStyle: {color: theme.ink}, inactiveColor: theme.line},
       tooltip: tooltip(theme, (item) =>
         [item.seriesName + ', ' + data.sizes[item.value[0]], item.value[2]]),
@@ -190,7 +198,7 @@
       option: lateness,
       height: (data) => 80 + data.rows.length * (data.rows.length > 16 ? 15 : 26),
     },
-    sizes: {option: sizes, height: () => 300},
+    sizes: {option: sizes, height: (data) => (data.sizes.length > 3 ? 300 : 220)},
   };
 
   const charts = [...document.querySelectorAll('.chart')].map((element) => {

@@ -57,7 +57,7 @@ class ReportTest {
         .containsExactly("ranks 0, 1, 3", "rank 2");
     assertThat(graph.get("edges")).hasToString("[{\"from\":0,\"to\":1}]");
     assertThat(text("#calls th")).contains("Rank 2", "at fault");
-    assertThat(texts("#calls td.fault", "innerText")).isNotEmpty().containsOnly("✕ never called");
+    assertThat(texts("#calls td.fault", "innerText")).containsExactly("✕ never called");
     assertThat(chart("bandwidth").get("bandwidth").asBoolean()).isTrue();
   }
 
