@@ -29,6 +29,9 @@ public record States(List<NodeState> nodes, long now, List<String> notes, boolea
     Thresholds applied =
         standstill ? new Thresholds(Duration.ZERO, thresholds.silentAfter()) : thresholds;
     Verdict verdict = Diagnosis.diagnose(nodes, now, applied, history);
+    if (standstill) {
+      verdict = Standstill.weigh(verdict, nodes, thresholds.stallAfter());
+    }
     List<String> all = new ArrayList<>(notes);
     all.addAll(verdict.notes());
     return new Verdict(verdict.findings(), all);

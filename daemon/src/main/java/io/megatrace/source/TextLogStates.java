@@ -1,5 +1,6 @@
 package io.megatrace.source;
 
+import io.megatrace.diagnose.slow.ClockOffsets;
 import io.megatrace.event.Recording;
 import io.megatrace.format.legacy.LegacyLogs;
 import io.megatrace.state.NodeState;
@@ -10,6 +11,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.DoubleConsumer;
+import java.util.function.ToLongFunction;
 
 /** Folds text logs into states. They have no heartbeat, so all ranks count as alive at the end. */
 final class TextLogStates {
@@ -19,18 +21,33 @@ final class TextLogStates {
 
   static States of(LegacyLogs logs, DoubleConsumer progress) throws IOException {
     List<String> notes = new ArrayList<>();
-    List<NodeState> nodes = new ArrayList<>();
+    List<RankState> ranks = new ArrayList<>();
     List<Recording.Stream> streams = logs.streams();
     Timing.Bounds bounds = Timing.Bounds.history(streams.size());
-    long now = logs.lastTime();
     for (Recording.Stream stream : streams) {
       RankState state = new RankState(new Timing(bounds));
       stream.replay(state, notes::add);
-      nodes.add(States.alone(logs.name(), state, now));
-      progress.accept((double) nodes.size() / streams.size());
+      ranks.add(state);
+      progress.accept((double) ranks.size() / streams.size());
     }
     describeEnds(logs, notes);
+    List<NodeState> nodes = atTheNewestLine(logs.name(), ranks);
+    long now = nodes.stream().mapToLong(NodeState::heartbeat).max().orElseThrow();
     return new States(nodes, now, notes, logs.standstill());
+  }
+
+  /** Gives each rank that moment on its own clock, or a slow clock would look like a long wait. */
+  private static List<NodeState> atTheNewestLine(String run, List<RankState> ranks) {
+    ClockOffsets offsets = ClockOffsets.estimate(ranks.stream().map(RankState::timing).toList());
+    ToLongFunction<RankState> offset = rank -> offsets.of(rank.info().rank());
+    long newest =
+        ranks.stream()
+            .mapToLong(rank -> rank.lastProgress() - offset.applyAsLong(rank))
+            .max()
+            .orElseThrow();
+    return ranks.stream()
+        .map(rank -> States.alone(run, rank, newest + offset.applyAsLong(rank)))
+        .toList();
   }
 
   private static void describeEnds(LegacyLogs logs, List<String> notes) {

@@ -113,6 +113,40 @@ class TextLogVerdictTest {
     assertThat(brief(verdict())).containsExactly("missing-call [2]");
   }
 
+  @ParameterizedTest
+  @EnumSource(Layout.class)
+  void aClockOffsetIsNoWait(Layout layout) throws IOException {
+    stop(3, 1);
+    job.get(1)
+        .replaceAll(
+            event -> {
+              Operation op = (Operation) event;
+              return Logs.call(
+                  op.time() + 45 * SECOND, op.comm(), op.kind(), op.opCount(), op.count());
+            });
+
+    assertThat(findings(layout)).isEmpty();
+  }
+
+  @ParameterizedTest
+  @EnumSource(Layout.class)
+  void neighboursThatStopTogetherAreOneFault(Layout layout) throws IOException {
+    stop(2, 3);
+    stop(3, 3);
+
+    assertThat(findings(layout)).containsExactly("missing-call [2, 3]");
+  }
+
+  @ParameterizedTest
+  @EnumSource(Layout.class)
+  void scatteredRanksThatAreBehindAreOnlyANote(Layout layout) throws IOException {
+    stop(0, 3);
+    stop(3, 3);
+
+    assertThat(findings(layout)).isEmpty();
+    assertThat(verdict().notes()).anyMatch(note -> note.contains("too soon to tell"));
+  }
+
   private void stop(int rank, int callsShort) {
     job.get(rank).subList(CALLS - callsShort, CALLS).clear();
   }

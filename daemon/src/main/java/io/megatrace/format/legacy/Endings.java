@@ -62,7 +62,7 @@ final class Endings {
       }
       long since = leader.timeAfter(end.lastNumber());
       boolean peersWentOn = lacking > LAUNCH_QUEUE || leader.lastTime() - since > LONGEST_RUN_AHEAD;
-      boolean logStops = end.track.owner.log.lastTime() < since + LONGEST_RUN_AHEAD;
+      boolean logStops = end.wentOnAfter(leader) < LONGEST_RUN_AHEAD;
       if (logStops && (peersWentOn || tornAlone(end, leader))) {
         end.track.owner.cutShort = true;
         cutShort.add(end.rank());

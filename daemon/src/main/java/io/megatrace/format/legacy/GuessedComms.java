@@ -126,7 +126,7 @@ final class GuessedComms {
     RankSurvey rank = member.track.owner;
     return member.lastNumber() < leader.lastNumber()
         && !rank.holes.between(member.lastIndex, rank.lines)
-        && rank.log.lastTime() > leader.timeAfter(member.lastNumber()) + WENT_ON;
+        && member.wentOnAfter(leader) > WENT_ON;
   }
 
   private static Communicator communicator(List<Segment> members) {

@@ -31,7 +31,6 @@ public final class LegacyLogs implements Recording {
   private final String name;
   private final List<Stream> streams = new ArrayList<>();
   private final Endings endings;
-  private final long lastTime;
 
   private LegacyLogs(String name, List<RankSurvey> ranks, List<String> notes) {
     this.name = name;
@@ -43,7 +42,6 @@ public final class LegacyLogs implements Recording {
             NamedComms.of(tracks.stream().filter(track -> track.name.named()).toList()));
     comms.addAll(GuessedComms.of(unnamed, worldSize - ranks.size()));
     endings = new Endings(comms);
-    lastTime = ranks.stream().mapToLong(rank -> rank.log.lastTime()).max().orElseThrow();
     for (RankSurvey rank : ranks) {
       List<String> problems = streams.isEmpty() ? notes : List.of();
       streams.add(new RankStream(rank, info(rank.log, worldSize), problems));
@@ -84,11 +82,6 @@ public final class LegacyLogs implements Recording {
   @Override
   public List<Stream> streams() {
     return List.copyOf(streams);
-  }
-
-  /** The time of the newest line. */
-  public long lastTime() {
-    return lastTime;
   }
 
   /** Whether the logs end with ranks stopped short of their peers, beyond one lost last line. */

@@ -89,6 +89,15 @@ final class Segment {
     return time(i);
   }
 
+  /**
+   * How long its rank went on logging after the first call that the leader made without it. Each
+   * span is taken on one clock, so offsets do not matter.
+   */
+  long wentOnAfter(Segment leader) {
+    long untilMissedCall = leader.timeAfter(lastNumber()) - leader.timeAfter(lastNumber() - 1);
+    return track.owner.log.lastTime() - lastTime() - untilMissedCall;
+  }
+
   int rank() {
     return track.owner.log.rank;
   }
