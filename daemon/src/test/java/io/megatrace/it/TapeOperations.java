@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -35,7 +36,8 @@ final class TapeOperations {
   private final Map<String, Integer> depthOfThread = new HashMap<>();
   private long newestComm;
 
-  private record Entry(String function, String count, long comm, String peer) {}
+  /** NCCL launches a group in an order of its own, so the time is that of the call. */
+  private record Entry(String time, String function, String count, long comm, String peer) {}
 
   private TapeOperations(boolean preload, boolean plugin) {
     this.preload = preload;
@@ -48,6 +50,7 @@ final class TapeOperations {
     Files.readAllLines(tape).forEach(line -> operations.read(line.split(" ")));
     Map<String, Integer> counters = new HashMap<>();
     List<String> lines = new ArrayList<>();
+    operations.entries.sort(Comparator.comparing(Entry::time));
     for (Entry entry : operations.entries) {
       String counter = entry.comm + (entry.peer == null ? "" : entry.function + entry.peer);
       lines.add(
@@ -64,6 +67,7 @@ final class TapeOperations {
 
   private void read(String[] words) {
     Map<String, String> fields = new HashMap<>();
+    fields.put("time", words[0]);
     for (String word : words) {
       String[] pair = word.split("=");
       fields.put(pair[0], pair[pair.length - 1]);
@@ -90,7 +94,8 @@ final class TapeOperations {
     if (preload && outermost && OPERATIONS.contains(function)) {
       String name = function.equals("Bcast") ? "Broadcast" : function;
       long comm = commOfHandle.get(fields.get("comm"));
-      entries.add(new Entry(name, fields.get("count"), comm, fields.get("peer")));
+      entries.add(
+          new Entry(fields.get("time"), name, fields.get("count"), comm, fields.get("peer")));
     }
   }
 
@@ -103,9 +108,12 @@ final class TapeOperations {
       }
     } else if (plugin && (type.equals("Coll") || type.equals("P2p"))) {
       Map<String, String> api = apiEvents.get(fields.get("parent"));
-      if (!preload || api.get("graph").equals("1")) {
+      boolean replay = api.get("graph").equals("1");
+      if (!preload || replay) {
+        String time = (replay ? fields : api).get("time");
         long comm = commOfContext.get(fields.get("ctx"));
-        entries.add(new Entry(fields.get("func"), api.get("count"), comm, fields.get("peer")));
+        entries.add(
+            new Entry(time, fields.get("func"), api.get("count"), comm, fields.get("peer")));
       }
     }
   }
