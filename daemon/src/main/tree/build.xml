@@ -5,11 +5,12 @@
   <property name="java" location="${home}/lib/java"/>
   <property name="share" location="${home}/share"/>
 
-  <target name="tree" depends="commands,jars,runtime,documents"/>
+  <target name="tree" depends="commands,jars,runtime,documents,completion"/>
 
   <target name="commands">
     <copy todir="${home}/bin" overwrite="true"><fileset dir="src/main/bin"/></copy>
-    <chmod dir="${home}/bin" includes="*" perm="755"/>
+    <copy todir="${home}/libexec" overwrite="true"><fileset dir="src/main/libexec"/></copy>
+    <chmod dir="${home}" includes="bin/*,libexec/*" perm="755"/>
   </target>
 
   <macrodef name="trim">
@@ -64,6 +65,15 @@
 
   <target name="documents">
     <sync todir="${share}/megatrace/deploy"><fileset dir="deploy" excludes="**/*.test.yml"/></sync>
+    <chmod dir="${share}/megatrace/deploy" includes="**/*.sh" perm="755"/>
     <sync todir="${share}/doc/megatrace"><fileset dir=".." includes="README.md,docs/**"/></sync>
+  </target>
+
+  <target name="completion">
+    <property name="completions" location="${share}/bash-completion/completions"/>
+    <mkdir dir="${completions}"/>
+    <exec executable="${home}/bin/megatrace" output="${completions}/megatrace" logError="true" failonerror="true">
+      <arg value="completion"/>
+    </exec>
   </target>
 </project>

@@ -13,6 +13,7 @@ import picocli.CommandLine.ScopeType;
     versionProvider = Megatrace.Version.class,
     scope = ScopeType.INHERIT,
     subcommands = {
+      RunCommand.class,
       DaemonCommand.class,
       TailCommand.class,
       DiagnoseCommand.class,
@@ -21,6 +22,8 @@ import picocli.CommandLine.ScopeType;
       ReportCommand.class,
       TopCommand.class,
       WatchCommand.class,
+      DoctorCommand.class,
+      CompletionCommand.class,
       CommandLine.HelpCommand.class,
     })
 public final class Megatrace {

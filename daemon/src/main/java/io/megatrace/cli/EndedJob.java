@@ -1,0 +1,119 @@
+package io.megatrace.cli;
+
+import io.megatrace.format.logdir.RunDirectory;
+import io.megatrace.source.Sources;
+import io.megatrace.source.States;
+import io.megatrace.state.NodeState;
+import io.megatrace.tail.QueueSurvey;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+
+/** Waits until a job that has just ended is in its log directory. */
+final class EndedJob {
+  private static final Duration PATIENCE = Duration.ofMinutes(1);
+  private static final Duration RETRY_DAEMON = Duration.ofSeconds(2);
+  private static final Duration LONGEST_WINDOW = Duration.ofSeconds(10);
+  private static final long POLL_MILLIS = 100;
+
+  private final Path logs;
+  private final long started;
+  private final Consumer<String> messages;
+
+  /** For the job that began at this time, in Unix nanoseconds. */
+  EndedJob(Path logs, long started, Consumer<String> messages) {
+    this.logs = logs.toAbsolutePath().normalize();
+    this.started = started;
+    this.messages = messages;
+  }
+
+  /** The job's states, or empty, after a message, if it has none. */
+  Optional<States> awaitLogs() throws IOException, InterruptedException {
+    if (!drain()) {
+      return Optional.empty();
+    }
+    Optional<States> states = read();
+    long deadline = System.nanoTime() + states.map(EndedJob::grace).orElse(0L);
+    while (states.filter(EndedJob::running).isPresent() && System.nanoTime() - deadline < 0) {
+      Thread.sleep(5 * POLL_MILLIS);
+      states = drain() ? read() : states;
+    }
+    if (states.isEmpty()) {
+      messages.accept("no NCCL call was recorded. If the job made any, try: megatrace doctor");
+    } else if (running(states.get())) {
+      messages.accept("some ranks have not been seen to end, so the verdict may change");
+    }
+    return states;
+  }
+
+  private boolean drain() throws IOException, InterruptedException {
+    for (Path directory : QueueSurvey.candidates()) {
+      if (Files.isReadable(directory) && !drain(directory)) {
+        messages.accept(
+            "records are still queued. Once "
+                + logs
+                + " can be written, run: megatrace-daemon --once --queue-dir "
+                + directory);
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Where no daemon serves the directory, or it has died with the job, this process does. */
+  private boolean drain(Path directory) throws IOException, InterruptedException {
+    long began = System.nanoTime();
+    long triedAt = began - RETRY_DAEMON.toNanos();
+    while (hasLeftRecords(directory)) {
+      long now = System.nanoTime();
+      if (now - began > PATIENCE.toNanos()) {
+        return false;
+      } else if (now - triedAt < RETRY_DAEMON.toNanos()) {
+        Thread.sleep(POLL_MILLIS);
+      } else if (serveOnce(directory)) {
+        triedAt = System.nanoTime();
+      } else {
+        return !hasLeftRecords(directory);
+      }
+    }
+    return true;
+  }
+
+  private static boolean serveOnce(Path directory) {
+    return Megatrace.commandLine().execute("daemon", "--once", "--queue-dir=" + directory) == 0;
+  }
+
+  private boolean hasLeftRecords(Path directory) throws IOException {
+    return Files.isDirectory(directory)
+        && QueueSurvey.queues(directory).stream()
+            .anyMatch(queued -> !queued.alive() && queued.logPath().equals(logs));
+  }
+
+  /** An earlier job's run must not pass for this one's. */
+  private Optional<States> read() throws IOException {
+    if (RunDirectory.find(logs).isEmpty()) {
+      return Optional.empty();
+    }
+    States states = Sources.states(logs);
+    boolean ours = ranks(states).anyMatch(rank -> rank.aliveAt() >= started);
+    return ours ? Optional.of(states) : Optional.empty();
+  }
+
+  /** Other nodes need a window to write their ranks' ends. */
+  private static long grace(States states) {
+    long window = states.nodes().stream().mapToLong(NodeState::windowMillis).max().orElse(0);
+    return Duration.ofMillis(Math.min(window, LONGEST_WINDOW.toMillis())).plusSeconds(1).toNanos();
+  }
+
+  private static boolean running(States states) {
+    return ranks(states).anyMatch(rank -> rank.state().end().isEmpty());
+  }
+
+  private static Stream<NodeState.Rank> ranks(States states) {
+    return states.nodes().stream().flatMap(node -> node.ranks().stream());
+  }
+}

@@ -1,0 +1,64 @@
+package io.megatrace.cli;
+
+import io.megatrace.diagnose.FindingText;
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.source.States;
+import io.megatrace.source.StoredHistory;
+import io.megatrace.text.Text;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+/**
+ * {@code megatrace run}. The launcher hands the job to {@code libexec/run-job}, which comes back
+ * here for the verdict once the job has ended.
+ */
+@Command(
+    name = "run",
+    description = "Run a job under the recorder, then print its verdict.",
+    customSynopsis = "megatrace run -- COMMAND [ARGUMENT...]",
+    footer = {
+      "",
+      "The job keeps its input, output, signals and exit status. The verdict goes to",
+      "standard error. Settings are variables, such as NCCL_MEGATRACE_LOG_PATH.",
+      "",
+      "Examples:",
+      "  megatrace run -- torchrun --nproc-per-node 8 train.py",
+      "  MEGATRACE_DETAIL=gpu megatrace run -- mpirun -np 8 ./train"
+    })
+final class RunCommand implements Callable<Integer> {
+  @Spec private CommandSpec spec;
+
+  @Option(names = "--ended", hidden = true, description = "When the job began, in nanoseconds.")
+  private Long started;
+
+  @Parameters(paramLabel = "COMMAND", description = "The job, and its arguments.")
+  private List<String> command = List.of();
+
+  @Override
+  public Integer call() throws IOException, InterruptedException {
+    if (started == null || !command.isEmpty()) {
+      throw new ParameterException(spec.commandLine(), "Give the job as: run -- COMMAND");
+    }
+    Path logs = Path.of(System.getenv().getOrDefault("NCCL_MEGATRACE_LOG_PATH", "logs"));
+    PrintWriter err = spec.commandLine().getErr();
+    EndedJob job =
+        new EndedJob(logs, started, line -> err.println("megatrace: " + Text.printable(line)));
+    Optional<States> states = job.awaitLogs();
+    if (states.isPresent()) {
+      err.println("megatrace: the logs are in " + Text.printable(logs.toString()));
+      err.print(FindingText.of(states.get().diagnose(Thresholds.DEFAULT, new StoredHistory(logs))));
+    }
+    err.flush();
+    return 0;
+  }
+}

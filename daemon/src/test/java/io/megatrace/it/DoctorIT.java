@@ -1,0 +1,60 @@
+package io.megatrace.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.tail.QueueSurvey;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** {@code megatrace doctor} on the built tree. */
+class DoctorIT {
+  @TempDir private Path directory;
+
+  @Test
+  void aSoundInstallationPassesAndIsLeftAsItWas() throws Exception {
+    Path nccl = Files.writeString(directory.resolve("libnccl.so.2"), "NCCL version 2.28.9+cuda12");
+    try (Job job = new Job(directory).env("MEGATRACE_AUTOSTART", null)) {
+      job.env("LD_LIBRARY_PATH", directory.toString()).env("KUBERNETES_SERVICE_HOST", null);
+
+      assertThat(job.megatrace("doctor").succeed().out())
+          .containsPattern("OK +library")
+          .contains("2.28.9 in " + nccl.toRealPath())
+          .containsPattern("OK +plugin")
+          .containsPattern("OK +RemoveIPC")
+          .containsPattern("OK +daemon .*a trial start worked")
+          .doesNotContain("FAIL");
+      assertThat(job.logs()).doesNotExist();
+      assertThat(job.queueDirectory()).doesNotExist();
+    }
+  }
+
+  @Test
+  void eachFaultComesWithItsFix() throws Exception {
+    try (Job job = new Job(directory)) {
+      job.sim(2, "allreduce 8").succeed();
+      Files.createFile(job.logs());
+      Job.Started doctor = job.env("NCCL_PROFILER_PLUGIN", "inspector").megatrace("doctor");
+
+      assertThat(doctor.status()).isEqualTo(1);
+      assertThat(doctor.out())
+          .containsPattern("WARN +plugin .*inspector.*\n +fix: unset NCCL_PROFILER_PLUGIN")
+          .containsPattern("FAIL +logs .*not a directory\n +fix: set NCCL_MEGATRACE_LOG_PATH")
+          .containsPattern("WARN +daemon .*MEGATRACE_AUTOSTART.*\n +fix: run megatrace-daemon")
+          .containsPattern("WARN +daemon +2 queues .*\n +fix: run megatrace-daemon --once");
+    }
+  }
+
+  @Test
+  void itSeesARunningDaemon() throws Exception {
+    try (Job job = new Job(directory)) {
+      job.env("MEGATRACE_LOG_LEVEL", "INFO");
+      Job.Started daemon = job.daemon();
+      Job.await("the daemon", () -> (daemon.out() + daemon.err()).contains("Serving"));
+
+      assertThat(QueueSurvey.served(job.queueDirectory())).isTrue();
+      assertThat(job.megatrace("doctor").succeed().out()).contains("one is serving");
+    }
+  }
+}

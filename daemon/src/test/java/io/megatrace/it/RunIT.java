@@ -1,0 +1,162 @@
+package io.megatrace.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.report.Programs;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** {@code megatrace run}. */
+class RunIT {
+  private static final String SIM = Job.SIM.resolve("megatrace-sim-job").toString();
+  private static final String MEGATRACE = Job.HOME.resolve("bin/megatrace").toString();
+  private static final String IDLE = "echo ready $$; while :; do sleep 0.05; done";
+
+  private Job job;
+
+  @BeforeEach
+  void makeJob(@TempDir Path directory) throws Exception {
+    job = new Job(directory).env("M", MEGATRACE);
+  }
+
+  @AfterEach
+  void endJob() {
+    job.close();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"0", "1"})
+  void theLogsAreWholeWhenItReturns(String autostart) throws Exception {
+    job.env("MEGATRACE_AUTOSTART", autostart);
+
+    Job.Started run = shell("cd / && " + SIM + " -n 4 'loop 25 { allreduce 8 }'").succeed();
+
+    for (int rank = 0; rank < 4; rank++) {
+      assertThat(job.lines(rank)).hasSize(25);
+    }
+    assertThat(run.out()).isEmpty();
+    assertThat(run.err())
+        .isEqualTo(
+            "megatrace: the logs are in "
+                + job.logs()
+                + "\n"
+                + job.megatrace("diagnose", "logs").succeed().out());
+  }
+
+  @Test
+  void aFailedJobKeepsItsStatusAndGetsItsVerdictButTheNextJobDoesNot() throws Exception {
+    Job.Started failed = shell(SIM + " -n 4 silent-mismatch; exit 7");
+    assertThat(failed.status()).isEqualTo(7);
+    assertThat(failed.err()).contains("mismatch").containsIgnoringCase("rank 0");
+
+    assertThat(shell("true").succeed().err())
+        .contains("no NCCL call was recorded")
+        .doesNotContain("mismatch");
+  }
+
+  @Test
+  void inputDescriptorsArgumentsAndEnvironmentReachTheJob() throws Exception {
+    Files.writeString(
+        job.directory().resolve("job"),
+        "cat; cat <&7; printf %s \"$1\" | od -An -tx1; module; echo \"$home $LC_ALL $2\"");
+    String caller =
+        """
+        module() { echo loaded; }; export -f module; export home=mine LC_ALL=C
+        echo in | "$M" run bash job $'\\xff *' --help 7< <(echo seven)
+        """;
+
+    assertThat(job.untraced("bash", "-c", caller).succeed().out().lines())
+        .containsExactly("in", "seven", " ff 20 2a", "loaded", "mine C --help");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"TERM", "INT", "USR1"})
+  void aSignalReachesTheJobWhichMayHandleIt(String signal) throws Exception {
+    Job.Started run = shell("trap 'exit 42' " + signal + "; " + IDLE).awaitOutput("ready", 1);
+    run.signal(signal);
+    assertThat(run.status()).isEqualTo(42);
+  }
+
+  @Test
+  void itDiesOfTheSignalThatKilledTheJob() throws Exception {
+    String caller =
+        """
+        import os, subprocess
+        job = [os.environ['M'], 'run', '--', 'sh', '-c', 'echo; exec sleep 600']
+        run = subprocess.Popen(job, stdout=subprocess.PIPE)
+        run.stdout.readline()
+        run.terminate()
+        print(run.wait())
+        """;
+    String python = Programs.require("python3").toString();
+    assertThat(job.untraced(python, "-c", caller).succeed().out()).isEqualTo("-15\n");
+  }
+
+  @Test
+  void killingItKillsTheJob() throws Exception {
+    Job.Started run = shell("sleep 1; " + IDLE).awaitOutput("ready", 1);
+    Path status = Path.of("/proc", run.out().strip().split(" ")[1], "cwd");
+    run.signal("KILL");
+    Job.await("the job's end", () -> !Files.exists(status));
+    assertThat(run.status()).isEqualTo(137);
+  }
+
+  @Test
+  void theJobHasTheTerminalAndGetsEachControlCOnce() throws Exception {
+    Files.writeString(
+        job.directory().resolve("job"),
+        """
+        trap 'echo interrupted' INT
+        read -r line </dev/tty && test -t 0 && sleep 1 && echo "read $line"
+        until test -e stop; do sleep 0.05; done
+        sleep 1; exit 5
+        """);
+    String script = Programs.require("script").toString();
+    Job.Started run = job.untraced(script, "-qec", "exec \"$M\" run -- sh job", "/dev/null");
+
+    type(run, "hello\n").awaitOutput("read hello", 1);
+    type(run, "\3").awaitOutput("interrupted", 1);
+    Files.createFile(job.directory().resolve("stop"));
+
+    assertThat(run.status()).isEqualTo(5);
+    assertThat(run.out()).containsOnlyOnce("interrupted");
+  }
+
+  @Test
+  void anUnwritableLogPathIsReportedAndLosesNothing() throws Exception {
+    Files.createFile(job.logs());
+    assertThat(job.megatrace("run", "--", SIM, "-n", "1", "allreduce 8").succeed().err())
+        .contains("records are still queued");
+
+    Files.delete(job.logs());
+    job.drain();
+    assertThat(job.lines(0)).hasSize(1);
+  }
+
+  @Test
+  void noCommandIsAnError() throws Exception {
+    Job.Started missing = job.megatrace("run", "--", "no-such-program");
+    assertThat(missing.status()).isEqualTo(127);
+    assertThat(missing.err()).isEqualTo("megatrace: no-such-program: command not found\n");
+
+    Job.Started none = job.megatrace("run", "--");
+    assertThat(none.status()).isEqualTo(2);
+    assertThat(none.err()).contains("run -- COMMAND");
+  }
+
+  private Job.Started shell(String script) throws Exception {
+    return job.megatrace("run", "--", "sh", "-c", script);
+  }
+
+  private static Job.Started type(Job.Started run, String keys) throws Exception {
+    run.process().outputWriter().write(keys);
+    run.process().outputWriter().flush();
+    return run;
+  }
+}
