@@ -2,16 +2,15 @@ package io.megatrace.cli;
 
 import io.megatrace.diagnose.FindingJson;
 import io.megatrace.diagnose.FindingText;
-import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.source.Sources;
 import io.megatrace.source.StoredHistory;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -35,19 +34,7 @@ final class DiagnoseCommand implements Callable<Integer> {
   @Option(names = "--json", description = "Print one JSON object.")
   private boolean json;
 
-  @Option(
-      names = "--stall-after",
-      defaultValue = "10s",
-      paramLabel = "TIME",
-      description = "How long ranks must have waited for it to be a hang (${DEFAULT-VALUE}).")
-  private Duration stallAfter;
-
-  @Option(
-      names = "--silent-after",
-      defaultValue = "10m",
-      paramLabel = "TIME",
-      description = "How long a live job may show nothing at all (${DEFAULT-VALUE}).")
-  private Duration silentAfter;
+  @Mixin private ThresholdOptions thresholds;
 
   @Parameters(
       paramLabel = "DIR",
@@ -56,11 +43,11 @@ final class DiagnoseCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    Thresholds thresholds = new Thresholds(stallAfter, silentAfter);
     Verdict verdict;
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
       verdict =
-          Sources.states(directory, progress).diagnose(thresholds, new StoredHistory(directory));
+          Sources.states(directory, progress)
+              .diagnose(thresholds.get(), new StoredHistory(directory));
     }
     PrintWriter out = spec.commandLine().getOut();
     out.print(json ? FindingJson.of(verdict) + "\n" : FindingText.of(verdict));

@@ -29,9 +29,9 @@ final class Departures {
   private final List<Departure> causes = new ArrayList<>();
   private final Set<Member> ahead = new HashSet<>();
   private final Set<String> hostsAlive = new HashSet<>();
-  private long lastSeen = Long.MIN_VALUE;
-  private long lastAlive = Long.MIN_VALUE;
-  private long lastCall = Long.MIN_VALUE;
+  private long lastSeen;
+  private long lastAlive;
+  private long lastCall;
 
   Departures(Job job, OperationWaits operations, List<Meeting> meetings) {
     this.job = job;
@@ -122,6 +122,7 @@ final class Departures {
         gone.how() == How.LEFT
             || gone.member().closedAll() && gone.how() != How.FAILED && !gone.distressed();
     return needed.contains(gone.member())
+        || gone.how() == How.FAILED && !gone.member().state.host().creations().isEmpty()
         || !orderly && lastCall - gone.aligned() <= patience.stall();
   }
 
@@ -195,10 +196,11 @@ final class Departures {
   private boolean hungFirst(Departure gone) {
     long awaited = awaited(gone);
     long outlived = outlived(gone);
-    if (gone.how() == How.FAILED
-        || awaited < patience.settled()
-        || awaited + outlived < patience.stall()) {
+    if (gone.how() == How.FAILED || awaited < patience.settled()) {
       return false;
+    }
+    if (outlived < 0 || awaited + outlived < patience.stall()) {
+      return outlived < 0;
     }
     if (gone.how() != How.KILLED && awaited < patience.stall()) {
       return false;

@@ -61,8 +61,8 @@ final class Evidence {
     member
         .state
         .end()
-        .ifPresent(
-            end -> facts.add(rank + " " + ended(end) + (member.cause == null ? " later" : "")));
+        .filter(end -> member.cause == null || member.cause.time() < end.time())
+        .ifPresent(end -> facts.add(rank + " " + ended(end) + " later"));
     if (member.late) {
       facts.add(rank + " made the call only after the others had given up");
     }

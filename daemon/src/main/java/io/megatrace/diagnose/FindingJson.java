@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import io.megatrace.event.RankInfo;
+import io.megatrace.text.Text;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
@@ -72,7 +73,7 @@ public final class FindingJson {
 
   /** An id is text, because jq and JavaScript round 64-bit numbers. */
   private static void writeCall(JsonGenerator json, long comm, String call) throws IOException {
-    writeKnown(json, "comm", comm == 0 ? "" : "0x" + Long.toHexString(comm));
+    writeKnown(json, "comm", comm == 0 ? "" : Text.hash(comm));
     writeKnown(json, "call", call);
   }
 

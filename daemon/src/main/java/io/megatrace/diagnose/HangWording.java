@@ -111,7 +111,11 @@ final class HangWording {
       case GPU_STALL -> gpuStall();
       case NETWORK_STALL -> networkStall();
       case DEADLOCK ->
-          "these wait for one another, for " + Text.duration(duration) + ": " + chain(cycle());
+          Words.ranks(named)
+              + " are in a cycle of waits, "
+              + Text.duration(duration)
+              + " old: "
+              + chain(cycle());
       case INIT_STALL -> initStall();
       default -> departure() + "; " + waiting();
     };
@@ -145,7 +149,12 @@ final class HangWording {
           + Words.ranks(named, "has", "have")
           + " not made that call, but may be held in an earlier one that cannot be seen to end";
     }
-    return Words.ranks(named) + " never made the call that " + waited() + " in: " + main.call();
+    boolean collective = main.line != null && main.line.collective();
+    return Words.ranks(named)
+        + (collective ? " never called " : " never answered the ")
+        + main.call()
+        + ", in which "
+        + waited();
   }
 
   private String gpuStall() {
@@ -227,7 +236,7 @@ final class HangWording {
           ? "no rank is seen to be missing, but " + waiting()
           : waiting() + "; those missing are among " + Words.ranks(main.suspects);
     }
-    if (main.type != Type.CREATION) {
+    if (main.type != Type.CREATION && first.inCall()) {
       return Words.ranks(named, "is", "are") + " still creating a communicator; " + waiting();
     }
     String noLog =
@@ -236,7 +245,11 @@ final class HangWording {
             : root.unlogged.isEmpty()
                 ? ""
                 : " (there is no log of " + Words.ranks(root.unlogged) + ")";
-    return Words.ranks(named) + " never joined" + noLog + "; " + waiting();
+    return Words.ranks(named)
+        + (main.type == Type.CREATION ? " never joined" : " never joined a communicator")
+        + noLog
+        + "; "
+        + waiting();
   }
 
   private String departure() {

@@ -72,17 +72,47 @@ final class Job {
 
   private void gather(List<NodeState> nodes, IntToLongFunction offsets) {
     Map<StreamKey, Member> newest = new LinkedHashMap<>();
+    long reference = referenceHeartbeat(nodes, offsets);
     for (NodeState node : nodes) {
       for (NodeState.Rank rank : node.ranks()) {
         RankInfo info = rank.state().info();
         newest.merge(
             new StreamKey(info.process(), info.seat(), info.rank()),
-            new Member(node, rank, offsets.applyAsLong(info.rank())),
+            new Member(node, rank, offset(node, info, offsets, reference)),
             (a, b) -> b.node.heartbeat() > a.node.heartbeat() ? b : a);
       }
     }
     members.addAll(newest.values());
     members.sort(Comparator.comparingInt(member -> member.rank));
+  }
+
+  /** Whether a rank of the node has shared a moment with others, which ties its clock to theirs. */
+  private static boolean tied(NodeState node) {
+    return node.ranks().stream()
+        .flatMap(rank -> rank.state().comms().stream())
+        .anyMatch(comm -> comm.has(CommState.Trait.READY));
+  }
+
+  private static long referenceHeartbeat(List<NodeState> nodes, IntToLongFunction offsets) {
+    return nodes.stream()
+        .filter(Job::tied)
+        .mapToLong(
+            node ->
+                node.heartbeat() - offsets.applyAsLong(node.ranks().get(0).state().info().rank()))
+        .max()
+        .orElseGet(() -> nodes.stream().mapToLong(NodeState::heartbeat).max().orElse(0));
+  }
+
+  /** An odd heartbeat of a node with no tie is taken for an odd clock, which accuses nobody. */
+  private long offset(NodeState node, RankInfo info, IntToLongFunction offsets, long reference) {
+    long apart = node.heartbeat() - reference;
+    boolean odd = Math.abs(apart) >= allowedLag(node) && !node.left() && !tied(node);
+    return odd ? apart : offsets.applyAsLong(info.rank());
+  }
+
+  private long allowedLag(NodeState node) {
+    return Math.max(
+        patience.stall(), 2 * node.windowMillis() * Patience.MILLISECOND + Patience.SECOND);
   }
 
   /** Finds the ranks whose node has stopped reporting while other ranks were still seen alive. */
@@ -91,10 +121,9 @@ final class Job {
     List<Member> stale = new ArrayList<>();
     List<Long> progress = new ArrayList<>();
     for (Member member : members) {
-      long window = member.node.windowMillis() * Patience.MILLISECOND;
-      long allowed = Math.max(patience.stall(), 2 * window + Patience.SECOND);
+
       long lag = newest - member.aligned(member.node.heartbeat());
-      if (member.presence == Member.Presence.ALIVE && lag >= allowed) {
+      if (member.presence == Member.Presence.ALIVE && lag >= allowedLag(member.node)) {
         stale.add(member);
       } else {
         progress.add(member.aligned(member.state.lastProgress()));

@@ -62,11 +62,12 @@ final class Root {
         .orElse(Long.MAX_VALUE);
   }
 
-  /** The meeting that says most: where the most ranks have waited, of those that accuse. */
+  /** The meeting that says most: one that accuses, lacks nobody else, and has the most waiting. */
   Meeting main() {
     return meetings.stream()
         .max(
             Comparator.comparing(Meeting::accuses)
+                .thenComparing(meeting -> members.containsAll(meeting.missing))
                 .thenComparingInt(meeting -> meeting.waits.size()))
         .orElse(null);
   }

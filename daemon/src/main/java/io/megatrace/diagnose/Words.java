@@ -111,7 +111,7 @@ final class Words {
   static String unaddressed(Host.Unaddressed calls) {
     String sends = calls.sends() == 0 ? "" : Text.count(calls.sends(), "Send");
     String receives = calls.receives() == 0 ? "" : Text.count(calls.receives(), "Recv");
-    return "a group of "
+    return "group of "
         + sends
         + (sends.isEmpty() || receives.isEmpty() ? "" : " and ")
         + receives
@@ -121,6 +121,6 @@ final class Words {
   /** A meeting's call, with its communicator unless that is part of it. */
   static String at(Meeting meeting) {
     return meeting.call()
-        + (meeting.type == Meeting.Type.CREATION ? "" : " on " + comm(meeting.comm));
+        + (meeting.type == Meeting.Type.CREATION ? "" : " on " + Text.hash(meeting.comm));
   }
 }

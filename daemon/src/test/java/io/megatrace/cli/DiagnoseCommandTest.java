@@ -1,0 +1,112 @@
+package io.megatrace.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.megatrace.diagnose.Scene;
+import io.megatrace.format.logdir.TestRuns;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class DiagnoseCommandTest {
+  private static final String HOSTILE = "\u001b[2J\n\"\u202e";
+
+  @TempDir private Path logs;
+  private final Scene scene = Scene.started(4, Scene.CALLS);
+  private StringWriter out;
+  private StringWriter err;
+
+  private int diagnose(String... options) {
+    List<String> arguments = new ArrayList<>(List.of("diagnose", logs.toString()));
+    arguments.addAll(List.of(options));
+    out = new StringWriter();
+    err = new StringWriter();
+    return Megatrace.commandLine()
+        .setOut(new PrintWriter(out))
+        .setErr(new PrintWriter(err))
+        .execute(arguments.toArray(String[]::new));
+  }
+
+  private void writeHang() throws IOException {
+    scene.rank(2).mark(HOSTILE, "");
+    scene.each(rank -> rank.allReduce(scene.world, 8), 0, 1, 3).pass(30).killAll();
+    TestRuns.write(logs, scene.events());
+  }
+
+  @Test
+  void jsonHasTheFindingAndTheNotes() throws IOException {
+    writeHang();
+
+    assertThat(diagnose("--json")).isEqualTo(1);
+    JsonNode verdict = new ObjectMapper().readTree(out.toString());
+    JsonNode finding = verdict.at("/findings/0");
+    assertThat(finding.get("kind").asText()).isEqualTo("missing-call");
+    assertThat(finding.get("culprits").toString()).isEqualTo("[2]");
+    assertThat(finding.get("waiting").toString()).isEqualTo("[0,1,3]");
+    assertThat(finding.get("summary").asText()).contains(HOSTILE);
+    assertThat(finding.get("duration_seconds").asDouble()).isEqualTo(30);
+    assertThat(finding.get("comm").asText()).isEqualTo("0x00000000000000a0");
+    assertThat(finding.at("/where/0/pid").asInt()).isEqualTo(4002);
+    assertThat(verdict.at("/notes/0").asText()).contains("GPU state is unknown");
+    assertThat(out.toString().strip()).matches("[ -~]*");
+  }
+
+  @Test
+  void textKeepsWhatTheJobNamedAsText() throws IOException {
+    writeHang();
+
+    assertThat(diagnose()).isEqualTo(1);
+    assertThat(out.toString())
+        .startsWith("missing-call: Rank 2 never called")
+        .contains("\\x1b[2J\\n")
+        .matches("[ -~\n]*");
+  }
+
+  @Test
+  void thresholdsDecide() throws IOException {
+    writeHang();
+
+    assertThat(diagnose("--stall-after", "1m")).isZero();
+    assertThat(out.toString()).startsWith("No finding.").contains("less than --stall-after");
+    assertThat(diagnose("--stall-after", "1m", "--silent-after", "20s")).isEqualTo(1);
+    assertThat(out.toString()).startsWith("silent: ");
+  }
+
+  @Test
+  void anOldMismatchIsNamedFromTheStoredHistory() throws IOException {
+    scene.all(rank -> rank.allReduce(scene.world, rank.number() == 1 ? 7 : 8));
+    TestRuns.write(logs, scene.steps(scene.world, 2000).killAll().events());
+
+    assertThat(diagnose()).isEqualTo(1);
+    assertThat(out.toString()).startsWith("mismatch: Rank 1 differs in the count of AllReduce #3:");
+  }
+
+  @Test
+  void anEmptyDirectoryExitsTwoAndSaysWhy() {
+    assertThat(diagnose("--json")).isEqualTo(2);
+    assertThat(out.toString()).isEmpty();
+    assertThat(err.toString()).contains(logs.toString());
+  }
+
+  @Test
+  void onlyLongWorkShowsProgressAndTheLineIsCleared() {
+    StringWriter terminal = new StringWriter();
+    AtomicLong clock = new AtomicLong();
+    try (ProgressLine progress =
+        new ProgressLine(new PrintWriter(terminal), "Reading", clock::get)) {
+      progress.accept(0.1);
+      clock.set(1_000_000_000);
+      progress.accept(0.5);
+      progress.accept(0.501);
+    }
+    assertThat(terminal.toString()).isEqualTo("\rReading 50%\r            \r");
+  }
+}

@@ -1,0 +1,184 @@
+package io.megatrace.diagnose;
+
+import static io.megatrace.diagnose.Scene.CALLS;
+import static io.megatrace.diagnose.Scene.GPU;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.diagnose.Scene.Comm;
+import io.megatrace.event.CommEnd;
+import io.megatrace.event.Return;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Ranks that end: as the fault, because of it, or with the whole job. */
+class DepartureTest {
+  private static final int SYSTEM_ERROR = 2;
+  private static final int INVALID_ARGUMENT = 4;
+
+  private Scene scene = Scene.started(4, CALLS);
+
+  private Scene othersCall() {
+    return scene.each(rank -> rank.allReduce(scene.world, 8).start(), 0, 1, 3);
+  }
+
+  @Test
+  void aDeathIsBlamedAndNotTheErrorsThatFollow() {
+    scene.rank(2).kill();
+    othersCall().rank(3).blockInAllReduce(scene.world).leave(Return.REMOTE_ERROR).exit(1);
+    scene.rank(1).blockInAllReduce(scene.world).leave(SYSTEM_ERROR);
+
+    assertThat(scene.pass(2).answer()).isEqualTo("dead-rank [2]");
+    assertThat(scene.finding().waiting()).containsExactly(0, 1, 3);
+  }
+
+  @Test
+  void aLauncherThatKillsTheSurvivorsChangesNothing() {
+    scene.rank(2).kill();
+    assertThat(othersCall().pass(0.4).killAll().pass(60).answer()).isEqualTo("dead-rank [2]");
+  }
+
+  @Test
+  void aCrashIsBlamedThoughItTookAWhile() {
+    othersCall().pass(3).rank(2).exit(1);
+    assertThat(scene.pass(0.3).killAll().answer()).isEqualTo("dead-rank [2]");
+  }
+
+  @Test
+  void aRankThatDiedAheadOfTheOthersDoesNotMakeThemMissing() {
+    scene.all(rank -> rank.allReduce(scene.world, 8)).rank(2).allReduce(scene.world, 8).kill();
+    assertThat(scene.pass(11).answer()).isEqualTo("dead-rank [2]");
+  }
+
+  @Test
+  void kernelsThatRunOnWithoutADeadRankWaitForIt() {
+    scene = Scene.started(4, GPU);
+    scene.all(rank -> rank.allReduce(scene.world, 8).start()).rank(2).kill();
+    assertThat(scene.pass(11).answer()).isEqualTo("dead-rank [2]");
+  }
+
+  @Test
+  void aRankThatDiesInTheMidstOfItsStallIsDead() {
+    othersCall().pass(30).rank(2).kill();
+    assertThat(scene.pass(11).answer()).isEqualTo("dead-rank [2]");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {CALLS, GPU})
+  void watchdogsThatEndTheVictimsDoNotMoveTheBlame(int detail) {
+    scene = Scene.started(4, detail);
+    othersCall().pass(8);
+    scene.each(rank -> rank.close(scene.world, CommEnd.How.ABORT).finish(), 0, 1, 3);
+    scene.pass(1).each(Scene.Rank::kill, 0, 1, 3);
+    assertThat(scene.pass(2).answer()).isEqualTo("missing-call [2]");
+    assertThat(scene.killAll().pass(60).answer()).isEqualTo("missing-call [2]");
+  }
+
+  @Test
+  void aWatchdogDoesNotTurnAGpuStallIntoADeath() {
+    scene = Scene.started(4, GPU);
+    othersCall().rank(2).allReduce(scene.world, 8);
+    scene.pass(600).rank(0).close(scene.world, CommEnd.How.ABORT).finish().kill();
+    assertThat(scene.pass(20).killAll().answer()).isEqualTo("gpu-stall [2]");
+  }
+
+  @Test
+  void aWatchdogInAHangThatCannotBeSeenAccusesNobody() {
+    scene.pass(600).rank(0).close(scene.world, CommEnd.How.ABORT).kill();
+    assertThat(scene.pass(2).killAll().answer()).isEqualTo("silent []");
+  }
+
+  @Test
+  void aCallThatComesAfterTheOthersGaveUpIsStillMissing() {
+    othersCall().pass(20).each(rank -> rank.close(scene.world, CommEnd.How.ABORT).kill(), 0, 1, 3);
+    scene.pass(5).rank(2).allReduce(scene.world, 8).allReduce(scene.world, 8);
+    assertThat(scene.pass(30).answer()).isEqualTo("missing-call [2]");
+  }
+
+  @Test
+  void ranksKilledOneByOneKeepTheVerdict() {
+    othersCall().pass(5).rank(0).kill();
+    scene.pass(3).rank(2).kill();
+    assertThat(scene.pass(4).killAll().answer()).isEqualTo("missing-call [2]");
+  }
+
+  @Test
+  void daemonsKilledWithTheJobKeepTheVerdict() {
+    othersCall().pass(20).rank(2).fallSilent(false);
+    scene.pass(2).all(rank -> rank.fallSilent(false));
+    assertThat(scene.pass(3600).answer()).isEqualTo("missing-call [2]");
+  }
+
+  @Test
+  void aNodeThatFallsSilentIsDead() {
+    scene.rank(2).fallSilent(false);
+    scene.pass(1).steps(scene.world, 5);
+
+    assertThat(othersCall().pass(11).answer()).isEqualTo("dead-rank [2]");
+    assertThat(scene.finding().summary()).startsWith("Node node2 fell silent");
+  }
+
+  @Test
+  void aDaemonThatDiesAloneIsOnlyANote() {
+    scene.rank(2).fallSilent(false);
+    for (int second = 0; second < 30; second++) {
+      assertThat(scene.pass(1).steps(scene.world, 1).answer()).isEmpty();
+    }
+    assertThat(scene.pass(30).answer()).isEmpty();
+    assertThat(scene.verdict().notes()).anyMatch(note -> note.contains("daemon of rank 2 stopped"));
+  }
+
+  @Test
+  void aDaemonThatLeftInOrderIsNoDeath() {
+    scene.rank(2).fallSilent(true);
+    assertThat(othersCall().pass(60).answer()).isEmpty();
+  }
+
+  @Test
+  void aCleanExitIsEarlyIfOthersWait() {
+    scene.rank(2).close(scene.world, CommEnd.How.DESTROY).exit(0);
+    assertThat(othersCall().pass(2).answer()).isEqualTo("early-exit [2]");
+    assertThat(scene.pass(60).killAll().answer()).isEqualTo("early-exit [2]");
+  }
+
+  @Test
+  void destroyingACommunicatorAndGoingOnIsAnEarlyExit() {
+    Comm other = scene.comm(1, 2);
+    scene.rank(2).close(scene.world, CommEnd.How.DESTROY).allReduce(other, 8);
+
+    assertThat(othersCall().pass(11).answer()).isEqualTo("early-exit [2]");
+    assertThat(scene.finding().summary()).startsWith("Rank 2 destroyed the communicator");
+  }
+
+  @Test
+  void aFailedCreationIsTheCause() {
+    scene = new Scene(4, CALLS);
+    scene.all(rank -> rank.join(scene.world)).pass(3).rank(2).leave(SYSTEM_ERROR).exit(1);
+
+    assertThat(scene.pass(11).answer()).isEqualTo("failed-call [2]");
+    assertThat(scene.finding().summary()).contains("ncclSystemError from ncclCommInitRank");
+  }
+
+  @Test
+  void aCreationThatTimesOutStillNamesWhoNeverJoined() {
+    scene = new Scene(4, CALLS);
+    scene.each(rank -> rank.join(scene.world), 0, 2, 3).rank(1).loseLog();
+    scene.pass(120).each(rank -> rank.leave(SYSTEM_ERROR).exit(1), 0, 2, 3);
+    assertThat(scene.answer()).isEqualTo("init-stall [1]");
+  }
+
+  @Test
+  void aFailedCallThatIsIgnoredIsTheCause() {
+    scene.rank(2).blockInAllReduce(scene.world).leave(INVALID_ARGUMENT);
+    scene.each(rank -> rank.allReduce(scene.world, 1024), 0, 1, 3);
+    scene.pass(3).all(rank -> rank.allReduce(scene.world, 1024));
+    assertThat(scene.pass(11).answer()).isEqualTo("failed-call [2]");
+  }
+
+  @Test
+  void aFailedCallThatIsRetriedIsNot() {
+    scene.rank(1).blockInAllReduce(scene.world).leave(INVALID_ARGUMENT);
+    assertThat(scene.steps(scene.world, 2).pass(11).answer()).isEmpty();
+    assertThat(othersCall().pass(11).answer()).isEqualTo("missing-call [2]");
+  }
+}

@@ -1,0 +1,218 @@
+package io.megatrace.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.diagnose.Answers;
+import io.megatrace.diagnose.FindingText;
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.Verdict;
+import io.megatrace.it.Job.Door;
+import io.megatrace.it.Job.Started;
+import io.megatrace.source.Sources;
+import io.megatrace.source.StoredHistory;
+import io.megatrace.state.NodeState;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.assertj.core.api.SoftAssertions;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Verdicts on what the library and a daemon record, during a hang and after the job is killed. */
+class VerdictIT {
+  private static final Duration STALL = Duration.ofSeconds(2);
+  private static final Thresholds THRESHOLDS = new Thresholds(STALL, Duration.ofMinutes(10));
+  private static final String STEPS = "loop 5 { allgather 1K; allreduce 4K; sync }; ";
+
+  /** A tape or a script, and its answer with kernel reports and without. */
+  private record Case(String input, String atGpu, String atCalls) {
+    Case(String input, String answer) {
+      this(input, answer, answer);
+    }
+  }
+
+  private record Run(Case asked, Path logs, Started program) {}
+
+  private static final List<Case> TAPES =
+      List.of(
+          new Case("tour", ""),
+          new Case("alltoall-timing", ""),
+          new Case("healthy", ""),
+          new Case("ddp", ""),
+          new Case("pipeline", ""),
+          new Case("host-stall", "missing-call [2]"),
+          new Case("graph-stall", "missing-call [3]"),
+          new Case("gpu-stall", "gpu-stall [1]", ""),
+          new Case("count-mismatch", "mismatch [3]"),
+          new Case("op-mismatch", "mismatch [0]"),
+          new Case("cross-order", "deadlock [0, 1]", ""),
+          new Case("p2p-deadlock", "deadlock [0, 1]", ""),
+          new Case("killed", "dead-rank [2]"),
+          new Case("init-hang", "init-stall [1]"),
+          new Case("slow-host", "straggler [1]"));
+
+  private static final List<Case> SCRIPTS =
+      List.of(
+          new Case("tour", ""),
+          new Case("early-exit", "early-exit [2]"),
+          new Case(STEPS + "if rank==2 { destroy; sleep forever }; allreduce 4K", "early-exit [2]"),
+          new Case("if rank==1 { fork { sleep 1ms } }; " + STEPS + "sleep forever", ""),
+          new Case("capture { allreduce 4K }; replay 100; sync; sleep forever", ""),
+          new Case("allreduce 998+2*(rank==0); loop 3000 { allreduce 8 }", "mismatch [0]"),
+          new Case(
+              "loop 9 { alltoall 4K; sync }; if rank==3 { sleep forever }; alltoall 4K",
+              "missing-call [3]"),
+          new Case(
+              "split half color=rank%2; "
+                  + STEPS
+                  + "if rank==3 { sleep forever }; allreduce 4K comm=half; allreduce 8; sync",
+              "missing-call [3]"),
+          new Case(
+              "loop 9 { if rank==1&&i==6 { sleep forever }; if rank>0 { recv 1M from=rank-1 }; if"
+                  + " rank<3 { send 1M to=rank+1 }; allreduce 4K; sync }",
+              "missing-call [1]"));
+
+  /** Only the preload sees a failure, or a creation that does not end. */
+  private static final List<Case> PRELOAD_SCRIPTS =
+      List.of(
+          new Case("failed-call", "failed-call [2]"),
+          new Case("init-stall", "init-stall [1]"),
+          new Case(
+              STEPS + "if rank==3 { sleep forever }; split half color=rank%2", "init-stall [3]"),
+          new Case("if rank==2 { fail 2 { init }; sleep forever }; init", "failed-call [2]"));
+
+  @TempDir private Path directory;
+  private Job job;
+
+  @BeforeEach
+  void startDaemon() throws IOException {
+    job = new Job(directory).env("NCCL_MEGATRACE_SENSTIME", "300");
+    job.daemon();
+  }
+
+  @AfterEach
+  void stop() {
+    job.close();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"gpu, BOTH", "calls, BOTH", "gpu, PLUGIN"})
+  void everyTapeGivesItsAnswer(String detail, Door door) throws Exception {
+    job.env("MEGATRACE_DETAIL", detail).door(door);
+    List<Run> runs = new ArrayList<>();
+    for (Case tape : TAPES) {
+      if (door != Door.PLUGIN || !tape.input().equals("init-hang")) {
+        Run run = start(tape, () -> job.tape(tape.input(), "--linger", "600s"));
+        try (Stream<Path> ranks = Files.list(Job.TAPES.resolve(tape.input()))) {
+          run.program().awaitOutput("end of tape", (int) ranks.count());
+        }
+        runs.add(run);
+      }
+    }
+    check(runs, detail.equals("gpu"), Answers::of);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"gpu, BOTH", "calls, PRELOAD", "calls, PLUGIN"})
+  void plantedFaultsAreNamedThroughEveryDoor(String detail, Door door) throws Exception {
+    job.env("MEGATRACE_DETAIL", detail).door(door);
+    List<Case> scripts = new ArrayList<>(SCRIPTS);
+    scripts.addAll(door == Door.PLUGIN ? List.of() : PRELOAD_SCRIPTS);
+    List<Run> runs = new ArrayList<>();
+    for (Case script : scripts) {
+      runs.add(start(script, () -> job.sim(4, script.input())));
+    }
+    check(runs, detail.equals("gpu"), Answers::ofHangs);
+  }
+
+  @Test
+  void anOverflowIsANoteAndHidesNoHang() throws Exception {
+    job.close();
+    job =
+        new Job(directory.resolve("late"))
+            .env("MEGATRACE_RING_SIZE", "1M")
+            .env("NCCL_SIM_GPU", "off");
+    job.env("NCCL_MEGATRACE_SENSTIME", "300");
+    Started ranks =
+        job.sim(4, "burst 30000; if rank!=1 { allreduce 7 }; print done; sleep forever");
+    ranks.awaitOutput("done", 4);
+    job.daemon();
+    Job.await("a verdict", () -> still(job.logs()) && !diagnose(job.logs()).findings().isEmpty());
+
+    Verdict verdict = diagnose(job.logs());
+    assertThat(Answers.ofHangs(verdict)).isEqualTo("missing-call [1]");
+    assertThat(verdict.notes()).anyMatch(note -> note.startsWith("Ranks 0-3 lost"));
+    Started command = job.megatrace("diagnose", "--stall-after", "2s", job.logs().toString());
+    assertThat(command.status()).isEqualTo(1);
+    assertThat(command.out()).startsWith("missing-call: Rank 1 never called AllReduce #30000");
+  }
+
+  private Run start(Case asked, Callable<Started> program) throws Exception {
+    Path logs = Files.createTempDirectory(directory, "logs");
+    job.env("NCCL_MEGATRACE_LOG_PATH", logs.toString());
+    return new Run(asked, logs, program.call());
+  }
+
+  private static void check(List<Run> runs, boolean gpu, Function<Verdict, String> answer)
+      throws Exception {
+    SoftAssertions softly = new SoftAssertions();
+    for (String moment : List.of("live", "killed")) {
+      for (Run run : runs) {
+        Callable<Boolean> ready =
+            () -> moment.equals("live") ? still(run.logs()) : ended(run.logs());
+        Job.await(run.asked().input() + ", " + moment, ready);
+        Verdict verdict = diagnose(run.logs());
+        softly
+            .assertThat(answer.apply(verdict))
+            .as("%s, %s:%n%s", run.asked().input(), moment, FindingText.of(verdict))
+            .isEqualTo(gpu ? run.asked().atGpu() : run.asked().atCalls());
+        if (!gpu && !run.asked().atGpu().equals(run.asked().atCalls())) {
+          softly
+              .assertThat(verdict.notes())
+              .anyMatch(note -> note.contains("MEGATRACE_DETAIL=gpu"));
+        }
+        run.program().kill();
+      }
+    }
+    softly.assertAll();
+  }
+
+  private static Verdict diagnose(Path logs) throws IOException {
+    return Sources.states(logs).diagnose(THRESHOLDS, new StoredHistory(logs));
+  }
+
+  /** Whether every rank has ended, or has been seen to do nothing for well over the threshold. */
+  private static boolean still(Path logs) {
+    List<NodeState.Rank> ranks = ranks(logs);
+    long needed = 2 * STALL.toNanos();
+    return !ranks.isEmpty()
+        && ranks.stream()
+            .allMatch(
+                rank ->
+                    rank.state().end().isPresent()
+                        || rank.aliveAt() - rank.state().lastProgress() > needed);
+  }
+
+  private static boolean ended(Path logs) {
+    List<NodeState.Rank> ranks = ranks(logs);
+    return !ranks.isEmpty() && ranks.stream().allMatch(rank -> rank.state().end().isPresent());
+  }
+
+  private static List<NodeState.Rank> ranks(Path logs) {
+    try {
+      return Sources.states(logs).nodes().stream().flatMap(node -> node.ranks().stream()).toList();
+    } catch (IOException notYet) {
+      return List.of();
+    }
+  }
+}
