@@ -12,9 +12,10 @@ LINK_LIBRARY = $(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) \
 SOURCES := $(filter-out src/preload/wrappers.c,$(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o)
 ALIASES := nccl_intercept.so libnccl-profiler-megatrace.so libnccltrace.so libnccl-profiler-minimal.so
+TESTS := $(addprefix $(OUT)/test/,units traps fuzz-callbacks)
 
-.PHONY: all libraries sim bench install clean
-all: libraries sim
+.PHONY: all libraries sim check sanitize bench install clean
+all: libraries sim $(TESTS)
 libraries: $(OUT)/libmegatrace.so $(OUT)/libncclprof.so
 
 $(OUT)/obj/%.o: %.c
@@ -33,6 +34,24 @@ $(OUT)/libncclprof.so: $(OBJECTS) $(OUT)/obj/src/preload/wrappers-everything.o
 
 sim:
 	$(MAKE) -C sim OUT=$(abspath $(OUT))/sim CC='$(CC)' CFLAGS='$(filter-out -flto%,$(CFLAGS))'
+
+$(OUT)/test/units: test/units.c $(OBJECTS) $(OUT)/obj/src/preload/wrappers.o
+$(OUT)/test/traps: test/traps.c
+$(OUT)/test/fuzz-callbacks: test/fuzz_callbacks.c
+$(TESTS):
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -Wno-missing-field-initializers -Isim/include $(LDFLAGS) $^ -ldl -o $@
+
+# RUNNER runs the programs of a cross build, for example qemu-aarch64.
+check: all
+	RUNNER='$(RUNNER)' test/check.sh $(OUT)
+	$(if $(RUNNER),,$(MAKE) -C sim check OUT=$(abspath $(OUT))/sim CC='$(CC)' CFLAGS='$(filter-out -flto%,$(CFLAGS))')
+
+# The sanitizer's runtime comes with the programs, after the preload.
+sanitize:
+	ASAN_OPTIONS=verify_asan_link_order=0 $(MAKE) check OUT=$(OUT)/address \
+	  CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+	TSAN_OPTIONS=halt_on_error=1 $(MAKE) check OUT=$(OUT)/thread CFLAGS='-O1 -g -fsanitize=thread'
 
 $(OUT)/annotations-bench: bench/annotations.c include/megatrace.h | sim
 	$(CC) $(FLAGS) -Isim/include $< $(OUT)/sim/libnccl.so.2 -Wl,-rpath,'$$ORIGIN/sim' -ldl -o $@

@@ -1,0 +1,175 @@
+package io.megatrace.it;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+
+import io.megatrace.event.Operation;
+import io.megatrace.event.RankEnd;
+import io.megatrace.event.Return;
+import io.megatrace.event.SpanStart;
+import io.megatrace.report.Programs;
+import java.nio.file.Files;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What the wrappers record, through real processes. */
+class PreloadIT extends JobFixture {
+  private static final String EVERY_OPERATION =
+      """
+      allreduce 11; reducescatter 12; allgather 13; reduce 14 root=1; broadcast 15; bcast 16
+      alltoall 17; gather 18; scatter 19
+      loop 2 { group { send 20+i to=1-rank; recv 20+i from=1-rank } }\
+      """;
+
+  @ParameterizedTest
+  @CsvSource({"'', PRELOAD", "'', BOTH", "-dlopen, PRELOAD", "-dlopen, BOTH"})
+  void logsEveryOperationOnce(String variant, Job.Door door) throws Exception {
+    job.door(door).traced(SIM_JOB + variant, "-n", "2", EVERY_OPERATION).succeed();
+    job.drain();
+    assertThat(logged(0, "Fun", "Data", "opCount", "peer"))
+        .containsExactly(
+            "AllReduce 11 0",
+            "ReduceScatter 12 1",
+            "AllGather 13 2",
+            "Reduce 14 3",
+            "Broadcast 15 4",
+            "Broadcast 16 5",
+            "AlltoAll 17 6",
+            "Gather 18 7",
+            "Scatter 19 8",
+            "Send 20 0 1",
+            "Recv 20 0 1",
+            "Send 21 1 1",
+            "Recv 21 1 1");
+    assertThat(logged(1, "groupHash")).isEqualTo(logged(0, "groupHash"));
+    assertThat(job.events(0, Return.class))
+        .extracting(Return::id)
+        .containsAll(job.events(0, Operation.class).stream().map(Operation::id).toList());
+    assertThat(job.queues()).isEmpty();
+  }
+
+  @Test
+  void leavesResultsAsTheyAre() throws Exception {
+    List<String> untraced =
+        job.untraced(SIM_JOB, "-n", "4", "tour").succeed().out().lines().sorted().toList();
+    assertThat(job.sim(4, "tour").succeed().out().lines().sorted())
+        .isNotEmpty()
+        .isEqualTo(untraced);
+  }
+
+  @Test
+  void mpirunGivesFourCompleteLogs() throws Exception {
+    job.env("OMPI_ALLOW_RUN_AS_ROOT", "1")
+        .env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
+        .env("MEGATRACE_AUTOSTART", "1");
+    job.traced(
+            Programs.require("mpirun").toString(),
+            "--oversubscribe",
+            "--mca",
+            "oob_tcp_if_include",
+            "lo",
+            "-np",
+            "4",
+            SIM_JOB,
+            "burst 500")
+        .succeed();
+    Job.await("the autostarted daemon", () -> job.queues().isEmpty());
+    for (int rank = 0; rank < 4; rank++) {
+      assertThat(logged(rank, "Data")).isEqualTo(numbers(1, 500));
+    }
+  }
+
+  @Test
+  void keepsTheCallThatEveryRankWasKilledIn() throws Exception {
+    job.env("NCCL_SIM_GPU", "blocking").daemon();
+    Job.Started hung = job.sim(2, "burst 50; if rank==1 { sleep forever }; allreduce 777");
+    Job.await("the hang", () -> job.lines(0).size() == 51);
+    hung.kill();
+    Job.await("the queues' end", () -> job.queues().isEmpty());
+    Operation last = job.events(0, Operation.class).get(50);
+    assertThat(last.count()).isEqualTo(777);
+    assertThat(job.events(0, Return.class)).extracting(Return::id).doesNotContain(last.id());
+    assertThat(job.events(0, RankEnd.class))
+        .extracting(RankEnd::how)
+        .containsExactly(RankEnd.How.KILLED);
+  }
+
+  @Test
+  void recordsResultsAndTheExitStatus() throws Exception {
+    assertThat(job.sim(1, "fail 5 { allreduce 1 }; exit 7").status()).isEqualTo(7);
+    job.drain();
+    assertThat(job.events(0, Return.class)).last().extracting(Return::result).isEqualTo(5);
+    assertThat(job.events(0, RankEnd.class))
+        .extracting(RankEnd::how, RankEnd::status)
+        .containsExactly(tuple(RankEnd.How.EXITED, 7));
+  }
+
+  @Test
+  void aMissingSymbolIsAnErrorAndAMessage() throws Exception {
+    Job.Started started =
+        job.env("LD_LIBRARY_PATH", Job.SIM.resolve("old").toString())
+            .sim(1, "try { alltoall 4; alltoall 4 }")
+            .succeed();
+    job.drain();
+    assertThat(started.err().lines().filter(line -> line.contains("Cannot find")))
+        .singleElement()
+        .asString()
+        .matches(
+            "\\[\\d{4}-\\d\\d-\\d\\d \\d\\d:\\d\\d:\\d\\d\\.\\d{6}] \\[Rank: 0] \\[ERROR]"
+                + " \\[\\S+:\\d+:ncclAlltoAll] Cannot find symbol ncclAlltoAll: .*");
+    assertThat(job.events(0, Return.class)).filteredOn(Return::failed).hasSize(2);
+  }
+
+  @Test
+  void forwardsSendRecvWhereNcclHasIt() throws Exception {
+    job.env("LD_LIBRARY_PATH", Job.SIM.resolve("sendrecv").toString());
+    complete(2, "sendrecv 9 to=1-rank from=1-rank");
+    assertThat(logged(0, "Fun", "Data", "peer")).containsExactly("SendRecv 9 1");
+  }
+
+  @Test
+  void theWholeApiIsWrappedOnlyByLibncclprof() throws Exception {
+    job.env("LD_PRELOAD", Job.HOME.resolve("lib/libncclprof.so").toString())
+        .env("NCCL_PROFILER_PLUGIN", Job.LIBRARY.toString());
+    complete(2, "register 4096; group { group { allreduce 5 } }");
+    assertThat(Files.readAllLines(job.directory().resolve("nccl_trace_0.txt")))
+        .extracting(line -> line.split(":")[0])
+        .containsSubsequence(
+            "ncclGetUniqueId",
+            "ncclCommInitRank",
+            "ncclMemAlloc",
+            "ncclCommRegister",
+            "ncclGroupStart",
+            "ncclGroupStart",
+            "ncclAllReduce",
+            "ncclGroupEnd",
+            "ncclGroupEnd",
+            "ncclCommDestroy")
+        .doesNotContain("ncclCommGetAsyncError");
+    assertThat(logged(0, "Data")).containsExactly("5");
+    assertThat(job.events(0, SpanStart.class))
+        .as("the second copy's plugin serves the first")
+        .isNotEmpty();
+    String exports =
+        job.untraced(
+                Programs.require("nm").toString(), "-D", "--defined-only", Job.LIBRARY.toString())
+            .succeed()
+            .out();
+    assertThat(exports)
+        .contains(" ncclAllReduce\n")
+        .doesNotContain("ncclMemAlloc", "ncclGetVersion", " pnccl", " mt_");
+  }
+
+  @Test
+  void needsOnlyLibc() throws Exception {
+    String dynamic =
+        job.untraced(Programs.require("readelf").toString(), "-d", Job.LIBRARY.toString())
+            .succeed()
+            .out();
+    assertThat(dynamic.lines().filter(line -> line.contains("NEEDED")))
+        .isNotEmpty()
+        .allMatch(line -> line.matches(".*\\[(lib(c|dl|pthread)\\.so|ld-linux).*"));
+  }
+}

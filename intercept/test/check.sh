@@ -1,0 +1,61 @@
+#!/bin/sh
+# The library's own tests, which need no Java: check.sh OUT. They are there for the sanitizers and
+# for other architectures; the integration tests check every record. RUNNER is an emulator's command.
+set -eu
+out=$(readlink -f "$1")
+library=$out/libmegatrace.so
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export MEGATRACE_AUTOSTART=0 MEGATRACE_QUEUE_DIR="$work/queues" NCCL_PROFILER_PLUGIN="$library"
+passed=0
+failed=0
+
+run() {
+  # shellcheck disable=SC2086 # the runner may have options
+  ${RUNNER-} "$@"
+}
+
+# An emulator must not be preloaded itself.
+preloaded() {
+  # shellcheck disable=SC2086
+  if [ -n "${RUNNER-}" ]; then $RUNNER -E LD_PRELOAD="$library" "$@"; else LD_PRELOAD=$library "$@"; fi
+}
+
+# The operations that all lanes have written or dropped, from the control file.
+operations() {
+  od -An -v -tu8 -w128 -j1664 -N2048 queues/q-*/control | awk '{ sum += $1 + $3 } END { print sum }'
+}
+
+# job OPERATIONS SCRIPT
+job() {
+  preloaded "$out/sim/megatrace-sim-job" --rank 0 --size 1 --meet "$work/meet" "$2" && [ "$(operations)" = "$1" ]
+}
+
+check() {
+  rm -rf queues
+  if "$@" >output 2>&1; then
+    passed=$((passed + 1))
+  else
+    failed=$((failed + 1))
+    echo "FAILED: $*" && cat output
+  fi
+}
+
+check run "$out/test/units"
+export MEGATRACE_DETAIL=all
+check run "$out/test/traps"
+for seed in $(seq 1 "${FUZZ_SEEDS-5}"); do check run "$out/test/fuzz-callbacks" "$seed" 20000; done
+
+export NCCL_SIM_GPU=off
+for version in 2 3 4 5 6; do
+  export NCCL_SIM_PROFILER_VERSION=$version
+  check job 7 'allreduce 8; bcast 8; group { send 8 to=0; recv 8 from=0 }; split half color=0; allgather 8 comm=half
+    alltoall 8; fork { sleep 1ms }; init second blocking=0; reduce 8 comm=second; abort second'
+done
+check job 24000 'threads 12 { burst 2000 }'
+export MEGATRACE_RING_SIZE=256K
+check job 24000 'threads 12 { burst 2000 }'
+
+echo "library: $passed passed, $failed failed"
+[ "$failed" = 0 ]
