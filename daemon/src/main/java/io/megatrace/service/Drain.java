@@ -43,6 +43,7 @@ final class Drain implements EventQueue.Sink {
   private final int batch;
   private final long flushAfter;
   private Seat current;
+  private int currentNumber;
   private long unflushed;
   private long unflushedSince;
   private long flushedAt;
@@ -52,6 +53,7 @@ final class Drain implements EventQueue.Sink {
   private long oldestUnflushed;
   private boolean finished;
   private boolean abandoned;
+  private boolean pending;
   private boolean flushed;
 
   Drain(Environment environment, EventQueue queue, CheckpointFile checkpoints, Messages messages) {
@@ -96,10 +98,11 @@ final class Drain implements EventQueue.Sink {
     int read = poll();
     aliveAt = read == 0 || lastEventTime == 0 ? alive : Math.min(alive, lastEventTime);
     unflushed += read;
-    if (beginSeats() || queue.finished() || (unflushed > 0 && flushIsDue(read))) {
+    pending |= read > 0;
+    if (beginSeats() || queue.finished() || (pending && flushIsDue(read))) {
       flush();
     }
-    if (unflushed == 0 && read == 0) {
+    if (!pending && read == 0) {
       unflushedSince = polledAt;
     }
     return read;
@@ -119,6 +122,7 @@ final class Drain implements EventQueue.Sink {
     }
     messages.flushed(rank(), unflushed);
     flushed = true;
+    pending = false;
     unflushed = 0;
     oldestUnflushed = 0;
     unflushedSince = startedAt;
@@ -139,9 +143,11 @@ final class Drain implements EventQueue.Sink {
 
   @Override
   public void accept(int seat, Event event) {
-    if (current == null || current.info().seat() != seat) {
+    if (current == null || currentNumber != seat) {
+      currentNumber = seat;
       current = seat(seat, event);
     }
+    pending = true;
     if (!(event instanceof RankInfo)) {
       lastEventTime = event.time();
       oldestUnflushed = oldestUnflushed == 0 ? lastEventTime : oldestUnflushed;
@@ -168,12 +174,17 @@ final class Drain implements EventQueue.Sink {
 
   /** Whether all that it has read is on disk, or at least some of it reached the disk. */
   boolean working() {
-    return flushed || unflushed == 0;
+    return flushed || !pending;
   }
 
   /** Whether an earlier attempt found the queue corrupt. */
   boolean abandoned() {
     return abandoned;
+  }
+
+  /** Whether something has been read since the last flush. */
+  boolean pending() {
+    return pending;
   }
 
   long aliveAt() {

@@ -91,7 +91,7 @@ final class Feed {
   /** Flushes now, because the daemon is stopping. */
   void flush() {
     try {
-      if (drain != null) {
+      if (drain != null && drain.pending()) {
         drain.flush();
         failures = 0;
       }
@@ -103,8 +103,10 @@ final class Feed {
   /** Notices deleted folders, and keeps the links right. It is called with every heartbeat. */
   void tend() {
     for (Seat seat : drain == null ? List.<Seat>of() : drain.seats()) {
-      if (!seat.files().exists()) {
-        retryLater(new NoSuchFileException(seat.files().historyFolder().toString()));
+      try {
+        seat.files().verify();
+      } catch (IOException gone) {
+        retryLater(gone);
         return;
       }
       try {

@@ -190,6 +190,7 @@ final class Worker {
       if (feed.finished()) {
         feed.retire();
         all.remove();
+        reportedSeats = 0;
         queues.decrementAndGet();
       }
     }

@@ -79,7 +79,9 @@ public final class DaemonBench {
   private static void memory(Path directory, int calls) throws Exception {
     try (Job job = new Job(directory).env("NCCL_SIM_GPU", "off")) {
       Started daemon = job.daemon();
-      String round = "loop %d { burst 500; sleep 20ms }; ";
+      job.sim(1, "burst 1").succeed();
+      Job.await("the daemon", () -> job.queues().isEmpty());
+      String round = "loop %d { burst 500; sleep 50ms }; ";
       int first = calls / 500;
       Started ranks =
           job.sim(RANKS, round.formatted(first) + "print tenth; " + round.formatted(9 * first));

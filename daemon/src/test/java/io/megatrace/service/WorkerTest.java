@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Loss;
 import io.megatrace.event.RankEnd;
+import io.megatrace.format.logdir.TestRuns;
 import io.megatrace.service.MemoryQueues.Job;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -193,6 +194,18 @@ class WorkerTest {
     Workload.deleteTree(logs);
     rig.run(6000);
     assertThat(rig.state().ranks().get(0).state().operations()).isEqualTo(10);
+  }
+
+  @Test
+  void anOldJobDoesNotWriteIntoTheRunThatReplacedItsDeletedOne() throws IOException {
+    Job old = start(10);
+    rig.run(100);
+    Workload.deleteTree(logs);
+    Path next = TestRuns.write(logs, Map.of(0, List.of(info(2, 0, 2), Workload.operation(77))));
+    old.add(calls(10, 20));
+    rig.run(6000);
+    assertThat(opCounts(next.resolve("rank_0.log"))).containsExactly(77L);
+    assertThat(opCounts(logs.resolve("runs/run~2/rank_0.log"))).isEqualTo(range(10, 20));
   }
 
   @Test

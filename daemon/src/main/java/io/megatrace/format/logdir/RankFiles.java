@@ -9,7 +9,7 @@ import io.megatrace.format.history.HistoryWriter;
 import io.megatrace.format.ranklog.RankLogWriter;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 
 /**
@@ -44,6 +44,7 @@ public final class RankFiles implements Closeable {
   private final HistoryWriter history;
   private RankInfo info;
   private RankInfo savedInfo;
+  private boolean verified;
   private int olderUntil;
   private long trimmedBytes;
 
@@ -112,6 +113,10 @@ public final class RankFiles implements Closeable {
 
   /** Takes the next event. */
   public void accept(Event event) throws IOException {
+    if (!verified) {
+      verify();
+      verified = true;
+    }
     history.accept(event);
     if (event instanceof Operation operation) {
       log.accept(operation);
@@ -123,6 +128,8 @@ public final class RankFiles implements Closeable {
 
   /** Writes all that it has taken. If that is the last for these files, stale lines are cut. */
   public Position flush(boolean last) throws IOException {
+    verify();
+    verified = false;
     if (!info.equals(savedInfo)) {
       RunLayout.writeOwner(historyFolder(), info);
       savedInfo = info;
@@ -143,9 +150,16 @@ public final class RankFiles implements Closeable {
     return renumbers(placedAs, info);
   }
 
-  /** Whether the rank's folder is still there. */
-  public boolean exists() {
-    return Files.isDirectory(historyFolder());
+  /**
+   * Checks that the rank's folder is still its own. After {@code rm -r}, the next job may have made
+   * one of the same name.
+   *
+   * @throws NoSuchFileException if not; resuming then finds the rank a new place
+   */
+  public void verify() throws IOException {
+    if (!RunPlacer.owns(info, historyFolder())) {
+      throw new NoSuchFileException(historyFolder().toString());
+    }
   }
 
   /** Whether so much has been written that the limit needs a flush and a trim. */
