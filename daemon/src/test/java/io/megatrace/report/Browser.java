@@ -30,11 +30,10 @@ public final class Browser implements AutoCloseable {
   public Browser(Path scratch) throws Exception {
     Path chromium = Programs.require("chromium", "chromium-browser");
     Path log = scratch.resolve("chromedriver.log");
-    driver =
-        new ProcessBuilder(Programs.require("chromedriver").toString(), "--port=0")
-            .redirectErrorStream(true)
-            .redirectOutput(log.toFile())
-            .start();
+    ProcessBuilder builder =
+        new ProcessBuilder(Programs.require("chromedriver").toString(), "--port=0");
+    builder.environment().put("TMPDIR", scratch.toString());
+    driver = builder.redirectErrorStream(true).redirectOutput(log.toFile()).start();
     try {
       String said = Programs.await(() -> Files.readString(log), STARTED.asPredicate());
       String port = STARTED.matcher(said).results().findFirst().orElseThrow().group(1);

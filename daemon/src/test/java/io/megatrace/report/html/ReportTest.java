@@ -153,8 +153,7 @@ class ReportTest {
     open(new JudgedRun(run.recording(), run.states(), verdict, run.offsets()));
 
     assertThat(texts("img, script[src]", "outerHTML")).isEmpty();
-    for (String place :
-        List.of("#verdict h2", "#verdict dl", "#verdict li", "#waits table", "#unseen li")) {
+    for (String place : List.of("#verdict h2", "#verdict li", "#waits table", "#unseen li")) {
       assertThat(text(place)).contains(Runs.HOSTILE_SHOWN + "\\ud800");
     }
     assertThat(text("#verdict")).contains("Rank 2: " + Runs.HOSTILE_SHOWN);

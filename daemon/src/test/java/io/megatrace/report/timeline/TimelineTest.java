@@ -31,7 +31,8 @@ class TimelineTest {
 
   @Test
   void arrowsTieEachCollectiveAcrossRanksAndEachSendToItsReceive() throws IOException {
-    ImportedTrace trace = export(Runs.write(logs(), job().detail(Job.Detail.NETWORK)));
+    ImportedTrace trace =
+        export(Runs.write(logs(), job().ranksPerHost(1).detail(Job.Detail.NETWORK)));
 
     assertThat(trace.processes).containsOnlyKeys(0, 1, 2, 3);
     assertThat(trace.on(2, "Proxy")).isNotEmpty();
@@ -101,8 +102,8 @@ class TimelineTest {
   void ranksAndTimesCutItDown() throws IOException {
     Path run = Runs.write(logs(), job().detail(Job.Detail.GPU));
     ImportedTrace whole = export(run);
-    long to = whole.on(0, "GPU").get(20).start() / MILLI;
-    long from = to - 100;
+    long from = whole.on(0, "GPU").get(15).start() / MILLI;
+    long to = whole.on(0, "GPU").get(30).start() / MILLI;
     Instant origin = Instant.parse(whole.root.at("/metadata/origin").asText());
 
     ImportedTrace cut =
