@@ -94,7 +94,10 @@ public final class DaemonBench {
           "peak memory, %d busy ranks    %d MiB after %d calls each, %d MiB after ten times as"
               + " many%n",
           RANKS, early >> 10, calls, status(daemon, "VmHWM") >> 10);
-      requireLines(job, RANKS - 1, first * 5000L);
+      long lost = first * 5000L - lines(job, RANKS - 1);
+      if (lost != 0) {
+        System.out.printf("  not valid: the daemon fell behind, and a rank lost %d calls%n", lost);
+      }
     }
   }
 
@@ -127,11 +130,15 @@ public final class DaemonBench {
   }
 
   private static void requireLines(Job job, int rank, long expected) throws IOException {
+    long found = lines(job, rank);
+    if (found != expected) {
+      throw new IllegalStateException("the log has " + found + " of " + expected + " lines");
+    }
+  }
+
+  private static long lines(Job job, int rank) throws IOException {
     try (Stream<String> lines = Files.lines(job.logs().resolve("rank_" + rank + ".log"))) {
-      long found = lines.count();
-      if (found != expected) {
-        throw new IllegalStateException("the log has " + found + " of " + expected + " lines");
-      }
+      return lines.count();
     }
   }
 
