@@ -22,7 +22,8 @@
 enum {
   RANKS = 2,
   COUNT = 4096,
-  BLOCK = 10,
+  LEAD_IN = 4,
+  BLOCK = 20,
   MOST_ROUNDS = 1000,
   MOST_ARMS = 16,
   DEADLINE_SECONDS = 500
@@ -164,7 +165,8 @@ static ncclComm_t join(int rank, const int id_pipe[2]) {
   return comm;
 }
 
-// Round -1 warms up, and so does the first call of each block.
+// A block is enqueued at once: after a wait for the GPU, a call takes several times as long and
+// varies more than any tracer costs. Round -1 warms up, and so do the first calls of each block.
 static void run_block(struct arm *arm, int round, ncclComm_t comm, void *buffer,
                       cudaStream_t stream) {
   __typeof__(&cuStreamSynchronize) synchronize = FIND(RTLD_DEFAULT, cuStreamSynchronize);
@@ -172,15 +174,16 @@ static void run_block(struct arm *arm, int round, ncclComm_t comm, void *buffer,
   __atomic_store_n(nccl_mask, arm->mask, __ATOMIC_SEQ_CST);
   double others = other_threads_micros();
   double block_began = micros(CLOCK_MONOTONIC);
-  for (int i = -1; i < BLOCK; i++) {
+  for (int i = -LEAD_IN; i < BLOCK; i++) {
     double began = micros(CLOCK_MONOTONIC);
     ncclResult_t result =
         arm->all_reduce(buffer, buffer, COUNT, ncclFloat32, ncclSum, comm, stream);
     double took = micros(CLOCK_MONOTONIC) - began;
-    if (round < 0 && i < 0) arm->first_call = took;
+    if (round < 0 && i == -LEAD_IN) arm->first_call = took;
     if (round >= 0 && i >= 0) arm->times[round * BLOCK + i] = took;
-    require(result == ncclSuccess && synchronize(stream) == 0, "ncclAllReduce");
+    require(result == ncclSuccess, "ncclAllReduce");
   }
+  require(synchronize(stream) == 0, "cuStreamSynchronize");
   if (round >= 0) {
     arm->elapsed += micros(CLOCK_MONOTONIC) - block_began;
     arm->other_threads += other_threads_micros() - others;
@@ -198,7 +201,7 @@ static void report(int rank, struct arm *arm, int calls) {
       "other threads %.2f cores\n",
       rank, arm->name, arm->times[calls / 2], arm->times[calls / 2 - spread],
       arm->times[calls / 2 + spread], arm->times[calls * 9 / 10],
-      arm->elapsed * BLOCK / (BLOCK + 1) / calls, arm->first_call,
+      arm->elapsed * BLOCK / (BLOCK + LEAD_IN) / calls, arm->first_call,
       arm->other_threads / arm->elapsed);
 }
 
