@@ -53,6 +53,12 @@
       <include name="**/Linux/x86_64/*"/>
       <include name="**/Linux/aarch64/*"/>
     </trim>
+    <!-- Left in its jar, it would need a /tmp that has room and allows programs. -->
+    <unzip dest="${java}/native" overwrite="false">
+      <fileset dir="${jars}" includes="zstd-jni-*.jar"/>
+      <patternset includes="linux/amd64/*.so,linux/aarch64/*.so"/>
+      <globmapper from="linux/*" to="*"/>
+    </unzip>
   </target>
 
   <target name="runtime">

@@ -50,7 +50,7 @@ final class DaemonCheck implements Check {
     } catch (LinkageError failure) {
       return fail(
           "its compressor does not load: " + failure.getMessage(),
-          "name a directory not mounted noexec: MEGATRACE_JAVA_OPTS=-Djava.io.tmpdir=DIR");
+          "install again, on a file system that is not mounted noexec");
     }
     Probe trial = trial(site);
     if (!trial.succeeded()) {

@@ -34,6 +34,15 @@ class TreeIT {
   }
 
   @Test
+  void theDaemonNeedsNoTemporaryDirectory() throws Exception {
+    try (Job job = new Job(directory)) {
+      job.sim(1, "allreduce 8").succeed();
+      job.env("MEGATRACE_JAVA_OPTS", "-Djava.io.tmpdir=/dev/null/tmp").drain();
+      assertThat(job.lines(0)).hasSize(1);
+    }
+  }
+
+  @Test
   void everyBundledJarHasItsLicenceListed() throws Exception {
     String listed = Files.readString(Job.HOME.resolve("share/doc/megatrace/docs/third-party.md"));
     try (Stream<Path> jars = Files.list(Job.HOME.resolve("lib/java"))) {

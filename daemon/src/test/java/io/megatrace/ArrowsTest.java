@@ -1,0 +1,89 @@
+package io.megatrace;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+
+/** Which package may use which. */
+class ArrowsTest {
+  private static final String TOP = "io.megatrace.";
+  private static final JavaClasses CLASSES =
+      new ClassFileImporter()
+          .withImportOption(new ImportOption.DoNotIncludeTests())
+          .importPackages("io.megatrace");
+
+  /** Any package may use these. Maven keeps them from using the daemon's. */
+  private static final Set<String> COMMON =
+      Set.of("annotate", "event", "operation", "output", "record", "text");
+
+  /** Beside these, cli may use all. */
+  private static final Map<String, Set<String>> MAY_USE =
+      Map.of(
+          "tail", Set.of(),
+          "format", Set.of(),
+          "state", Set.of(),
+          "diagnose", Set.of("state"),
+          "source", Set.of("diagnose", "format", "state"),
+          "report", Set.of("diagnose", "format", "source", "state"),
+          "cluster", Set.of("diagnose", "format", "source", "state"),
+          "metrics", Set.of("cluster", "diagnose", "format", "source", "state"),
+          "doctor", Set.of("format", "tail"),
+          "service", Set.of("cluster", "diagnose", "format", "metrics", "source", "state", "tail"));
+
+  @Test
+  void nothingPointsBack() {
+    List<String> wrong = new ArrayList<>();
+    for (JavaClass user : CLASSES) {
+      user.getDirectDependenciesFromSelf().stream()
+          .filter(use -> use.getTargetClass().getPackageName().startsWith(TOP))
+          .filter(use -> !allowed(part(user), part(use.getTargetClass())))
+          .forEach(use -> wrong.add(use.getDescription()));
+    }
+    assertThat(CLASSES).extracting(ArrowsTest::part).containsAll(MAY_USE.keySet());
+    assertThat(wrong).isEmpty();
+  }
+
+  @Test
+  void noPackagesUseEachOther() {
+    slices().matching(TOP + "(*)..").should().beFreeOfCycles().check(CLASSES);
+  }
+
+  @Test
+  void diagnosisHasNoFilesNetworkOrClock() {
+    noClasses()
+        .that()
+        .resideInAPackage(TOP + "diagnose..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("java.nio.file..", "java.nio.channels..", "java.net..")
+        .orShould()
+        .dependOnClassesThat()
+        .belongToAnyOf(System.class, Clock.class)
+        .orShould()
+        .callMethod(Instant.class, "now")
+        .check(CLASSES);
+  }
+
+  private static boolean allowed(String user, String used) {
+    return user.equals(used)
+        || user.equals("cli")
+        || COMMON.contains(used)
+        || MAY_USE.getOrDefault(user, Set.of()).contains(used);
+  }
+
+  private static String part(JavaClass type) {
+    return type.getPackageName().substring(TOP.length()).split("\\.")[0];
+  }
+}
