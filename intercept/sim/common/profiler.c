@@ -78,10 +78,11 @@ void profiler_open(struct profiler_context *context, uint64_t hash, int nodes, i
                    int rank) {
   pthread_mutex_lock(&lock);
   if (!plugin && !failed) failed = !load();
-  *context = (struct profiler_context){.hash = hash, .open = !failed};
-  if (context->open) users++;
+  bool open = plugin && !failed;
+  *context = (struct profiler_context){.hash = hash, .open = open};
+  if (open) users++;
   pthread_mutex_unlock(&lock);
-  if (!context->open) return;
+  if (!open) return;
   void **out = &context->plugin_context;
   if (version >= 5) {
     plugin->init_v5(out, hash, &event_mask, NULL, nodes, ranks, rank, log_line);

@@ -100,7 +100,7 @@ static ncclResult_t run_jobs(struct job *jobs) {
     } else {
       job->thread = spawn(run_job, job);
     }
-    job->next = started;
+    job->next = started;  // NOLINT(clang-analyzer-unix.Malloc): only a background job frees itself
     started = job;
   }
   for (struct job *job = started, *next; job; job = next) {
