@@ -8,7 +8,6 @@ import io.megatrace.cluster.NoticeFormat;
 import io.megatrace.cluster.Warnings;
 import io.megatrace.cluster.Watcher;
 import io.megatrace.cluster.kafka.KafkaFeed;
-import io.megatrace.diagnose.Thresholds;
 import io.megatrace.metrics.ListenAddress;
 import io.megatrace.metrics.WatchMetrics;
 import io.megatrace.text.Text;
@@ -59,17 +58,7 @@ final class WatchCommand implements Callable<Integer> {
   @Option(names = "--json", description = "Print one JSON object a line.")
   private boolean json;
 
-  @Option(
-      names = "--stall-after",
-      paramLabel = "TIME",
-      description = "How long ranks must have waited before it is a hang. Default: 10s.")
-  private Duration stallAfter = Thresholds.DEFAULT.stallAfter();
-
-  @Option(
-      names = "--silent-after",
-      paramLabel = "TIME",
-      description = "How long a job may do nothing before that is a finding. Default: 10m.")
-  private Duration silentAfter = Thresholds.DEFAULT.silentAfter();
+  @Mixin private ThresholdOptions thresholds;
 
   @Option(
       names = "--act-after",
@@ -99,7 +88,7 @@ final class WatchCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     actions =
         command == null ? null : new ActionRunner(command, ActionRunner.TIME_LIMIT, this::warn);
-    var policy = new Watcher.Policy(new Thresholds(stallAfter, silentAfter), actAfter);
+    var policy = new Watcher.Policy(thresholds.get(), actAfter);
     try (Feed feed = openFeed()) {
       Watcher watcher = new Watcher(feed, policy, Watcher.Clock.SYSTEM, this::tell, this::warn);
       Closeable server =

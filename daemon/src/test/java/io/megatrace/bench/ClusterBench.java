@@ -67,7 +67,7 @@ public final class ClusterBench {
   }
 
   private static void trafficByCallRate() {
-    for (int speed = 1; speed <= 1000; speed *= 10) {
+    for (int speed = 1; speed <= 100; speed *= 10) {
       Job job = Job.of(2, RANKS_PER_NODE, 1).steps(60 * speed).layers(2, LAYER_NANOS / speed);
       double[] last = new double[2];
       Beats.Sink sink =

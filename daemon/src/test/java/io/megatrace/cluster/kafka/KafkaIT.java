@@ -9,21 +9,21 @@ import io.megatrace.cluster.Loopback;
 import io.megatrace.cluster.WatchProcess;
 import io.megatrace.cluster.Watcher;
 import io.megatrace.cluster.kafka.Messages.Message;
-import io.megatrace.diagnose.Kind;
 import io.megatrace.format.logdir.TestRuns;
 import io.megatrace.it.Job.Started;
 import io.megatrace.simulate.Job;
-import io.megatrace.simulate.JobSimulator;
 import io.megatrace.state.NodeState;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.LongStream;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
@@ -156,48 +156,48 @@ class KafkaIT {
   void aNewWatcherFindsANodeThatDiedLongAgoAndSkipsAJobThatIsLongGone() throws Exception {
     KafkaSettings topic = broker.topic("history", 4);
     long start = System.currentTimeMillis() - TimeUnit.MINUTES.toMillis(10);
-    Job job =
-        LongStream.range(1, 100)
-            .mapToObj(
-                seed ->
-                    Job.of(16, 2, 1).ranksPerHost(2).steps(100).seed(seed).plant(Kind.DEAD_RANK))
-            .filter(tried -> JobSimulator.run(tried, (rank, event) -> {}).silentHost() >= 0)
-            .findFirst()
-            .orElseThrow();
+    Job job = Messages.jobThatLosesANode();
     List<Message> messages = new ArrayList<>();
     Beats.Sink sink = (at, host, state) -> messages.add(Messages.of(at, host, state));
-    var outcome = new Beats(job, "long", 3000, sink).startingAt(start).play(Duration.ofMinutes(12));
+    var outcome = new Beats(job, "long", 3000, sink).startingAt(start).play(Duration.ofMinutes(15));
     new Beats(job.seed(100), "gone", 3000, sink).startingAt(start).play(Duration.ofMinutes(6));
-    Set<Integer> partitions = new HashSet<>();
-    try (var producer = producer()) {
-      long sendUntil = System.currentTimeMillis();
-      for (Message message : messages) {
-        long time = start + TimeUnit.NANOSECONDS.toMillis(message.at());
-        if (time <= sendUntil) {
-          producer.send(
-              new ProducerRecord<>("history", null, time, message.key(), message.value()),
-              (sent, failure) -> partitions.add(sent.partition()));
-        }
-      }
+    messages.sort(Comparator.comparingLong(Message::at));
+    Queue<Message> unsent = new ArrayDeque<>(messages);
+    Journal journal = new Journal(Watcher.Clock.SYSTEM);
+    try (var producer = producer();
+        KafkaFeed feed = new KafkaFeed(topic, journal.warnings()::add)) {
+      assertThat(sendDue(producer, unsent, start)).as("partitions").hasSize(4);
       producer.send(new ProducerRecord<>("history", null, null));
       producer.send(new ProducerRecord<>("history", null, "rubbish".getBytes()));
-    }
-    assertThat(partitions).hasSize(4);
-
-    Journal journal = new Journal(Watcher.Clock.SYSTEM);
-    try (KafkaFeed feed = new KafkaFeed(topic, journal.warnings()::add)) {
       Watcher watcher = journal.watch(feed, Journal.POLICY);
       Loopback.await(
-          "a finding",
+          "a finding and its action",
           () -> {
+            sendDue(producer, unsent, start);
             watcher.step();
-            return !journal.notices().isEmpty();
+            return journal.notices().size() >= 2;
           });
-      watcher.step();
+      String finding = " dead-rank " + outcome.truth().orElseThrow().culprits();
       assertThat(journal.notices())
-          .containsExactly("long appeared dead-rank " + outcome.truth().orElseThrow().culprits());
+          .containsExactly("long appeared" + finding, "long action" + finding);
       assertThat(feed.rejected()).isEqualTo(2);
     }
+  }
+
+  /** Sends the messages whose time has come, stamped with it, and returns their partitions. */
+  private static Set<Integer> sendDue(
+      KafkaProducer<byte[], byte[]> producer, Queue<Message> unsent, long start) {
+    Set<Integer> partitions = ConcurrentHashMap.newKeySet();
+    long due = TimeUnit.MILLISECONDS.toNanos(System.currentTimeMillis() - start);
+    while (!unsent.isEmpty() && unsent.peek().at() <= due) {
+      Message message = unsent.remove();
+      long time = start + TimeUnit.NANOSECONDS.toMillis(message.at());
+      producer.send(
+          new ProducerRecord<>("history", null, time, message.key(), message.value()),
+          (sent, failure) -> partitions.add(sent.partition()));
+    }
+    producer.flush();
+    return partitions;
   }
 
   @Test

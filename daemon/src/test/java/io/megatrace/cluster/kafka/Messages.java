@@ -1,14 +1,17 @@
 package io.megatrace.cluster.kafka;
 
 import io.megatrace.cluster.Beats;
+import io.megatrace.diagnose.Kind;
 import io.megatrace.format.logdir.TestRuns;
 import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSimulator;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.LongStream;
 
 /** What the daemons of a simulated job would publish. */
 public final class Messages {
@@ -39,6 +42,22 @@ public final class Messages {
             state.node().hashCode() * 31L + id.hashCode(),
             state.heartbeat());
     return new Message(at, host, envelope.key(), envelope.toBytes());
+  }
+
+  /** A job of 16 nodes, one of which goes down with its daemon. */
+  static Job jobThatLosesANode() {
+    return LongStream.range(1, 100)
+        .mapToObj(
+            seed ->
+                Job.of(16, 2, 1)
+                    .ranksPerHost(2)
+                    .steps(20)
+                    .layers(2, 150_000_000)
+                    .seed(seed)
+                    .plant(Kind.DEAD_RANK))
+        .filter(job -> JobSimulator.run(job, (rank, event) -> {}).silentHost() >= 0)
+        .findFirst()
+        .orElseThrow();
   }
 
   /** All of a job's records at the default window, until {@code tail} after its last event. */
