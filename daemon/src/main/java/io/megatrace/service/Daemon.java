@@ -26,7 +26,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class Daemon {
   private static final Logger LOG = LoggerFactory.getLogger(Daemon.class);
-  private static final long DISCOVERY_MILLIS = 50;
+  private static final long DISCOVERY_MILLIS = 150;
 
   /** How long an otherwise idle daemon stays for a dead job whose logs cannot be written. */
   private static final long PATIENCE = TimeUnit.MINUTES.toNanos(10);

@@ -9,7 +9,7 @@ import org.slf4j.LoggerFactory;
 final class WorkerThread {
   private static final Logger LOG = LoggerFactory.getLogger(WorkerThread.class);
   private static final long SHORTEST_SLEEP = TimeUnit.MILLISECONDS.toNanos(1);
-  private static final long LONGEST_SLEEP = TimeUnit.MILLISECONDS.toNanos(25);
+  private static final long LONGEST_SLEEP = TimeUnit.MILLISECONDS.toNanos(75);
   private static final long STALLED = TimeUnit.SECONDS.toNanos(15);
 
   /** A queue holds its newest call back briefly, and that may be the call that hangs. */
