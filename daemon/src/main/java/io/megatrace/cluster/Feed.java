@@ -30,6 +30,14 @@ public interface Feed extends AutoCloseable {
      */
     boolean held();
 
+    /**
+     * Whether it is cheaply known that a rank made progress in the last window, and that none has
+     * been idle for this long.
+     */
+    default boolean busy(Duration idleLimit) {
+      return false;
+    }
+
     /** The newest state of each node. It can be costly. */
     List<NodeState> states();
   }

@@ -1,13 +1,14 @@
 package io.megatrace.cluster;
 
 import io.megatrace.diagnose.Diagnosis;
-import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.state.NodeState;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
@@ -16,11 +17,18 @@ final class JobWatch {
   /** A job that went quiet this shortly before it was first seen is still reported. */
   static final Duration RECENT = Duration.ofSeconds(40);
 
+  private static final Duration MAX_REST = Duration.ofSeconds(1);
+
+  /** One thread for all jobs, since each search for slowdowns needs much memory. */
+  private static final Executor BACKGROUND =
+      Executors.newSingleThreadExecutor(JobWatch::daemonThread);
+
   private final Feed.Job job;
   private final Watcher.Policy policy;
   private final Watcher.Clock clock;
   private final Consumer<String> warnings;
   private final FindingTracker tracker;
+  private final LargeJobJudge large;
   private final boolean recent;
   private long heartbeat;
   private long heardAt;
@@ -40,8 +48,9 @@ final class JobWatch {
     this.job = job;
     this.policy = policy;
     this.clock = clock;
-    this.warnings = warnings;
+    this.warnings = new Warnings(warnings);
     tracker = new FindingTracker(job.name(), notices);
+    large = new LargeJobJudge(policy.thresholds(), clock, BACKGROUND);
     heartbeat = job.heartbeat();
     heardAt = clock.nanos();
     restUntil = heardAt;
@@ -65,7 +74,7 @@ final class JobWatch {
     if (held || !(alive || recent)) {
       return;
     }
-    if (job.revision() != judgedRevision && clock.nanos() - restUntil >= 0) {
+    if (job.revision() != judgedRevision && clock.nanos() - restUntil >= 0 && !canWait()) {
       judge();
     }
     tracker.expire(clock.nanos());
@@ -85,22 +94,41 @@ final class JobWatch {
         new RunStatus(job.name(), known, tracker.open(), held, heardAt, verdictNanos));
   }
 
+  /**
+   * Decoding a large job's states costs seconds and a gigabyte, so it is spared while all is well.
+   */
+  private boolean canWait() {
+    return totals != null
+        && totals.ranks() >= LargeJobJudge.RANKS
+        && large.atEase()
+        && job.busy(policy.thresholds().stallAfter());
+  }
+
   private void judge() {
     long start = clock.nanos();
     judgedRevision = job.revision();
     List<NodeState> states = job.states();
-    long now = states.stream().mapToLong(NodeState::heartbeat).max().orElse(0);
-    Verdict verdict;
+    totals = RunStatus.Totals.of(states);
+    // A large job always has news, so it would be decoded without a break.
+    long decoded = clock.nanos();
+    restUntil = decoded + Math.min(decoded - start, MAX_REST.toNanos());
     try {
-      verdict = Diagnosis.diagnose(states, now, policy.thresholds());
+      verdict(states).ifPresent(verdict -> apply(verdict, start));
     } catch (RuntimeException e) {
       // One job's odd states must not end the watch over all the others.
       warnings.accept("cannot judge " + job.name() + ": " + e);
-      return;
     }
-    totals = RunStatus.Totals.of(states);
+  }
+
+  private Optional<Verdict> verdict(List<NodeState> states) {
+    if (totals.ranks() >= LargeJobJudge.RANKS) {
+      return large.judge(states, totals);
+    }
+    return Optional.of(Diagnosis.diagnose(states, Forecast.newest(states), policy.thresholds()));
+  }
+
+  private void apply(Verdict verdict, long start) {
     verdictNanos = clock.nanos() - start;
-    restUntil = clock.nanos() + rest(states);
     tracker.update(verdict, clock.nanos());
     if (totals.ended()) {
       tracker.closeAll("the job ended");
@@ -109,20 +137,9 @@ final class JobWatch {
     }
   }
 
-  /**
-   * A large job always has news, and would be judged without a break. Rest for twice what a verdict
-   * costs, but not into the time at which its idlest rank could have waited long enough.
-   */
-  private long rest(List<NodeState> states) {
-    int window = states.stream().mapToInt(NodeState::windowMillis).max().orElse(0);
-    long windowNanos = TimeUnit.MILLISECONDS.toNanos(window);
-    long slack =
-        policy.thresholds().stallAfter().toNanos()
-            - totals.idleNanos()
-            - windowNanos
-            - verdictNanos;
-    long most = Math.min(2 * verdictNanos, windowNanos);
-    boolean reported = tracker.open().stream().anyMatch(Finding::hang);
-    return reported ? most : Math.max(0, Math.min(slack, most));
+  private static Thread daemonThread(Runnable work) {
+    Thread thread = new Thread(work, "megatrace-slowdowns");
+    thread.setDaemon(true);
+    return thread;
   }
 }

@@ -42,6 +42,21 @@ public final class Diagnosis {
             .map(rank -> rank.state().timing())
             .toList();
     ClockOffsets offsets = ClockOffsets.estimate(timings);
+    return diagnose(nodes, now, thresholds, history, offsets, Slowdowns.find(timings, offsets));
+  }
+
+  /**
+   * The same, with the two costly parts ready-made. They may come from somewhat older states.
+   *
+   * @param slow what {@link Slowdowns} found
+   */
+  public static Verdict diagnose(
+      List<NodeState> nodes,
+      long now,
+      Thresholds thresholds,
+      History history,
+      ClockOffsets offsets,
+      Verdict slow) {
     Job job = new Job(nodes, offsets::of, Patience.of(thresholds));
     List<Root> hangs = new ArrayList<>(Faults.of(Roots.find(job)));
     List<Finding> findings = new ArrayList<>();
@@ -54,7 +69,6 @@ public final class Diagnosis {
     if (!hung) {
       Silence.find(job).ifPresent(findings::add);
     }
-    Verdict slow = Slowdowns.find(timings, offsets);
     findings.addAll(
         slow.findings().stream().filter(slowdown -> !explained(slowdown, findings)).toList());
     List<String> notes = new ArrayList<>(Notes.on(job, now, hung));

@@ -34,6 +34,7 @@ record Envelope(
     long heartbeat,
     int windowMillis,
     boolean last,
+    Pulse pulse,
     byte[] state) {
 
   static final int MAX_BYTES = 16 << 20;
@@ -41,7 +42,7 @@ record Envelope(
 
   private static final int MAGIC = 0x4d544b53;
   private static final int FRAME_BYTES = 4 + 1 + 4 + 4;
-  private static final int FIXED_HEADER_BYTES = 5 * 8 + 3 * 4 + 1 + 3 * 2;
+  private static final int FIXED_HEADER_BYTES = 5 * 8 + 3 * 4 + 1 + 3 * 2 + Pulse.BYTES;
   private static final int MAX_TEXT_BYTES = 1024;
   private static final int MAX_RANKS = 1 << 16;
 
@@ -55,6 +56,7 @@ record Envelope(
         node.heartbeat(),
         node.windowMillis(),
         last,
+        Pulse.of(node),
         encoded);
   }
 
@@ -64,7 +66,7 @@ record Envelope(
   }
 
   Envelope withState(byte[] other) {
-    return new Envelope(origin, writer, sequence, heartbeat, windowMillis, last, other);
+    return new Envelope(origin, writer, sequence, heartbeat, windowMillis, last, pulse, other);
   }
 
   /** Whether this is news to one who holds {@code other}, of the same node. */
@@ -86,6 +88,7 @@ record Envelope(
     out.putLong(origin.started()).putLong(origin.world()).putInt(origin.worldSize());
     out.putInt(origin.ranks().size());
     origin.ranks().forEach(out::putInt);
+    out.putLong(pulse.lastProgress()).putLong(pulse.idleNanos());
     out.put(state);
     return out.putInt(checksum(out.array())).array();
   }
@@ -129,7 +132,8 @@ record Envelope(
     if (heartbeat < 0 || window < 0 || origin.started() < 0) {
       throw new IOException("it holds a negative time");
     }
-    return new Envelope(origin, writer, sequence, heartbeat, window, last, state);
+    Pulse pulse = in.hasRemaining() ? new Pulse(in.getLong(), in.getLong()) : Pulse.UNKNOWN;
+    return new Envelope(origin, writer, sequence, heartbeat, window, last, pulse, state);
   }
 
   private static List<Integer> ranks(ByteBuffer in) throws IOException {

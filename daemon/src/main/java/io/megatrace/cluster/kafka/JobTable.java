@@ -29,7 +29,7 @@ final class JobTable {
    */
   record Limits(int jobs, long bytes) {
     private static final int MAX_JOBS = 4096;
-    private static final int HEAP_SHARE = 16;
+    private static final int HEAP_SHARE = 12;
 
     static Limits forHeap() {
       return new Limits(MAX_JOBS, Runtime.getRuntime().maxMemory() / HEAP_SHARE);

@@ -3,6 +3,7 @@ package io.megatrace.cluster.kafka;
 import io.megatrace.cluster.Continuity;
 import io.megatrace.cluster.Feed;
 import io.megatrace.state.NodeState;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -67,6 +68,20 @@ final class KafkaJob implements Feed.Job {
         || nodes.stream()
             .map(NodeSlot::newest)
             .anyMatch(node -> !node.last() && continuity.excuses(node.heartbeat()));
+  }
+
+  @Override
+  public boolean busy(Duration idleLimit) {
+    boolean progress = false;
+    for (NodeSlot slot : nodes) {
+      Envelope node = slot.newest();
+      if (Duration.ofNanos(node.pulse().idleNanos()).compareTo(idleLimit) >= 0) {
+        return false;
+      }
+      long window = TimeUnit.MILLISECONDS.toNanos(node.windowMillis());
+      progress |= !node.last() && heartbeat() - node.pulse().lastProgress() < window;
+    }
+    return progress;
   }
 
   @Override

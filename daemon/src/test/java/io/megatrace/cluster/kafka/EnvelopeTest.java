@@ -15,7 +15,7 @@ class EnvelopeTest {
   private static final Origin ORIGIN =
       new Origin("jöb", "run~2", "ab/host", 5, -77, 16, List.of(8, 9));
   private static final Envelope SAMPLE =
-      new Envelope(ORIGIN, 11, 12, 13, 3000, true, new byte[] {1, 2, 3});
+      new Envelope(ORIGIN, 11, 12, 13, 3000, true, new Pulse(14, 15), new byte[] {1, 2, 3});
 
   static byte[] resealed(byte[] message) {
     if (message.length >= 4) {
@@ -65,11 +65,17 @@ class EnvelopeTest {
 
   @Test
   void oneWritersStatesAreOrderedEvenIfItsClockStepsBack() {
-    assertThat(new Envelope(ORIGIN, 11, 13, 1, 3000, false, new byte[0]).supersedes(SAMPLE))
+    assertThat(
+            new Envelope(ORIGIN, 11, 13, 1, 3000, false, Pulse.UNKNOWN, new byte[0])
+                .supersedes(SAMPLE))
         .isTrue();
-    assertThat(new Envelope(ORIGIN, 99, 13, 1, 3000, false, new byte[0]).supersedes(SAMPLE))
+    assertThat(
+            new Envelope(ORIGIN, 99, 13, 1, 3000, false, Pulse.UNKNOWN, new byte[0])
+                .supersedes(SAMPLE))
         .isFalse();
-    assertThat(new Envelope(ORIGIN, 99, 1, 14, 3000, false, new byte[0]).supersedes(SAMPLE))
+    assertThat(
+            new Envelope(ORIGIN, 99, 1, 14, 3000, false, Pulse.UNKNOWN, new byte[0])
+                .supersedes(SAMPLE))
         .isTrue();
     assertThat(SAMPLE.supersedes(SAMPLE)).isFalse();
   }

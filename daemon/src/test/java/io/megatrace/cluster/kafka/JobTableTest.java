@@ -145,7 +145,14 @@ class JobTableTest {
     Envelope real = Envelope.parse(messages.get(5).value());
     Envelope future =
         new Envelope(
-            real.origin(), 1234, 1, real.heartbeat() + 86_400 * SECOND, 3000, false, real.state());
+            real.origin(),
+            1234,
+            1,
+            real.heartbeat() + 86_400 * SECOND,
+            3000,
+            false,
+            real.pulse(),
+            real.state());
     messages.add(new Message(messages.get(6).at(), 0, future.key(), future.toBytes()));
     deliver(messages.stream());
     assertThat(journal.notices()).containsExactly(HANG);
@@ -227,6 +234,24 @@ class JobTableTest {
     deliver(messages.stream());
     assertThat(table.jobs()).hasSize(1);
     assertThat(journal.notices()).containsExactly(HANG);
+  }
+
+  @Test
+  void headersAloneTellABusyJobFromOneThatHasStopped() {
+    List<Message> messages = hung();
+    deliver(messages.stream().filter(message -> message.at() < 7 * SECOND));
+    assertThat(table.jobs()).singleElement().matches(job -> job.busy(Duration.ofSeconds(10)));
+    deliver(messages.stream());
+    assertThat(table.jobs()).noneMatch(job -> job.busy(Duration.ofDays(1)));
+  }
+
+  @Test
+  void aNodeThatFallsSilentWhileTheOthersAreHeardIsDead() {
+    Job job = Messages.jobThatLosesANode();
+    deliver(Messages.of(job, "a", Duration.ofSeconds(14)).stream());
+    assertThat(journal.notices())
+        .containsExactly(
+            "a appeared dead-rank " + Simulation.of(job).truth().orElseThrow().culprits());
   }
 
   private static NodeState renamed(NodeState state, String run, String place) {

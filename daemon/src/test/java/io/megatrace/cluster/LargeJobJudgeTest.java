@@ -1,0 +1,114 @@
+package io.megatrace.cluster;
+
+import static io.megatrace.cluster.Findings.SECOND;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.Verdict;
+import io.megatrace.simulate.Job;
+import io.megatrace.simulate.Simulation;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.StateCodec;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** The schedule for large jobs, tried on small ones in simulated time. */
+class LargeJobJudgeTest {
+  private final FakeClock clock = new FakeClock();
+  private final LargeJobJudge judge = new LargeJobJudge(Thresholds.DEFAULT, clock, Runnable::run);
+  private final Map<Integer, NodeState> nodes = new TreeMap<>();
+  private final Map<Integer, byte[]> encoded = new TreeMap<>();
+
+  /** When each finding was first given. */
+  private final Map<String, Long> found = new TreeMap<>();
+
+  private int verdicts;
+
+  private static Job job(int steps) {
+    return Job.of(8, 2, 1).ranksPerHost(2).steps(steps).layers(2, 150_000_000);
+  }
+
+  private Beats play(Job job, int tailSeconds) {
+    Beats beats =
+        new Beats(
+            job,
+            "a",
+            3000,
+            (at, host, state) -> {
+              clock.reach(at);
+              receive(host, StateCodec.encode(state));
+            });
+    beats.play(Duration.ofSeconds(tailSeconds));
+    return beats;
+  }
+
+  private void receive(int host, byte[] bytes) {
+    byte[] before = encoded.put(host, bytes);
+    try {
+      nodes.put(
+          host,
+          before == null
+              ? StateCodec.decode(bytes)
+              : StateCodec.decode(bytes, before, nodes.get(host)));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    List<NodeState> states = List.copyOf(nodes.values());
+    judge.judge(states, RunStatus.Totals.of(states)).ifPresent(this::note);
+  }
+
+  private void note(Verdict verdict) {
+    verdicts++;
+    verdict
+        .findings()
+        .forEach(f -> found.putIfAbsent(f.kind().label() + " " + f.culprits(), clock.nanos()));
+  }
+
+  @ParameterizedTest
+  @EnumSource(
+      names = {
+        "MISSING_CALL",
+        "GPU_STALL",
+        "NETWORK_STALL",
+        "MISMATCH",
+        "DEADLOCK",
+        "DEAD_RANK",
+        "EARLY_EXIT",
+        "FAILED_CALL"
+      })
+  void aForecastNamesWhatDiagnoseNames(Kind kind) {
+    Job job = job(20).detail(Job.Detail.GPU).plant(kind, 5);
+    play(job, 35);
+    assertThat(found)
+        .containsOnlyKeys(
+            kind.label() + " " + Simulation.of(job).diagnose().findings().get(0).culprits());
+  }
+
+  @Test
+  void aHangIsReportedNeitherEarlyNorLate() {
+    Beats beats = play(job(20).plant(Kind.MISSING_CALL, 5), 30);
+    assertThat(found.get("missing-call [5]") - beats.lastProgress(5))
+        .isBetween(10 * SECOND, 14 * SECOND);
+  }
+
+  @Test
+  void aForecastIsDroppedWhenTheJobGoesOn() {
+    play(job(60).plant(Kind.PAUSE, 5).checkpoint().running(), 0);
+    assertThat(found.keySet()).isSubsetOf("pause [5]");
+  }
+
+  @Test
+  void aHealthyJobIsJudgedRarelyAndAStragglerIsStillFound() {
+    play(job(80).plant(Kind.STRAGGLER, 5).running(), 0);
+    assertThat(found).containsOnlyKeys("straggler [5]");
+    assertThat(verdicts).isLessThanOrEqualTo(1 + (int) (clock.nanos() / (30 * SECOND)));
+  }
+}
