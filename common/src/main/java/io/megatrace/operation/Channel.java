@@ -38,6 +38,12 @@ final class Channel {
 
   long launchedAtLastTimer;
 
+  /** The newest kernel seen here, and the order and span of its first task on this channel. */
+  long leadLaunch;
+
+  long leadOrder;
+  long leadSpan;
+
   /** Notes a send to self. */
   void skip(Part part) {
     shiftedFrom = Math.min(shiftedFrom, part.task.order);

@@ -2,7 +2,9 @@ package io.megatrace.operation;
 
 import io.megatrace.event.Event;
 import io.megatrace.operation.Task.Part;
+import java.util.ArrayDeque;
 import java.util.Arrays;
+import java.util.Map;
 
 /** What the tracker knows of one communicator and its channels. */
 final class Communicator {
@@ -26,6 +28,15 @@ final class Communicator {
   long lastGroup;
   long lastSpan;
   int lastSendPeer = Event.UNKNOWN;
+
+  /** The {@link Task#launch} of the newest task if it is a send or a receive, else 0. */
+  long p2pLaunch;
+
+  /** The newest {@link Task#launch} known to have begun. Its kernels run one after another. */
+  long begun;
+
+  /** Operations that have ended on every channel, and wait for a later kernel to confirm it. */
+  final ArrayDeque<Long> unconfirmed = new ArrayDeque<>(1);
 
   /** Whether its newest call was a capture. Only then does the host count a replay's work. */
   boolean capturing;
@@ -53,6 +64,25 @@ final class Communicator {
     return channels[id];
   }
 
+  /** Adds a task's part on a channel, and works out who {@link Part#follower follows} whom. */
+  Part addPart(Task task, int id, Map<Long, Task> tasks) {
+    Channel channel = channel(id);
+    Part part = task.addPart(id);
+    boolean sameKernel = task.launch == channel.leadLaunch;
+    if (task.launch < channel.leadLaunch || sameKernel && task.order >= channel.leadOrder) {
+      part.follower = task.order != task.launch;
+      return part;
+    }
+    Task overtaken = sameKernel ? tasks.get(channel.leadSpan) : null;
+    if (overtaken != null) {
+      overtaken.parts.forEach(other -> other.follower |= other.channel == id);
+    }
+    channel.leadLaunch = task.launch;
+    channel.leadOrder = task.order;
+    channel.leadSpan = task.span;
+    return part;
+  }
+
   /** Whether the part's times are its own, or were shifted by a proved amount. */
   boolean trusts(Part part) {
     return !part.lost
@@ -74,6 +104,11 @@ final class Communicator {
     int local = size / hosts;
     return (sendPeer % local + recvPeer % local - 2 * (rank % local)) % local == 0
         && (sendPeer / local + recvPeer / local - 2 * (rank / local)) % hosts == 0;
+  }
+
+  /** Whether the operation's next task belongs to the same call or group as the newest. */
+  boolean launchedWith(OpenOperation open) {
+    return open.id == lastOperation || open.group != 0 && open.group == lastGroup;
   }
 
   /** Stops counting shifts, because some of the work that they pass over was not seen. */

@@ -7,7 +7,8 @@ import io.megatrace.event.Event;
  *
  * @param startTime when its first channel began, on the host's clock; 0 if not known. It can be
  *     known while the state is {@link State#UNKNOWN}.
- * @param endTime when its last channel ended, on the host's clock; 0 unless it finished
+ * @param endTime when its last channel ended, on the host's clock; 0 unless it finished. If it is
+ *     not {@link #timed}, it may have ended later.
  * @param gpuNanos earliest start to latest end by the GPU's timer, waiting for peers included; or
  *     {@link Event#UNKNOWN}
  * @param shared whether it was launched with others, whose work the time may include

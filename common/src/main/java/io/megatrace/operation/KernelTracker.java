@@ -2,7 +2,6 @@ package io.megatrace.operation;
 
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.CommReady;
-import io.megatrace.event.DataTypes;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
@@ -41,6 +40,8 @@ public final class KernelTracker {
 
   static final int MAX_COMMUNICATORS = 4096;
 
+  private static final int MAX_UNCONFIRMED = 1024;
+
   /** A stuck operation is among the oldest, so that many are the last to be given up. */
   private static final int KEPT_OLDEST = 256;
 
@@ -51,9 +52,6 @@ public final class KernelTracker {
 
   /** A kernel this long cannot seem to have been watched from start to end by chance. */
   private static final long WATCHABLE = 200_000;
-
-  /** NCCL cuts a send into parts of a multiple of this many bytes. */
-  private static final long PART_ALIGNMENT = 4096;
 
   /** Hears the last word on each operation. */
   @FunctionalInterface
@@ -261,7 +259,7 @@ public final class KernelTracker {
   private void launchP2p(SpanStart span, SpanDetail.P2p p2p) {
     Communicator comm = communicator(span.comm());
     boolean toSelf = p2p.peer() == comm.rank;
-    int channels = toSelf ? p2p.channels() : usedChannels(p2p);
+    int channels = toSelf ? p2p.channels() : Task.usedChannels(p2p);
     boolean send = p2p.kind() != OpKind.RECV;
     // The GPU also counts an announced channel that has nothing to move, and the host does not.
     comm.suspect |= channels < p2p.channels() || comm.rank < 0;
@@ -277,19 +275,6 @@ public final class KernelTracker {
     comm.lastSendPeer = send ? p2p.peer() : Event.UNKNOWN;
   }
 
-  private static int usedChannels(SpanDetail.P2p p2p) {
-    long bytes = p2p.count() * Math.max(1, DataTypes.size(p2p.dataType()));
-    if (p2p.channels() <= 1 || bytes <= 0 || bytes > Long.MAX_VALUE / 2) {
-      return p2p.channels();
-    }
-    long part = roundedUp(roundedUp(bytes, p2p.channels()), PART_ALIGNMENT) * PART_ALIGNMENT;
-    return (int) roundedUp(bytes, part);
-  }
-
-  private static long roundedUp(long dividend, long divisor) {
-    return (dividend + divisor - 1) / divisor;
-  }
-
   /** Makes a receive share the task of the send before it, if the two are one piece of work. */
   private boolean joinSend(SpanStart span, SpanDetail.P2p recv, Communicator comm, int channels) {
     Task send = tasks.get(comm.lastSpan);
@@ -298,7 +283,7 @@ public final class KernelTracker {
         || open == null
         || send.channels != channels
         || !comm.sameRound(comm.lastSendPeer, recv.peer())
-        || open.id != send.operation && (open.group == 0 || open.group != comm.lastGroup)) {
+        || !comm.launchedWith(open)) {
       return false;
     }
     send.twinSpan = span.id();
@@ -310,14 +295,17 @@ public final class KernelTracker {
     return true;
   }
 
-  private Communicator launch(SpanStart span, int announced, boolean estimated, boolean toSelf) {
+  private Communicator launch(SpanStart span, int announced, boolean p2p, boolean toSelf) {
     Communicator comm = communicator(span.comm());
     OpenOperation open = operations.get(span.operation());
     int channels = announced > Communicator.MAX_CHANNELS ? 0 : Math.max(0, announced);
     long calledAt = open == null ? 0 : open.calledAt;
     Task task =
-        new Task(
-            span.id(), span.operation(), ++comm.launched, calledAt, channels, estimated, toSelf);
+        new Task(span.id(), span.operation(), ++comm.launched, calledAt, channels, p2p, toSelf);
+    if (p2p && comm.p2pLaunch != 0 && (open == null || comm.launchedWith(open))) {
+      task.launch = comm.p2pLaunch;
+    }
+    comm.p2pLaunch = p2p ? task.launch : 0;
     tasks.put(span.id(), task);
     comm.lastSpan = span.id();
     held++;
@@ -360,7 +348,7 @@ public final class KernelTracker {
       comm.blindFrom = Math.min(comm.blindFrom, task.order);
     }
     for (int id = 0; id < task.channels; id++) {
-      comm.channel(id).skip(task.addPart(id));
+      comm.channel(id).skip(comm.addPart(task, id, tasks));
       held++;
     }
   }
@@ -383,11 +371,16 @@ public final class KernelTracker {
       }
     } else if (span.parent() == named.span) {
       held++;
-      Part part = described(comm, channel, named.addPart(report.channel()), timer);
+      Part part = described(comm, channel, comm.addPart(named, report.channel(), tasks), timer);
       begin(part, span, timer);
       if (timer != 0) {
         channel.lastTimer = timer;
         channel.launchedAtLastTimer = comm.launched;
+      }
+      // An unproved shift errs only towards earlier work, so this much has begun either way.
+      if (!part.lost && part.task.launch > comm.begun) {
+        comm.begun = part.task.launch;
+        confirm(comm);
       }
     }
   }
@@ -465,25 +458,34 @@ public final class KernelTracker {
       return;
     }
     open.heardAt = time;
-    if (--open.awaited > 0 || open.tasks.size() < open.mostTasks) {
+    if (--open.awaited > 0 || open.tasks.size() < open.mostTasks || trySettle(open)) {
       return;
     }
-    Tally tally = tally(open);
-    int outstanding = tally.missing + tally.perhapsMissing + tally.running + tally.behind;
-    if (outstanding + tally.unproved == 0 && !tally.estimated && !reportOpen(open)) {
-      settle(open, kernel(open, tally));
+    Communicator comm = communicators.get(open.comm);
+    comm.unconfirmed.add(id);
+    if (comm.unconfirmed.size() > MAX_UNCONFIRMED) {
+      comm.unconfirmed.remove();
     }
   }
 
-  private static boolean reportOpen(OpenOperation open) {
-    for (Task task : open.tasks) {
-      for (Part part : task.parts) {
-        if (part.report != 0) {
-          return true;
-        }
+  /** Looks again at what waited for a later kernel. The sweep takes whatever this leaves. */
+  private void confirm(Communicator comm) {
+    while (!comm.unconfirmed.isEmpty()) {
+      OpenOperation open = operations.get(comm.unconfirmed.remove());
+      if (open != null) {
+        trySettle(open);
       }
     }
-    return false;
+  }
+
+  private boolean trySettle(OpenOperation open) {
+    Tally tally = tally(open);
+    int outstanding = tally.missing + tally.perhapsMissing + tally.running + tally.behind;
+    if (outstanding + tally.unproved > 0 || tally.provisional || open.reportOpen()) {
+      return false;
+    }
+    settle(open, kernel(open, tally));
+    return true;
   }
 
   /** Settles what no single event could, and keeps within the capacity. */
@@ -495,7 +497,7 @@ public final class KernelTracker {
       List<OpenOperation> all = new ArrayList<>(operations.values());
       for (int i = 0; i < all.size() && held > CAPACITY / 2; i++) {
         OpenOperation open = all.get((i + KEPT_OLDEST) % all.size());
-        held -= weight(open);
+        held -= open.weight();
         settle(open, Kernel.UNKNOWN);
       }
       recount();
@@ -503,16 +505,8 @@ public final class KernelTracker {
   }
 
   private int recount() {
-    held = operations.values().stream().mapToInt(KernelTracker::weight).sum();
+    held = operations.values().stream().mapToInt(OpenOperation::weight).sum();
     return held;
-  }
-
-  private static int weight(OpenOperation open) {
-    int weight = 1;
-    for (Task task : open.tasks) {
-      weight += 1 + task.parts.size();
-    }
-    return weight;
   }
 
   /** Whether a quiet operation will not be heard of again. */
@@ -526,7 +520,7 @@ public final class KernelTracker {
     Tally tally = tally(open);
     return tally.missing + tally.running + tally.behind == 0
         && (tally.unproved == 0 || now - open.heardAt > PROOF_WAIT)
-        && !reportOpen(open)
+        && !open.reportOpen()
         && (tally.perhapsMissing == 0 || !heldUp(open));
   }
 

@@ -38,11 +38,32 @@ final class OpenOperation {
     this.heardAt = calledAt;
   }
 
+  boolean reportOpen() {
+    for (Task task : tasks) {
+      for (Part part : task.parts) {
+        if (part.report != 0) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  /** How much of the tracker's capacity it takes. */
+  int weight() {
+    int weight = 1;
+    for (Task task : tasks) {
+      weight += 1 + task.parts.size();
+    }
+    return weight;
+  }
+
   /** Adds up its parts. */
   Tally tally(Communicator communicator) {
     Tally tally = new Tally();
     for (Task task : tasks) {
-      tally.add(task, communicator);
+      boolean asReceive = task.twinSpan != 0 && (task.twinOperation == 0 || task.operation != id);
+      tally.add(task, asReceive, communicator);
     }
     return tally;
   }
@@ -105,11 +126,14 @@ final class OpenOperation {
     /** Waiting for a later task's report. */
     int behind;
 
-    /** Described by a shifted report that is not proved. */
+    /** Described by a shifted report that is not proved, or by an end that may be early. */
     int unproved;
 
     int lost;
-    boolean estimated;
+
+    /** Whether a report yet to come could change it, though none is missing. */
+    boolean provisional;
+
     boolean realigned;
     boolean untimed;
     Part first;
@@ -119,7 +143,7 @@ final class OpenOperation {
       return behind + unproved + lost;
     }
 
-    private void add(Task task, Communicator communicator) {
+    private void add(Task task, boolean asReceive, Communicator communicator) {
       int absent = Math.max(0, task.channels - task.parts.size());
       if (task.parts.isEmpty() && !task.toSelf) {
         missing += Math.max(1, absent);
@@ -128,7 +152,8 @@ final class OpenOperation {
       } else {
         missing += absent;
       }
-      estimated |= task.channels == 0;
+      boolean passed = communicator.begun > task.order;
+      provisional |= task.channels == 0 || task.order != task.launch && !passed;
       for (Part part : task.parts) {
         if (part.lost) {
           lost++;
@@ -136,6 +161,10 @@ final class OpenOperation {
           behind++;
         } else if (communicator.trusts(part)) {
           addTrusted(part);
+          if (part.endSeen != 0 && (asReceive || part.follower)) {
+            untimed = true;
+            unproved += passed ? 0 : 1;
+          }
         } else {
           unproved++;
         }

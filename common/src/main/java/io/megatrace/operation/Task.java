@@ -1,10 +1,15 @@
 package io.megatrace.operation;
 
+import io.megatrace.event.DataTypes;
+import io.megatrace.event.SpanDetail;
 import java.util.ArrayList;
 import java.util.List;
 
 /** One Coll or P2p span: the unit that NCCL spreads over channels. */
 final class Task {
+  /** NCCL cuts a send into parts of a multiple of this many bytes. */
+  private static final long PART_ALIGNMENT = 4096;
+
   final long span;
   final long operation;
 
@@ -28,6 +33,9 @@ final class Task {
 
   long twinOperation;
 
+  /** The order of the first send or receive of its kernel; a collective's own order. */
+  long launch;
+
   /** Whether its operation has been handed on. */
   boolean closed;
 
@@ -44,10 +52,25 @@ final class Task {
     this.span = span;
     this.operation = operation;
     this.order = order;
+    this.launch = order;
     this.calledAt = calledAt;
     this.channels = channels;
     this.estimated = estimated;
     this.toSelf = toSelf;
+  }
+
+  /** How many of the channels that a send or a receive announces have bytes to move. */
+  static int usedChannels(SpanDetail.P2p p2p) {
+    long bytes = p2p.count() * Math.max(1, DataTypes.size(p2p.dataType()));
+    if (p2p.channels() <= 1 || bytes <= 0 || bytes > Long.MAX_VALUE / 2) {
+      return p2p.channels();
+    }
+    long part = roundedUp(roundedUp(bytes, p2p.channels()), PART_ALIGNMENT) * PART_ALIGNMENT;
+    return (int) roundedUp(bytes, part);
+  }
+
+  private static long roundedUp(long dividend, long divisor) {
+    return (dividend + divisor - 1) / divisor;
   }
 
   Part addPart(int channel) {
@@ -70,6 +93,12 @@ final class Task {
     /** Whether nothing will ever be known of it. */
     boolean lost;
 
+    /**
+     * Whether it follows another send or receive of its kernel on the channel. They run side by
+     * side, and the end that NCCL reports for all of them can be that of the first alone.
+     */
+    boolean follower;
+
     long startTimer;
     long endTimer;
     long startSeen;
@@ -78,10 +107,6 @@ final class Task {
     private Part(Task task, int channel) {
       this.task = task;
       this.channel = channel;
-    }
-
-    boolean done() {
-      return lost || endSeen != 0;
     }
   }
 }

@@ -106,12 +106,13 @@ final class TrackerCodec {
     out.writeShort(task.channels);
     out.writeBoolean(task.estimated);
     out.writeBoolean(task.toSelf);
-    writeLongs(out, task.twinSpan, task.twinOperation);
+    writeLongs(out, task.twinSpan, task.twinOperation, task.launch);
     out.writeBoolean(task.closed);
     out.writeShort(task.parts.size());
     for (Part part : task.parts) {
       out.writeByte(part.channel);
       out.writeBoolean(part.lost);
+      out.writeBoolean(part.follower);
       writeLongs(out, part.report, part.reportedBy);
       writeLongs(out, part.startTimer, part.endTimer, part.startSeen, part.endSeen);
     }
@@ -129,10 +130,12 @@ final class TrackerCodec {
             in.readBoolean());
     task.twinSpan = in.readLong();
     task.twinOperation = in.readLong();
+    task.launch = in.readLong();
     task.closed = in.readBoolean();
     for (int i = channelCount(in); i > 0; i--) {
       Part part = task.addPart(in.readUnsignedByte());
       part.lost = in.readBoolean();
+      part.follower = in.readBoolean();
       part.report = in.readLong();
       part.reportedBy = in.readLong();
       part.startTimer = in.readLong();
@@ -150,7 +153,11 @@ final class TrackerCodec {
     out.writeInt(comm.nodes);
     out.writeInt(comm.lastSendPeer);
     writeLongs(out, comm.launched, comm.newestCall, comm.uncountedFrom, comm.blindFrom);
-    writeLongs(out, comm.lastOperation, comm.lastGroup, comm.lastSpan);
+    writeLongs(out, comm.lastOperation, comm.lastGroup, comm.lastSpan, comm.p2pLaunch, comm.begun);
+    out.writeInt(comm.unconfirmed.size());
+    for (long operation : comm.unconfirmed) {
+      out.writeLong(operation);
+    }
     out.writeBoolean(comm.capturing);
     out.writeBoolean(comm.shifted);
     out.writeBoolean(comm.suspect);
@@ -158,6 +165,7 @@ final class TrackerCodec {
     for (Channel channel : comm.channels) {
       writeLongs(out, channel.shiftedFrom, channel.unprovedFrom);
       writeLongs(out, channel.lastTimer, channel.launchedAtLastTimer);
+      writeLongs(out, channel.leadLaunch, channel.leadOrder, channel.leadSpan);
       out.writeBoolean(channel.blind);
       writeParts(channel.skipped, positions, out);
       writeParts(channel.behind, positions, out);
@@ -177,6 +185,11 @@ final class TrackerCodec {
     comm.lastOperation = in.readLong();
     comm.lastGroup = in.readLong();
     comm.lastSpan = in.readLong();
+    comm.p2pLaunch = in.readLong();
+    comm.begun = in.readLong();
+    for (int i = count(in); i > 0; i--) {
+      comm.unconfirmed.add(in.readLong());
+    }
     comm.capturing = in.readBoolean();
     comm.shifted = in.readBoolean();
     comm.suspect = in.readBoolean();
@@ -187,6 +200,9 @@ final class TrackerCodec {
       channel.unprovedFrom = in.readLong();
       channel.lastTimer = in.readLong();
       channel.launchedAtLastTimer = in.readLong();
+      channel.leadLaunch = in.readLong();
+      channel.leadOrder = in.readLong();
+      channel.leadSpan = in.readLong();
       channel.blind = in.readBoolean();
       readParts(channel.skipped, tasks, in);
       readParts(channel.behind, tasks, in);

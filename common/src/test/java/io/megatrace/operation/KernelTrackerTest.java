@@ -212,6 +212,37 @@ class KernelTrackerTest {
   }
 
   @Test
+  void aReceiveThatRunsBesideASendIsNotFinishedByTheSendsEnd() {
+    long send = script.call(OpKind.SEND, 1 << 20, 1, 5, 0);
+    long recv = script.call(OpKind.RECV, 1 << 20, 1, 5, 0);
+    long sendSpan = script.launchP2p(send, OpKind.SEND, 1, 1);
+    long recvSpan = script.launchP2p(recv, OpKind.RECV, 1, 1);
+    long start = script.now + 10_000;
+    script.run(recvSpan, 1, 11_000);
+    script.stop(script.start(sendSpan, 1, start), start + 11_000);
+    long next = script.allReduce(1);
+    assertThat(kernel(send).gpuNanos()).isEqualTo(11_000);
+    assertThat(kernel(recv)).isEqualTo(new Kernel(State.UNKNOWN, start, 0, -1, true, false));
+
+    script.run(next + 1, 0, MS);
+    assertThat(state(recv)).isEqualTo(State.FINISHED);
+    assertThat(kernel(recv).timed()).isFalse();
+    assertThat(tracker.isOpen(recv)).isFalse();
+  }
+
+  @Test
+  void aGroupedReceiveOnAChannelOfItsOwnIsTimed() {
+    long send = script.call(OpKind.SEND, 1 << 20, 1, 5, 0);
+    long recv = script.call(OpKind.RECV, 1 << 20, 1, 5, 0);
+    long sendSpan = script.launchP2p(send, OpKind.SEND, 1, 1);
+    long recvSpan = script.launchP2p(recv, OpKind.RECV, 1, 1);
+    script.run(sendSpan, 1, 11_000);
+    script.run(recvSpan, 2, MS);
+
+    assertThat(kernel(recv).gpuNanos()).isEqualTo(MS);
+  }
+
+  @Test
   void ignoresStopsWithoutStartsAndSecondStops() {
     long done = script.allReduce(1);
     long report = script.start(done + 1, 0, script.now);

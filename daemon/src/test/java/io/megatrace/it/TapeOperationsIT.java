@@ -2,6 +2,7 @@ package io.megatrace.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Recording;
 import io.megatrace.it.Job.Door;
@@ -16,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -90,7 +92,7 @@ class TapeOperationsIT {
     Play play = new Play("alltoall-timing", door, "gpu");
     List<String> allReduces =
         executions(play, 0).stream()
-            .filter(done -> done.operation().kind().label().equals("AllReduce"))
+            .filter(done -> done.operation().kind() == OpKind.ALL_REDUCE)
             .map(
                 done ->
                     done.bytes() / 1024 + " KiB " + Math.floorDiv(done.kernel().gpuNanos(), 1000))
@@ -105,6 +107,14 @@ class TapeOperationsIT {
         .filteredOn(done -> done.kernel().timed())
         .hasSizeGreaterThan(8)
         .allMatch(done -> (done.kernel().gpuNanos() > 30_000_000) == (done.bytes() == 64 << 20));
+  }
+
+  @Test
+  void anAllToAllThatNcclEndedBeforeThePeerCalledItHasNoGpuTime() throws IOException {
+    assertThat(executions(new Play("alltoall-timing", Door.BOTH, "gpu"), 0))
+        .filteredOn(done -> done.operation().kind() == OpKind.ALL_TO_ALL)
+        .map(done -> done.kernel().state() + " " + done.kernel().timed())
+        .containsExactly("FINISHED false");
   }
 
   /** The letters are the operations' states in order: finished, running, queued or unknown. */

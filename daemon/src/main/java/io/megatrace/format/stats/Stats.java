@@ -161,7 +161,11 @@ public final class Stats {
       notes.add(
           "no GPU time, so no bandwidth, on " + which(untimed) + ": it needs MEGATRACE_DETAIL=gpu");
     }
-    note(notes, unknownTimes, "operation", " with unknown GPU time: reports stale, lost or absent");
+    note(
+        notes,
+        unknownTimes,
+        "operation",
+        " with unknown GPU time: NCCL's reports were stale, early or missing");
     note(notes, total(row -> row.shared), "operation", " launched in groups, which share GPU time");
     note(notes, total(row -> row.unfinished), "operation", " unfinished");
     note(notes, total(row -> row.failed), "operation", " failed");
