@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.DoubleConsumer;
@@ -85,7 +86,7 @@ final class SavedStates {
       describe(folds);
     }
     folds.forEach(fold -> nodes.add(States.alone(run.name(), fold.state, now)));
-    return new States(nodes, now, notes, false);
+    return new States(nodes, now, notes, Optional.empty());
   }
 
   private List<Fold> foldUncovered() throws IOException {

@@ -9,23 +9,23 @@ import io.megatrace.state.RankState;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /**
  * Weighs a verdict that was reached without asking how long anyone had waited. Logs that end while
  * a healthy job runs also leave ranks behind, but scattered ones, so a missing call stands only if
  * it has the look of one fault.
+ *
+ * @param farBehind the ranks that lack more than a lost last line explains
  */
-final class Standstill {
-  private Standstill() {}
-
+public record Standstill(Set<Integer> farBehind) {
   /** The verdict, with its doubtful findings turned into notes. */
-  static Verdict weigh(Verdict verdict, List<NodeState> nodes, Duration stallAfter) {
+  Verdict weigh(Verdict verdict, List<NodeState> nodes, Duration stallAfter) {
     List<Finding> kept = new ArrayList<>();
     List<String> notes = new ArrayList<>();
-    long faults = verdict.findings().stream().filter(finding -> !finding.kind().slowdown()).count();
     for (Finding finding : verdict.findings()) {
       boolean timed = finding.durationNanos() >= stallAfter.toNanos();
-      if (finding.kind() != Kind.MISSING_CALL || timed || convincing(finding, faults, nodes)) {
+      if (finding.kind() != Kind.MISSING_CALL || timed || convincing(finding, nodes)) {
         kept.add(finding);
       } else {
         notes.add("The logs end too soon to tell whether this is a fault: " + finding.summary());
@@ -35,15 +35,13 @@ final class Standstill {
     return new Verdict(kept, notes);
   }
 
-  private static boolean convincing(Finding finding, long faults, List<NodeState> nodes) {
+  private boolean convincing(Finding finding, List<NodeState> nodes) {
     List<Integer> culprits = finding.culprits();
-    if (culprits.size() == 1 && faults == 1) {
-      return true;
-    }
     boolean neighbours =
         !culprits.isEmpty()
             && culprits.get(culprits.size() - 1) - culprits.get(0) == culprits.size() - 1;
     return neighbours
+        && farBehind.containsAll(culprits)
         && nodes.stream()
             .flatMap(node -> node.ranks().stream().map(NodeState.Rank::state))
             .filter(rank -> culprits.contains(rank.info().rank()))

@@ -9,16 +9,18 @@ import io.megatrace.state.RankState;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * A stored run, ready to be judged.
  *
  * @param now the time to judge it at: the newest heartbeat, or the newest line of text logs
  * @param notes what could not be read, a sentence each
- * @param standstill whether text logs end with ranks stopped short of their peers. Such logs cannot
- *     show how long that lasted, so no waiting time is asked of them.
+ * @param standstill present if text logs end with ranks stopped short of their peers. Such logs
+ *     cannot show how long that lasted, so no waiting time is asked of them.
  */
-public record States(List<NodeState> nodes, long now, List<String> notes, boolean standstill) {
+public record States(
+    List<NodeState> nodes, long now, List<String> notes, Optional<Standstill> standstill) {
   /** The verdict, with these notes among its own. */
   public Verdict diagnose(Thresholds thresholds) {
     return diagnose(thresholds, History.NONE);
@@ -27,10 +29,12 @@ public record States(List<NodeState> nodes, long now, List<String> notes, boolea
   /** The same, with the events in which to look up a mismatch that happened long ago. */
   public Verdict diagnose(Thresholds thresholds, History history) {
     Thresholds applied =
-        standstill ? new Thresholds(Duration.ZERO, thresholds.silentAfter()) : thresholds;
+        standstill.isPresent()
+            ? new Thresholds(Duration.ZERO, thresholds.silentAfter())
+            : thresholds;
     Verdict verdict = Diagnosis.diagnose(nodes, now, applied, history);
-    if (standstill) {
-      verdict = Standstill.weigh(verdict, nodes, thresholds.stallAfter());
+    if (standstill.isPresent()) {
+      verdict = standstill.get().weigh(verdict, nodes, thresholds.stallAfter());
     }
     List<String> all = new ArrayList<>(notes);
     all.addAll(verdict.notes());

@@ -10,6 +10,8 @@ import io.megatrace.text.Text;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.DoubleConsumer;
 import java.util.function.ToLongFunction;
 
@@ -33,7 +35,11 @@ final class TextLogStates {
     describeEnds(logs, notes);
     List<NodeState> nodes = atTheNewestLine(logs.name(), ranks);
     long now = nodes.stream().mapToLong(NodeState::heartbeat).max().orElseThrow();
-    return new States(nodes, now, notes, logs.standstill());
+    Optional<Standstill> standstill =
+        logs.standstill()
+            ? Optional.of(new Standstill(Set.copyOf(logs.farBehind())))
+            : Optional.empty();
+    return new States(nodes, now, notes, standstill);
   }
 
   /** Gives each rank that moment on its own clock, or a slow clock would look like a long wait. */

@@ -2,6 +2,7 @@ package io.megatrace.source;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.event.Event;
@@ -15,6 +16,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -145,6 +147,17 @@ class TextLogVerdictTest {
 
     assertThat(findings(layout)).isEmpty();
     assertThat(verdict().notes()).anyMatch(note -> note.contains("too soon to tell"));
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"NO_HASH", "PRELOADED"})
+  void seededJobsAccuseNoHealthyRank(Layout layout) throws IOException {
+    for (Optional<Kind> fault : TextLogSweep.FAULTS) {
+      TextLogSweep.Score score = TextLogSweep.score(layout, fault, 6, directory);
+
+      assertThat(score.wrong()).isEmpty();
+      assertThat(score.found()).as("%s", fault).isGreaterThanOrEqualTo(fault.isPresent() ? 2 : 0);
+    }
   }
 
   private void stop(int rank, int callsShort) {

@@ -18,6 +18,9 @@ final class Communicator {
   /** Whether the lines' peers can be trusted to mean these members. */
   final boolean peersKnown;
 
+  /** Whether lines without a peer can only mean the other of two members. */
+  final boolean pair;
+
   private final int[] ranks;
 
   /** A communicator of these members, which are in order of rank. */
@@ -28,10 +31,19 @@ final class Communicator {
     this.members = members;
     ranks = members.stream().mapToInt(track -> track.owner.log.rank).toArray();
     peersKnown = !guessed && peersFit();
+    pair = !guessed && members.size() == 2 && feeds(0, 1) && feeds(1, 0);
   }
 
   int rankOf(Track member) {
     return Arrays.binarySearch(ranks, member.owner.log.rank);
+  }
+
+  /** Messages are numbered by counting lines, which a hole would spoil. */
+  private boolean feeds(int from, int to) {
+    Track sender = members.get(from);
+    return !sender.owner.holes.between(-1, sender.owner.lines)
+        && sender.messages.isEmpty()
+        && sender.blindSends.matches(members.get(to).blindReceives);
   }
 
   /** A missing log or another order of ranks leaves busy channels without their other end. */

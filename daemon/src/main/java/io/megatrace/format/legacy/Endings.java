@@ -39,7 +39,12 @@ final class Endings {
 
   /** Whether more is lacking than one lost last line explains. */
   boolean standstill() {
-    return stopped.size() > 1 || callsLacking.values().stream().anyMatch(calls -> calls > 1);
+    return stopped.size() > 1 || !farBehind().isEmpty();
+  }
+
+  /** The ranks that lack two calls or more, where their peers came to rest. */
+  List<Integer> farBehind() {
+    return behind.stream().filter(rank -> callsLacking.getOrDefault(rank, 0L) > 1).toList();
   }
 
   /** The last segment of each member whose end is to be trusted, the furthest first. */

@@ -7,6 +7,7 @@ import io.megatrace.format.legacy.CommNames.Name;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.DoubleConsumer;
@@ -27,6 +28,7 @@ public final class LegacyLogs implements Recording {
 
   private static final int LARGEST_WINDOW = 2048;
   private static final int SMALLEST_WINDOW = 32;
+  private static final long MUCH_SHORTER = 5_000_000_000L;
 
   private final String name;
   private final List<Stream> streams = new ArrayList<>();
@@ -40,7 +42,7 @@ public final class LegacyLogs implements Recording {
     List<Communicator> comms =
         new ArrayList<>(
             NamedComms.of(tracks.stream().filter(track -> track.name.named()).toList()));
-    comms.addAll(GuessedComms.of(unnamed, worldSize - ranks.size()));
+    comms.addAll(GuessedComms.of(unnamed, worldSize - ranks.size() + shortLogs(ranks)));
     endings = new Endings(comms);
     for (RankSurvey rank : ranks) {
       List<String> problems = streams.isEmpty() ? notes : List.of();
@@ -89,6 +91,11 @@ public final class LegacyLogs implements Recording {
     return endings.standstill();
   }
 
+  /** The ranks that lack two calls or more, where their peers came to rest. */
+  public List<Integer> farBehind() {
+    return endings.farBehind();
+  }
+
   /** The ranks whose logs stop although their peers show that they went on. */
   public List<Integer> cutShort() {
     return List.copyOf(endings.cutShort);
@@ -97,6 +104,13 @@ public final class LegacyLogs implements Recording {
   /** The other ranks whose logs end before calls that their peers made. */
   public List<Integer> behind() {
     return List.copyOf(endings.behind);
+  }
+
+  /** How many logs span so much less time than the longest that their ends match nobody's. */
+  private static int shortLogs(List<RankSurvey> ranks) {
+    long[] spans = ranks.stream().mapToLong(r -> r.log.lastTime() - r.log.firstTime()).toArray();
+    long longest = Arrays.stream(spans).max().orElseThrow();
+    return (int) Arrays.stream(spans).filter(span -> span < longest - MUCH_SHORTER).count();
   }
 
   private static RankInfo info(RankLog log, int worldSize) {

@@ -1,5 +1,6 @@
 package io.megatrace.format.legacy;
 
+import io.megatrace.event.OpKind;
 import io.megatrace.format.legacy.CommNames.Name;
 import io.megatrace.format.legacy.Counters.Counter;
 import java.io.IOException;
@@ -54,6 +55,8 @@ final class RankSurvey {
       track.addCollective(index, line, window);
     } else if (line.peer != Line.ABSENT) {
       track.messages.merge(Track.Channel.of(line), line.opCount + 1, Math::max);
+    } else {
+      (line.kind == OpKind.RECV ? track.blindReceives : track.blindSends).add(line.count);
     }
   }
 

@@ -91,7 +91,7 @@ final class Replay {
     if (comm.peersKnown && numbered && line.peer != Line.ABSENT) {
       emit(index, line, track, comm, line.opCount - rank.dialect.first(), line.peer);
     } else {
-      emit(index, line, track, comm, counted, Event.UNKNOWN);
+      emit(index, line, track, comm, counted, comm.pair ? 1 - comm.rankOf(track) : Event.UNKNOWN);
     }
   }
 

@@ -29,6 +29,9 @@ final class Track {
   /** How many sends or receives each channel with a known peer has had. */
   final Map<Channel, Long> messages = new HashMap<>();
 
+  final Messages blindSends = new Messages();
+  final Messages blindReceives = new Messages();
+
   /** Whether opCount counts its collectives and nothing else, so that it is right across holes. */
   boolean exact = true;
 

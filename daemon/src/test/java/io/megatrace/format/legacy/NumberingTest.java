@@ -130,6 +130,18 @@ class NumberingTest {
         .containsExactly(4);
   }
 
+  @Test
+  void withTwoMembersThePeerIsTheOther() throws IOException {
+    Map<Integer, List<Event>> twoStages = JobSimulator.events(Job.of(1, 2, 2).steps(5));
+
+    Logs logs = Logs.read(Layout.PRELOADED.write(directory, twoStages));
+
+    assertThat(messages(logs.events().get(3)))
+        .isNotEmpty()
+        .usingRecursiveFieldByFieldElementComparatorOnFields("kind", "peer", "sequence")
+        .isEqualTo(messages(twoStages.get(3)));
+  }
+
   private void removeLines(int rank, int from, int to) throws IOException {
     List<String> lines = Files.readAllLines(Layout.file(directory, rank));
     lines.subList(from, to).clear();
