@@ -3,10 +3,13 @@ package io.megatrace.report;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.slow.ClockOffsets;
+import io.megatrace.event.RankEnd;
 import io.megatrace.event.Recording;
 import io.megatrace.source.Sources;
 import io.megatrace.source.States;
 import io.megatrace.source.StoredHistory;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -34,13 +37,16 @@ public record JudgedRun(Recording recording, States states, Verdict verdict, Clo
         .orElse(states.now());
   }
 
-  /** The newest heartbeat, on the common clock. */
+  /** The last moment at which a rank was known to be there, on the common clock. */
   public long end() {
     return states.nodes().stream()
-        .filter(node -> !node.ranks().isEmpty())
-        .mapToLong(n -> n.heartbeat() - offsets.of(n.ranks().get(0).state().info().rank()))
+        .flatMapToLong(node -> node.ranks().stream().mapToLong(rank -> end(node, rank.state())))
         .max()
         .orElse(states.now());
+  }
+
+  private long end(NodeState node, RankState rank) {
+    return rank.end().map(RankEnd::time).orElse(node.heartbeat()) - offsets.of(rank.info().rank());
   }
 
   /** Every rank's arrival times. */

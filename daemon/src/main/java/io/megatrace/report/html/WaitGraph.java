@@ -12,6 +12,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 
 /**
@@ -94,14 +95,16 @@ final class WaitGraph {
     Collections.reverse(leftToRight);
     List<Object> nodes = new ArrayList<>();
     Map<Integer, Integer> nodeOfRank = new HashMap<>();
+    List<Integer> columnOfNode = new ArrayList<>();
     for (int column = 0; column < leftToRight.size(); column++) {
       List<Set<Integer>> rows = leftToRight.get(column);
       for (int row = 0; row < rows.size(); row++) {
         rows.get(row).forEach(rank -> nodeOfRank.put(rank, nodes.size()));
+        columnOfNode.add(column);
         nodes.add(node(rows.get(row), column, row, rows.size()));
       }
     }
-    List<Object> edges = edges(nodeOfRank);
+    List<Object> edges = edges(nodeOfRank, columnOfNode);
     if (edges.isEmpty()) {
       return Map.of();
     }
@@ -119,23 +122,37 @@ final class WaitGraph {
     return Map.of("label", label, "culprit", culprit, "column", column, "row", row, "rows", rows);
   }
 
-  private List<Object> edges(Map<Integer, Integer> nodeOfRank) {
-    Set<Object> edges = new LinkedHashSet<>();
+  /**
+   * Every arrow between culprits, but of a victim's only those to the next column that it waits on.
+   */
+  private List<Object> edges(Map<Integer, Integer> nodeOfRank, List<Integer> columnOfNode) {
+    Map<Integer, Set<Integer>> targets = new TreeMap<>();
     for (Wait wait : waits) {
-      Set<Integer> targets = nodesOf(wait.on(), nodeOfRank);
-      if (finding.kind() == Kind.DEADLOCK
-          && !culprits.containsAll(wait.ranks())
-          && targets.size() > 1) {
-        // One arrow into the cycle says enough, and more would hide it.
-        targets = Set.of(Collections.min(targets));
-      }
       for (int from : nodesOf(wait.ranks(), nodeOfRank)) {
-        targets.stream()
-            .filter(to -> to != from)
-            .forEach(to -> edges.add(Map.of("from", from, "to", to)));
+        targets
+            .computeIfAbsent(from, node -> new TreeSet<>())
+            .addAll(nodesOf(wait.on(), nodeOfRank));
       }
     }
-    return List.copyOf(edges);
+    Set<Integer> accused = nodesOf(culprits, nodeOfRank);
+    List<Object> edges = new ArrayList<>();
+    targets.forEach(
+        (from, all) -> {
+          int next =
+              all.stream()
+                  .mapToInt(columnOfNode::get)
+                  .filter(column -> column > columnOfNode.get(from))
+                  .min()
+                  .orElse(-1);
+          for (int to : all) {
+            if (accused.contains(from)
+                ? to != from && accused.contains(to)
+                : columnOfNode.get(to) == next) {
+              edges.add(Map.of("from", from, "to", to));
+            }
+          }
+        });
+    return edges;
   }
 
   private static Set<Integer> nodesOf(Collection<Integer> ranks, Map<Integer, Integer> nodeOfRank) {

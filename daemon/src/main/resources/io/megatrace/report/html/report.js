@@ -196,7 +196,7 @@
     waits: {option: waits, height: (data) => 20 + headroom(data) + 80 * data.rows},
     lateness: {
       option: lateness,
-      height: (data) => 80 + data.rows.length * (data.rows.length > 16 ? 15 : 26),
+      height: (data) => 80 + data.rows.length * (data.rows.length > 12 ? 16 : 26),
     },
     sizes: {option: sizes, height: (data) => (data.sizes.length > 3 ? 300 : 220)},
   };
