@@ -4,6 +4,7 @@ import static io.megatrace.diagnose.slow.Numbers.MILLI;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * Ties clocks together by the times of calls, for want of anything better. An offset shifts every
@@ -14,7 +15,10 @@ final class CallClocks {
   /** Ranks that leave one wait make their next call within this time. */
   static final long TOGETHER = 2 * MILLI;
 
-  private static final int MOST_CALLS = 256;
+  /** A blocking creation returns, and the first call follows, within this time on all members. */
+ private static final long OPENING = 6 * MILLI;
+
+ private static final int MOST_CALLS = 256;
   private static final int FEWEST_CALLS = 3;
   private static final double ON_TIME_SHARE = 0.04;
 
@@ -33,14 +37,15 @@ final class CallClocks {
     long[][] differences =
         tracks.stream().map(track -> differences(track, anchor, places)).toArray(long[][]::new);
     long[] usual = usualArrivals(differences, places.length);
-    long anchorEarliest = earliest(differences[0], usual, tracks.size());
+    boolean opening = anchor.size() > 0 && anchor.sequence(0) <= 1 && openTogether(differences, usual);
+    long anchorEarliest = earliest(differences[0], usual, tracks.size(), opening);
     boolean guessed = false;
     for (int i = 1; i < tracks.size(); i++) {
       long[] known = known(differences[i]);
       int member = tracks.get(i).member.index;
       if (known.length >= FEWEST_CALLS && !clocks.together(member, anchor.member.index)) {
         long offset =
-            agree(known) ? 0 : earliest(differences[i], usual, tracks.size()) - anchorEarliest;
+            agree(known) ? 0 : earliest(differences[i], usual, tracks.size(), opening) - anchorEarliest;
         clocks.join(member, anchor.member.index, offset);
         guessed |= Math.abs(offset) >= HostDelays.LEAST;
       }
@@ -90,7 +95,22 @@ final class CallClocks {
   private static boolean agree(long[] known) {
     long together =
         Arrays.stream(known).filter(difference -> Math.abs(difference) < TOGETHER).count();
-    return together >= Math.max(2, ON_TIME_SHARE * known.length);
+    return together >= Math.max(2, ON_TIME_SHARE * known.length) || Math.abs(known[0]) < OPENING;
+  }
+
+  /** Whether most members made the first call as usual, so that it followed a blocking creation. */
+  private static boolean openTogether(long[][] differences, long[] usual) {
+    int asUsual = 0;
+    for (long[] own : differences) {
+      long[] relative = relative(own, usual);
+      boolean first = own[0] != Track.NONE;
+      asUsual += first && Math.abs(own[0] - usual[0] - Numbers.median(relative, relative.length)) < OPENING ? 1 : 0;
+    }
+    return asUsual >= Math.max(FEWEST_CALLS, differences.length * 3 / 4);
+  }
+
+  private static long[] relative(long[] differences, long[] usual) {
+    return IntStream.range(0, usual.length).filter(call -> differences[call] != Track.NONE).mapToLong(call -> differences[call] - usual[call]).toArray();
   }
 
   /** When the median member made each call, once every member's usual difference is taken away. */
@@ -115,19 +135,17 @@ final class CallClocks {
   }
 
   /** Two members have no majority to be early or late against, so their first calls decide. */
-  private static long earliest(long[] differences, long[] usual, int members) {
+  private static long earliest(long[] differences, long[] usual, int members, boolean opening) {
     if (members == 2) {
       long[] known = known(differences);
       return Numbers.median(known, Math.min(known.length, 2 * FEWEST_CALLS - 1));
     }
-    long[] relative = new long[usual.length];
-    int count = 0;
-    for (int call = 0; call < usual.length; call++) {
-      if (differences[call] != Track.NONE) {
-        relative[count++] = differences[call] - usual[call];
-      }
-    }
+    long[] relative = relative(differences, usual);
+    int count = relative.length;
     long usually = Numbers.median(relative, count);
+    if (opening && differences[0] != Track.NONE && usually - (differences[0] - usual[0]) >= 2 * HostDelays.LEAST) {
+      return differences[0] - usual[0];
+    }
     long early = Numbers.quantile(relative, count, ON_TIME_SHARE);
     // A few early calls are chance. An on-time level has calls that are close to each other.
     long level =

@@ -18,7 +18,10 @@ final class Pauses {
   /** A second, less what the others were still working when a pause of a second began. */
   private static final long LEAST = SECOND * 95 / 100;
 
-  /** More are the rank's routine, or a straggler's. */
+  /** Kept times are rounded by less than this. */
+ private static final long CLOCK_STEP = 2_000;
+
+ /** More are the rank's routine, or a straggler's. */
   private static final int MOST = 5;
 
   /** The delay is how long others were held up; {@code nanos} how long the rank was away. */
@@ -32,10 +35,12 @@ final class Pauses {
   private final Supplier<Waits> waits;
   private final List<long[]> holes = new ArrayList<>();
   private final long forgottenGap;
+ private final boolean clocksGuessed;
   private Map<Member, List<Waiter>> waiters;
   private Map<Operation, Long> earliestStarts;
 
-  Pauses(Run run, Supplier<Waits> waits) {
+  Pauses(Run run, Supplier<Waits> waits, boolean clocksGuessed) {
+ this.clocksGuessed = clocksGuessed;
     this.run = run;
     this.waits = waits;
     forgottenGap = run.members.stream().mapToLong(Member::forgottenGap).max().orElse(0);
@@ -51,8 +56,8 @@ final class Pauses {
 
   /** The pauses of each member that has a few, in order. */
   Map<Member, List<Pause>> find() {
-    Map<Member, List<Pause>> found = new LinkedHashMap<>();
-    for (Member member : run.members) {
+    List<Pause> found = new ArrayList<>();
+ for (Member member : run.members) {
       List<Pause> pauses = onHost(member);
       for (Pause pause : member.kernelsUnseen() ? List.<Pause>of() : onGpu(member)) {
         if (pauses.stream().noneMatch(other -> overlap(pause, other))) {
@@ -68,12 +73,10 @@ final class Pauses {
       long alike =
           pauses.stream().filter(pause -> 10 * Math.abs(pause.nanos() - usual) < usual).count();
       if (Math.max(later.size(), alike) <= MOST) {
-        found.put(member, new ArrayList<>(later));
+        found.addAll(later);
       }
     }
-    found.values().removeIf(List::isEmpty);
-    dropFollowers(found);
-    return found;
+    return withoutFollowers(found);
   }
 
   /** Ranks of one node that stop at the same times are one fault. */
@@ -103,23 +106,23 @@ final class Pauses {
         >= Math.min(one.nanos(), other.nanos());
   }
 
-  /** Where waits cannot be seen, the rank that moved first is the one the others were behind. */
-  private static void dropFollowers(Map<Member, List<Pause>> found) {
-    List<Pause> all =
-        found.values().stream()
-            .flatMap(List::stream)
-            .sorted(Comparator.comparingLong(pause -> pause.delay().time()))
-            .toList();
+  private Map<Member, List<Pause>> withoutFollowers(List<Pause> candidates) {
+    Map<Member, List<Pause>> found = new LinkedHashMap<>();
     Pause leader = null;
-    for (Pause pause : all) {
-      Member member = pause.delay().member();
-      if (leader == null || !overlap(leader, pause)) {
-        leader = pause;
-      } else if (member.waitsUnseen() || leader.onGpu() && !pause.onGpu()) {
-        found.get(member).remove(pause);
+    for (Pause pause : candidates.stream().sorted(Comparator.comparingLong(each -> each.delay().time())).toList()) {
+      boolean unseen = pause.delay().member().waitsUnseen();
+      boolean follows = leader != null && overlap(leader, pause);
+      leader = follows ? leader : pause;
+      if (follows && (unseen || leader.onGpu() && !pause.onGpu())) {
+        continue;
+      }
+      // Who moved first cannot be told by clocks that were only guessed.
+      Pause root = !unseen ? pause : clocksGuessed ? null : traced(pause);
+      if (root != null) {
+        found.computeIfAbsent(root.delay().member(), member -> new ArrayList<>()).add(root);
       }
     }
-    found.values().removeIf(List::isEmpty);
+    return found;
   }
 
   private List<Pause> onHost(Member member) {
@@ -142,6 +145,25 @@ final class Pauses {
     }
     pauses.removeIf(pause -> shared(pause, work));
     return pauses;
+  }
+
+  /**
+   * A rank whose sends and receives name no peer may have been waiting in one. Of the ranks that
+   * stood still with it, the first to move again is the one that the others were behind.
+   */
+  private Pause traced(Pause pause) {
+    Pause first = pause;
+    for (Member member : run.members) {
+      for (Spell gap : member.longGaps()) {
+        long to = gap.to() - member.offset;
+        long common = Numbers.overlap(gap.from() - member.offset, to, pause.delay().from(), pause.delay().time());
+        if (2 * common >= pause.delay().nanos() && to < first.delay().time() - CLOCK_STEP) {
+          Delay delay = new Delay(member.tracks.get(gap.lane()), to, Math.min(gap.nanos(), pause.delay().nanos()));
+          first = new Pause(delay, gap.nanos(), false);
+        }
+      }
+    }
+    return first == pause || !shared(first, List.of()) ? first : null;
   }
 
   /** Whether all ranks stopped here, as for a checkpoint, and this one only a little longer. */

@@ -71,7 +71,7 @@ public final class Slowdowns {
         withLoneStages(new HostDelays(cohorts, sink).own(this::waits));
     GpuDelays gpu = new GpuDelays(run, cohorts, step);
     gpu.episodes().forEach(episode -> delays.put(episode.member(), gpu.delays(episode.track())));
-    new Pauses(run, this::waits)
+    new Pauses(run, this::waits, offsets.guessed())
         .find()
         .forEach(
             (member, pauses) -> {
@@ -112,7 +112,7 @@ public final class Slowdowns {
         withLoneStages(
             Turns.worthFollowing(host.arrivals()) ? host.own(this::waits) : new LinkedHashMap<>());
     Turns turns = new Turns(delays.values(), run.members.size(), step);
-    Map<Member, List<Pause>> pauses = new Pauses(run, this::waits).find();
+    Map<Member, List<Pause>> pauses = new Pauses(run, this::waits, offsets.guessed()).find();
     List<Episode> onHost =
         delays.values().stream()
             .flatMap(own -> Episode.dense(own, Episode.SHARE, step).stream())
