@@ -10,7 +10,9 @@ import java.util.Map;
 
 /**
  * Scores the full diagnosis on simulated jobs. A finding is right only if both its kind and its
- * culprits are exactly those planted; every other finding counts against its own kind.
+ * culprits are exactly those planted; every other finding counts against its own kind. The one
+ * exception has a count of its own: a hang whose cause the recording hides, and that is reported as
+ * a missing call with no culprit.
  */
 public final class Accuracy {
   /** The counts for one kind. */
@@ -19,7 +21,8 @@ public final class Accuracy {
     private int found;
     private int hidden;
     private int foundHidden;
-    private int wrong;
+    private int unnamed;
+ private int wrong;
 
     /** The share of this kind's findings that were right. */
     public double precision() {
@@ -71,6 +74,11 @@ public final class Accuracy {
   }
 
   private boolean score(Truth truth, List<Finding> findings) {
+    if (unnamedHang(truth, findings)) {
+      scores.get(truth.kind()).hidden++;
+      scores.get(truth.kind()).unnamed++;
+      return true;
+    }
     int right = 0;
     for (Finding finding : findings) {
       if (right == 0
@@ -95,6 +103,10 @@ public final class Accuracy {
     return findings.size() == right && (right == 1 || truth == null || !truth.visible());
   }
 
+  private static boolean unnamedHang(Truth truth, List<Finding> findings) {
+    return truth != null && !truth.visible() && !truth.kind().slowdown() && findings.size() == 1 && findings.get(0).kind() == Kind.MISSING_CALL && findings.get(0).culprits().isEmpty();
+  }
+
   /** The counts for one kind. */
   public Score of(Kind kind) {
     return scores.get(kind);
@@ -114,21 +126,20 @@ public final class Accuracy {
   public String table() {
     StringBuilder text =
         new StringBuilder(
-            "| Kind | Visible | Found | Hidden | Found anyway | Wrong findings | Precision | Recall"
+            "| Kind | Visible | Found | Hidden | Found anyway | Hang, no culprit | Wrong findings | Precision | Recall"
                 + " |\n");
-    text.append("|---|--:|--:|--:|--:|--:|--:|--:|\n");
+    text.append("|---|--:|--:|--:|--:|--:|--:|--:|--:|\n");
     scores.forEach(
         (kind, score) -> {
           if (score.visible + score.hidden + score.wrong > 0) {
             text.append(
                 String.format(
-                    "| `%s` | %d | %d | %d | %d | %d | %.3f | %.3f |%n",
+                    "| `%s` | %d | %d | %d | %d | %d | %d | %.3f | %.3f |%n",
                     kind.label(),
                     score.visible,
                     score.found,
                     score.hidden,
-                    score.foundHidden,
-                    score.wrong,
+                    score.foundHidden, score.unnamed, score.wrong,
                     score.precision(),
                     score.recall()));
           }

@@ -46,22 +46,7 @@ final class HostDelays {
     }
   }
 
-  /** The last of each late set, with its lead over the one before it. */
-  static List<Delay> leads(List<List<Track>> cohorts) {
-    List<Delay> found = new ArrayList<>();
-    for (List<Track> cohort : cohorts) {
-      Meeting meeting = new Meeting(cohort);
-      for (long sequence : meeting.sequences()) {
-        int count = meeting.advance(sequence) ? meeting.lateCount() : 0;
-        if (count > 0) {
-          Delay last = meeting.late(count - 1);
-          long lead = count == 1 ? last.nanos() : last.time() - meeting.late(count - 2).time();
-          found.add(new Delay(last.track(), last.time(), lead));
-        }
-      }
-    }
-    return found;
-  }
+  
 
   /** Every late arrival, whoever caused it. */
   List<Delay> arrivals() {

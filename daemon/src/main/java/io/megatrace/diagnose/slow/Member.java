@@ -108,6 +108,11 @@ final class Member {
     return tracks.stream().anyMatch(track -> track.lane.sendsToItself());
   }
 
+  /** Whether the call before this point was a send or a receive whose peer is not named. */
+  boolean waitsUnseenBefore(int point) {
+    return point > 0 && track(point - 1).channel == null;
+  }
+
   /** Whether it sends to or receives from ranks that the recording does not name. */
   boolean waitsUnseen() {
     return tracks.stream().anyMatch(track -> track.exchangesRegularly() && track.channel == null);

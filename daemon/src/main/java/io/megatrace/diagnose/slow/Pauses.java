@@ -35,12 +35,12 @@ final class Pauses {
   private final Supplier<Waits> waits;
   private final List<long[]> holes = new ArrayList<>();
   private final long forgottenGap;
- private final boolean clocksGuessed;
+ private final boolean clocksCertain;
   private Map<Member, List<Waiter>> waiters;
   private Map<Operation, Long> earliestStarts;
 
-  Pauses(Run run, Supplier<Waits> waits, boolean clocksGuessed) {
- this.clocksGuessed = clocksGuessed;
+  Pauses(Run run, Supplier<Waits> waits, boolean clocksCertain) {
+ this.clocksCertain = clocksCertain;
     this.run = run;
     this.waits = waits;
     forgottenGap = run.members.stream().mapToLong(Member::forgottenGap).max().orElse(0);
@@ -117,9 +117,11 @@ final class Pauses {
         continue;
       }
       // Who moved first cannot be told by clocks that were only guessed.
-      Pause root = !unseen ? pause : clocksGuessed ? null : traced(pause);
+      Member member = pause.delay().member();
+      boolean doubtful = unseen && member.waitsUnseenBefore(member.pointFrom(pause.delay().time()));
+      Pause root = !doubtful ? pause : clocksCertain ? traced(pause) : null;
       if (root != null) {
-        found.computeIfAbsent(root.delay().member(), member -> new ArrayList<>()).add(root);
+        found.computeIfAbsent(root.delay().member(), unused -> new ArrayList<>()).add(root);
       }
     }
     return found;

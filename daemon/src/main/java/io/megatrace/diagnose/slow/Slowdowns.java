@@ -71,7 +71,7 @@ public final class Slowdowns {
         withLoneStages(new HostDelays(cohorts, sink).own(this::waits));
     GpuDelays gpu = new GpuDelays(run, cohorts, step);
     gpu.episodes().forEach(episode -> delays.put(episode.member(), gpu.delays(episode.track())));
-    new Pauses(run, this::waits, offsets.guessed())
+    new Pauses(run, this::waits, offsets.certain())
         .find()
         .forEach(
             (member, pauses) -> {
@@ -112,7 +112,7 @@ public final class Slowdowns {
         withLoneStages(
             Turns.worthFollowing(host.arrivals()) ? host.own(this::waits) : new LinkedHashMap<>());
     Turns turns = new Turns(delays.values(), run.members.size(), step);
-    Map<Member, List<Pause>> pauses = new Pauses(run, this::waits, offsets.guessed()).find();
+    Map<Member, List<Pause>> pauses = new Pauses(run, this::waits, offsets.certain()).find();
     List<Episode> onHost =
         delays.values().stream()
             .flatMap(own -> Episode.dense(own, Episode.SHARE, step).stream())
@@ -125,7 +125,7 @@ public final class Slowdowns {
 
     Findings words = new Findings(run, step);
     List<Finding> findings = new ArrayList<>();
-    new Stragglers(run, notes)
+    new Stragglers(run, this::waits, notes)
         .faults(suspects)
         .forEach(fault -> findings.add(words.straggler(fault)));
     if (!rotating.isEmpty()) {
@@ -151,7 +151,7 @@ public final class Slowdowns {
     // Of ranks that wait for each other unseen, the slowest is far ahead of those it slows.
     List<Episode> unseen =
         suspects.stream().filter(episode -> episode.member().kernelsUnseen()).toList();
-    Member slowest = rotating || unseen.isEmpty() ? null : Stragglers.byFar(unseen, Episode::nanos);
+    Member slowest = rotating || unseen.isEmpty() ? null : Stragglers.byFar(unseen);
     suspects.removeIf(episode -> episode.member().kernelsUnseen() && episode.member() != slowest);
     // Samples far apart cannot tell a rank that is always late from one that has had its turn.
     suspects.removeIf(

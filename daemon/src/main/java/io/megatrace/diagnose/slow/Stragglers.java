@@ -10,16 +10,19 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.ToLongFunction;
+import java.util.function.Supplier;
+
 
 /** Sorts suspects into faults: ranks that are late together are one, or cannot be told apart. */
 final class Stragglers {
   private static final int RANKS_IN_A_NOTE = 12;
 
   private final Run run;
+ private final Supplier<Waits> waits;
   private final List<String> notes;
 
-  Stragglers(Run run, List<String> notes) {
+  Stragglers(Run run, Supplier<Waits> waits, List<String> notes) {
+ this.waits = waits;
     this.run = run;
     this.notes = notes;
   }
@@ -73,7 +76,7 @@ final class Stragglers {
 
   /**
    * A rank whose sends and receives name no peer may be late because its neighbour in the pipeline
-   * is. The one at fault also keeps the whole job waiting, alone; or else it is by far the latest.
+   * is. Among several such ranks, the one at fault also takes longer where it cannot be waiting.
    */
   private List<Episode> withoutUnseenVictims(List<Episode> suspects) {
     List<Episode> blind =
@@ -89,41 +92,39 @@ final class Stragglers {
     if (blind.isEmpty()) {
       return suspects;
     }
-    List<List<Track>> wholeJob =
-        run.channels.stream()
-            .filter(channel -> channel.spansStages)
-            .map(channel -> channel.tracks)
-            .toList();
-    List<Delay> alone = HostDelays.leads(wholeJob);
-    Member root =
-        byFar(
-            blind,
-            episode ->
-                alone.stream()
-                    .filter(
-                        delay ->
-                            delay.member() == episode.member()
-                                && delay.time() >= episode.from()
-                                && delay.from() <= episode.to())
-                    .mapToLong(Delay::nanos)
-                    .sum());
-    Member chosen = root != null ? root : byFar(blind, Episode::nanos);
-    if (chosen == null) {
-      notes.add(
-          ranks(members(blind))
-              + " are late again and again, but the logs name no peers for their sends and"
-              + " receives, so they do not show who waits for whom.");
+    Set<Member> late = members(suspects);
+    Set<Member> proven = members(blind.stream().filter(episode -> proven(episode, late)).toList());
+    if (proven.isEmpty()) {
+      notes.add(ranks(members(blind)) + " are late again and again, but the logs name no peers for their sends and receives, so they do not show who waits for whom.");
     }
-    return suspects.stream()
-        .filter(episode -> episode.member() == chosen || !blind.contains(episode))
-        .toList();
+    return suspects.stream().filter(episode -> proven.contains(episode.member()) || !blind.contains(episode)).toList();
   }
 
-  /** The member whose score is twice any other's, or null. */
-  static Member byFar(List<Episode> episodes, ToLongFunction<Episode> score) {
+  private boolean proven(Episode episode, Set<Member> late) {
+    return episode.member().tracks.stream()
+        .filter(track -> track.channel != null && !track.channel.spansStages)
+        .flatMap(track -> track.channel.tracks.stream())
+        .filter(twin -> !late.contains(twin.member))
+        .findFirst()
+        .filter(twin -> certainWork(episode.member(), episode) - certainWork(twin.member, episode) >= episode.nanos() / 3)
+        .isPresent();
+  }
+
+  private long certainWork(Member member, Episode episode) {
+    long work = 0;
+    for (int point = member.pointFrom(episode.from()) + 1; point < member.points.size() && member.time(point) <= episode.to(); point++) {
+      if (!member.waitsUnseenBefore(point)) {
+        work += member.time(point) - member.time(point - 1) - waits.get().atMostBefore(member, point);
+      }
+    }
+    return work;
+  }
+
+  /** The member that is twice as late as any other, or null. */
+  static Member byFar(List<Episode> episodes) {
     Map<Member, Long> scores = new LinkedHashMap<>();
     episodes.forEach(
-        episode -> scores.merge(episode.member(), score.applyAsLong(episode), Long::sum));
+        episode -> scores.merge(episode.member(), episode.nanos(), Long::sum));
     List<Member> ranked =
         scores.keySet().stream()
             .sorted(Comparator.comparingLong(member -> -scores.get(member)))

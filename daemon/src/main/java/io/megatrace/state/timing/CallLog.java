@@ -133,7 +133,11 @@ final class CallLog {
     }
   }
 
-  void drop(Lane lane) {
+  boolean forgot() {
+ return forgottenUntil != 0;
+ }
+
+ void drop(Lane lane) {
     recent = recent.without(lane.index);
     gaps.removeIf(gap -> gap.spell.lane() == lane.index);
     gaps.forEach(gap -> gap.around = gap.around.without(lane.index));

@@ -186,6 +186,11 @@ public final class Timing {
     return calls.calls(limit, lanes.all);
   }
 
+  /** Whether a replay with larger bounds would know more. */
+  public boolean abridged() {
+    return bounds.equals(Bounds.LIVE) && (calls.forgot() || lanes.all.stream().anyMatch(lane -> lane.kernels.size() > 0));
+  }
+
   /** The times in which calls are missing. */
   public List<Spell> holes() {
     return Collections.unmodifiableList(calls.holes);
