@@ -91,6 +91,11 @@ public final class ClockOffsets {
     return hosts;
   }
 
+  /** Whether any two ranks' times can be put in order. */
+  boolean certain() {
+    return allTied && !guessed;
+  }
+
   private static Iterable<List<Member>> partition(
       List<Member> members, Function<Member, Object> key) {
     Map<Object, List<Member>> parts = new LinkedHashMap<>();

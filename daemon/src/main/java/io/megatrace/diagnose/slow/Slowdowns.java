@@ -42,7 +42,12 @@ public final class Slowdowns {
       member.startUpEnd = Rhythm.startUpEnd(member);
     }
     long completeFrom = run.members.stream().mapToLong(Member::keptFrom).max().orElse(0);
-    run.members.forEach(member -> member.completeFrom = completeFrom);
+    // A rank that happened to be quick in one slow step is still starting up with the others.
+    long startUpEnd = Numbers.median(run.members, member -> member.startUpEnd);
+    for (Member member : run.members) {
+      member.completeFrom = completeFrom;
+      member.startUpEnd = Math.max(member.startUpEnd, startUpEnd);
+    }
     cohorts = Cohorts.of(run);
     step = Rhythm.step(run);
   }

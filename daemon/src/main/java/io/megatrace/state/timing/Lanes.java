@@ -53,13 +53,10 @@ final class Lanes {
     if (!op.kind().pointToPoint()) {
       return find(op.comm(), Lane.code(Way.COLLECTIVE, Event.UNKNOWN, replay));
     }
-    Lane exchange =
-        op.kind() == OpKind.RECV
-            ? null
-            : find(op.comm(), Lane.code(Way.EXCHANGE, op.peer(), replay));
-    return exchange != null
-        ? exchange
-        : find(op.comm(), Lane.code(direction(op), op.peer(), replay));
+    if (!exchanges(op.comm())) {
+      return find(op.comm(), Lane.code(direction(op), op.peer(), replay));
+    }
+    return op.kind() == OpKind.RECV ? null : find(op.comm(), Lane.code(Way.EXCHANGE, op.peer(), replay));
   }
 
   private Lane find(long comm, int code) {
@@ -83,7 +80,8 @@ final class Lanes {
     boolean exchange = way == Way.SEND && toItself(op);
     int index = all.size() < bounds.lanes() ? all.size() : retire(op, exchange);
     if (index < 0) {
-      turnedAway++;
+      // What is sent once may be the start of an all-to-all, which needs no lane of its own.
+ turnedAway += way == Way.COLLECTIVE || op.sequence() > 0 ? 1 : 0;
       return null;
     }
     int peer = way == Way.COLLECTIVE ? Event.UNKNOWN : op.peer();

@@ -1,0 +1,162 @@
+package io.megatrace.diagnose.slow;
+
+import static io.megatrace.diagnose.slow.Loop.MILLI;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Verdict;
+import io.megatrace.simulate.JobSimulator;
+import java.util.List;
+import java.util.function.ObjIntConsumer;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The rules, on jobs that are small enough to work out by hand. */
+class SlowdownsTest {
+  @Test
+  void aStragglerSaysWhenAndWhatItCost() {
+    Verdict verdict = run(four().create(), (loop, step) -> loop.work(step >= 20 && step < 40 ? 80 : 0, 2));
+    assertThat(said(verdict)).containsExactly("straggler [2]");
+    Finding finding = verdict.findings().get(0);
+    assertThat(finding.waiting()).containsExactly(0, 1, 3);
+    assertThat(finding.lostNanos()).isCloseTo(1600 * MILLI, withinPercentage(2));
+    assertThat(finding.since() - JobSimulator.START).isCloseTo(2020 * MILLI, withinPercentage(6));
+    assertThat(finding.durationNanos()).isCloseTo(3620 * MILLI, withinPercentage(6));
+    assertThat(finding.hang()).isFalse();
+  }
+
+  @Test
+  void waitsAreFollowedAcrossCommunicators() {
+    Loop loop = four().create();
+    for (int step = 0; step < 40; step++) {
+      loop.work(50).work(80, 0).reduce(0, 1).work(10).reduce(1, 2).work(10).reduce(2, 3).reduce();
+    }
+    assertThat(said(loop.verdict())).containsExactly("straggler [0]");
+    assertThat(loop.verdict().findings().get(0).waiting()).containsExactly(1, 2, 3);
+  }
+
+  @Test
+  void aPauseIsFollowedAcrossCommunicators() {
+    Loop loop = four().create();
+    for (int step = 0; step < 40; step++) {
+      loop.work(50).work(step == 20 ? 3000 : 0, 0).reduce(0, 1).reduce(1, 2).reduce(2, 3).reduce();
+    }
+    assertThat(said(loop.verdict())).containsExactly("pause [0]");
+  }
+
+  @Test
+  void twoStragglersAreTwoFindings() {
+    Verdict verdict = run(new Loop(0, 0, 0, 0, 0, 0).create(), (loop, step) -> loop.work(60, 1).work(150, 4));
+    assertThat(said(verdict)).containsExactly("straggler [4]", "straggler [1]");
+  }
+
+  @Test
+  void aStragglerAndAnotherRanksPauseAreTwoFindings() {
+    Verdict verdict = run(four().create(), (loop, step) -> loop.work(60, 1).work(step == 30 ? 9000 : 0, 3));
+    assertThat(said(verdict)).containsExactly("pause [3]", "straggler [1]");
+  }
+
+  @Test
+  void aFewPausesAreOneFinding() {
+    Verdict verdict = run(four().create(), (loop, step) -> loop.work(step == 20 || step == 45 ? 1000 : 0, 3));
+    assertThat(said(verdict)).containsExactly("pause [3]");
+    assertThat(verdict.findings().get(0).lostNanos()).isCloseTo(2000 * MILLI, withinPercentage(1));
+  }
+
+  @Test
+  void aPauseIsStillFoundLongAfter() {
+    Loop loop = four().create();
+    for (int step = 0; step < 5000; step++) {
+      loop.work(200).work(step == 1000 ? 2500 : 0, 1).reduce();
+    }
+    assertThat(said(loop.verdict())).containsExactly("pause [1]");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {60, 1500})
+  void ranksThatTakeTurnsAreNotAccused(int millis) {
+    Verdict verdict = run(four().create(), (loop, step) -> loop.work(millis, step % 4));
+    assertThat(said(verdict)).containsExactly("rotating-pause []");
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {-5000, -80, 0, 80, 5000})
+  void anOffsetNeitherMakesNorHidesAStraggler(long offset) {
+    assertThat(said(run(new Loop(0, offset, 0, 0).create(), (loop, step) -> {}))).isEmpty();
+    assertThat(said(run(new Loop(0, offset, 0, 0).create().reduce(), (loop, step) -> loop.work(80, 1)))).containsExactly("straggler [1]");
+    assertThat(said(run(new Loop(0, offset, 0, 0).create().reduce(), (loop, step) -> loop.work(80, 2)))).containsExactly("straggler [2]");
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {-5000, -80, 0, 80, 5000})
+  void norDoesItWithoutAnyCreation(long offset) {
+    assertThat(said(run(new Loop(0, 0, offset, offset), (loop, step) -> {}))).isEmpty();
+    for (int from : List.of(1, 25)) {
+      for (int rank : List.of(0, 2)) {
+        Verdict verdict = run(new Loop(0, 0, offset, offset), (loop, step) -> loop.work(step >= from ? 120 : 0, rank));
+        assertThat(said(verdict)).containsExactly("straggler [" + rank + "]");
+      }
+    }
+  }
+
+  @Test
+  void aStragglerThatItsClockCancelsExactlyIsFound() {
+    assertThat(said(run(new Loop(0, -80, 0, 0).create(), (loop, step) -> loop.work(step > 0 ? 80 : 0, 1)))).containsExactly("straggler [1]");
+  }
+
+  @Test
+  void whatCannotBeToldFromAnOffsetIsANote() {
+    Verdict verdict = run(four(), (loop, step) -> loop.work(80, 1));
+    assertThat(verdict.findings()).isEmpty();
+    assertThat(verdict.notes()).singleElement().asString().contains("clock offset");
+  }
+
+  @Test
+  void offsetsCrossHostsThatShareNoCommunicator() {
+    ClockOffsets offsets = ClockOffsets.estimate(new Loop(0, 300, -700, 50).create(0, 1).create(1, 2).create(2, 3).timings());
+    assertThat(offsets.of(2) - offsets.of(0)).isEqualTo(-700 * MILLI);
+    assertThat(offsets.of(3) - offsets.of(0)).isEqualTo(50 * MILLI);
+  }
+
+  @Test
+  void aClockThatIsSetIsNoPause() {
+    Verdict verdict = run(four().create(), (loop, step) -> loop.stepClock(2, step == 30 ? 4000 : 0));
+    assertThat(said(verdict)).isEmpty();
+  }
+
+  @Test
+  void ranksThatAllPauseAtOnePlaceAreQuiet() {
+    Verdict verdict = run(four().create(), (loop, step) -> loop.work(step == 30 ? 20_000 : 0).work(step == 30 ? 2000 : 0, 1));
+    assertThat(said(verdict)).isEmpty();
+  }
+
+  @Test
+  void slowFirstStepsAreQuiet() {
+    assertThat(said(run(four().create(), (loop, step) -> loop.work(step < 3 ? 8000 : 0, 1)))).isEmpty();
+  }
+
+  @Test
+  void nothingAtAllIsQuiet() {
+    assertThat(Slowdowns.find(List.of())).isEqualTo(new Verdict(List.of(), List.of()));
+    assertThat(four().verdict().findings()).isEmpty();
+  }
+
+  private static Loop four() {
+    return new Loop(0, 0, 0, 0);
+  }
+
+  /** Sixty steps of 100 ms and an all-reduce, with something more in each. */
+  private static Verdict run(Loop loop, ObjIntConsumer<Loop> more) {
+    for (int step = 0; step < 60; step++) {
+      more.accept(loop, step);
+      loop.work(100).reduce();
+    }
+    return loop.verdict();
+  }
+
+  static List<String> said(Verdict verdict) {
+    return verdict.findings().stream().map(finding -> finding.kind().label() + " " + finding.culprits()).toList();
+  }
+}

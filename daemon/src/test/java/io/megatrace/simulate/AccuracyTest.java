@@ -1,0 +1,31 @@
+package io.megatrace.simulate;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.diagnose.Kind;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** A short run of what {@code AccuracyBench} measures, on seeds that the rules get right. */
+class AccuracyTest {
+  @ParameterizedTest
+  @EnumSource(Kind.class)
+  void findsWhatWasPlantedAndNothingElse(Kind kind) {
+    Accuracy accuracy = new Accuracy(false);
+    for (int seed = 0; seed < 12; seed++) {
+      accuracy.trial(kind, seed);
+    }
+    assertThat(accuracy.mistakes()).isEmpty();
+    assertThat(accuracy.table()).contains("`" + kind.label() + "`");
+  }
+
+  @Test
+  void findsNothingInHealthyJobs() {
+    Accuracy accuracy = new Accuracy(false);
+    for (int seed = 0; seed < 70; seed++) {
+      accuracy.trial(null, seed);
+    }
+    assertThat(accuracy.mistakes()).isEmpty();
+  }
+}
