@@ -3,7 +3,7 @@ package io.megatrace.cli;
 import io.megatrace.diagnose.FindingJson;
 import io.megatrace.diagnose.FindingText;
 import io.megatrace.diagnose.Verdict;
-import io.megatrace.source.Sources;
+import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.StoredHistory;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -46,7 +46,7 @@ final class DiagnoseCommand implements Callable<Integer> {
     Verdict verdict;
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
       verdict =
-          Sources.states(directory, progress)
+          ReplayedStates.read(directory, progress)
               .diagnose(thresholds.get(), new StoredHistory(directory));
     }
     PrintWriter out = spec.commandLine().getOut();

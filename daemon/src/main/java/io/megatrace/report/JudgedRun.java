@@ -5,6 +5,7 @@ import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.slow.ClockOffsets;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.Recording;
+import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.Sources;
 import io.megatrace.source.States;
 import io.megatrace.source.StoredHistory;
@@ -22,7 +23,7 @@ public record JudgedRun(Recording recording, States states, Verdict verdict, Clo
   /** Reads and judges what a user named, telling {@code progress} the share done. */
   public static JudgedRun read(Path path, Thresholds thresholds, DoubleConsumer progress)
       throws IOException {
-    States states = Sources.states(path, share -> progress.accept(share / 2));
+    States states = ReplayedStates.read(path, share -> progress.accept(share / 2));
     Recording recording = Sources.recording(path, share -> progress.accept((1 + share) / 2));
     ClockOffsets offsets = ClockOffsets.estimate(timings(states));
     Verdict verdict = states.diagnose(thresholds, new StoredHistory(path));

@@ -29,7 +29,11 @@ public final class ReplayedStates {
   /** As {@link Sources#states}, replayed if the run is short enough and its history is whole. */
   public static States read(Path path, DoubleConsumer progress) throws IOException {
     States saved = Sources.states(path, progress);
-    List<RankState> ranks = saved.nodes().stream().flatMap(node -> node.ranks().stream()).map(NodeState.Rank::state).toList();
+    List<RankState> ranks =
+        saved.nodes().stream()
+            .flatMap(node -> node.ranks().stream())
+            .map(NodeState.Rank::state)
+            .toList();
     if (!worthwhile(ranks)) {
       return saved;
     }
@@ -42,7 +46,11 @@ public final class ReplayedStates {
     if (replayed.size() < ranks.size()) {
       return saved;
     }
-    return new States(saved.nodes().stream().map(node -> with(node, replayed)).toList(), saved.now(), saved.notes(), saved.standstill());
+    return new States(
+        saved.nodes().stream().map(node -> with(node, replayed)).toList(),
+        saved.now(),
+        saved.notes(),
+        saved.standstill());
   }
 
   private static boolean worthwhile(List<RankState> ranks) {
@@ -52,7 +60,8 @@ public final class ReplayedStates {
   }
 
   /** It stops at the first rank whose history is damaged, trimmed, or not of the state's moment. */
-  private static Map<RankState, RankState> replay(List<RankState> ranks, Recording recording) throws IOException {
+  private static Map<RankState, RankState> replay(List<RankState> ranks, Recording recording)
+      throws IOException {
     Map<List<Long>, Recording.Stream> streams = new HashMap<>();
     recording.streams().forEach(stream -> streams.put(key(stream.info()), stream));
     Map<RankState, RankState> replayed = new IdentityHashMap<>();
@@ -84,7 +93,17 @@ public final class ReplayedStates {
   }
 
   private static NodeState with(NodeState node, Map<RankState, RankState> replayed) {
-    List<NodeState.Rank> ranks = node.ranks().stream().map(rank -> new NodeState.Rank(replayed.get(rank.state()), rank.aliveAt())).toList();
-    return new NodeState(node.run(), node.node(), node.host(), node.heartbeat(), node.windowMillis(), node.left(), ranks);
+    List<NodeState.Rank> ranks =
+        node.ranks().stream()
+            .map(rank -> new NodeState.Rank(replayed.get(rank.state()), rank.aliveAt()))
+            .toList();
+    return new NodeState(
+        node.run(),
+        node.node(),
+        node.host(),
+        node.heartbeat(),
+        node.windowMillis(),
+        node.left(),
+        ranks);
   }
 }

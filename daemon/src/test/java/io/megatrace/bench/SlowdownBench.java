@@ -32,7 +32,12 @@ public final class SlowdownBench {
     Job.Detail detail = Job.Detail.valueOf(args.length > 1 ? args[1] : "CALLS");
     fold();
     for (int size : List.of(ranks / 4, ranks)) {
-      judge(Job.of(size / 32, 8, 4).layers(1, 10_000_000).detail(detail).syncAfterExchange(true).plant(Kind.STRAGGLER, 11));
+      judge(
+          Job.of(size / 32, 8, 4)
+              .layers(1, 10_000_000)
+              .detail(detail)
+              .syncAfterExchange(true)
+              .plant(Kind.STRAGGLER, 11));
     }
   }
 
@@ -41,14 +46,33 @@ public final class SlowdownBench {
     double bare = least(() -> calls(op -> last = op)) / (double) CALLS;
     double folded = least(() -> calls(new Timing()::accept)) / (double) CALLS;
     calls(timing::accept);
-    System.out.printf("making an event %.1f ns, and folding it %.1f ns; state after %d calls: %d bytes%n", bare, folded, last.sequence() * 3, size(timing));
+    System.out.printf(
+        "making an event %.1f ns, and folding it %.1f ns; state after %d calls: %d bytes%n",
+        bare, folded, last.sequence() * 3, size(timing));
   }
 
   /** Bursts of 100 calls on three communicators. */
   private static void calls(Consumer<Operation> sink) {
     for (int call = 0; call < CALLS; call++) {
       long time = JobSimulator.START + call * 10_000L + call / 100 * 20_000_000L;
-      sink.accept(new Operation(time, call, 1, call % 3, OpKind.ALL_REDUCE, call / 3, call / 3, 4096, 7, 0, -1, 0, 0, 0, 0, 0));
+      sink.accept(
+          new Operation(
+              time,
+              call,
+              1,
+              call % 3,
+              OpKind.ALL_REDUCE,
+              call / 3,
+              call / 3,
+              4096,
+              7,
+              0,
+              -1,
+              0,
+              0,
+              0,
+              0,
+              0));
     }
   }
 
@@ -59,8 +83,14 @@ public final class SlowdownBench {
     long rules = least(() -> Slowdowns.find(timings, offsets));
     System.out.printf(
         "%d ranks of %d bytes: offsets %d ms, slowdowns %d ms, %.1f us a rank; culprits %s%n",
-        job.ranks(), size(timings.get(0)), clocks / 1_000_000, rules / 1_000_000, (clocks + rules) / 1e3 / job.ranks(),
-        Slowdowns.find(timings, offsets).findings().stream().map(finding -> finding.culprits()).toList());
+        job.ranks(),
+        size(timings.get(0)),
+        clocks / 1_000_000,
+        rules / 1_000_000,
+        (clocks + rules) / 1e3 / job.ranks(),
+        Slowdowns.find(timings, offsets).findings().stream()
+            .map(finding -> finding.culprits())
+            .toList());
   }
 
   /** The least CPU time of a few runs. */
@@ -69,7 +99,8 @@ public final class SlowdownBench {
     for (int run = 0; run < 4; run++) {
       long before = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
       work.run();
-      least = Math.min(least, ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - before);
+      least =
+          Math.min(least, ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() - before);
     }
     return least;
   }

@@ -22,7 +22,7 @@ public final class Accuracy {
     private int hidden;
     private int foundHidden;
     private int unnamed;
- private int wrong;
+    private int wrong;
 
     /** The share of this kind's findings that were right. */
     public double precision() {
@@ -104,7 +104,12 @@ public final class Accuracy {
   }
 
   private static boolean unnamedHang(Truth truth, List<Finding> findings) {
-    return truth != null && !truth.visible() && !truth.kind().slowdown() && findings.size() == 1 && findings.get(0).kind() == Kind.MISSING_CALL && findings.get(0).culprits().isEmpty();
+    return truth != null
+        && !truth.visible()
+        && !truth.kind().slowdown()
+        && findings.size() == 1
+        && findings.get(0).kind() == Kind.MISSING_CALL
+        && findings.get(0).culprits().isEmpty();
   }
 
   /** The counts for one kind. */
@@ -126,8 +131,8 @@ public final class Accuracy {
   public String table() {
     StringBuilder text =
         new StringBuilder(
-            "| Kind | Visible | Found | Hidden | Found anyway | Hang, no culprit | Wrong findings | Precision | Recall"
-                + " |\n");
+            "| Kind | Visible | Found | Hidden | Found anyway | Hang, no culprit | Wrong findings |"
+                + " Precision | Recall |\n");
     text.append("|---|--:|--:|--:|--:|--:|--:|--:|--:|\n");
     scores.forEach(
         (kind, score) -> {
@@ -139,7 +144,9 @@ public final class Accuracy {
                     score.visible,
                     score.found,
                     score.hidden,
-                    score.foundHidden, score.unnamed, score.wrong,
+                    score.foundHidden,
+                    score.unnamed,
+                    score.wrong,
                     score.precision(),
                     score.recall()));
           }

@@ -16,9 +16,9 @@ final class CallClocks {
   static final long TOGETHER = 2 * MILLI;
 
   /** A blocking creation returns, and the first call follows, within this time on all members. */
- private static final long OPENING = 6 * MILLI;
+  private static final long OPENING = 6 * MILLI;
 
- private static final int MOST_CALLS = 256;
+  private static final int MOST_CALLS = 256;
   private static final int FEWEST_CALLS = 3;
   private static final double ON_TIME_SHARE = 0.04;
 
@@ -37,7 +37,8 @@ final class CallClocks {
     long[][] differences =
         tracks.stream().map(track -> differences(track, anchor, places)).toArray(long[][]::new);
     long[] usual = usualArrivals(differences, places.length);
-    boolean opening = anchor.size() > 0 && anchor.sequence(0) <= 1 && openTogether(differences, usual);
+    boolean opening =
+        anchor.size() > 0 && anchor.sequence(0) <= 1 && openTogether(differences, usual);
     long anchorEarliest = earliest(differences[0], usual, tracks.size(), opening);
     boolean guessed = false;
     for (int i = 1; i < tracks.size(); i++) {
@@ -45,7 +46,9 @@ final class CallClocks {
       int member = tracks.get(i).member.index;
       if (known.length >= FEWEST_CALLS && !clocks.together(member, anchor.member.index)) {
         long offset =
-            agree(known) ? 0 : earliest(differences[i], usual, tracks.size(), opening) - anchorEarliest;
+            agree(known)
+                ? 0
+                : earliest(differences[i], usual, tracks.size(), opening) - anchorEarliest;
         clocks.join(member, anchor.member.index, offset);
         guessed |= Math.abs(offset) >= HostDelays.LEAST;
       }
@@ -104,13 +107,19 @@ final class CallClocks {
     for (long[] own : differences) {
       long[] relative = relative(own, usual);
       boolean first = own[0] != Track.NONE;
-      asUsual += first && Math.abs(own[0] - usual[0] - Numbers.median(relative, relative.length)) < OPENING ? 1 : 0;
+      asUsual +=
+          first && Math.abs(own[0] - usual[0] - Numbers.median(relative, relative.length)) < OPENING
+              ? 1
+              : 0;
     }
     return asUsual >= Math.max(FEWEST_CALLS, differences.length * 3 / 4);
   }
 
   private static long[] relative(long[] differences, long[] usual) {
-    return IntStream.range(0, usual.length).filter(call -> differences[call] != Track.NONE).mapToLong(call -> differences[call] - usual[call]).toArray();
+    return IntStream.range(0, usual.length)
+        .filter(call -> differences[call] != Track.NONE)
+        .mapToLong(call -> differences[call] - usual[call])
+        .toArray();
   }
 
   /** When the median member made each call, once every member's usual difference is taken away. */
@@ -143,7 +152,9 @@ final class CallClocks {
     long[] relative = relative(differences, usual);
     int count = relative.length;
     long usually = Numbers.median(relative, count);
-    if (opening && differences[0] != Track.NONE && usually - (differences[0] - usual[0]) >= 2 * HostDelays.LEAST) {
+    if (opening
+        && differences[0] != Track.NONE
+        && usually - (differences[0] - usual[0]) >= 2 * HostDelays.LEAST) {
       return differences[0] - usual[0];
     }
     long early = Numbers.quantile(relative, count, ON_TIME_SHARE);

@@ -29,7 +29,7 @@ public final class ClockOffsets {
 
   private final Map<Integer, Long> offsets = new HashMap<>();
   private boolean guessed;
- private boolean allTied;
+  private boolean allTied;
 
   private ClockOffsets() {}
 
@@ -56,7 +56,7 @@ public final class ClockOffsets {
       result.guessed |= CallClocks.tie(channel, hosts);
     }
     result.allTied = run.members.stream().allMatch(member -> hosts.together(member.index, 0));
- for (List<Member> tied : partition(run.members, member -> hosts.root(member.index))) {
+    for (List<Member> tied : partition(run.members, member -> hosts.root(member.index))) {
       long common = Numbers.median(tied, member -> hosts.distance(member.index));
       for (Member member : tied) {
         long offset = hosts.distance(member.index) - common;

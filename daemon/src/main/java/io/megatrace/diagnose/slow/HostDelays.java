@@ -46,8 +46,6 @@ final class HostDelays {
     }
   }
 
-  
-
   /** Every late arrival, whoever caused it. */
   List<Delay> arrivals() {
     return late.stream().map(Late::delay).toList();

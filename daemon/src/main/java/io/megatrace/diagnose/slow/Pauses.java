@@ -19,9 +19,9 @@ final class Pauses {
   private static final long LEAST = SECOND * 95 / 100;
 
   /** Kept times are rounded by less than this. */
- private static final long CLOCK_STEP = 2_000;
+  private static final long CLOCK_STEP = 2_000;
 
- /** More are the rank's routine, or a straggler's. */
+  /** More are the rank's routine, or a straggler's. */
   private static final int MOST = 5;
 
   /** The delay is how long others were held up; {@code nanos} how long the rank was away. */
@@ -35,12 +35,12 @@ final class Pauses {
   private final Supplier<Waits> waits;
   private final List<long[]> holes = new ArrayList<>();
   private final long forgottenGap;
- private final boolean clocksCertain;
+  private final boolean clocksCertain;
   private Map<Member, List<Waiter>> waiters;
   private Map<Operation, Long> earliestStarts;
 
   Pauses(Run run, Supplier<Waits> waits, boolean clocksCertain) {
- this.clocksCertain = clocksCertain;
+    this.clocksCertain = clocksCertain;
     this.run = run;
     this.waits = waits;
     forgottenGap = run.members.stream().mapToLong(Member::forgottenGap).max().orElse(0);
@@ -57,7 +57,7 @@ final class Pauses {
   /** The pauses of each member that has a few, in order. */
   Map<Member, List<Pause>> find() {
     List<Pause> found = new ArrayList<>();
- for (Member member : run.members) {
+    for (Member member : run.members) {
       List<Pause> pauses = onHost(member);
       for (Pause pause : member.kernelsUnseen() ? List.<Pause>of() : onGpu(member)) {
         if (pauses.stream().noneMatch(other -> overlap(pause, other))) {
@@ -109,7 +109,10 @@ final class Pauses {
   private Map<Member, List<Pause>> withoutFollowers(List<Pause> candidates) {
     Map<Member, List<Pause>> found = new LinkedHashMap<>();
     Pause leader = null;
-    for (Pause pause : candidates.stream().sorted(Comparator.comparingLong(each -> each.delay().time())).toList()) {
+    for (Pause pause :
+        candidates.stream()
+            .sorted(Comparator.comparingLong(each -> each.delay().time()))
+            .toList()) {
       boolean unseen = pause.delay().member().waitsUnseen();
       boolean follows = leader != null && overlap(leader, pause);
       leader = follows ? leader : pause;
@@ -158,9 +161,13 @@ final class Pauses {
     for (Member member : run.members) {
       for (Spell gap : member.longGaps()) {
         long to = gap.to() - member.offset;
-        long common = Numbers.overlap(gap.from() - member.offset, to, pause.delay().from(), pause.delay().time());
+        long common =
+            Numbers.overlap(
+                gap.from() - member.offset, to, pause.delay().from(), pause.delay().time());
         if (2 * common >= pause.delay().nanos() && to < first.delay().time() - CLOCK_STEP) {
-          Delay delay = new Delay(member.tracks.get(gap.lane()), to, Math.min(gap.nanos(), pause.delay().nanos()));
+          Delay delay =
+              new Delay(
+                  member.tracks.get(gap.lane()), to, Math.min(gap.nanos(), pause.delay().nanos()));
           first = new Pause(delay, gap.nanos(), false);
         }
       }

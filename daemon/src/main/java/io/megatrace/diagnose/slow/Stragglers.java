@@ -12,17 +12,16 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
 
-
 /** Sorts suspects into faults: ranks that are late together are one, or cannot be told apart. */
 final class Stragglers {
   private static final int RANKS_IN_A_NOTE = 12;
 
   private final Run run;
- private final Supplier<Waits> waits;
+  private final Supplier<Waits> waits;
   private final List<String> notes;
 
   Stragglers(Run run, Supplier<Waits> waits, List<String> notes) {
- this.waits = waits;
+    this.waits = waits;
     this.run = run;
     this.notes = notes;
   }
@@ -95,9 +94,14 @@ final class Stragglers {
     Set<Member> late = members(suspects);
     Set<Member> proven = members(blind.stream().filter(episode -> proven(episode, late)).toList());
     if (proven.isEmpty()) {
-      notes.add(ranks(members(blind)) + " are late again and again, but the logs name no peers for their sends and receives, so they do not show who waits for whom.");
+      notes.add(
+          ranks(members(blind))
+              + " are late again and again, but the logs name no peers for their sends and"
+              + " receives, so they do not show who waits for whom.");
     }
-    return suspects.stream().filter(episode -> proven.contains(episode.member()) || !blind.contains(episode)).toList();
+    return suspects.stream()
+        .filter(episode -> proven.contains(episode.member()) || !blind.contains(episode))
+        .toList();
   }
 
   private boolean proven(Episode episode, Set<Member> late) {
@@ -106,15 +110,21 @@ final class Stragglers {
         .flatMap(track -> track.channel.tracks.stream())
         .filter(twin -> !late.contains(twin.member))
         .findFirst()
-        .filter(twin -> certainWork(episode.member(), episode) - certainWork(twin.member, episode) >= episode.nanos() / 3)
+        .filter(
+            twin ->
+                certainWork(episode.member(), episode) - certainWork(twin.member, episode)
+                    >= episode.nanos() / 3)
         .isPresent();
   }
 
   private long certainWork(Member member, Episode episode) {
     long work = 0;
-    for (int point = member.pointFrom(episode.from()) + 1; point < member.points.size() && member.time(point) <= episode.to(); point++) {
+    for (int point = member.pointFrom(episode.from()) + 1;
+        point < member.points.size() && member.time(point) <= episode.to();
+        point++) {
       if (!member.waitsUnseenBefore(point)) {
-        work += member.time(point) - member.time(point - 1) - waits.get().atMostBefore(member, point);
+        work +=
+            member.time(point) - member.time(point - 1) - waits.get().atMostBefore(member, point);
       }
     }
     return work;
@@ -123,8 +133,7 @@ final class Stragglers {
   /** The member that is twice as late as any other, or null. */
   static Member byFar(List<Episode> episodes) {
     Map<Member, Long> scores = new LinkedHashMap<>();
-    episodes.forEach(
-        episode -> scores.merge(episode.member(), episode.nanos(), Long::sum));
+    episodes.forEach(episode -> scores.merge(episode.member(), episode.nanos(), Long::sum));
     List<Member> ranked =
         scores.keySet().stream()
             .sorted(Comparator.comparingLong(member -> -scores.get(member)))

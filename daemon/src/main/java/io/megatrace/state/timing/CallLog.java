@@ -134,10 +134,10 @@ final class CallLog {
   }
 
   boolean forgot() {
- return forgottenUntil != 0;
- }
+    return forgottenUntil != 0;
+  }
 
- void drop(Lane lane) {
+  void drop(Lane lane) {
     recent = recent.without(lane.index);
     gaps.removeIf(gap -> gap.spell.lane() == lane.index);
     gaps.forEach(gap -> gap.around = gap.around.without(lane.index));

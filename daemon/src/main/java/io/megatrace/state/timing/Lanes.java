@@ -56,7 +56,9 @@ final class Lanes {
     if (!exchanges(op.comm())) {
       return find(op.comm(), Lane.code(direction(op), op.peer(), replay));
     }
-    return op.kind() == OpKind.RECV ? null : find(op.comm(), Lane.code(Way.EXCHANGE, op.peer(), replay));
+    return op.kind() == OpKind.RECV
+        ? null
+        : find(op.comm(), Lane.code(Way.EXCHANGE, op.peer(), replay));
   }
 
   private Lane find(long comm, int code) {
@@ -81,7 +83,7 @@ final class Lanes {
     int index = all.size() < bounds.lanes() ? all.size() : retire(op, exchange);
     if (index < 0) {
       // What is sent once may be the start of an all-to-all, which needs no lane of its own.
- turnedAway += way == Way.COLLECTIVE || op.sequence() > 0 ? 1 : 0;
+      turnedAway += way == Way.COLLECTIVE || op.sequence() > 0 ? 1 : 0;
       return null;
     }
     int peer = way == Way.COLLECTIVE ? Event.UNKNOWN : op.peer();

@@ -188,7 +188,8 @@ public final class Timing {
 
   /** Whether a replay with larger bounds would know more. */
   public boolean abridged() {
-    return bounds.equals(Bounds.LIVE) && (calls.forgot() || lanes.all.stream().anyMatch(lane -> lane.kernels.size() > 0));
+    return bounds.equals(Bounds.LIVE)
+        && (calls.forgot() || lanes.all.stream().anyMatch(lane -> lane.kernels.size() > 0));
   }
 
   /** The times in which calls are missing. */

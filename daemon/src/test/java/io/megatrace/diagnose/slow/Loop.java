@@ -30,7 +30,11 @@ final class Loop {
     Arrays.fill(now, JobSimulator.START);
     for (int rank = 0; rank < now.length; rank++) {
       timings.add(new Timing());
-      timings.get(rank).accept(new RankInfo(now[rank], rank, 0, rank, now.length, true, 0, "host" + rank, "", 1, "", "", 0));
+      timings
+          .get(rank)
+          .accept(
+              new RankInfo(
+                  now[rank], rank, 0, rank, now.length, true, 0, "host" + rank, "", 1, "", "", 0));
     }
   }
 
@@ -40,7 +44,19 @@ final class Loop {
     long end = latest(members);
     for (int rank : members) {
       now[rank] = end;
-      timings.get(rank).accept(new CommReady(end + offsets[rank], members.hashCode(), members.size(), members.indexOf(rank), members.size(), 0, 0, "", true));
+      timings
+          .get(rank)
+          .accept(
+              new CommReady(
+                  end + offsets[rank],
+                  members.hashCode(),
+                  members.size(),
+                  members.indexOf(rank),
+                  members.size(),
+                  0,
+                  0,
+                  "",
+                  true));
     }
     return this;
   }
@@ -57,7 +73,26 @@ final class Loop {
     long sequence = sequences.merge(members, 1L, Long::sum) - 1;
     long end = latest(members) + MILLI;
     for (int rank : members) {
-      timings.get(rank).accept(new Operation(now[rank] + offsets[rank], 1, 1, members.hashCode(), OpKind.ALL_REDUCE, sequence, sequence, 1024, 7, 0, -1, 0, 0, 0, 0, 0));
+      timings
+          .get(rank)
+          .accept(
+              new Operation(
+                  now[rank] + offsets[rank],
+                  1,
+                  1,
+                  members.hashCode(),
+                  OpKind.ALL_REDUCE,
+                  sequence,
+                  sequence,
+                  1024,
+                  7,
+                  0,
+                  -1,
+                  0,
+                  0,
+                  0,
+                  0,
+                  0));
       now[rank] = end;
     }
     return this;
@@ -81,6 +116,8 @@ final class Loop {
   }
 
   private List<Integer> members(int... ranks) {
-    return (ranks.length == 0 ? IntStream.range(0, now.length) : IntStream.of(ranks)).boxed().toList();
+    return (ranks.length == 0 ? IntStream.range(0, now.length) : IntStream.of(ranks))
+        .boxed()
+        .toList();
   }
 }

@@ -48,7 +48,12 @@ class SimulatedSlowdownsTest {
   @ParameterizedTest
   @EnumSource(names = {"GPU", "NETWORK"})
   void aHostWhoseSendsAreSlowIsASlowLink(Detail detail) {
-    Job job = Job.of(4, 2, 4).ranksPerHost(2).detail(detail).clockSpread(500 * MILLI).plant(Kind.SLOW_LINK, 10);
+    Job job =
+        Job.of(4, 2, 4)
+            .ranksPerHost(2)
+            .detail(detail)
+            .clockSpread(500 * MILLI)
+            .plant(Kind.SLOW_LINK, 10);
     Verdict verdict = Simulation.of(job).diagnose();
     assertThat(said(verdict)).containsExactly("slow-link [10, 11]");
     assertThat(verdict.findings().get(0).summary()).contains("node5", "lost about");
@@ -57,7 +62,8 @@ class SimulatedSlowdownsTest {
   @Test
   void inOneRingOnlyTheProxyShowsWhichLinkIsSlow() {
     Job job = Job.of(4, 1, 1).ranksPerHost(1).plant(Kind.SLOW_LINK, 2);
-    assertThat(said(Simulation.of(job.detail(Detail.NETWORK)).diagnose())).containsExactly("slow-link [2]");
+    assertThat(said(Simulation.of(job.detail(Detail.NETWORK)).diagnose()))
+        .containsExactly("slow-link [2]");
     assertThat(said(Simulation.of(job.detail(Detail.GPU)).diagnose())).isEmpty();
   }
 
@@ -66,22 +72,35 @@ class SimulatedSlowdownsTest {
     for (int seed = 1; seed <= 8; seed++) {
       Job job = Job.of(4, 2, 1).seed(seed).steps(60).detail(Detail.GPU);
       long healthy = JobSimulator.run(job, (rank, event) -> {}).last();
-      long lost = JobSimulator.run(job.plant(Kind.STRAGGLER, 5), (rank, event) -> {}).last() - healthy;
+      long lost =
+          JobSimulator.run(job.plant(Kind.STRAGGLER, 5), (rank, event) -> {}).last() - healthy;
       Simulation run = Simulation.of(job);
       Verdict verdict = run.diagnose();
       assertThat(said(verdict)).containsExactly("straggler [5]");
-      assertThat(verdict.findings().get(0).summary()).contains(run.truth().orElseThrow().how().startsWith("GPU") ? "on the GPU" : "on the host");
-      assertThat(verdict.findings().get(0).lostNanos()).as("%s", job).isCloseTo(lost, withinPercentage(25));
+      assertThat(verdict.findings().get(0).summary())
+          .contains(
+              run.truth().orElseThrow().how().startsWith("GPU") ? "on the GPU" : "on the host");
+      assertThat(verdict.findings().get(0).lostNanos())
+          .as("%s", job)
+          .isCloseTo(lost, withinPercentage(25));
     }
   }
 
   @ParameterizedTest
   @EnumSource(Detail.class)
   void offsetsAreFoundDespiteAStraggler(Detail detail) {
-    Job job = Job.of(4, 2, 2).ranksPerHost(2).detail(detail).clockSpread(2000 * MILLI).plant(Kind.STRAGGLER);
+    Job job =
+        Job.of(4, 2, 2)
+            .ranksPerHost(2)
+            .detail(detail)
+            .clockSpread(2000 * MILLI)
+            .plant(Kind.STRAGGLER);
     ClockOffsets offsets = ClockOffsets.estimate(Simulation.of(job).timings());
     for (int rank = 0; rank < job.ranks(); rank++) {
-      assertThat(offsets.of(rank) - offsets.of(0)).isCloseTo(job.clockOffset(rank) - job.clockOffset(0), within(detail == Detail.CALLS ? 5 * MILLI : MILLI));
+      assertThat(offsets.of(rank) - offsets.of(0))
+          .isCloseTo(
+              job.clockOffset(rank) - job.clockOffset(0),
+              within(detail == Detail.CALLS ? 5 * MILLI : MILLI));
     }
   }
 
@@ -89,21 +108,27 @@ class SimulatedSlowdownsTest {
   @EnumSource(names = {"CURRENT", "NO_HASH", "PREFIXED"})
   void textLogsNameAStragglerAndAPause(Layout layout, @TempDir Path directory) throws IOException {
     for (Kind kind : List.of(Kind.STRAGGLER, Kind.PAUSE)) {
-      Path logs = layout.write(directory.resolve(kind.label()), JobSimulator.events(Job.of(4, 2, 1).plant(kind, 3)));
-      assertThat(said(Sources.states(logs).diagnose(Thresholds.DEFAULT))).containsExactly(kind.label() + " [3]");
+      Path logs =
+          layout.write(
+              directory.resolve(kind.label()), JobSimulator.events(Job.of(4, 2, 1).plant(kind, 3)));
+      assertThat(said(Sources.states(logs).diagnose(Thresholds.DEFAULT)))
+          .containsExactly(kind.label() + " [3]");
     }
   }
 
   @Test
   void theHistoryShowsAStragglerThatTheStatesHaveForgotten(@TempDir Path logs) throws IOException {
     Job job = Job.of(4, 1, 1).steps(2400).plant(Kind.STRAGGLER, 1);
-    for (int seed = 1; !Simulation.of(job.seed(seed)).truth().orElseThrow().how().endsWith("800-1800"); seed++) {
+    for (int seed = 1;
+        !Simulation.of(job.seed(seed)).truth().orElseThrow().how().endsWith("800-1800");
+        seed++) {
       assertThat(seed).isLessThan(30);
     }
     TestRuns.write(logs, JobSimulator.events(job));
     Verdict saved = Sources.states(logs).diagnose(Thresholds.DEFAULT);
     assertThat(saved.findings()).isEmpty();
     assertThat(saved.notes()).anyMatch(note -> note.contains("over the last"));
-    assertThat(said(ReplayedStates.read(logs, share -> {}).diagnose(Thresholds.DEFAULT))).containsExactly("straggler [1]");
+    assertThat(said(ReplayedStates.read(logs, share -> {}).diagnose(Thresholds.DEFAULT)))
+        .containsExactly("straggler [1]");
   }
 }

@@ -15,9 +15,12 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Real NCCL's timing, with ranks that took turns on one GPU, through the library and the daemon. */
+/**
+ * Real NCCL's timing, with ranks that took turns on one GPU, through the library and the daemon.
+ */
 class SlowdownTapesIT {
-  private static final List<String> TAPES = List.of("slow-host", "healthy", "ddp", "pipeline", "tour", "alltoall-timing");
+  private static final List<String> TAPES =
+      List.of("slow-host", "healthy", "ddp", "pipeline", "tour", "alltoall-timing");
 
   @ParameterizedTest
   @ValueSource(strings = {"calls", "gpu"})

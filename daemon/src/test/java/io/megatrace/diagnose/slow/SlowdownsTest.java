@@ -17,7 +17,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class SlowdownsTest {
   @Test
   void aStragglerSaysWhenAndWhatItCost() {
-    Verdict verdict = run(four().create(), (loop, step) -> loop.work(step >= 20 && step < 40 ? 80 : 0, 2));
+    Verdict verdict =
+        run(four().create(), (loop, step) -> loop.work(step >= 20 && step < 40 ? 80 : 0, 2));
     assertThat(said(verdict)).containsExactly("straggler [2]");
     Finding finding = verdict.findings().get(0);
     assertThat(finding.waiting()).containsExactly(0, 1, 3);
@@ -48,19 +49,22 @@ class SlowdownsTest {
 
   @Test
   void twoStragglersAreTwoFindings() {
-    Verdict verdict = run(new Loop(0, 0, 0, 0, 0, 0).create(), (loop, step) -> loop.work(60, 1).work(150, 4));
+    Verdict verdict =
+        run(new Loop(0, 0, 0, 0, 0, 0).create(), (loop, step) -> loop.work(60, 1).work(150, 4));
     assertThat(said(verdict)).containsExactly("straggler [4]", "straggler [1]");
   }
 
   @Test
   void aStragglerAndAnotherRanksPauseAreTwoFindings() {
-    Verdict verdict = run(four().create(), (loop, step) -> loop.work(60, 1).work(step == 30 ? 9000 : 0, 3));
+    Verdict verdict =
+        run(four().create(), (loop, step) -> loop.work(60, 1).work(step == 30 ? 9000 : 0, 3));
     assertThat(said(verdict)).containsExactly("pause [3]", "straggler [1]");
   }
 
   @Test
   void aFewPausesAreOneFinding() {
-    Verdict verdict = run(four().create(), (loop, step) -> loop.work(step == 20 || step == 45 ? 1000 : 0, 3));
+    Verdict verdict =
+        run(four().create(), (loop, step) -> loop.work(step == 20 || step == 45 ? 1000 : 0, 3));
     assertThat(said(verdict)).containsExactly("pause [3]");
     assertThat(verdict.findings().get(0).lostNanos()).isCloseTo(2000 * MILLI, withinPercentage(1));
   }
@@ -85,8 +89,14 @@ class SlowdownsTest {
   @ValueSource(longs = {-5000, -80, 0, 80, 5000})
   void anOffsetNeitherMakesNorHidesAStraggler(long offset) {
     assertThat(said(run(new Loop(0, offset, 0, 0).create(), (loop, step) -> {}))).isEmpty();
-    assertThat(said(run(new Loop(0, offset, 0, 0).create().reduce(), (loop, step) -> loop.work(80, 1)))).containsExactly("straggler [1]");
-    assertThat(said(run(new Loop(0, offset, 0, 0).create().reduce(), (loop, step) -> loop.work(80, 2)))).containsExactly("straggler [2]");
+    assertThat(
+            said(
+                run(new Loop(0, offset, 0, 0).create().reduce(), (loop, step) -> loop.work(80, 1))))
+        .containsExactly("straggler [1]");
+    assertThat(
+            said(
+                run(new Loop(0, offset, 0, 0).create().reduce(), (loop, step) -> loop.work(80, 2))))
+        .containsExactly("straggler [2]");
   }
 
   @ParameterizedTest
@@ -95,7 +105,10 @@ class SlowdownsTest {
     assertThat(said(run(new Loop(0, 0, offset, offset), (loop, step) -> {}))).isEmpty();
     for (int from : List.of(1, 25)) {
       for (int rank : List.of(0, 2)) {
-        Verdict verdict = run(new Loop(0, 0, offset, offset), (loop, step) -> loop.work(step >= from ? 120 : 0, rank));
+        Verdict verdict =
+            run(
+                new Loop(0, 0, offset, offset),
+                (loop, step) -> loop.work(step >= from ? 120 : 0, rank));
         assertThat(said(verdict)).containsExactly("straggler [" + rank + "]");
       }
     }
@@ -103,7 +116,12 @@ class SlowdownsTest {
 
   @Test
   void aStragglerThatItsClockCancelsExactlyIsFound() {
-    assertThat(said(run(new Loop(0, -80, 0, 0).create(), (loop, step) -> loop.work(step > 0 ? 80 : 0, 1)))).containsExactly("straggler [1]");
+    assertThat(
+            said(
+                run(
+                    new Loop(0, -80, 0, 0).create(),
+                    (loop, step) -> loop.work(step > 0 ? 80 : 0, 1))))
+        .containsExactly("straggler [1]");
   }
 
   @Test
@@ -115,26 +133,33 @@ class SlowdownsTest {
 
   @Test
   void offsetsCrossHostsThatShareNoCommunicator() {
-    ClockOffsets offsets = ClockOffsets.estimate(new Loop(0, 300, -700, 50).create(0, 1).create(1, 2).create(2, 3).timings());
+    ClockOffsets offsets =
+        ClockOffsets.estimate(
+            new Loop(0, 300, -700, 50).create(0, 1).create(1, 2).create(2, 3).timings());
     assertThat(offsets.of(2) - offsets.of(0)).isEqualTo(-700 * MILLI);
     assertThat(offsets.of(3) - offsets.of(0)).isEqualTo(50 * MILLI);
   }
 
   @Test
   void aClockThatIsSetIsNoPause() {
-    Verdict verdict = run(four().create(), (loop, step) -> loop.stepClock(2, step == 30 ? 4000 : 0));
+    Verdict verdict =
+        run(four().create(), (loop, step) -> loop.stepClock(2, step == 30 ? 4000 : 0));
     assertThat(said(verdict)).isEmpty();
   }
 
   @Test
   void ranksThatAllPauseAtOnePlaceAreQuiet() {
-    Verdict verdict = run(four().create(), (loop, step) -> loop.work(step == 30 ? 20_000 : 0).work(step == 30 ? 2000 : 0, 1));
+    Verdict verdict =
+        run(
+            four().create(),
+            (loop, step) -> loop.work(step == 30 ? 20_000 : 0).work(step == 30 ? 2000 : 0, 1));
     assertThat(said(verdict)).isEmpty();
   }
 
   @Test
   void slowFirstStepsAreQuiet() {
-    assertThat(said(run(four().create(), (loop, step) -> loop.work(step < 3 ? 8000 : 0, 1)))).isEmpty();
+    assertThat(said(run(four().create(), (loop, step) -> loop.work(step < 3 ? 8000 : 0, 1))))
+        .isEmpty();
   }
 
   @Test
@@ -157,6 +182,8 @@ class SlowdownsTest {
   }
 
   static List<String> said(Verdict verdict) {
-    return verdict.findings().stream().map(finding -> finding.kind().label() + " " + finding.culprits()).toList();
+    return verdict.findings().stream()
+        .map(finding -> finding.kind().label() + " " + finding.culprits())
+        .toList();
   }
 }

@@ -3,9 +3,9 @@ package io.megatrace.state.timing;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.event.CommReady;
-
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
@@ -13,7 +13,6 @@ import io.megatrace.operation.Kernel;
 import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.Simulation;
-import io.megatrace.diagnose.Kind;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
@@ -34,10 +33,12 @@ class TimingTest {
   void keepsTheEdgesOfEachBurst() {
     Timing timing = new Timing();
     for (int call = 0; call < 30; call++) {
-      timing.accept(op(1, OpKind.ALL_REDUCE, -1, call, START + call / 10 * 50 * MILLI + call * 10_000));
+      timing.accept(
+          op(1, OpKind.ALL_REDUCE, -1, call, START + call / 10 * 50 * MILLI + call * 10_000));
     }
     Points points = timing.calls(100).points();
-    assertThat(IntStream.range(0, points.size()).mapToLong(points::sequence)).containsExactly(0L, 9L, 10L, 19L, 20L, 29L);
+    assertThat(IntStream.range(0, points.size()).mapToLong(points::sequence))
+        .containsExactly(0L, 9L, 10L, 19L, 20L, 29L);
     assertThat(IntStream.range(0, points.size()).filter(points::afterGap)).containsExactly(2, 4);
   }
 
@@ -45,10 +46,17 @@ class TimingTest {
   void aLongGapOutlivesTheRecentCalls() {
     Timing timing = new Timing();
     for (int call = 0; call < 5000; call++) {
-      timing.accept(op(1, OpKind.ALL_REDUCE, -1, call, START + (call * 20 + (call < 100 ? 0 : 3000)) * MILLI));
+      timing.accept(
+          op(
+              1,
+              OpKind.ALL_REDUCE,
+              -1,
+              call,
+              START + (call * 20 + (call < 100 ? 0 : 3000)) * MILLI));
     }
     Timing.Calls calls = timing.calls(Integer.MAX_VALUE);
-    assertThat(calls.longGaps()).containsExactly(new Spell(0, 100, START + 1980 * MILLI, START + 5000 * MILLI));
+    assertThat(calls.longGaps())
+        .containsExactly(new Spell(0, 100, START + 1980 * MILLI, START + 5000 * MILLI));
     assertThat(calls.points().sequence(0)).isEqualTo(99);
     assertThat(calls.completeFrom()).isGreaterThan(START + 80_000 * MILLI);
   }
@@ -74,7 +82,9 @@ class TimingTest {
       }
       timing.accept(op(2, OpKind.ALL_REDUCE, -1, round, START + round * 50 * MILLI));
     }
-    assertThat(timing.lanes()).filteredOn(lane -> lane.operations() == 10).extracting(lane -> lane.key().way())
+    assertThat(timing.lanes())
+        .filteredOn(lane -> lane.operations() == 10)
+        .extracting(lane -> lane.key().way())
         .containsExactlyInAnyOrder(Lane.Way.EXCHANGE, Lane.Way.COLLECTIVE);
     assertThat(timing.turnedAway()).isZero();
   }
@@ -114,20 +124,25 @@ class TimingTest {
   void refusesANewerVersion() throws IOException {
     byte[] bytes = bytes(new Timing());
     bytes[0] = 4;
-    assertThatThrownBy(() -> read(bytes)).isInstanceOf(IOException.class).hasMessageContaining("version 2");
+    assertThatThrownBy(() -> read(bytes))
+        .isInstanceOf(IOException.class)
+        .hasMessageContaining("version 2");
   }
 
   @Test
   void damageIsRefusedOrJudgedWithoutACrash() throws IOException {
-    Job job = Job.of(2, 1, 2).ranksPerHost(1).detail(Job.Detail.NETWORK).slowSteps(2).plant(Kind.PAUSE);
+    Job job =
+        Job.of(2, 1, 2).ranksPerHost(1).detail(Job.Detail.NETWORK).slowSteps(2).plant(Kind.PAUSE);
     List<Timing> whole = Simulation.of(job).timings();
     byte[] good = bytes(whole.get(1));
     SplittableRandom random = new SplittableRandom(7);
     int refused = 0;
     for (int trial = 0; trial < 1500; trial++) {
-      byte[] bad = Arrays.copyOf(good, trial % 10 == 0 ? random.nextInt(1, good.length) : good.length);
+      byte[] bad =
+          Arrays.copyOf(good, trial % 10 == 0 ? random.nextInt(1, good.length) : good.length);
       int at = random.nextInt(bad.length);
-      Arrays.fill(bad, at, Math.min(bad.length, at + (trial % 7 == 0 ? 8 : 1)), (byte) random.nextInt());
+      Arrays.fill(
+          bad, at, Math.min(bad.length, at + (trial % 7 == 0 ? 8 : 1)), (byte) random.nextInt());
       try {
         List<Timing> timings = new ArrayList<>(whole);
         timings.set(1, read(bad));
@@ -144,20 +159,25 @@ class TimingTest {
   /** Calls on three communicators, with kernels, and now and then a long gap or a loss. */
   private static void feed(Timing timing, int from, int to) {
     for (int call = from; call < to; call++) {
-      long time = START + call * MILLI + call / 7 * 9 * MILLI + call / 1000 * (long) (1000 + call / 1000) * MILLI;
+      long time =
+          START
+              + call * MILLI
+              + call / 7 * 9 * MILLI
+              + call / 1000 * (long) (1000 + call / 1000) * MILLI;
       Operation op = op(call % 3, OpKind.ALL_REDUCE, -1, call / 3, time);
       if (call % 777 == 5) {
         timing.accept(new Loss(time, 1, 0, Loss.Cause.RING_FULL));
       }
       timing.accept(op);
-      timing.settled(op, new Kernel(Kernel.State.FINISHED, time + 9000, time + 300_000, 291_000, false, false));
+      timing.settled(
+          op,
+          new Kernel(Kernel.State.FINISHED, time + 9000, time + 300_000, 291_000, false, false));
     }
   }
 
-  
-
   private static Operation op(long comm, OpKind kind, int peer, long sequence, long time) {
-    return new Operation(time, 1, 1, comm, kind, sequence, sequence, 4096, 7, 0, peer, 0, 0, 0, 0, 0);
+    return new Operation(
+        time, 1, 1, comm, kind, sequence, sequence, 4096, 7, 0, peer, 0, 0, 0, 0, 0);
   }
 
   private static byte[] bytes(Timing timing) throws IOException {
