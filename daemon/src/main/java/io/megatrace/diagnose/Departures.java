@@ -51,7 +51,8 @@ final class Departures {
     if (causes.isEmpty() || !ended.isEmpty() && ended.get(0).aligned() < causes.get(0).aligned()) {
       causes.addAll(0, firstWave(ended));
     }
-    ended.stream().filter(this::independent).toList().forEach(causes::add);
+    causes.forEach(cause -> cause.member().cause = cause);
+    causes.addAll(ended.stream().filter(this::independent).toList());
     causes.forEach(this::markCause);
     causes.forEach(cause -> operations.strand(cause.member()));
     meetings.stream()
@@ -265,7 +266,7 @@ final class Departures {
   /** A later end is a fault of its own if no launcher can have caused it. */
   private boolean independent(Departure gone) {
     return !causes.isEmpty()
-        && !causes.contains(gone)
+        && gone.member().cause == null
         && gone.how() != How.ABORTED
         && hostsAlive.contains(gone.member().node.host())
         && gone.member().waits.isEmpty()
@@ -273,12 +274,10 @@ final class Departures {
             .anyMatch(
                 meeting ->
                     meeting.accuses()
-                        && meeting.missing.stream().limit(64).noneMatch(this::earlierCause))
+                        && meeting.missing.stream()
+                            .limit(64)
+                            .noneMatch(other -> other.cause != null))
         && outlived(gone) >= patience.stall();
-  }
-
-  private boolean earlierCause(Member member) {
-    return byMember.containsKey(member) && causes.contains(byMember.get(member));
   }
 
   private void markCause(Departure cause) {

@@ -35,6 +35,8 @@ final class Member extends Node {
   /** The meetings that wait for it. */
   final List<Meeting> awaitedAt = new ArrayList<>(0);
 
+  private final Optional<Long> abortedAt;
+
   Presence presence;
 
   /** Whether it made a call only after those who waited in it had given up. */
@@ -50,6 +52,7 @@ final class Member extends Node {
     rank = state.info().rank();
     until = Math.max(state.end().map(RankEnd::time).orElse(seen.aliveAt()), state.lastProgress());
     presence = state.end().isPresent() ? Presence.ENDED : Presence.ALIVE;
+    abortedAt = firstAbort();
   }
 
   /** One of its times on the clock that the job's hosts share. */
@@ -71,6 +74,10 @@ final class Member extends Node {
 
   /** When it began to abort its communicators, if it has made no call since. */
   Optional<Long> abortedAt() {
+    return abortedAt;
+  }
+
+  private Optional<Long> firstAbort() {
     Long first = null;
     for (CommState comm : state.comms()) {
       CommEnd end = comm.end().orElse(null);

@@ -7,6 +7,7 @@ import io.megatrace.state.Host;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +20,7 @@ final class Roots {
   private final Departures departures;
   private final List<Root> roots = new ArrayList<>();
   private final Map<Meeting, Optional<Wait>> longest = new HashMap<>();
+  private final Set<Meeting> judged = new HashSet<>();
   private final Map<Line, Boolean> stoppedTogether = new HashMap<>();
   private final Map<Line, Boolean> hidesPartner = new HashMap<>();
 
@@ -269,7 +271,7 @@ final class Roots {
     Root root = new Root(Kind.NETWORK_STALL, false);
     boolean overdue = false;
     for (Meeting meeting : meetings) {
-      if (meeting.type == Type.TRANSFER && !meeting.waits.isEmpty()) {
+      if (meeting.type == Type.TRANSFER && !meeting.waits.isEmpty() && judged.add(meeting)) {
         root.meetings.add(meeting);
         root.members.addAll(meeting.waiters());
         boolean running = meeting.line.parties.stream().anyMatch(party -> party.running != null);
@@ -300,10 +302,7 @@ final class Roots {
             .filter(meeting -> meeting.accuses() && !meeting.waits.isEmpty())
             .toList();
     if (accusing.isEmpty()) {
-      if (roots.isEmpty()
-          || member.awaitedAt.stream().noneMatch(roots.get(roots.size() - 1).meetings::contains)) {
-        addTransfers(member.awaitedAt);
-      }
+      addTransfers(member.awaitedAt);
       return;
     }
     Departure gone = departures.of(member);

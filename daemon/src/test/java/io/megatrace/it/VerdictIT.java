@@ -9,6 +9,7 @@ import io.megatrace.diagnose.Verdict;
 import io.megatrace.it.Job.Door;
 import io.megatrace.it.Job.Started;
 import io.megatrace.source.Sources;
+import io.megatrace.source.States;
 import io.megatrace.source.StoredHistory;
 import io.megatrace.state.NodeState;
 import java.io.IOException;
@@ -112,11 +113,15 @@ class VerdictIT {
     List<Run> runs = new ArrayList<>();
     for (Case tape : TAPES) {
       if (door != Door.PLUGIN || !tape.input().equals("init-hang")) {
-        Run run = start(tape, () -> job.tape(tape.input(), "--linger", "600s"));
-        try (Stream<Path> ranks = Files.list(Job.TAPES.resolve(tape.input()))) {
-          run.program().awaitOutput("end of tape", (int) ranks.count());
-        }
-        runs.add(run);
+        runs.add(start(tape, () -> job.tape(tape.input(), "--linger", "600s")));
+      }
+    }
+    for (Run run : runs) {
+      try (Stream<Path> ranks = Files.list(Job.TAPES.resolve(run.asked().input()))) {
+        run.program()
+            .awaitOutput(
+                "end of tape",
+                (int) ranks.filter(file -> file.getFileName().toString().endsWith(".txt")).count());
       }
     }
     check(runs, detail.equals("gpu"), Answers::of);
@@ -147,7 +152,8 @@ class VerdictIT {
         job.sim(4, "burst 30000; if rank!=1 { allreduce 7 }; print done; sleep forever");
     ranks.awaitOutput("done", 4);
     job.daemon();
-    Job.await("a verdict", () -> still(job.logs()) && !diagnose(job.logs()).findings().isEmpty());
+    Run run = new Run(new Case("overflow", "missing-call [1]"), job.logs(), ranks);
+    Job.await("a verdict", () -> settled(run, "live", run.asked().atCalls(), Answers::ofHangs));
 
     Verdict verdict = diagnose(job.logs());
     assertThat(Answers.ofHangs(verdict)).isEqualTo("missing-call [1]");
@@ -168,14 +174,14 @@ class VerdictIT {
     SoftAssertions softly = new SoftAssertions();
     for (String moment : List.of("live", "killed")) {
       for (Run run : runs) {
-        Callable<Boolean> ready =
-            () -> moment.equals("live") ? still(run.logs()) : ended(run.logs());
-        Job.await(run.asked().input() + ", " + moment, ready);
+        String expected = gpu ? run.asked().atGpu() : run.asked().atCalls();
+        Job.await(
+            run.asked().input() + ", " + moment, () -> settled(run, moment, expected, answer));
         Verdict verdict = diagnose(run.logs());
         softly
             .assertThat(answer.apply(verdict))
             .as("%s, %s:%n%s", run.asked().input(), moment, FindingText.of(verdict))
-            .isEqualTo(gpu ? run.asked().atGpu() : run.asked().atCalls());
+            .isEqualTo(expected);
         if (!gpu && !run.asked().atGpu().equals(run.asked().atCalls())) {
           softly
               .assertThat(verdict.notes())
@@ -187,30 +193,42 @@ class VerdictIT {
     softly.assertAll();
   }
 
+  /** On a loaded machine a rank may only seem to have stopped, so a wrong answer must last. */
+  private static boolean settled(
+      Run run, String moment, String expected, Function<Verdict, String> answer)
+      throws IOException {
+    List<NodeState.Rank> ranks = ranks(run.logs());
+    int unlogged = expected.equals("init-stall [1]") ? 1 : 0;
+    if (ranks.isEmpty() || ranks.size() + unlogged < ranks.get(0).state().info().worldSize()) {
+      return false;
+    }
+    if (moment.equals("killed")) {
+      return still(ranks, Long.MAX_VALUE);
+    }
+    return still(ranks, STALL.toNanos()) && answer.apply(diagnose(run.logs())).equals(expected)
+        || still(ranks, 15 * STALL.toNanos());
+  }
+
   private static Verdict diagnose(Path logs) throws IOException {
     return Sources.states(logs).diagnose(THRESHOLDS, new StoredHistory(logs));
   }
 
-  /** Whether every rank has ended, or has been seen to do nothing for well over the threshold. */
-  private static boolean still(Path logs) {
-    List<NodeState.Rank> ranks = ranks(logs);
-    long needed = 2 * STALL.toNanos();
-    return !ranks.isEmpty()
-        && ranks.stream()
-            .allMatch(
-                rank ->
-                    rank.state().end().isPresent()
-                        || rank.aliveAt() - rank.state().lastProgress() > needed);
+  /** Whether every rank has ended, or has been seen to do nothing for longer than this. */
+  private static boolean still(List<NodeState.Rank> ranks, long nanos) {
+    return ranks.stream()
+        .allMatch(
+            rank ->
+                rank.state().end().isPresent()
+                    || rank.aliveAt() - rank.state().lastProgress() > nanos);
   }
 
-  private static boolean ended(Path logs) {
-    List<NodeState.Rank> ranks = ranks(logs);
-    return !ranks.isEmpty() && ranks.stream().allMatch(rank -> rank.state().end().isPresent());
-  }
-
+  /** The ranks, once the daemon has saved a state with all that have a history. */
   private static List<NodeState.Rank> ranks(Path logs) {
     try {
-      return Sources.states(logs).nodes().stream().flatMap(node -> node.ranks().stream()).toList();
+      States states = Sources.states(logs);
+      return states.notes().isEmpty()
+          ? states.nodes().stream().flatMap(node -> node.ranks().stream()).toList()
+          : List.of();
     } catch (IOException notYet) {
       return List.of();
     }
