@@ -3,6 +3,7 @@ package io.megatrace.diagnose;
 import io.megatrace.diagnose.slow.ClockOffsets;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -33,14 +34,13 @@ public final class Diagnosis {
     return diagnose(nodes, now, thresholds, History.NONE);
   }
 
-  /** The same, with stored events in which to look up a mismatch that happened long ago. */
+  /** The same, with stored events in which to look up what happened long ago. */
   public static Verdict diagnose(
       List<NodeState> nodes, long now, Thresholds thresholds, History history) {
+    List<RankState> ranks =
+        nodes.stream().flatMap(node -> node.ranks().stream()).map(NodeState.Rank::state).toList();
     List<Timing> timings =
-        nodes.stream()
-            .flatMap(node -> node.ranks().stream())
-            .map(rank -> rank.state().timing())
-            .toList();
+        history.timings(ranks).orElseGet(() -> ranks.stream().map(RankState::timing).toList());
     ClockOffsets offsets = ClockOffsets.estimate(timings);
     return diagnose(nodes, now, thresholds, history, offsets, Slowdowns.find(timings, offsets));
   }
@@ -95,22 +95,28 @@ public final class Diagnosis {
         stalled = Math.max(stalled, root.waits().stream().mapToLong(Wait::age).max().orElse(0));
       }
     }
-    // Where kernels are unseen, a hang after a mismatch shows only as ranks that do nothing more.
     long still = involved.stream().mapToLong(Member::still).max().orElse(0);
-    boolean idle =
-        mismatch.line().parties.stream()
-                .allMatch(
-                    party ->
-                        !party.member.exitedCleanly()
-                            && !party.member.closedAll()
-                            && (party.member.still() >= patience.stall()
-                                || party.member.presence != Member.Presence.ALIVE))
-            && mismatch.line().parties.stream().anyMatch(party -> party.finished < party.made);
-    if (stuck.isEmpty() && recent && idle && still >= patience.stall()) {
+    if (stuck.isEmpty()
+        && recent
+        && still >= patience.stall()
+        && stopped(mismatch.line(), patience)) {
       mismatch.line().parties.forEach(party -> stuck.add(party.member));
       stalled = still;
     }
     return wording.finding(stuck, stalled);
+  }
+
+  /** Where kernels are unseen, a hang after a mismatch shows only as ranks that do no more. */
+  private static boolean stopped(Line line, Patience patience) {
+    for (Party party : line.parties) {
+      Member member = party.member;
+      boolean moving =
+          member.presence == Member.Presence.ALIVE && member.still() < patience.stall();
+      if (moving || member.exitedCleanly() || member.closedAll() && member.abortedAt().isEmpty()) {
+        return false;
+      }
+    }
+    return line.parties.stream().anyMatch(party -> party.finished < party.made);
   }
 
   /** Whether the line stopped soon enough after its mismatch for that to be the reason. */
@@ -128,14 +134,15 @@ public final class Diagnosis {
         && stopped - time <= Math.max(patience.stall(), 10 * Patience.SECOND);
   }
 
-  /** A slowdown that the culprit of a hang caused as the hang began is the same fault. */
-  private static boolean explained(Finding slowdown, List<Finding> findings) {
+  /** Ranks that are out of step look late, and the start of a hang can look like a pause. */
+  private static boolean explained(Finding slowdown, List<Finding> faults) {
     long end = slowdown.since() + slowdown.durationNanos();
-    return findings.stream()
-        .anyMatch(
-            fault ->
-                fault.kind() == Kind.MISMATCH
-                    ? end >= fault.since() && slowdown.since() >= fault.since()
-                    : fault.hang() && end >= fault.since() && slowdown.kind() == Kind.PAUSE);
+    for (Finding fault : faults) {
+      boolean outOfStep = fault.kind() == Kind.MISMATCH && slowdown.since() >= fault.since();
+      if (outOfStep || fault.hang() && slowdown.kind() == Kind.PAUSE && end >= fault.since()) {
+        return true;
+      }
+    }
+    return false;
   }
 }

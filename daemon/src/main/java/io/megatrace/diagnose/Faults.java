@@ -18,22 +18,21 @@ final class Faults {
 
   /** The faults, the earliest first. */
   static List<Root> of(List<Root> roots) {
-    List<Root> faults = new ArrayList<>();
+    List<Root> unsure = new ArrayList<>();
     Map<Kind, List<Root>> byKind = new EnumMap<>(Kind.class);
     for (Root root : joinByPlace(roots)) {
       if (root.unsure) {
-        faults.add(root);
+        unsure.add(root);
       } else {
         byKind.computeIfAbsent(root.kind, kind -> new ArrayList<>()).add(root);
       }
     }
-    List<Root> unsure = earliestFirst(faults);
-    faults.clear();
+    List<Root> faults = new ArrayList<>();
     byKind
         .values()
         .forEach(
             alike -> faults.addAll(alike.size() > MAX_OF_A_KIND ? List.of(joinAll(alike)) : alike));
-    return withUnsure(earliestFirst(faults), unsure);
+    return withUnsure(earliestFirst(faults), earliestFirst(unsure));
   }
 
   private static List<Root> joinByPlace(List<Root> roots) {

@@ -145,12 +145,13 @@ final class Roots {
     }
     long limit = meeting.suspects.isEmpty() ? patience.setUp() : patience.stall();
     if (meeting.type != Type.BEHIND && overdue(meeting, limit)) {
-      Root root =
-          new Root(
-              meeting.type == Type.CREATION
-                  ? Kind.INIT_STALL
-                  : meeting.type == Type.TRANSFER ? Kind.NETWORK_STALL : Kind.MISSING_CALL,
-              false);
+      Kind kind =
+          switch (meeting.type) {
+            case CREATION -> Kind.INIT_STALL;
+            case TRANSFER -> Kind.NETWORK_STALL;
+            default -> Kind.MISSING_CALL;
+          };
+      Root root = new Root(kind, false);
       root.meetings.add(meeting);
       root.unsure = meeting.guessed;
       roots.add(root);
@@ -166,12 +167,7 @@ final class Roots {
       return;
     }
     Optional<Member> first =
-        ends.stream()
-            .flatMap(
-                end ->
-                    end.get(0) instanceof Member member
-                        ? Optional.of(member).stream()
-                        : Optional.<Member>empty().stream())
+        only(Member.class, ends.stream().map(end -> end.get(0)).toList()).stream()
             .filter(member -> awaitedSince(member) < Long.MAX_VALUE)
             .min(
                 Comparator.comparing((Member member) -> !surelyAwaited(member))
@@ -180,7 +176,7 @@ final class Roots {
         && first.get().waits.stream().noneMatch(wait -> wait.meeting().type == Type.TRANSFER)) {
       addMember(first.get());
     } else {
-      addTransfers(meetings(knot));
+      addTransfers(only(Meeting.class, knot));
     }
   }
 
@@ -200,16 +196,14 @@ final class Roots {
         .orElse(Long.MAX_VALUE);
   }
 
-  private static List<Meeting> meetings(List<Node> nodes) {
-    return nodes.stream().filter(Meeting.class::isInstance).map(Meeting.class::cast).toList();
+  private static <T> List<T> only(Class<T> type, List<Node> nodes) {
+    return nodes.stream().filter(type::isInstance).map(type::cast).toList();
   }
 
   private void addCycle(List<Node> cycle) {
-    List<Meeting> meetings = meetings(cycle);
+    List<Meeting> meetings = only(Meeting.class, cycle);
     Set<Member> members = new LinkedHashSet<>();
-    cycle.stream()
-        .filter(Member.class::isInstance)
-        .map(Member.class::cast)
+    only(Member.class, cycle).stream()
         .sorted(Comparator.comparingInt(member -> member.rank))
         .forEach(members::add);
     boolean connecting = connecting(meetings);
@@ -334,29 +328,23 @@ final class Roots {
         || member.inCall() && !member.state.host().creations().isEmpty()) {
       return Kind.INIT_STALL;
     }
-    Optional<Host.Failure> failure = member.state.host().failure();
-    boolean skippedByFailure =
+    boolean refused =
         accusing.stream()
             .flatMap(meeting -> party(member, meeting).stream())
-            .anyMatch(
-                party ->
-                    party.lane != null
-                        && party.lane.skipped() > 0
-                        && failure
-                            .filter(
-                                f ->
-                                    f.comm() == party.comm.id()
-                                        && f.time() >= party.lane.madeBy(party.lane.oldest()))
-                            .isPresent()
-                        && party.line.parties.stream()
-                            .limit(8)
-                            .anyMatch(
-                                other ->
-                                    other.lane != null
-                                        && other.lane.calls() + other.lane.skipped()
-                                            <= party.made + party.lane.skipped()
-                                        && other.made > party.made));
-    return skippedByFailure ? Kind.FAILED_CALL : Kind.MISSING_CALL;
+            .anyMatch(Roots::shortOfRefusedCalls);
+    return refused ? Kind.FAILED_CALL : Kind.MISSING_CALL;
+  }
+
+  /** Whether the rank made as many calls as a partner, and is behind only by those that failed. */
+  private static boolean shortOfRefusedCalls(Party party) {
+    Host.Failure failure = party.member.state.host().failure().orElse(null);
+    if (failure == null || party.lane == null || failure.comm() != party.comm.id()) {
+      return false;
+    }
+    long attempts = party.made + party.lane.skipped();
+    return party.line.parties.stream()
+        .anyMatch(
+            other -> other.made > party.made && other.made + other.lane.skipped() <= attempts);
   }
 
   /** The rank's side of a meeting's line. */

@@ -90,6 +90,18 @@ class DiagnoseCommandTest {
   }
 
   @Test
+  void aStragglerThatRecoveredLongAgoIsFoundInTheStoredHistory() throws IOException {
+    for (int step = 0; step < 2000; step++) {
+      scene.pass(0.1).each(rank -> rank.allReduce(scene.world, 8), 0, 2, 3);
+      scene.pass(step >= 200 && step < 500 ? 0.08 : 0).rank(1).allReduce(scene.world, 8);
+    }
+    TestRuns.write(logs, scene.killAll().events());
+
+    assertThat(diagnose()).isEqualTo(1);
+    assertThat(out.toString()).startsWith("straggler: Rank 1 ");
+  }
+
+  @Test
   void anEmptyDirectoryExitsTwoAndSaysWhy() {
     assertThat(diagnose("--json")).isEqualTo(2);
     assertThat(out.toString()).isEmpty();
