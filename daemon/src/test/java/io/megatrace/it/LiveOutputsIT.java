@@ -120,7 +120,7 @@ class LiveOutputsIT {
         .env("NCCL_TRACE_PREFIX", "live/")
         .env("MEGATRACE_OUTPUT_EVENTS", "live")
         .env("MEGATRACE_OUTPUT_CSV", "live");
-    job.sim(2, "loop 3 { allreduce 1000+i; group { send 8 to=1-rank; recv 8 from=1-rank } }")
+    job.sim(2, "loop 3 { group { send 8 to=1-rank; recv 8 from=1-rank }; allreduce 1000+i }")
         .succeed();
     assertThat(job.drain().err()).contains("'ndjson'", temp.resolve("blocked").toString());
     for (String format : List.of("calls", "events", "csv")) {

@@ -104,8 +104,8 @@ class TapeOperationsIT {
             "16 KiB 11450, 16 KiB 4505, 16 KiB 2408, 65536 KiB 36590, 16 KiB 4528,"
                 + " 65536 KiB 35003, 16 KiB 2427, 65536 KiB 34854, 16 KiB -1");
     assertThat(executions(play, 1))
-        .filteredOn(done -> done.kernel().timed())
-        .hasSizeGreaterThan(8)
+        .filteredOn(done -> done.kernel().timed() && done.operation().kind() == OpKind.ALL_REDUCE)
+        .hasSize(8)
         .allMatch(done -> (done.kernel().gpuNanos() > 30_000_000) == (done.bytes() == 64 << 20));
   }
 
