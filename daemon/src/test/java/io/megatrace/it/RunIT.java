@@ -18,6 +18,9 @@ class RunIT {
   private static final String MEGATRACE = Job.HOME.resolve("bin/megatrace").toString();
   private static final String IDLE = "echo ready $$; while :; do sleep 0.05; done";
 
+  /** Tests that were started in the background have inherited an ignored SIGINT. */
+  private static final String INTERRUPTIBLE = "--default-signal";
+
   private Job job;
 
   @BeforeEach
@@ -118,7 +121,9 @@ class RunIT {
         sleep 1; exit 5
         """);
     String script = Programs.require("script").toString();
-    Job.Started run = job.untraced(script, "-qec", "exec \"$M\" run -- sh job", "/dev/null");
+    Job.Started run =
+        job.untraced(
+            "env", INTERRUPTIBLE, script, "-qec", "exec \"$M\" run -- sh job", "/dev/null");
 
     type(run, "hello\n").awaitOutput("read hello", 1);
     type(run, "\3").awaitOutput("interrupted", 1);
@@ -151,7 +156,7 @@ class RunIT {
   }
 
   private Job.Started shell(String script) throws Exception {
-    return job.megatrace("run", "--", "sh", "-c", script);
+    return job.untraced("env", INTERRUPTIBLE, MEGATRACE, "run", "--", "sh", "-c", script);
   }
 
   private static Job.Started type(Job.Started run, String keys) throws Exception {
