@@ -111,6 +111,15 @@ final class Member extends Node {
     return Optional.ofNullable(last);
   }
 
+  /** When it called the earliest operation that its GPU is known not to have begun. */
+  long firstQueued() {
+    long first = Long.MAX_VALUE;
+    for (Party party : parties) {
+      first = party.queued == null ? first : Math.min(first, party.queued.called());
+    }
+    return first;
+  }
+
   void await(Meeting meeting, Wait.Strength strength, long since) {
     if (waits.stream().noneMatch(wait -> wait.meeting() == meeting)) {
       add(new Wait(this, meeting, strength, since));

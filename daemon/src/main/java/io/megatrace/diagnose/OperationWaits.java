@@ -201,8 +201,11 @@ final class OperationWaits {
     }
     addRunning(member, running, queued == null ? Long.MAX_VALUE : queued.queued.called());
     addUnmatched(member, unmatched);
-    if (queued != null && member.waits.isEmpty()) {
-      addQueued(member, queued.queued.called());
+    if (queued != null) {
+      if (member.waits.isEmpty()) {
+        addQueued(member, queued.queued.called());
+      }
+      stuck(member, queued.queued.called());
     }
   }
 
@@ -417,7 +420,8 @@ final class OperationWaits {
         && party.blindAt(index)
         && member.cause == null
         && !member.late
-        && stillWaits(party)) {
+        && stillWaits(party)
+        && party.lane.madeAbout(index) < member.firstQueued()) {
       member.await(front.behind, Wait.Strength.INFERRED, party.lane.madeBy(index));
       stuck(member, party.lane.madeAbout(index));
     }

@@ -391,15 +391,9 @@ final class Roots {
   /** Marks a root whose rank may be blocked in an operation that looks complete. */
   private void weigh(Root root, Member member) {
     if (root.kind == Kind.GPU_STALL) {
-      long queued =
-          member.parties.stream()
-              .filter(party -> party.queued != null)
-              .mapToLong(party -> party.queued.called())
-              .min()
-              .orElseThrow();
+      long queued = member.firstQueued();
       for (Party party : member.parties) {
-        boolean blind =
-            party.blindAt(party.arrived() - 1) && party.lane.madeBy(party.arrived() - 1) < queued;
+        boolean blind = party.lane != null && party.blindAt(party.lane.firstSince(queued) - 1);
         root.unsure |=
             blind
                 && party.line.parties.stream()
@@ -425,11 +419,25 @@ final class Roots {
           party.blindAt(party.made - 1)
               && last.lastCall() - party.lastCall() < Patience.SECOND
               && root.meetings.stream().noneMatch(meeting -> meeting.line == party.line);
-      if (open && (stoppedTogether(party.line) || party == last && hidesPartner(party.line))) {
+      if (open
+          && (stoppedTogether(party.line)
+              || party == last && (hidesPartner(party.line) || peerStoppedToo(party)))) {
         return true;
       }
     }
     return false;
+  }
+
+  /** Had a large message got through, the rank at its other end would have gone on. */
+  private static boolean peerStoppedToo(Party own) {
+    return !own.line.collective()
+        && own.line.parties.stream()
+            .allMatch(
+                party ->
+                    party.member.waits.isEmpty()
+                        && !party.member.exitedCleanly()
+                        && party.member.lastParty().orElse(null) == party
+                        && !party.eager(party.made - 1));
   }
 
   /** Whether its last call was a send or a receive whose peer is not known. */

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Scene.Comm;
 import io.megatrace.event.OpKind;
+import io.megatrace.simulate.Job;
+import io.megatrace.simulate.Simulation;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -97,6 +99,22 @@ class HangTest {
 
     assertLasting(scene, "missing-call []");
     assertThat(scene.finding().summary()).contains("ranks 2, 3 have not made that call");
+  }
+
+  @Test
+  void bothEndsOfALargeMessageThatStoppedAreNotAccused() {
+    Scene scene = Scene.started(3, CALLS);
+    scene.rank(2).send(scene.world, LARGE, 1);
+    scene.rank(1).receive(scene.world, LARGE, 2);
+    scene.rank(0).receive(scene.world, LARGE, 1);
+    assertLasting(scene, "missing-call []");
+  }
+
+  @Test
+  void ranksHeldInAnAllToAllWithStaleReportsAreNotAccusedOfAGpuStall() {
+    Simulation stalled = Simulation.of(Job.random(99).plant(Kind.GPU_STALL));
+    assertThat(Answers.ofHangs(stalled.diagnose()))
+        .isEqualTo("gpu-stall " + stalled.truth().orElseThrow().culprits());
   }
 
   @Test
