@@ -13,10 +13,17 @@ Check = Callable[[Path, Path], str]
 
 HANG_SECONDS: int = 12
 FAST_FLUSH: str = "500"
-LOGGED_AS: dict[str, str] = {"reduce_scatter": "ReduceScatter", "all_reduce": "AllReduce", "gather": "AllGather", "broadcast": "Broadcast"}
+LOGGED_AS: dict[str, str] = {
+    "reduce_scatter": "ReduceScatter",
+    "all_reduce": "AllReduce",
+    "gather": "AllGather",
+    "broadcast": "Broadcast",
+}
 
 
-def complete(tree: Path, directory: Path, workload: str, door: str, ranks: int = 4, **variables: str) -> Run:
+def complete(
+    tree: Path, directory: Path, workload: str, door: str, ranks: int = 4, **variables: str
+) -> Run:
     with Run(tree, directory, ranks, door) as run:
         run.start("workloads.py", workload, torchrun=workload == "ddp", **variables)
         run.finish()
@@ -35,20 +42,35 @@ def require_whole_logs(run: Run) -> int:
     """The logs agree with each other, and with PyTorch's own flight recorder."""
     first = calls(run, 0, "Fun", "Data", "opCount", "groupHash")
     for rank in range(run.ranks):
-        require(calls(run, rank, "Fun", "Data", "opCount", "groupHash") == first, f"rank {rank} differs from rank 0")
+        require(
+            calls(run, rank, "Fun", "Data", "opCount", "groupHash") == first,
+            f"rank {rank} differs from rank 0",
+        )
         recorded = [
-            (next((name for key, name in LOGGED_AS.items() if key in said["name"]), "AllReduce"), said["count"])
+            (
+                next((name for key, name in LOGGED_AS.items() if key in said["name"]), "AllReduce"),
+                said["count"],
+            )
             for said in run.said("collective", rank)
         ]
-        logged = [(name, int(count) * (run.ranks if name == "ReduceScatter" else 1)) for name, count, _, _ in first]
-        require(recorded and logged == recorded, f"rank {rank} logged {logged}, and PyTorch {recorded}")
-    require([int(call[2]) for call in first] == list(range(len(first))), "opCount does not count from 0")
+        logged = [
+            (name, int(count) * (run.ranks if name == "ReduceScatter" else 1))
+            for name, count, _, _ in first
+        ]
+        require(
+            recorded and logged == recorded, f"rank {rank} logged {logged}, and PyTorch {recorded}"
+        )
+    require(
+        [int(call[2]) for call in first] == list(range(len(first))), "opCount does not count from 0"
+    )
     return len(first)
 
 
 def require_verdict(run: Run, name: str, *allowed: tuple[str, list[int]] | None) -> str:
     found = [(finding["kind"], finding["culprits"]) for finding in run.verdict(name)["findings"]]
-    require(found in [[one] if one else [] for one in allowed], f"{name}: {found}, not {allowed[0]}")
+    require(
+        found in [[one] if one else [] for one in allowed], f"{name}: {found}, not {allowed[0]}"
+    )
     return " ".join(f"{kind} {culprits}" for kind, culprits in found) or "no finding"
 
 
@@ -57,26 +79,44 @@ def ddp(tree: Path, directory: Path) -> str:
     counts = []
     for door in ("preload", "plugin"):
         run = complete(tree, directory / door, "ddp", door)
-        require(losses(run) and losses(run) == losses(untraced), f"the losses differ under the {door}")
+        require(
+            losses(run) and losses(run) == losses(untraced), f"the losses differ under the {door}"
+        )
         counts.append(require_whole_logs(run))
         require_verdict(run, "after", None)
     return f"losses equal; {counts} collectives through the preload and the plugin alone"
 
 
 def fsdp(tree: Path, directory: Path) -> str:
-    run = complete(tree, directory, "fsdp", "everything", MEGATRACE_DETAIL="network", NCCL_TRACER_DUMP_FILE_NAME="trace")
+    run = complete(
+        tree,
+        directory,
+        "fsdp",
+        "everything",
+        MEGATRACE_DETAIL="network",
+        NCCL_TRACER_DUMP_FILE_NAME="trace",
+    )
     count = require_whole_logs(run)
     require((directory / "trace.rank_3.zst").stat().st_size, "there is no NDJSON")
-    traced = Counter(line.split(":")[0] for line in (directory / "nccl_trace_0.txt").read_text().splitlines())
-    require(traced["ncclGetUniqueId"] and traced["ncclReduceScatter"], f"the call trace has {traced}")
-    return f"{count} collectives, {sum(traced.values())} calls; {require_verdict(run, 'after', None)}"
+    traced = Counter(
+        line.split(":")[0] for line in (directory / "nccl_trace_0.txt").read_text().splitlines()
+    )
+    require(
+        traced["ncclGetUniqueId"] and traced["ncclReduceScatter"], f"the call trace has {traced}"
+    )
+    return (
+        f"{count} collectives, {sum(traced.values())} calls; {require_verdict(run, 'after', None)}"
+    )
 
 
 def through_ctypes(tree: Path, directory: Path) -> str:
     run = complete(tree, directory, "ctypes", "preload", ranks=2)
     for rank in range(run.ranks):
         made = [("AllReduce", str(said["count"])) for said in run.said("all-reduce", rank)]
-        require(made and calls(run, rank, "Fun", "Data") == made, f"rank {rank} logged {run.lines(rank)}")
+        require(
+            made and calls(run, rank, "Fun", "Data") == made,
+            f"rank {rank} logged {run.lines(rank)}",
+        )
     return f"{len(made)} calls that bypass the preload"
 
 
@@ -101,22 +141,38 @@ def gpu_times(run: Run) -> list[tuple[int, float, float | None]]:
 
 
 def gpu_time(tree: Path, directory: Path) -> str:
-    run = complete(tree, directory, "large-all-reduce", "preload", ranks=2, MEGATRACE_DETAIL="gpu", WORKLOAD_STEPS="15")
+    run = complete(
+        tree,
+        directory,
+        "large-all-reduce",
+        "preload",
+        ranks=2,
+        MEGATRACE_DETAIL="gpu",
+        WORKLOAD_STEPS="15",
+    )
     ratios = [(ours or 0) / events for _, events, ours in gpu_times(run)]
     ratio = statistics.median(ratios)
     require(0.9 <= ratio <= 1.1, f"GPU time over CUDA events' is {ratios}")
-    return f"GPU time is {ratio:.3f} of CUDA events' (median; {min(ratios):.3f} to {max(ratios):.3f})"
+    return (
+        f"GPU time is {ratio:.3f} of CUDA events' (median; {min(ratios):.3f} to {max(ratios):.3f})"
+    )
 
 
 def all_to_all(tree: Path, directory: Path) -> str:
     run = complete(tree, directory, "all-to-all", "preload", ranks=2, MEGATRACE_DETAIL="gpu")
     times = gpu_times(run)
-    require(all(ours is None or ours <= 1.1 * events for _, events, ours in times), f"stale times: {times}")
+    require(
+        all(ours is None or ours <= 1.1 * events for _, events, ours in times),
+        f"stale times: {times}",
+    )
     require_verdict(run, "after", None)
-    return f"{sum(ours is not None for _, _, ours in times)} of {len(times)} GPU times known, none stale"
+    known = sum(ours is not None for _, _, ours in times)
+    return f"{known} of {len(times)} GPU times known, none stale"
 
 
-def hang(workload: str, detail: str, *allowed: tuple[str, list[int]] | None, script: str = "workloads.py") -> Check:
+def hang(
+    workload: str, detail: str, *allowed: tuple[str, list[int]] | None, script: str = "workloads.py"
+) -> Check:
     def check(tree: Path, directory: Path) -> str:
         with Run(tree, directory) as run:
             run.start(
@@ -137,13 +193,19 @@ def hang(workload: str, detail: str, *allowed: tuple[str, list[int]] | None, scr
             run.finish(succeeds=False)
             for said in run.said("last-call"):
                 last = calls(run, said["rank"], "Fun", "Data")[-1]
-                require(last == (said["name"], str(said["count"])), f"the killed rank's log ends in {last}")
+                require(
+                    last == (said["name"], str(said["count"])),
+                    f"the killed rank's log ends in {last}",
+                )
             if script == "annotated.py":
                 require_views(run)
             verdict = require_verdict(run, "after", *allowed)
             during = json.loads((directory / "during.json").read_text())["findings"]
             earlier = " ".join(f"{finding['kind']} {finding['culprits']}" for finding in during)
-            require((earlier or "no finding") == verdict, f"during the hang: {earlier}; afterwards: {verdict}")
+            require(
+                (earlier or "no finding") == verdict,
+                f"during the hang: {earlier}; afterwards: {verdict}",
+            )
             return verdict
 
     return check
@@ -153,15 +215,28 @@ def require_views(run: Run) -> None:
     run.megatrace("report", "-o", "report.html")
     run.megatrace("export", "--format", "chrome", "-o", "timeline.json")
     (run.directory / "top.txt").write_text(run.megatrace("top"))
-    require("dataloader" in (run.directory / "timeline.json").read_text(), "the timeline has no annotation")
-    require("dataloader" in run.megatrace("diagnose", "--stall-after", "4s"), "the finding names no annotation")
+    require(
+        "dataloader" in (run.directory / "timeline.json").read_text(),
+        "the timeline has no annotation",
+    )
+    require(
+        "dataloader" in run.megatrace("diagnose", "--stall-after", "4s"),
+        "the finding names no annotation",
+    )
     files = list((run.directory / "perftrace").glob("ctran_trace_log.*.json"))
-    require(len(files) == run.ranks and all(json.loads(file.read_text()) for file in files), f"PerfTrace wrote {files}")
+    require(
+        len(files) == run.ranks and all(json.loads(file.read_text()) for file in files),
+        f"PerfTrace wrote {files}",
+    )
 
 
 def ending(workload: str, detail: str, *allowed: tuple[str, list[int]] | None) -> Check:
     def check(tree: Path, directory: Path) -> str:
-        return require_verdict(complete(tree, directory, workload, "preload", MEGATRACE_DETAIL=detail), "after", *allowed)
+        return require_verdict(
+            complete(tree, directory, workload, "preload", MEGATRACE_DETAIL=detail),
+            "after",
+            *allowed,
+        )
 
     return check
 

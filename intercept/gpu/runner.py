@@ -71,17 +71,26 @@ class Run:
         command = [str(HERE / script), *arguments]
         if torchrun:
             launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={self.ranks}"]
-            self.spawn([*launcher, "--master-addr=127.0.0.1", f"--master-port={port}", *command], shared)
+            self.spawn(
+                [*launcher, "--master-addr=127.0.0.1", f"--master-port={port}", *command], shared
+            )
             return
         shared.update(MASTER_ADDR="127.0.0.1", MASTER_PORT=port, WORLD_SIZE=str(self.ranks))
         for rank in range(self.ranks):
             self.spawn(command, {**shared, "RANK": str(rank)})
 
     def spawn(self, arguments: list[str], environment: dict[str, str]) -> None:
-        with open(self.directory / "out.txt", "ab") as out, open(self.directory / "err.txt", "ab") as err:
+        with (
+            open(self.directory / "out.txt", "ab") as out,
+            open(self.directory / "err.txt", "ab") as err,
+        ):
             self.processes.append(
                 subprocess.Popen(
-                    [sys.executable, *arguments], cwd=self.directory, env=environment, stdout=out, stderr=err
+                    [sys.executable, *arguments],
+                    cwd=self.directory,
+                    env=environment,
+                    stdout=out,
+                    stderr=err,
                 )
             )
 
@@ -104,7 +113,9 @@ class Run:
 
     def megatrace(self, *arguments: str) -> str:
         command = [str(self.tree / "bin" / "megatrace"), *arguments, str(self.logs)]
-        result = subprocess.run(command, cwd=self.directory, capture_output=True, text=True, check=False)
+        result = subprocess.run(
+            command, cwd=self.directory, capture_output=True, text=True, check=False
+        )
         require(result.returncode in (0, 1), f"megatrace {arguments[0]}: {result.stderr}")
         return result.stdout
 

@@ -28,7 +28,7 @@ def step(model: nn.Module, optimizer: torch.optim.Optimizer, batch: torch.Tensor
     loss = nn.functional.mse_loss(model(batch), batch.roll(1, dims=1))
     loss.backward()
     optimizer.step()
-    return loss.item()
+    return float(loss.item())
 
 
 def train(model: nn.Module, times: int) -> None:

@@ -112,19 +112,25 @@ class Record(_Mark):
         self._open: list[tuple[str, int, Interval]] = []
         self._outer: Record | None = None
 
-    def point(self, name: str, /, seq_num: int = 0, peer: int = NO_PEER, **metadata: object) -> None:
+    def point(
+        self, name: str, /, seq_num: int = 0, peer: int = NO_PEER, **metadata: object
+    ) -> None:
         """Marks a moment."""
         if self._id:
             _Mark(_begin(_POINT, self._id, _text(name), seq_num, peer), metadata)
 
-    def interval(self, name: str, /, seq_num: int = 0, peer: int = NO_PEER, **metadata: object) -> Interval:
+    def interval(
+        self, name: str, /, seq_num: int = 0, peer: int = NO_PEER, **metadata: object
+    ) -> Interval:
         """Opens an interval for a `with` block."""
         if not self._id:
             return _NO_INTERVAL
         return Interval(_begin(_INTERVAL, self._id, _text(name), seq_num, peer), metadata)
 
-    def begin_interval(self, name: str, /, seq_num: int = 0, peer: int = NO_PEER, **metadata: object) -> None:
-        """Opens an interval that `end_interval` finds by name and `seq_num`, so several may overlap."""
+    def begin_interval(
+        self, name: str, /, seq_num: int = 0, peer: int = NO_PEER, **metadata: object
+    ) -> None:
+        """Opens an interval that `end_interval` finds by name and `seq_num`. They may overlap."""
         if not self._id:
             return
         if len(self._open) < OPEN_LIMIT:
@@ -190,8 +196,10 @@ def record(name: str, /, **metadata: object) -> Record:
     return _default_tracer.record(name, **metadata)
 
 
-def interval(name: str, /, seq_num: int = 0, peer: int = NO_PEER, **metadata: object) -> Interval | Record:
-    """Opens an interval in the innermost `with record(...)`. Outside any, it is a record of its own."""
+def interval(
+    name: str, /, seq_num: int = 0, peer: int = NO_PEER, **metadata: object
+) -> Interval | Record:
+    """Opens an interval in the innermost `with record(...)`. Outside any, it is its own record."""
     if not _ON:
         return _NO_INTERVAL
     current = _current.get()
@@ -201,7 +209,7 @@ def interval(name: str, /, seq_num: int = 0, peer: int = NO_PEER, **metadata: ob
 
 
 def point(name: str, /, seq_num: int = 0, peer: int = NO_PEER, **metadata: object) -> None:
-    """Marks a moment in the innermost `with record(...)`. Outside any, it gets a record of its own."""
+    """Marks a moment in the innermost `with record(...)`. Outside any, it gets its own record."""
     if not _ON:
         return
     current = _current.get()
