@@ -29,6 +29,7 @@ final class Departures {
   private final List<Departure> causes = new ArrayList<>();
   private final Set<Member> ahead = new HashSet<>();
   private final Set<String> hostsAlive = new HashSet<>();
+  private final Map<String, Long> lastSeenOn = new HashMap<>();
   private long lastSeen;
   private long lastAlive;
   private long lastCall;
@@ -98,6 +99,7 @@ final class Departures {
               hostsAlive.add(member.node.host());
             });
     lastSeen = Math.max(lastSeen, member.aligned(member.until));
+    lastSeenOn.merge(member.node.host(), member.aligned(member.until), Math::max);
     lastCall = Math.max(lastCall, member.aligned(member.state.lastCall()));
   }
 
@@ -130,6 +132,9 @@ final class Departures {
   /** Whether the rank had been kept waiting by others when it went. */
   private boolean victim(Departure gone) {
     Member member = gone.member();
+    if (gone.how() != How.KILLED && gone.how() != How.FAILED && lostItsPartner(gone)) {
+      return true;
+    }
     long needed =
         gone.how() == How.FAILED ? Math.max(patience.stall(), Patience.SECOND) : patience.settled();
     if (gone.still() < needed || member.late) {
@@ -145,6 +150,24 @@ final class Departures {
       }
     }
     return false;
+  }
+
+  /**
+   * Whether the rank waited for one that was killed at about that time, and not by a launcher,
+   * which spares no rank of a host. The plugin alone does not see the error that it then got.
+   */
+  private boolean lostItsPartner(Departure gone) {
+    return gone.member().waits.stream()
+        .filter(wait -> wait.strength() == Wait.Strength.SURE)
+        .flatMap(wait -> wait.meeting().missing.stream().limit(8))
+        .map(byMember::get)
+        .anyMatch(
+            other ->
+                other != null
+                    && other.how() == How.KILLED
+                    && other.aligned() - gone.aligned() < patience.settled()
+                    && lastSeenOn.get(other.member().node.host()) - other.aligned()
+                        >= Patience.SECOND);
   }
 
   private boolean movedSince(Wait wait, Departure gone) {

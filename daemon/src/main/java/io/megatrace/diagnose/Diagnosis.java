@@ -3,7 +3,6 @@ package io.megatrace.diagnose;
 import io.megatrace.diagnose.slow.ClockOffsets;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.state.NodeState;
-import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -34,13 +33,14 @@ public final class Diagnosis {
     return diagnose(nodes, now, thresholds, History.NONE);
   }
 
-  /** The same, with stored events in which to look up what happened long ago. */
+  /** The same, with stored events in which to look up a mismatch that happened long ago. */
   public static Verdict diagnose(
       List<NodeState> nodes, long now, Thresholds thresholds, History history) {
-    List<RankState> ranks =
-        nodes.stream().flatMap(node -> node.ranks().stream()).map(NodeState.Rank::state).toList();
     List<Timing> timings =
-        history.timings(ranks).orElseGet(() -> ranks.stream().map(RankState::timing).toList());
+        nodes.stream()
+            .flatMap(node -> node.ranks().stream())
+            .map(rank -> rank.state().timing())
+            .toList();
     ClockOffsets offsets = ClockOffsets.estimate(timings);
     return diagnose(nodes, now, thresholds, history, offsets, Slowdowns.find(timings, offsets));
   }

@@ -39,6 +39,25 @@ class DepartureTest {
   }
 
   @Test
+  void aRankThatExitsOnAnUnseenErrorIsAVictimThoughItsEndIsDatedFirst() {
+    scene = new Scene(4, CALLS, 4);
+    scene.steps(scene.create(scene.world), 3).all(Scene.Rank::pluginOnly);
+    othersCall().rank(3).exit(1);
+    scene.pass(0.4).rank(2).kill();
+
+    assertThat(scene.pass(11).answer()).isEqualTo("dead-rank [2]");
+    assertThat(scene.killAll().answer()).isEqualTo("dead-rank [2]");
+  }
+
+  @Test
+  void aRankThatCrashesAheadOfThoseThatTheLauncherKillsIsTheCause() {
+    scene = new Scene(4, CALLS, 4);
+    scene.steps(scene.create(scene.world), 3);
+    othersCall().rank(3).exit(1);
+    assertThat(scene.pass(0.4).killAll().answer()).isEqualTo("dead-rank [3]");
+  }
+
+  @Test
   void aCrashIsBlamedThoughItTookAWhile() {
     othersCall().pass(3).rank(2).exit(1);
     assertThat(scene.pass(0.3).killAll().answer()).isEqualTo("dead-rank [2]");

@@ -35,8 +35,8 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
 /**
- * A small job written by hand, event by event. Each rank has a host of its own, and the hosts'
- * clocks are minutes apart, so no test passes by comparing raw times.
+ * A small job written by hand, event by event. Each rank has a host of its own unless asked, and
+ * the hosts' clocks are minutes apart, so no test passes by comparing raw times.
  */
 public final class Scene {
   public static final int CALLS = 6;
@@ -57,8 +57,13 @@ public final class Scene {
 
   /** A job whose ranks have not begun to create {@link #world}. */
   public Scene(int size, int mask) {
+    this(size, mask, 1);
+  }
+
+  /** The same, with ranks that share hosts. */
+  public Scene(int size, int mask, int ranksPerHost) {
     this.mask = mask;
-    IntStream.range(0, size).forEach(rank -> ranks.add(new Rank(rank, size)));
+    IntStream.range(0, size).forEach(rank -> ranks.add(new Rank(rank, size, rank / ranksPerHost)));
     world = plan(IntStream.range(0, size).toArray());
   }
 
@@ -184,10 +189,10 @@ public final class Scene {
     private String algorithm = "RING/LL";
     private Launched last;
 
-    private Rank(int rank, int size) {
+    private Rank(int rank, int size, int node) {
       this.rank = rank;
-      skew = (rank * 7 % 5 - 2) * 100_000 * MILLISECOND;
-      String host = "node" + rank;
+      skew = (node * 7 % 5 - 2) * 100_000 * MILLISECOND;
+      String host = "node" + node;
       emit(
           new RankInfo(
               time(),
