@@ -31,6 +31,8 @@ public final class Lane {
 
   private static final int PRELOAD_DOOR = 1;
   private static final int OTHER_DOOR = 2;
+  private static final int BOTH_DOORS = PRELOAD_DOOR | OTHER_DOOR;
+  private static final int EMPTY_CALLS = 4;
 
   final Digest digest = new Digest();
   private final int key;
@@ -44,7 +46,9 @@ public final class Lane {
   /** Calls that the library counted but that need no partner: empty and failed ones. */
   private long skipped;
 
-  private int doors;
+  /** Through which doors its calls were seen, and whether any was empty. */
+  private int seen;
+
   private long finished;
   private long longestGap;
   private long lossesSurvived;
@@ -125,12 +129,12 @@ public final class Lane {
 
   /** Whether indexes can be trusted. Lost calls may have been empty ones, if others were. */
   public boolean aligned() {
-    return skipped == 0 || digest.missing() == 0;
+    return (seen & EMPTY_CALLS) == 0 || digest.missing() == 0;
   }
 
   /** Whether the preload saw any of its calls. */
   public boolean preloaded() {
-    return (doors & PRELOAD_DOOR) != 0;
+    return (seen & PRELOAD_DOOR) != 0;
   }
 
   /** The longest time between two of its calls, in nanoseconds. */
@@ -204,8 +208,9 @@ public final class Lane {
       longestGap = Math.max(longestGap, micros - get(index - 1, TIME));
     }
     lossesSurvived = losses;
-    doors |= op.is(Operation.PRELOAD) ? PRELOAD_DOOR : OTHER_DOOR;
+    seen |= op.is(Operation.PRELOAD) ? PRELOAD_DOOR : OTHER_DOOR;
     if (op.count() == 0) {
+      seen |= EMPTY_CALLS;
       skipped++;
       return -1;
     }
@@ -257,7 +262,7 @@ public final class Lane {
   }
 
   boolean sameDoors(Lane other) {
-    return doors == other.doors && doors != (PRELOAD_DOOR | OTHER_DOOR);
+    return ((seen ^ other.seen) & BOTH_DOORS) == 0 && (seen & BOTH_DOORS) != BOTH_DOORS;
   }
 
   long count(long index) {
@@ -295,7 +300,7 @@ public final class Lane {
     out.number(depth);
     out.number(held);
     out.number(skipped);
-    out.number(doors);
+    out.number(seen);
     out.number(longestGap);
     out.number(lossesSurvived);
     digest.write(out, originMicros);
@@ -320,7 +325,7 @@ public final class Lane {
     Lane lane = new Lane(key, depth, held <= 1 ? 1 : Integer.highestOneBit(held - 1) << 1);
     lane.held = held;
     lane.skipped = in.number();
-    lane.doors = in.integer();
+    lane.seen = in.integer();
     lane.longestGap = in.number();
     lane.lossesSurvived = in.number();
     lane.digest.read(in, originMicros);

@@ -195,6 +195,14 @@ class DepartureTest {
   }
 
   @Test
+  void anOldLossDoesNotHideAFailedCall() {
+    scene.rank(2).overflow();
+    scene.steps(scene.world, 5).rank(2).recover(5);
+    scene.steps(scene.world, 5).rank(2).blockInAllReduce(scene.world).leave(INVALID_ARGUMENT);
+    assertThat(othersCall().pass(11).answer()).isEqualTo("failed-call [2]");
+  }
+
+  @Test
   void aFailedCallThatIsRetriedIsNot() {
     scene.rank(1).blockInAllReduce(scene.world).leave(INVALID_ARGUMENT);
     assertThat(scene.steps(scene.world, 2).pass(11).answer()).isEmpty();
