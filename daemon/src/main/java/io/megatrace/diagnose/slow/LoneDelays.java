@@ -11,6 +11,7 @@ import java.util.List;
 final class LoneDelays {
   private static final double LONGER = 1.15;
   private static final int FEWEST_STRETCHES = 6;
+  private static final int MOST_STRETCHES = 12;
 
   private LoneDelays() {}
 
@@ -26,13 +27,15 @@ final class LoneDelays {
     long[] longest = new long[work.length + 1];
     int stretches = 0;
     long stretchFrom = first < work.length ? member.time(first) : 0;
+    long judged = first < work.length ? member.time(work.length - 1) - stretchFrom : 0;
+    long stretch = Math.max(3 * step / 2, judged / MOST_STRETCHES);
     for (int point = first; point < work.length; point++) {
       if (member.points.afterGap(point)) {
         work[point] =
             member.time(point) - member.time(point - 1) - waits.atMostBefore(member, point);
       }
       longest[stretches] = Math.max(longest[stretches], work[point]);
-      if (member.time(point) - stretchFrom >= 3 * step / 2) {
+      if (member.time(point) - stretchFrom >= stretch) {
         stretchFrom = member.time(point);
         stretches++;
       }
@@ -44,6 +47,23 @@ final class LoneDelays {
         delays.add(new Delay(member.track(point), member.time(point), work[point] - usual));
       }
     }
-    return delays;
+    return delays.isEmpty() || hasRests(delays, member.time(first), member.time(work.length - 1))
+        ? delays
+        : List.of();
+  }
+
+  /**
+   * Where only microbatches show, a step is taken for shorter than it is, and what each step does
+   * once looks unusual. It then comes evenly from first to last, which a slowdown does not.
+   */
+  private static boolean hasRests(List<Delay> delays, long from, long to) {
+    long[] spacings = new long[delays.size() + 1];
+    for (int i = 0; i < spacings.length; i++) {
+      spacings[i] =
+          (i == delays.size() ? to : delays.get(i).time())
+              - (i == 0 ? from : delays.get(i - 1).time());
+    }
+    long usual = Numbers.quantile(spacings, spacings.length, 0.6);
+    return delays.size() < FEWEST_STRETCHES || spacings[spacings.length - 1] >= 5 * usual / 2;
   }
 }

@@ -116,7 +116,10 @@ final class Pauses {
       boolean unseen = pause.delay().member().waitsUnseen();
       boolean follows = leader != null && overlap(leader, pause);
       leader = follows ? leader : pause;
-      if (follows && (unseen || leader.onGpu() && !pause.onGpu())) {
+      boolean forgotten = pause.delay().from() <= pause.delay().member().completeFrom;
+      boolean elsewhere =
+          follows && !run.node(leader.delay().member()).equals(run.node(pause.delay().member()));
+      if (follows && (unseen || forgotten && elsewhere || leader.onGpu() && !pause.onGpu())) {
         continue;
       }
       // Who moved first cannot be told by clocks that were only guessed.

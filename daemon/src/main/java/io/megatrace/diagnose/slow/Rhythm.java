@@ -14,6 +14,7 @@ final class Rhythm {
   private static final int FEWEST_STEPS = 16;
   private static final int FIRST_CALLS = 16;
   private static final double ALWAYS_START_UP = 0.05;
+  private static final double SLOW_START_UP = 0.12;
   private static final long ALWAYS_START_UP_NANOS = 120 * SECOND;
   private static final double MOST_START_UP = 0.25;
 
@@ -58,6 +59,7 @@ final class Rhythm {
     long end = bursts ? warm : began;
     long sequence = 0;
     long slowUntil = 0;
+    boolean slowStart = false;
     for (int point = 0; point < member.points.size(); point++) {
       long time = member.time(point);
       boolean slow =
@@ -65,12 +67,14 @@ final class Rhythm {
               && point > 0
               && time - member.time(point - 1) >= Timing.LONG_GAP;
       slowUntil = slow ? 3 * sequence : slowUntil;
+      slowStart |= slow;
       sequence = member.track(point) == busiest ? member.points.sequence(point) : sequence;
       double share = sequence / (lane.lastSequence() + 1.0);
       boolean startUp =
           time < warm && (bursts || sequence < FIRST_CALLS)
               || share < MOST_START_UP && (time < allWarm || sequence < slowUntil)
-              || share < ALWAYS_START_UP && time - began < ALWAYS_START_UP_NANOS;
+              || share < (slowStart ? SLOW_START_UP : ALWAYS_START_UP)
+                  && time - began < ALWAYS_START_UP_NANOS;
       if (!startUp) {
         break;
       }

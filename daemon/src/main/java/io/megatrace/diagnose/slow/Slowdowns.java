@@ -128,6 +128,8 @@ public final class Slowdowns {
     List<Episode> suspects = withKernels(onHost, !rotating.isEmpty());
     suspects.removeIf(episode -> 2 * paused(episode, pauses) > episode.nanos());
 
+    suspects.forEach(episode -> dropRoutine(episode, pauses));
+
     Findings words = new Findings(run, step);
     List<Finding> findings = new ArrayList<>();
     new Stragglers(run, this::waits, notes)
@@ -183,6 +185,19 @@ public final class Slowdowns {
   private static boolean lateAlone(Episode episode, List<Episode> all) {
     return all.stream()
         .noneMatch(other -> other.member() != episode.member() && other.overlaps(episode));
+  }
+
+  /** A straggler that is late by seconds in every step makes no pause by being so once more. */
+  private void dropRoutine(Episode episode, Map<Member, List<Pause>> pauses) {
+    double share = (double) episode.nanos() / Math.max(1, episode.to() - episode.from());
+    double routine =
+        Math.max(
+            share * step,
+            episode.source() == Episode.Source.CALLS ? episode.nanos() / episode.times() : 0);
+    pauses
+        .getOrDefault(episode.member(), new ArrayList<>())
+        .removeIf(pause -> pause.delay().nanos() < 3 * routine);
+    pauses.values().removeIf(List::isEmpty);
   }
 
   private static long paused(Episode episode, Map<Member, List<Pause>> pauses) {

@@ -103,9 +103,22 @@ final class Turns {
     turns.forEach(delay -> counts.merge(delay.member(), 1, Integer::sum));
     int most = counts.values().stream().max(Integer::compare).orElse(0);
     boolean rotates =
-        turns.size() >= FEWEST_TURNS
+        stepsWith(turns) >= FEWEST_TURNS
             && (counts.size() >= Math.min(FEWEST_RANKS, ranks) || turns.size() >= 2 * FEWEST_TURNS)
             && 4 * most < 3 * turns.size();
     return rotates ? turns : List.of();
+  }
+
+  /** A checkpoint makes many ranks late, one after another, but all in one step. */
+  private int stepsWith(List<Delay> turns) {
+    int steps = 0;
+    long last = 0;
+    for (Delay turn : turns) {
+      if (steps == 0 || turn.time() - last >= step) {
+        steps++;
+        last = turn.time();
+      }
+    }
+    return steps;
   }
 }
