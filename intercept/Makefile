@@ -15,7 +15,7 @@ ALIASES := nccl_intercept.so libnccl-profiler-megatrace.so libnccltrace.so libnc
 TESTS := $(addprefix $(OUT)/test/,units traps fuzz-callbacks)
 
 .PHONY: all libraries sim check sanitize bench install clean
-all: libraries sim $(TESTS)
+all: libraries sim $(TESTS) $(OUT)/test/stepped-clock.so
 libraries: $(OUT)/libmegatrace.so $(OUT)/libncclprof.so
 
 $(OUT)/obj/%.o: %.c
@@ -41,6 +41,10 @@ $(OUT)/test/fuzz-callbacks: test/fuzz_callbacks.c
 $(TESTS):
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -Wno-missing-field-initializers -Isim/include $(LDFLAGS) $^ -ldl -o $@
+
+$(OUT)/test/stepped-clock.so: test/stepped_clock.c
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -shared $(LDFLAGS) $< -ldl -o $@
 
 # RUNNER runs the programs of a cross build, for example qemu-aarch64.
 check: all

@@ -7,6 +7,7 @@
 
 #include "communicators.h"
 #include "launch.h"
+#include "ledger.h"
 #include "scenarios.h"
 #include "transfer.h"
 #include "util.h"
@@ -20,6 +21,7 @@ static const char usage[] =
     "  --meet PATH      prefix of the files through which ranks find each other;\n"
     "                   default: in TMPDIR, named after the parent process\n"
     "  --print-calls    print each call before it is made\n"
+    "  --ledger FILE    list each operation in a file that all ranks share\n"
     "  --no-init        do not create the communicator 'world'\n"
     "  --list           print the scenarios and their scripts\n\n"
     "Example: megatrace-sim-job -n 4 'loop 3 { allreduce 1000+i; sync }'\n";
@@ -32,12 +34,17 @@ static bool no_init;
 static struct statement *volatile script, *volatile prologue;
 
 static void read_options(int argc, char **argv) {
-  static const struct option options[] = {
-      {"launch", required_argument, NULL, 'n'}, {"rank", required_argument, NULL, 'r'},
-      {"size", required_argument, NULL, 's'},   {"meet", required_argument, NULL, 'm'},
-      {"print-calls", no_argument, NULL, 'p'},  {"no-init", no_argument, NULL, 'i'},
-      {"launched", no_argument, NULL, 'L'},     {"list", no_argument, NULL, 'l'},
-      {"help", no_argument, NULL, 'h'},         {0}};
+  static const struct option options[] = {{"launch", required_argument, NULL, 'n'},
+                                          {"rank", required_argument, NULL, 'r'},
+                                          {"size", required_argument, NULL, 's'},
+                                          {"meet", required_argument, NULL, 'm'},
+                                          {"print-calls", no_argument, NULL, 'p'},
+                                          {"no-init", no_argument, NULL, 'i'},
+                                          {"launched", no_argument, NULL, 'L'},
+                                          {"list", no_argument, NULL, 'l'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {"ledger", required_argument, NULL, 'g'},
+                                          {0}};
   bool launched = false;
   for (int option; (option = getopt_long(argc, argv, "n:h", options, NULL)) != -1;) {
     switch (option) {
@@ -55,6 +62,9 @@ static void read_options(int argc, char **argv) {
         break;
       case 'p':
         job.print_calls = true;
+        break;
+      case 'g':
+        ledger_open(optarg);
         break;
       case 'i':
         no_init = true;

@@ -1,5 +1,6 @@
 // Statements that communicate.
 #include "communicators.h"
+#include "ledger.h"
 #include "transfer.h"
 #include "util.h"
 
@@ -85,7 +86,9 @@ static void perform(struct context *context, const struct transfer *t, struct co
                     cudaStream_t stream) {
   ANNOUNCE(context, "%s count=%zu type=%d op=%d peer=%d comm=%s stream=%#zx", t->function, t->count,
            t->type, t->op, t->peer, comm->name, (size_t)stream);
+  uint64_t entry = ledger_enter(t->count);
   call(context, t, comm->handle, stream);
+  ledger_return(entry);
   communicator_used(context, comm);
 }
 

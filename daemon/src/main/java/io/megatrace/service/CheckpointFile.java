@@ -49,7 +49,22 @@ final class CheckpointFile {
   }
 
   void save(Checkpoint checkpoint) throws IOException {
-    byte[] bytes = checkpoint.encode();
+    write(checkpoint.encode());
+  }
+
+  /** Whether one has been loaded or saved. */
+  boolean known() {
+    return saved != null;
+  }
+
+  /** Puts a deleted checkpoint back. A job that hangs causes no flush that would. */
+  void repair() throws IOException {
+    if (saved != null && Files.notExists(path)) {
+      write(saved);
+    }
+  }
+
+  private void write(byte[] bytes) throws IOException {
     try {
       AtomicFiles.replace(path, bytes);
     } catch (NoSuchFileException noFolder) {

@@ -40,6 +40,7 @@ final class Drain implements EventQueue.Sink {
   private final CheckpointFile checkpoints;
   private final Messages messages;
   private final List<Seat> seats = new ArrayList<>();
+  private final byte[] start;
   private final int batch;
   private final long flushAfter;
   private Seat current;
@@ -55,6 +56,7 @@ final class Drain implements EventQueue.Sink {
   private boolean abandoned;
   private boolean pending;
   private boolean flushed;
+  private boolean behind;
 
   Drain(Environment environment, EventQueue queue, CheckpointFile checkpoints, Messages messages) {
     this.environment = environment;
@@ -63,6 +65,7 @@ final class Drain implements EventQueue.Sink {
     this.messages = messages;
     clock = environment.clock();
     settings = queue.settings();
+    start = queue.position();
     batch = Math.min(BATCH, RankFiles.batchLimit(settings));
     flushAfter = TimeUnit.MILLISECONDS.toNanos(settings.windowMillis()) / 2;
     flushedAt = clock.steadyNanos();
@@ -97,6 +100,7 @@ final class Drain implements EventQueue.Sink {
     long alive = queue.aliveAt();
     int read = poll();
     aliveAt = read == 0 || lastEventTime == 0 ? alive : Math.min(alive, lastEventTime);
+    behind = read >= batch;
     unflushed += read;
     pending |= read > 0;
     if (beginSeats() || queue.finished() || (pending && flushIsDue(read))) {
@@ -177,6 +181,11 @@ final class Drain implements EventQueue.Sink {
     return flushed || !pending;
   }
 
+  /** Whether the last batch was full. */
+  boolean behind() {
+    return behind && !finished;
+  }
+
   /** Whether an earlier attempt found the queue corrupt. */
   boolean abandoned() {
     return abandoned;
@@ -239,6 +248,9 @@ final class Drain implements EventQueue.Sink {
   }
 
   private boolean beginSeats() throws IOException {
+    if (!seats.isEmpty() && !checkpoints.known()) {
+      saveFirstCheckpoint();
+    }
     boolean any = false;
     for (int i = 0; i < seats.size(); i++) {
       if (!seats.get(i).begun()) {
@@ -247,6 +259,23 @@ final class Drain implements EventQueue.Sink {
       }
     }
     return any;
+  }
+
+  /**
+   * A checkpoint precedes a process's first file. So files without one mean that it was deleted,
+   * and they may hold what the queue no longer does.
+   */
+  private void saveFirstCheckpoint() throws IOException {
+    for (Seat seat : seats) {
+      RankFiles.displace(settings, seat.info())
+          .ifPresent(
+              kept ->
+                  messages.errorOnce(
+                      seat.info().rank(),
+                      "The checkpoint was deleted, so the logs begin anew; the earlier ones are in "
+                          + kept));
+    }
+    checkpoints.save(new Checkpoint(start, false, List.of()));
   }
 
   private boolean flushIsDue(int read) {

@@ -102,6 +102,11 @@ final class Feed {
 
   /** Notices deleted folders, and keeps the links right. It is called with every heartbeat. */
   void tend() {
+    try {
+      checkpoints.repair();
+    } catch (IOException failure) {
+      LOG.debug("Cannot put back the checkpoint of {}", path, failure);
+    }
     for (Seat seat : drain == null ? List.<Seat>of() : drain.seats()) {
       try {
         seat.files().verify();
@@ -167,6 +172,11 @@ final class Feed {
   /** Whether a failure is about to be tried again for the first time. */
   boolean recovering() {
     return failures == 1 && !givenUp;
+  }
+
+  /** Whether the last step left records unread. */
+  boolean behind() {
+    return drain != null && drain.behind();
   }
 
   /** Whether all is read that was called by this Unix time. */

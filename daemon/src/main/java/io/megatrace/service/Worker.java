@@ -94,6 +94,11 @@ final class Worker {
     return read;
   }
 
+  /** Whether the last step left records unread, as a small log limit makes it do. */
+  boolean behind() {
+    return feeds.stream().anyMatch(Feed::behind);
+  }
+
   /** Writes what was called until now, and tells whether any process is still being read. */
   boolean drain() {
     admit();

@@ -80,7 +80,7 @@ final class WorkerThread {
   private void run() {
     long sleep = SHORTEST_SLEEP;
     while (!stopping) {
-      if (worker.step() >= BUSY) {
+      if (worker.step() >= BUSY || worker.behind()) {
         sleep = SHORTEST_SLEEP;
       } else {
         LockSupport.parkNanos(sleep);

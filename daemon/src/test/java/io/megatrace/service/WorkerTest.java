@@ -197,6 +197,32 @@ class WorkerTest {
   }
 
   @Test
+  void anIdleJobsDeletedCheckpointComesBack() throws IOException {
+    Job job = start(10);
+    rig.run(100);
+    Workload.deleteTree(logs.resolve(".resume"));
+    rig.run(6000);
+    rig.restart();
+    job.add(calls(10, 20));
+    rig.run(3000);
+    assertThat(opCounts(log)).isEqualTo(range(0, 20));
+    assertThat(said.lines).isEmpty();
+  }
+
+  @Test
+  void theSmallBatchesOfASmallLogLimitAreNoReasonToRest() throws IOException {
+    rig.queues
+        .job(settings(logs, "", 64 << 10, Map.of()), info(1, 0, 2))
+        .add(calls(0, 100))
+        .publish();
+    Worker worker = rig.restart();
+    worker.step();
+    assertThat(worker.behind()).isTrue();
+    rig.run(1000);
+    assertThat(worker.behind()).isFalse();
+  }
+
+  @Test
   void anOldJobDoesNotWriteIntoTheRunThatReplacedItsDeletedOne() throws IOException {
     Job old = start(10);
     rig.run(100);

@@ -11,6 +11,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.Optional;
 
 /**
  * One rank's log and history in a run, kept within the size limit together.
@@ -74,6 +75,12 @@ public final class RankFiles implements Closeable {
     Position start =
         new Position("", info, RankLogWriter.Position.START, HistoryWriter.Position.START, 0);
     return new RankFiles(settings, run, info, start);
+  }
+
+  /** Moves away any files that the rank has already, and returns where they are now. */
+  public static Optional<Path> displace(JobSettings settings, RankInfo info) throws IOException {
+    Optional<Path> run = new RunPlacer(settings, info, 0, 0).placed();
+    return run.isEmpty() ? run : Optional.of(Displacement.moveRank(run.get(), info.rank()));
   }
 
   /**

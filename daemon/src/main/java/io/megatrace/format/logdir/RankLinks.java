@@ -12,9 +12,6 @@ import java.util.Optional;
 
 /** Keeps a log directory's {@code rank_<r>.log} links pointing into its newest run. */
 final class RankLinks {
-  /** Where a file goes that stood in a link's way, such as a log of the original tool. */
-  private static final String DISPLACED = "displaced";
-
   private RankLinks() {}
 
   /**
@@ -68,12 +65,8 @@ final class RankLinks {
     if (!Files.exists(link, LinkOption.NOFOLLOW_LINKS) || linkedRun(link).isPresent()) {
       return;
     }
-    Path folder = Files.createDirectories(link.resolveSibling(DISPLACED));
-    Path kept = folder.resolve(link.getFileName());
-    for (int copy = 2; Files.exists(kept, LinkOption.NOFOLLOW_LINKS); copy++) {
-      kept = folder.resolve(link.getFileName() + "~" + copy);
-    }
-    AtomicFiles.rename(link, kept);
+    AtomicFiles.rename(
+        link, Displacement.placeFor(link.getParent(), link.getFileName().toString()));
   }
 
   private static Optional<Path> linkedRun(Path link) throws IOException {

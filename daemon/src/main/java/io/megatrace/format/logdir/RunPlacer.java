@@ -53,12 +53,21 @@ final class RunPlacer {
         .isPresent();
   }
 
-  /** Returns the rank's run, in which it then has a history folder. */
-  Path place() throws IOException {
+  /** The run in which the rank has a history folder already. */
+  Optional<Path> placed() throws IOException {
     for (RunInfo run : describe(repeats())) {
       if (owns(rank, RunLayout.history(run.run(), rank.rank()))) {
-        return run.run();
+        return Optional.of(run.run());
       }
+    }
+    return Optional.empty();
+  }
+
+  /** Returns the rank's run, in which it then has a history folder. */
+  Path place() throws IOException {
+    Optional<Path> placed = placed();
+    if (placed.isPresent()) {
+      return placed.get();
     }
     Path draft = Files.createDirectories(draft("rank"));
     RunLayout.writeOwner(draft, rank);
