@@ -7,7 +7,7 @@ FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-co
   -pthread -fPIC -fvisibility=hidden -fno-plt -Isrc -Iinclude $(CFLAGS)
 # nodelete: NCCL closes its plugin after the last communicator, while our thread goes on.
 LINK_LIBRARY = $(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) \
-  -Wl,-soname,$(@F),-z,nodelete,-z,now,-z,relro,-z,noexecstack,-Bsymbolic-functions
+  -Wl,-soname,$(@F),-z,nodelete,-z,now,-z,relro,-z,noexecstack,-Bsymbolic
 
 SOURCES := $(filter-out src/preload/wrappers.c,$(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o)

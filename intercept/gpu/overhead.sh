@@ -11,8 +11,9 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 gcc -O2 -rdynamic "$here/overhead.c" -ldl -o overhead
 gcc -O2 -shared -fPIC "$here/empty_plugin.c" -o empty.so
+gcc -O2 -shared -fPIC -DSTAMPING "$here/empty_plugin.c" -o stamping.so
 
-set -- none:./empty.so:0
+set -- none:./empty.so:0 stamping-6:./stamping.so:6
 for mask in 6 70; do
   set -- "$@" "empty-$mask:./empty.so:$mask" "plugin-$mask:$library:$mask" "both-doors-$mask:$library:$mask:preload"
 done

@@ -22,8 +22,8 @@ def measure(tree: Path, setting: str, steps: int) -> tuple[float, float]:
             run.start("workloads.py", "timed-step", MEGATRACE_DETAIL=setting, WORKLOAD_STEPS=str(steps))
             run.finish()
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
-            if setting != "untraced" and any(row["lost_before"] not in ("", "0") for row in run.operations(0)):
-                print(f"records were lost at {setting}")
+            if setting != "untraced" and "ring is full" in (run.directory / "err.txt").read_text():
+                print(f"operations were dropped at {setting}")
             seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
             return statistics.fmean(said["ms"] for said in run.said("step", 0)), seconds / run.ranks
 

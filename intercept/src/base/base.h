@@ -10,6 +10,11 @@
 #define MT_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define MT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define MT_INLINE static inline __attribute__((always_inline))
+/* NCCL's own work evicts ours from the caches between calls, so a call's path must be short and
+ * contiguous: all that it needs is inlined, and all that is rare is kept apart. */
+#define MT_HOT __attribute__((hot, flatten, noinline))
+#define MT_APART __attribute__((noinline))
+#define MT_COLD __attribute__((cold, noinline))
 #define MT_EXPORT __attribute__((visibility("default")))
 #define MT_HIDDEN __attribute__((visibility("hidden")))
 #define MT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -17,6 +22,15 @@
 #define MT_LOAD(place) atomic_load_explicit(&(place), memory_order_acquire)
 #define MT_STORE(place, value) atomic_store_explicit(&(place), value, memory_order_release)
 
-enum { MT_UNKNOWN = -1 };
+enum { MT_UNKNOWN = -1, MT_CACHE_LINE = 64 };
+
+/* Asks for a cache line that is about to be written. Any address will do. */
+MT_INLINE void mt_prefetch(const void *address) {
+#if defined(__x86_64__)
+  __asm__("prefetchw %a0" : : "p"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
 
 #endif

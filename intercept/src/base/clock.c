@@ -32,6 +32,10 @@ static bool counter_is_steady(void) {
 #endif
 }
 
+uint64_t mt_system_ticks(void) {
+  return (uint64_t)mt_nanos(CLOCK_MONOTONIC);
+}
+
 /* Reads the clocks together, again if the thread was interrupted between them. */
 static struct reading read_clocks(void) {
   struct reading best = {0};

@@ -28,6 +28,8 @@ MT_INLINE int64_t mt_nanos(clockid_t clock) {
   return (int64_t)now.tv_sec * MT_SECOND + now.tv_nsec;
 }
 
+MT_APART uint64_t mt_system_ticks(void);
+
 MT_INLINE uint64_t mt_ticks(void) {
   if (MT_LIKELY(mt_clock_has_counter)) {
 #if defined(__x86_64__)
@@ -38,7 +40,7 @@ MT_INLINE uint64_t mt_ticks(void) {
     return ticks;
 #endif
   }
-  return (uint64_t)mt_nanos(CLOCK_MONOTONIC);
+  return mt_system_ticks();
 }
 
 /* Chooses the counter if it is allowed and steady, else the monotonic clock. Call it first. */

@@ -12,9 +12,10 @@ void mt_log_set_level(enum mt_level level);
 void mt_log_set_rank(int rank);
 
 /* Writes one line. Control characters in the message become '?'. Keeps errno. */
-__attribute__((format(printf, 5, 6))) void mt_log_at(enum mt_level level, const char *file,
-                                                     int line, const char *function,
-                                                     const char *format, ...);
+__attribute__((cold, noinline, format(printf, 5, 6))) void mt_log_at(enum mt_level level,
+                                                                     const char *file, int line,
+                                                                     const char *function,
+                                                                     const char *format, ...);
 
 #define MT_LOG(level, ...) mt_log_at(level, __FILE__, __LINE__, __func__, __VA_ARGS__)
 

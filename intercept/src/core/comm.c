@@ -34,7 +34,7 @@ struct mt_comm *mt_comm_search(const void *handle) {
   return NULL;
 }
 
-static struct mt_counter *add_page(struct mt_comm *comm, int page) {
+static MT_COLD struct mt_counter *add_page(struct mt_comm *comm, int page) {
   MT_GUARDED(&mt_comms_mutex);
   if (!MT_LOAD(comm->peers)) MT_STORE(comm->peers, calloc(PEER_PAGES, sizeof(void *)));
   struct mt_counter *_Atomic *pages = MT_LOAD(comm->peers);

@@ -55,7 +55,7 @@ extern MT_HIDDEN _Atomic uint16_t mt_handle_hints[MT_HANDLE_HINTS];
 bool mt_comms_start(void);
 void mt_comms_forget(void);
 
-struct mt_comm *mt_comm_search(const void *handle);
+MT_APART struct mt_comm *mt_comm_search(const void *handle);
 
 MT_INLINE size_t mt_handle_hint(const void *handle) {
   return (uintptr_t)handle * 0x9e3779b97f4a7c15 >> 54;

@@ -39,11 +39,10 @@ MT_INLINE struct mt_counter *mt_operation_counter(const struct mt_operation *ope
   return mt_comm_peer_counter(operation->comm, operation->peer, operation->kind == MT_RECV);
 }
 
-/* Counts and records an operation that has its id. It was entered at `entered`, no later than
- * `now`. */
-MT_INLINE void mt_operation_record(struct mt_thread *thread, struct mt_operation *operation,
-                                   uint64_t entered, uint64_t now) {
-  struct mt_counter *counter = operation->counter = mt_operation_counter(operation);
+/* Counts an operation that has its id and counter, and fills in its record. */
+MT_INLINE void mt_operation_fill(struct mt_operation_record *record,
+                                 const struct mt_operation *operation, uint64_t entered) {
+  struct mt_counter *counter = operation->counter;
   uint64_t sequence = 0;
   uint64_t others = 0;
   if (MT_LIKELY(counter)) {
@@ -54,7 +53,6 @@ MT_INLINE void mt_operation_record(struct mt_thread *thread, struct mt_operation
                    : atomic_fetch_add_explicit(own, 1, memory_order_relaxed);
     others = replay ? MT_LOAD(counter->direct) : MT_LOAD(counter->replays);
   }
-  struct mt_operation_record *record = mt_reserve(thread, sizeof *record, now);
   mt_head_fill(&record->head, 'o', sizeof *record, operation->id, entered);
   record->comm = mt_comm_id(operation->comm);
   record->sequence = sequence;
@@ -69,6 +67,14 @@ MT_INLINE void mt_operation_record(struct mt_thread *thread, struct mt_operation
   record->kind = operation->kind;
   record->flags = operation->flags;
   record->data_type = (int16_t)operation->data_type;
+}
+
+/* Counts and records an operation. It was entered at `entered`, no later than `now`. */
+MT_INLINE void mt_operation_record(struct mt_thread *thread, struct mt_operation *operation,
+                                   uint64_t entered, uint64_t now) {
+  operation->counter = mt_operation_counter(operation); /* may allocate, so before any lock */
+  struct mt_operation_record *record = mt_reserve(thread, sizeof *record, now);
+  mt_operation_fill(record, operation, entered);
   thread->writer->lane.last_operation = operation->id;
   /* A capture is no line of the log, so losing it loses no operation. */
   bool runs = !(operation->flags & MT_FLAG_CAPTURED);

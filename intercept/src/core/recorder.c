@@ -173,6 +173,7 @@ static bool begin_recording(void) {
   }
   if (!mt_control || !mt_threads_start() || !mt_comms_start()) return false;
   mt_settings.pid = getpid();
+  mt_settings.tag = process | 1ULL << 63;
   mt_autostart_prepare();
   if (!failure) {
     MT_LOG(MT_INFO, "Recording to %s, through a queue in %s", mt_settings.log_path,

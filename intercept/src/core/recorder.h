@@ -10,7 +10,7 @@ enum mt_state {
   MT_OFF, /* for good: calls are only forwarded */
 };
 
-enum mt_state mt_recorder_state(void);
+MT_APART enum mt_state mt_recorder_state(void);
 
 /* Starts recording unless it is off, and returns whether it is on. */
 bool mt_recorder_start(void);

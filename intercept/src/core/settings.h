@@ -15,6 +15,7 @@ struct mt_settings {
   int window_millis;
   int mask;
   int pid;
+  uint64_t tag; /* random, with the top bit set so that no pointer of a program bears it */
   uint64_t log_limit;
   uint64_t ring_bytes;
   char directory[PATH_MAX];

@@ -37,7 +37,7 @@ bool mt_threads_start(void) {
   for (int i = 0; i < writer_count; i++) {
     mt_lane_init(&writers[i].lane, i);
     pthread_mutex_init(&writers[i].mutex, NULL);
-    MT_STORE(writers[i].next_id, 1U << MT_COUNTER_SHIFT | (unsigned)i << MT_SEAT_BITS);
+    MT_STORE(writers[i].lane.next_id, 1U << MT_COUNTER_SHIFT | (unsigned)i << MT_SEAT_BITS);
   }
   return true;
 }

@@ -15,9 +15,15 @@ struct mt_operation;
 
 struct mt_writer {
   struct mt_lane lane;
-  _Atomic uint64_t next_id;
   pthread_mutex_t mutex; /* only for the lane that threads share once the others are taken */
   bool taken;
+};
+
+/* The thread's last CollApi span, if it had the short form. */
+struct mt_quick_call {
+  const void *api;
+  uint64_t operation;
+  uint64_t count;
 };
 
 struct mt_thread {
@@ -33,6 +39,7 @@ struct mt_thread {
   bool group_api_explicit; /* the application opened it, not a lone call */
   int tid;
   const void *stranger; /* the call in progress uses this handle, unknown to the preload */
+  struct mt_quick_call quick;
   struct mt_comm *creating;
   uint64_t seats; /* those that it created communicators for */
   uint64_t plan;  /* the first replay of the kernel plan being reported */
@@ -47,7 +54,7 @@ struct mt_thread {
 extern MT_HIDDEN _Thread_local struct mt_thread *mt_this_thread
     __attribute__((tls_model("initial-exec")));
 
-struct mt_thread *mt_thread_attach(void);
+MT_COLD struct mt_thread *mt_thread_attach(void);
 
 /* This thread, after starting the recorder if need be. NULL if nothing is to be recorded. */
 MT_INLINE struct mt_thread *mt_thread(void) {
@@ -59,20 +66,20 @@ MT_INLINE unsigned mt_id_seat(uint64_t id) {
   return id & (MT_SEATS - 1);
 }
 
-MT_INLINE uint64_t mt_new_id(struct mt_thread *thread, unsigned seat) {
-  const uint64_t step = 1 << MT_COUNTER_SHIFT;
-  _Atomic uint64_t *next = &thread->writer->next_id;
-  uint64_t id;
-  if (MT_UNLIKELY(thread->shares)) {
-    id = atomic_fetch_add(next, step);
-  } else {
-    id = atomic_load_explicit(next, memory_order_relaxed);
-    atomic_store_explicit(next, id + step, memory_order_relaxed);
-  }
+/* For a thread that has the lane to itself. */
+MT_INLINE uint64_t mt_lane_new_id(struct mt_lane *lane, unsigned seat) {
+  uint64_t id = atomic_load_explicit(&lane->next_id, memory_order_relaxed);
+  atomic_store_explicit(&lane->next_id, id + (1 << MT_COUNTER_SHIFT), memory_order_relaxed);
   return (id & MT_ID_MASK) | seat;
 }
 
-void mt_thread_lock_lane(struct mt_thread *thread);
+MT_INLINE uint64_t mt_new_id(struct mt_thread *thread, unsigned seat) {
+  struct mt_lane *lane = &thread->writer->lane;
+  if (MT_LIKELY(!thread->shares)) return mt_lane_new_id(lane, seat);
+  return (atomic_fetch_add(&lane->next_id, 1 << MT_COUNTER_SHIFT) & MT_ID_MASK) | seat;
+}
+
+MT_APART void mt_thread_lock_lane(struct mt_thread *thread);
 
 /* Space for a record, to be filled and then given to mt_commit. */
 MT_INLINE void *mt_reserve(struct mt_thread *thread, size_t size, uint64_t now) {

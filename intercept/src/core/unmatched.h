@@ -10,10 +10,10 @@
 /* Set once NCCL has chosen such an interface. */
 extern MT_HIDDEN _Atomic bool mt_unmatched_needed;
 
-void mt_unmatched_add(const struct mt_operation *operation);
+MT_APART void mt_unmatched_add(const struct mt_operation *operation);
 
 /* The call failed, so it will never be launched. */
-void mt_unmatched_withdraw(uint64_t id);
+MT_APART void mt_unmatched_withdraw(uint64_t id);
 
 /*
  * Takes the oldest operation of the same kind, buffers and peer, on the same communicator unless

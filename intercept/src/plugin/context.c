@@ -5,6 +5,7 @@
 #include "base/guard.h"
 #include "core/comm_id.h"
 #include "core/seats.h"
+#include "queue/store.h"
 
 struct mt_context mt_contexts[MT_MOST_COMMS];
 

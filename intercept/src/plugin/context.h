@@ -42,6 +42,6 @@ struct mt_comm *mt_context_resolve(struct mt_thread *thread, struct mt_context *
                                    struct mt_comm *known, const struct mt_comm_facts *facts);
 
 /* The intercepted call in progress, on a handle that the preload did not know, is on `comm`. */
-void mt_context_claim_stranger(struct mt_thread *thread, struct mt_comm *comm);
+MT_COLD void mt_context_claim_stranger(struct mt_thread *thread, struct mt_comm *comm);
 
 #endif

@@ -4,10 +4,33 @@
 
 #include "plugin/view.h"
 
-/* Returns the span's handle, or NULL to hear no more of it. */
-void *mt_span_start(struct mt_thread *thread, const struct mt_view *view);
+/* At `calls` and `gpu`, what NCCL sends unasked is recorded only if it is an ancestor. */
+MT_INLINE bool mt_frugal(void) {
+  return !(mt_settings.mask & ~MT_MASK_GPU);
+}
 
-void mt_span_state(const void *handle, int state, uint64_t value);
-void mt_span_stop(const void *handle);
+/* NCCL begins to report a kernel plan. */
+MT_INLINE void mt_plan_begin(struct mt_thread *thread) {
+  thread->plan = 0;
+  thread->replay_count = 0;
+}
+
+MT_INLINE void mt_group_api_begin(struct mt_thread *thread, uint64_t id, int depth, bool captured) {
+  thread->group_api = id;
+  thread->group_api_explicit = depth > 1;
+  thread->capturing = captured;
+}
+
+/* The group of a call that no wrapper saw. A lone all-to-all is several sends and receives. */
+MT_INLINE uint64_t mt_unintercepted_group(const struct mt_thread *thread, bool point_to_point) {
+  bool grouped = point_to_point || thread->group_api_explicit;
+  return thread->group || !grouped ? thread->group : thread->group_api;
+}
+
+/* Returns the span's handle, or NULL to hear no more of it. */
+MT_APART void *mt_span_start(struct mt_thread *thread, const struct mt_view *view);
+
+MT_APART void mt_span_state(const void *handle, int state, uint64_t value);
+MT_APART void mt_span_stop(const void *handle);
 
 #endif

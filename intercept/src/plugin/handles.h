@@ -6,15 +6,14 @@
 #ifndef MT_PLUGIN_HANDLES_H
 #define MT_PLUGIN_HANDLES_H
 
+#include "core/settings.h"
 #include "core/thread.h"
-#include "queue/store.h"
 
 enum { MT_TAG_SHIFT = MT_ID_BITS + 1 };
 #define MT_CAPTURED_HANDLE (1ULL << MT_ID_BITS)
 
-/* The top bit is set, so no pointer of a program passes for a handle. */
 MT_INLINE uint64_t mt_tag(void) {
-  return mt_control->process | 1ULL << 63;
+  return mt_settings.tag;
 }
 
 MT_INLINE void *mt_as_pointer(uint64_t bits) {

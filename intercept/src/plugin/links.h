@@ -33,6 +33,7 @@ MT_INLINE struct mt_link *mt_link_of(uint64_t span) {
 
 MT_INLINE void mt_link_set(uint64_t span, uint64_t operation) {
   struct mt_link *link = mt_link_of(span);
+  mt_prefetch((char *)link + 2L * MT_CACHE_LINE);
   MT_STORE(link->span, 0);
   MT_STORE(link->operation, operation);
   MT_STORE(link->span, span);
@@ -47,9 +48,9 @@ MT_INLINE uint64_t mt_link_get(uint64_t span) {
 }
 
 /* Captured calls have a table of their own, where a stream of direct ones cannot displace them. */
-void mt_template_put(uint64_t span, bool captured, const struct mt_template *template);
+MT_APART void mt_template_put(uint64_t span, bool captured, const struct mt_template *template);
 
 /* Copies the template out, and notes that it has been launched. */
-bool mt_template_launch(uint64_t span, bool captured, struct mt_template *template);
+MT_APART bool mt_template_launch(uint64_t span, bool captured, struct mt_template *template);
 
 #endif

@@ -11,7 +11,7 @@ enum { MT_NAME_PLACES = 64, MT_UNKNOWN_NAME = 255 };
 /* address << 8 | number */
 extern MT_HIDDEN _Atomic uint64_t mt_known_names[MT_VOCABULARIES][MT_NAME_PLACES];
 
-uint8_t mt_name_learn(enum mt_vocabulary vocabulary, const char *name);
+MT_APART uint8_t mt_name_learn(enum mt_vocabulary vocabulary, const char *name);
 
 MT_INLINE size_t mt_name_place(const char *name) {
   return (uintptr_t)name * 0x9e3779b97f4a7c15 >> 58;
@@ -19,7 +19,7 @@ MT_INLINE size_t mt_name_place(const char *name) {
 
 MT_INLINE uint8_t mt_name(enum mt_vocabulary vocabulary, const char *name) {
   uint64_t known = MT_LOAD(mt_known_names[vocabulary][mt_name_place(name)]);
-  if (MT_LIKELY(known >> 8 == (uintptr_t)name && name)) return (uint8_t)known;
+  if (MT_LIKELY(known >> 8 == (uintptr_t)name && known)) return (uint8_t)known;
   return mt_name_learn(vocabulary, name);
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/settings.h"
 #include "core/unmatched.h"
+#include "plugin/events.h"
 #include "plugin/links.h"
 #include "plugin/names.h"
 
@@ -36,8 +37,7 @@ static uint64_t unintercepted_api(struct mt_thread *thread, struct mt_comm *comm
   bool waits = view->type == MT_P2P_API;
   struct mt_template template = {described(comm, view), now, false};
   struct mt_operation *operation = &template.operation;
-  bool grouped = waits || thread->group_api_explicit;
-  operation->group = thread->group || !grouped ? thread->group : thread->group_api;
+  operation->group = mt_unintercepted_group(thread, waits);
   operation->flags = view->captured ? MT_FLAG_CAPTURED : 0;
   if (waits) {
     operation->id = mt_new_id(thread, mt_comm_seat(comm));
@@ -54,10 +54,7 @@ uint64_t mt_operation_of_api(struct mt_thread *thread, struct mt_comm *comm,
   struct mt_operation *intercepted = thread->operation;
   if (!intercepted) return unintercepted_api(thread, comm, view, now, span);
   *span = mt_new_id(thread, mt_id_seat(intercepted->id));
-  if (MT_UNLIKELY(view->captured)) {
-    mt_operation_was_captured(thread, intercepted);
-    mt_template_put(*span, true, &(struct mt_template){*intercepted, now, false});
-  }
+  if (view->captured) mt_template_put(*span, true, &(struct mt_template){*intercepted, now, false});
   return intercepted->id;
 }
 

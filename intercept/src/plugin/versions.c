@@ -11,6 +11,7 @@
 #include "plugin/events.h"
 #include "plugin/links.h"
 #include "plugin/names.h"
+#include "plugin/quick.h"
 
 MT_INLINE void view_call(struct mt_view *view, const char *function, size_t count,
                          const char *data_type, int peer) {
@@ -34,9 +35,7 @@ MT_INLINE void view_coll(struct mt_view *view, const struct abi_descriptor *d, i
   const struct abi_plan *how = &d->coll.how;
   if (version < 4) how = version == 2 ? &d->coll_v2.how : &d->coll_v3.how;
   view_collective(view, version < 4 ? &d->coll_v3.what : &d->coll.what);
-  view->narrow[1] = (int32_t)(how->channels | (uint32_t)how->warps << 8 |
-                              (uint32_t)mt_name(MT_ALGORITHMS, how->algorithm) << 16 |
-                              (uint32_t)mt_name(MT_PROTOCOLS, how->protocol) << 24);
+  view->narrow[1] = (int32_t)mt_plan(how);
 }
 
 MT_INLINE void view_p2p(struct mt_view *view, const struct abi_descriptor *d, int version) {
@@ -132,10 +131,10 @@ MT_INLINE int known_types(int version) {
   return version == 5 ? (1 << MT_CE_COLL) - 1 : MT_MASK_ALL;
 }
 
-MT_INLINE int start(void *context, void **handle, const struct abi_descriptor *d, int version) {
-  if (!handle) return 0;
+static MT_APART int start_any(void *context, void **handle, const struct abi_descriptor *d,
+                              int version) {
   *handle = NULL;
-  if (!d || !MT_LOAD(mt_links)) return 0;
+  if (!MT_LOAD(mt_links)) return 0;
   uint64_t bit = version < 5 ? d->type.narrow : d->type.wide;
   struct mt_thread *thread = mt_thread();
   if (!thread || (bit & (bit - 1)) || !(bit & (uint64_t)known_types(version))) return 0;
@@ -160,8 +159,19 @@ MT_INLINE int start(void *context, void **handle, const struct abi_descriptor *d
   return 0;
 }
 
+static MT_HOT int start_current(void *context, void **handle, const struct abi_descriptor *d,
+                                int version) {
+  uint64_t bit = d->type.wide;
+  bool done = (bit == 1 << MT_GROUP && mt_quick_group(handle)) ||
+              (bit == 1 << MT_GROUP_API && mt_quick_group_api(context, handle, d)) ||
+              (bit == 1 << MT_COLL_API && mt_quick_coll_api(context, handle, d)) ||
+              (bit == 1 << MT_COLL && mt_quick_coll(handle, d));
+  return MT_LIKELY(done) ? 0 : start_any(context, handle, d, version);
+}
+
 MT_INLINE int change_state(void *handle, int state, const union abi_state_argument *argument,
                            int version) {
+  if ((state == ABI_GROUP_START_STOP || state == ABI_GROUP_END_START) && mt_frugal()) return 0;
   bool step = (state >= ABI_FIRST_STEP_STATE && state <= ABI_LAST_STEP_STATE) ||
               state == ABI_SEND_PEER_WAIT;
   bool wide = version < 4 ? state >= 0 && state <= ABI_LAST_OLD_PROXY_OP_STATE
@@ -190,8 +200,8 @@ static int init(void **context, int *mask, const struct mt_comm_facts *facts, in
   return 0;
 }
 
-static int stop(void *handle) {
-  mt_span_stop(handle);
+static MT_HOT int stop(void *handle) {
+  if (MT_UNLIKELY(!mt_quick_stop(handle))) mt_span_stop(handle);
   return 0;
 }
 
@@ -220,7 +230,7 @@ static int finalize(void *context) {
 #define INTERFACE(version, form)                                                               \
   INIT_##form(version)                                                                         \
   static int start_##version(void *context, void **handle, const struct abi_descriptor *d) {   \
-    return start(context, handle, d, version);                                                 \
+    return ((version) < 5 ? start_any : start_current)(context, handle, d, version);                                                 \
   }                                                                                            \
   static int state_##version(void *handle, int state, const union abi_state_argument *argument) { \
     return change_state(handle, state, argument, version);                                     \

@@ -29,6 +29,6 @@ struct mt_comm *mt_comm_recognise(const void *handle);
  * the preload's sight is adopted, unless the plugin may know it: then `stranger` is set on the
  * thread, and the plugin records the operation and learns the handle.
  */
-struct mt_comm *mt_comm_first_use(struct mt_thread *thread, const void *handle);
+MT_COLD struct mt_comm *mt_comm_first_use(struct mt_thread *thread, const void *handle);
 
 #endif

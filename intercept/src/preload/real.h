@@ -7,7 +7,7 @@
 typedef void (*mt_function)(void);
 
 /* The real function, or NULL. Failure is not remembered: NCCL may be loaded later. */
-mt_function mt_real_find(const char *name);
+MT_COLD mt_function mt_real_find(const char *name);
 
 /* As mt_real_find, remembered in `cache`. */
 MT_INLINE mt_function mt_real(_Atomic(mt_function) *cache, const char *name) {

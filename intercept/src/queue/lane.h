@@ -42,7 +42,8 @@ struct __attribute__((aligned(128))) mt_lane {
   size_t room;
   struct mt_lane_status *status;
   uint64_t written[2];
-  uint64_t last_operation; /* in this segment: later records may refer to its fields */
+  uint64_t last_operation;  /* in this segment: later records may refer to its fields */
+  _Atomic uint64_t next_id; /* its writer's, but on the cache line that every record touches */
   struct mt_anchor anchor;
   uint64_t dropped[2];
   uint32_t cycle;
@@ -56,16 +57,19 @@ void mt_lane_init(struct mt_lane *lane, int index);
 /* Says that this thread writes the next records. */
 void mt_lane_hand_to(struct mt_lane *lane, int thread);
 
-void *mt_lane_make_room(struct mt_lane *lane, size_t size, uint64_t now);
-void mt_lane_drop(struct mt_lane *lane, size_t size, enum mt_class class, struct mt_keep keep);
+MT_COLD void *mt_lane_make_room(struct mt_lane *lane, size_t size, uint64_t now);
+MT_APART void mt_lane_drop(struct mt_lane *lane, size_t size, enum mt_class class,
+                           struct mt_keep keep);
+
+/* Whether `size` bytes of records made at `now` can go straight to the cursor. */
+MT_INLINE bool mt_lane_ready(const struct mt_lane *lane, size_t size, uint64_t now) {
+  return size <= lane->room && now - lane->anchor.ticks < lane->anchor.lifetime;
+}
 
 /* Returns space for a record of at most `size` bytes. If the ring is full it is scratch space. */
 MT_INLINE void *mt_lane_reserve(struct mt_lane *lane, size_t size, uint64_t now) {
-  if (MT_LIKELY(size <= lane->room && now - lane->anchor.ticks < lane->anchor.lifetime)) {
-    __builtin_prefetch(lane->cursor + MT_PREFETCH_AHEAD, 1);
-    return lane->cursor;
-  }
-  return mt_lane_make_room(lane, size, now);
+  return MT_LIKELY(mt_lane_ready(lane, size, now)) ? lane->cursor
+                                                   : mt_lane_make_room(lane, size, now);
 }
 
 MT_INLINE void mt_head_fill(struct mt_head *head, char letter, size_t fixed_size, uint64_t id,
@@ -81,15 +85,23 @@ MT_INLINE void mt_lane_publish(struct mt_lane *lane, void *record, size_t size) 
   lane->room -= size;
 }
 
+/* Publishes and counts the record at the cursor. */
+MT_INLINE void mt_lane_append(struct mt_lane *lane, void *record, size_t size,
+                              enum mt_class class) {
+  mt_prefetch((char *)record + MT_PREFETCH_AHEAD);
+  if (size > MT_CACHE_LINE) mt_prefetch((char *)record + MT_PREFETCH_AHEAD + MT_CACHE_LINE);
+  mt_lane_publish(lane, record, size);
+  MT_STORE(lane->status->written[class], ++lane->written[class]);
+}
+
 /* Publishes the reserved record, or counts it as dropped. */
 MT_INLINE void mt_lane_commit(struct mt_lane *lane, void *record, size_t size, enum mt_class class,
                               struct mt_keep keep) {
   if (MT_UNLIKELY(record == lane->scratch)) {
     mt_lane_drop(lane, size, class, keep);
-    return;
+  } else {
+    mt_lane_append(lane, record, size, class);
   }
-  mt_lane_publish(lane, record, size);
-  MT_STORE(lane->status->written[class], ++lane->written[class]);
 }
 
 enum { MT_TEXT_OVERHEAD = 6 + 3 /* of padding */ };

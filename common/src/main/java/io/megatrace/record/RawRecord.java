@@ -80,9 +80,13 @@ public final class RawRecord {
     return longAt(offset) >>> SEAT_BITS;
   }
 
+  boolean reaches(int end) {
+    return bodyEnd >= end;
+  }
+
   /** Checks that the body reaches this offset. A later release may make it longer. */
   void require(int end) throws MalformedRecordException {
-    if (bodyEnd < end) {
+    if (!reaches(end)) {
       throw new MalformedRecordException("a record of kind '" + letter() + "' is too short");
     }
   }

@@ -7,7 +7,9 @@ import io.megatrace.event.SpanDetail;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanType;
 
-/** Decodes the starts of spans. It mirrors {@code plugin/events.c} and {@code versions.c}. */
+/**
+ * Decodes the starts of spans. It mirrors {@code events.c}, {@code quick.h} and {@code versions.c}.
+ */
 final class SpanDecoder {
   private static final SpanType[] TYPES = SpanType.values();
   private static final OpKind[] KINDS = OpKind.values();
@@ -15,13 +17,14 @@ final class SpanDecoder {
     "TREE", "RING", "COLLNET_DIRECT", "COLLNET_CHAIN", "NVLS", "NVLS_TREE", "PAT"
   };
   private static final String[] PROTOCOLS = {"LL", "LL128", "SIMPLE"};
+  private static final int INT8 = 0;
   private static final int UNKNOWN_NAME = 255;
 
   /** The long form's own fields start here: some longs, then some ints. */
   private static final int FIELDS = 52;
 
   /** Their length, by type. */
-  private static final int[] FIELD_BYTES = {0, 40, 24, 24, 4, 0, 12, 8, 0, 20, 20, 8, 28, 8, 16};
+  private static final int[] FIELD_BYTES = {0, 40, 24, 24, 4, 0, 12, 8, 4, 20, 20, 8, 28, 8, 16};
 
   private SpanDecoder() {}
 
@@ -44,18 +47,25 @@ final class SpanDecoder {
         api
             ? new SpanDetail.Api(
                 call.kind(), call.count(), call.dataType(), root, call.stream(), false)
-            : coll(
-                call.kind(),
-                Integer.toUnsignedLong(raw.intAt(32)),
-                call.sendBuffer(),
-                call.recvBuffer(),
-                call.count(),
-                call.dataType(),
-                root,
-                raw.intAt(36));
+            : shortColl(raw, call, root);
     SpanType type = api ? SpanType.COLL_API : SpanType.COLL;
     return new SpanStart(
         time, raw.id(), raw.idAt(24), thread, type, call.comm(), call.id(), detail);
+  }
+
+  /** NCCL counts an AllGather or a Broadcast in bytes, and only then differs from the call. */
+  private static SpanDetail shortColl(RawRecord raw, Operation call, int root) {
+    long count = raw.reaches(48) ? raw.longAt(40) : call.count();
+    boolean buffers = raw.reaches(64);
+    return coll(
+        call.kind(),
+        Integer.toUnsignedLong(raw.intAt(32)),
+        buffers ? raw.longAt(48) : call.sendBuffer(),
+        buffers ? raw.longAt(56) : call.recvBuffer(),
+        count,
+        count == call.count() ? call.dataType() : INT8,
+        root,
+        raw.intAt(36));
   }
 
   /** Any span, or null if it is of a function that this release does not know. */
@@ -120,7 +130,7 @@ final class SpanDecoder {
               narrow(raw, 2, 2));
       case CE_SYNC -> new SpanDetail.CeSync(narrow(raw, 0, 0) != 0, narrow(raw, 0, 1));
       case CE_BATCH -> new SpanDetail.CeBatch(narrow(raw, 1, 0), first, narrow(raw, 1, 1) != 0);
-      case GROUP_API -> new SpanDetail.GroupApi(false, 0);
+      case GROUP_API -> new SpanDetail.GroupApi(raw.byteAt(51) != 0, narrow(raw, 0, 0));
       case GROUP, PROXY_CTRL -> SpanDetail.NONE;
     };
   }

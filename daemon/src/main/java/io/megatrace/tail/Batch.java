@@ -32,7 +32,6 @@ final class Batch {
   private int ready;
   private int size;
   private int runStart = -1;
-  private long latest;
 
   static Operation asCaptured(Operation op) {
     return new Operation(
@@ -125,9 +124,9 @@ final class Batch {
         && !(event instanceof SpanStart span && span.type() == SpanType.P2P)) {
       closeRun();
     }
-    latest = late ? latest : at; // such an operation bears the time of its call
+
     events[size] = event;
-    ticks[size] = latest;
+    ticks[size] = at;
     cycles[size] = cycle;
     marks[size++] = (byte) (seat | (operation ? OPERATION : 0));
   }
@@ -180,6 +179,8 @@ final class Batch {
       events[i] = run.get(i - runStart).event();
       marks[i] = (byte) (run.get(i - runStart).seat() | (i > runStart ? GLUED : 0));
     }
+    // An operation bears the time of its call, but the run belongs where NCCL reported it.
+    ticks[runStart] = ticks[Math.min(runStart + 1, size - 1)];
     runStart = -1;
   }
 }

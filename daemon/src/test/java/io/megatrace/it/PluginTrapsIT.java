@@ -7,12 +7,12 @@ import io.megatrace.event.CommEnd;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.event.RankEnd;
 import io.megatrace.event.SpanDetail;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
+import io.megatrace.source.Sources;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -161,7 +161,7 @@ class PluginTrapsIT extends JobFixture {
         .env("MEGATRACE_OUTPUT_CSV", ".");
     job.traced(PROGRAMS.resolve("fuzz-callbacks").toString(), seed, "3000").succeed();
     assertThat(job.drain().err()).isEmpty();
-    assertThat(job.events(0, RankEnd.class)).isNotEmpty();
+    assertThat(Sources.recording(job.logs()).streams()).isNotEmpty();
     for (String verb :
         List.of(
             "diagnose",
