@@ -12,7 +12,7 @@ LINK_LIBRARY = $(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) \
 SOURCES := $(filter-out src/preload/wrappers.c,$(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o)
 ALIASES := nccl_intercept.so libnccl-profiler-megatrace.so libnccltrace.so libnccl-profiler-minimal.so
-TESTS := $(addprefix $(OUT)/test/,units traps fuzz-callbacks)
+TESTS := $(addprefix $(OUT)/test/,units traps fuzz-callbacks creations)
 
 .PHONY: all libraries sim check sanitize bench install clean
 all: libraries sim $(TESTS) $(OUT)/test/stepped-clock.so
@@ -38,9 +38,11 @@ sim:
 $(OUT)/test/units: test/units.c $(OBJECTS) $(OUT)/obj/src/preload/wrappers.o
 $(OUT)/test/traps: test/traps.c
 $(OUT)/test/fuzz-callbacks: test/fuzz_callbacks.c
+$(OUT)/test/creations: test/creations.c | sim
+$(OUT)/test/creations: LIBRARIES = $(OUT)/sim/libnccl.so.2 -Wl,-rpath,'$$ORIGIN/../sim'
 $(TESTS):
 	@mkdir -p $(@D)
-	$(CC) $(FLAGS) -Wno-missing-field-initializers -Isim/include $(LDFLAGS) $^ -ldl -o $@
+	$(CC) $(FLAGS) -Wno-missing-field-initializers -Isim/include $(LDFLAGS) $^ $(LIBRARIES) -ldl -o $@
 
 $(OUT)/test/stepped-clock.so: test/stepped_clock.c
 	@mkdir -p $(@D)

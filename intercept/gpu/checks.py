@@ -211,6 +211,14 @@ def hang(
     return check
 
 
+def killed_under_torchrun(tree: Path, directory: Path) -> str:
+    """torchrun ends the survivors within moments, so the first death must be told from theirs."""
+    with Run(tree, directory) as run:
+        run.start("workloads.py", "killed", torchrun=True)
+        run.finish(succeeds=False)
+        return require_verdict(run, "after", ("dead-rank", [2]))
+
+
 def require_views(run: Run) -> None:
     run.megatrace("report", "-o", "report.html")
     run.megatrace("export", "--format", "chrome", "-o", "timeline.json")
@@ -247,6 +255,7 @@ UNTIMED: dict[str, Check] = {
     "fsdp": fsdp,
     "ctypes": through_ctypes,
     "graph": graph,
+    "torchrun-killed": killed_under_torchrun,
     "annotated": hang("stall", "gpu", ("missing-call", [2]), script="annotated.py"),
 }
 # These need it to themselves.

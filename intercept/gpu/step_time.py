@@ -17,9 +17,13 @@ T_95: list[float] = [0, 12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26]
 def measure(tree: Path, setting: str, steps: int) -> tuple[float, float]:
     """The mean step in milliseconds, and the processor seconds that a rank used in all."""
     with tempfile.TemporaryDirectory() as scratch:
-        with Run(tree, Path(scratch) / "run", 2, "untraced" if setting == "untraced" else "preload") as run:
+        with Run(
+            tree, Path(scratch) / "run", 2, "untraced" if setting == "untraced" else "preload"
+        ) as run:
             before = resource.getrusage(resource.RUSAGE_CHILDREN)
-            run.start("workloads.py", "timed-step", MEGATRACE_DETAIL=setting, WORKLOAD_STEPS=str(steps))
+            run.start(
+                "workloads.py", "timed-step", MEGATRACE_DETAIL=setting, WORKLOAD_STEPS=str(steps)
+            )
             run.finish()
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
             if setting != "untraced" and "ring is full" in (run.directory / "err.txt").read_text():
@@ -30,7 +34,9 @@ def measure(tree: Path, setting: str, steps: int) -> tuple[float, float]:
 
 def interval(values: list[float]) -> str:
     t = T_95[min(len(values), len(T_95)) - 1]
-    return f"{statistics.fmean(values):8.3f} ± {t * statistics.stdev(values) / len(values) ** 0.5:.3f}"
+    return (
+        f"{statistics.fmean(values):8.3f} ± {t * statistics.stdev(values) / len(values) ** 0.5:.3f}"
+    )
 
 
 def main() -> None:
@@ -43,10 +49,15 @@ def main() -> None:
     for _ in range(options.rounds):
         for setting in random.sample(SETTINGS, len(SETTINGS)):
             results[setting].append(measure(options.tree.resolve(), setting, options.steps))
-    print(f"Means of {options.rounds} runs with 95% intervals: step in ms, over the round's untraced step, CPU s")
+    print(
+        f"Means of {options.rounds} runs with 95% intervals: step in ms, over the round's untraced step, CPU s"
+    )
     for setting, runs in results.items():
         ratios = [step / base for (step, _), (base, _) in zip(runs, results["untraced"])]
-        print(f"{setting:9}", *(interval(values) for values in ([r[0] for r in runs], ratios, [r[1] for r in runs])))
+        print(
+            f"{setting:9}",
+            *(interval(values) for values in ([r[0] for r in runs], ratios, [r[1] for r in runs])),
+        )
 
 
 if __name__ == "__main__":

@@ -6,7 +6,8 @@
 /*
  * Runs a program in a session of its own, with its output appended to `log` and none of this
  * process's descriptors, signal settings or CPU binding. The job gets no SIGCHLD and no child to
- * wait for, its fork handlers do not run, and its memory is not copied.
+ * wait for, its fork handlers do not run, and its memory is not copied. Only a job that is
+ * process 1 or a subreaper inherits the program as its child.
  */
 bool mt_detach(char *const arguments[], char *const environment[], const char *log);
 

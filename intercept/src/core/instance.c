@@ -9,6 +9,7 @@
 #include "core/settings.h"
 
 #define PLUGIN_VARIABLE "NCCL_PROFILER_PLUGIN"
+#define OFFER_VARIABLE "MEGATRACE_PLUGIN_OFFERED"
 enum { LONGEST_PLUGIN_NAME = 254 /* NCCL cuts it there */ };
 
 /* Only its address matters: the first one in the global scope marks the copy that records. */
@@ -42,6 +43,21 @@ static bool configuration_names_plugin(void) {
   return (own && file_names_plugin(own)) || file_names_plugin("/etc/nccl.conf");
 }
 
+/* A value that a preloaded parent set is not the user's choice, and is decided anew. */
+static void offer_plugin(void) {
+  const char *plugin = mt_env(PLUGIN_VARIABLE);
+  const char *offered = mt_env(OFFER_VARIABLE);
+  if (plugin && !(offered && strcmp(plugin, offered) == 0)) return;
+  plugin_in_file = configuration_names_plugin();
+  if (plugin_in_file) {
+    unsetenv(PLUGIN_VARIABLE);
+    return;
+  }
+  bool usable = real_path[0] && strlen(real_path) <= LONGEST_PLUGIN_NAME;
+  setenv(PLUGIN_VARIABLE, usable ? real_path : "STATIC_PLUGIN", 1);
+  setenv(OFFER_VARIABLE, usable ? real_path : "STATIC_PLUGIN", 1);
+}
+
 void mt_instance_start(void) {
   Dl_info self;
   Dl_info first;
@@ -52,12 +68,7 @@ void mt_instance_start(void) {
   if (!marker || !dladdr(marker, &first)) return;
   second = first.dli_fbase != self.dli_fbase;
   preloaded = !second;
-  if (second || mt_env(PLUGIN_VARIABLE) || !mt_env_flag("NCCL_MEGATRACE_ENABLE", true, false))
-    return;
-  plugin_in_file = configuration_names_plugin();
-  if (plugin_in_file) return;
-  bool usable = real_path[0] && strlen(real_path) <= LONGEST_PLUGIN_NAME;
-  setenv(PLUGIN_VARIABLE, usable ? real_path : "STATIC_PLUGIN", 1);
+  if (preloaded && mt_env_flag("NCCL_MEGATRACE_ENABLE", true, false)) offer_plugin();
 }
 
 bool mt_instance_is_second(void) {

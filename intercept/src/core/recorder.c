@@ -62,7 +62,7 @@ static void load(void) {
 
 /* Another library's constructor may call NCCL before ours has run, so every way in comes here. */
 enum mt_state mt_recorder_state(void) {
-  pthread_once(&loaded, load);
+  if (MT_LOAD(state) == MT_IDLE) pthread_once(&loaded, load);
   return (enum mt_state)MT_LOAD(state);
 }
 
@@ -190,6 +190,10 @@ bool mt_recorder_start(void) {
     if (MT_LOAD(state) == MT_IDLE) MT_STORE(state, begin_recording() ? MT_RECORDING : MT_OFF);
   }
   return MT_LOAD(state) == MT_RECORDING;
+}
+
+bool mt_recorder_start_unless_forked(void) {
+  return forked_from_recorder ? mt_recorder_state() == MT_RECORDING : mt_recorder_start();
 }
 
 static bool parent_records_our_rank(void) {

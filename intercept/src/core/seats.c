@@ -6,7 +6,8 @@
 
 /* The count is odd during a change, so that the daemon can read a consistent copy. */
 static void count_change(void) {
-  atomic_fetch_add(&mt_control->identity, 1);
+  static uint32_t changes;
+  MT_STORE(mt_control->identity, ++changes);
 }
 
 /* The ranks of one communicator are created together, before any of them is used. */

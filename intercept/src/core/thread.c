@@ -54,7 +54,7 @@ static void take_lane(struct mt_thread *thread) {
 }
 
 struct mt_thread *mt_thread_attach(void) {
-  if (!mt_recorder_start()) return NULL;
+  if (!mt_recorder_start_unless_forked()) return NULL;
   MT_GUARDED(NULL);
   size_t size =
       (sizeof(struct mt_thread) + OWN_CACHE_LINES - 1) / OWN_CACHE_LINES * OWN_CACHE_LINES;

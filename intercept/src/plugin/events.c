@@ -70,6 +70,14 @@ static bool is_foreign(const struct mt_view *view) {
          (view->type == MT_PROXY_OP && view->narrow[0] != mt_settings.pid);
 }
 
+/* A context may have been paired with a sibling's communicator, so it is asked last. */
+static unsigned seat_of(const struct mt_thread *thread, const struct mt_comm *comm,
+                        const struct span *span) {
+  if (span->operation) return mt_id_seat(span->operation);
+  if (span->parent) return mt_id_seat(span->parent);
+  return thread->operation ? mt_id_seat(thread->operation->id) : mt_comm_seat(comm);
+}
+
 void *mt_span_start(struct mt_thread *thread, const struct mt_view *view) {
   if (view->type == MT_GROUP) {
     mt_plan_begin(thread);
@@ -92,8 +100,7 @@ void *mt_span_start(struct mt_thread *thread, const struct mt_view *view) {
     if (task) span.operation = mt_operation_of_task(thread, &comm, view, span.ticks);
     if (view->type == MT_KERNEL_CH || view->type == MT_PROXY_OP)
       span.operation = mt_link_get(span.parent);
-    span.id =
-        mt_new_id(thread, comm || !span.parent ? mt_comm_seat(comm) : mt_id_seat(span.parent));
+    span.id = mt_new_id(thread, seat_of(thread, comm, &span));
   }
   if (api || task) mt_link_set(span.id, span.operation);
   if (view->type == MT_GROUP_API)

@@ -88,7 +88,7 @@ static uint64_t replay(struct mt_thread *thread, struct mt_comm *comm, const str
     operation->send_buffer = view->send_buffer;
     operation->recv_buffer = view->recv_buffer;
   }
-  operation->comm = comm;
+  if (!intercepted || mt_comm_id(operation->comm) != mt_comm_id(comm)) operation->comm = comm;
   operation->flags = MT_FLAG_REPLAY | (operation->flags & MT_FLAG_BCAST);
   if (operation->group && !thread->plan) thread->plan = mt_new_id(thread, mt_comm_seat(comm));
   if (operation->group) operation->group = thread->plan;

@@ -74,7 +74,8 @@ MT_INLINE bool mt_quick_group_api(const void *context, void **handle,
   uint64_t now;
   struct mt_lane *lane = mt_quick_lane(thread, &now);
   if (MT_UNLIKELY(!lane || !comm || d->group_api.captured)) return false;
-  uint64_t id = mt_lane_new_id(lane, mt_comm_seat(comm));
+  uint64_t id = mt_lane_new_id(
+      lane, thread->operation ? mt_id_seat(thread->operation->id) : mt_comm_seat(comm));
   mt_group_api_begin(thread, id, d->group_api.depth, false);
   struct mt_group_api_record *record = (void *)lane->cursor;
   mt_head_fill(&record->head, 'p', sizeof *record, id, now);

@@ -186,7 +186,7 @@ MT_INLINE int change_state(void *handle, int state, const union abi_state_argume
 
 /* NCCL copes badly with a failed init and with a NULL context, so it never sees either. */
 static int init(void **context, int *mask, const struct mt_comm_facts *facts, int version) {
-  struct mt_thread *thread = mt_thread();
+  struct mt_thread *thread = mt_recorder_start() ? mt_thread() : NULL;
   int wanted = 0;
   if (thread) {
     MT_GUARDED(&mt_comms_mutex);

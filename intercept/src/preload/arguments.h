@@ -16,6 +16,7 @@ struct mt_team {
 
 /* What the recorder needs of a call's arguments, by role. */
 struct mt_arguments {
+  uintptr_t nccl; /* an address in the NCCL that the call goes to */
   const void *comm;
   const void *send_buffer;
   const void *recv_buffer;

@@ -11,7 +11,7 @@ static void record_entry(struct mt_frame *frame, const struct mt_comm *comm, str
   mt_record_call(frame->thread, frame->id, &frame->call, mt_comm_id(comm), mt_ticks(), keep);
 }
 
-void mt_call_enter(struct mt_frame *frame, const void *caller, const struct mt_arguments *a) {
+void mt_call_enter(struct mt_frame *frame, uintptr_t caller, const struct mt_arguments *a) {
   if (mt_real_is_caller(caller)) return;
   if (!mt_this_thread && mt_recorder_state() == MT_IDLE) {
     frame->early_since = mt_ticks();
@@ -30,7 +30,7 @@ void mt_call_leave(struct mt_frame *frame, int result) {
 }
 
 void mt_group_enter(struct mt_frame *frame, int levels, const struct mt_arguments *a) {
-  (void)a;
+  frame->nccl = a->nccl;
   struct mt_thread *thread = frame->thread = mt_enter();
   if (!thread) return;
   bool opens = levels > 0 && thread->group_depth == 0;
@@ -43,7 +43,7 @@ void mt_group_enter(struct mt_frame *frame, int levels, const struct mt_argument
 void mt_group_leave(struct mt_frame *frame, int result) {
   struct mt_thread *thread = frame->thread;
   if (thread && thread->group_depth == 0) {
-    if (thread->group_creates) mt_creation_settle(thread, result);
+    if (thread->group_creates) mt_creation_settle(thread, frame->nccl, result);
     thread->group_creates = false;
     thread->group = 0;
   }
@@ -51,13 +51,15 @@ void mt_group_leave(struct mt_frame *frame, int result) {
 }
 
 void mt_create_enter(struct mt_frame *frame, enum mt_creation how, const struct mt_arguments *a) {
+  mt_recorder_start();
   frame->thread = mt_enter();
+  frame->nccl = a->nccl;
   frame->keep = MT_KEEP_GENERAL;
   if (frame->thread) frame->id = mt_creation_begin(frame->thread, &frame->call, how, a);
 }
 
 void mt_create_leave(struct mt_frame *frame, int result) {
-  if (frame->thread) mt_creation_settle(frame->thread, result);
+  if (frame->thread) mt_creation_settle(frame->thread, frame->nccl, result);
   mt_call_leave(frame, result);
 }
 

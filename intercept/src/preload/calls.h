@@ -17,7 +17,7 @@ MT_INLINE void mt_operation_enter(struct mt_thread *thread, struct mt_operation 
                                   enum mt_kind kind, int flags, const struct mt_arguments *a) {
   struct mt_comm *comm = mt_comm_find(a->comm);
   if (MT_UNLIKELY(!comm || !MT_LOAD(comm->examined))) {
-    comm = mt_comm_first_use(thread, a->comm);
+    comm = mt_comm_first_use(thread, a->comm, a->nccl);
     if (thread->stranger) return;
   }
   *operation = (struct mt_operation){
@@ -59,6 +59,7 @@ struct mt_frame {
   struct mt_thread *thread; /* NULL if it is not recorded as it happens */
   uint64_t id;              /* 0 if it has no record */
   uint64_t early_since;     /* ticks, if it was made before there was a queue */
+  uintptr_t nccl;
   struct mt_keep keep;
 };
 
@@ -67,7 +68,7 @@ void mt_group_leave(struct mt_frame *frame, int result);
 void mt_create_enter(struct mt_frame *frame, enum mt_creation how, const struct mt_arguments *a);
 void mt_create_leave(struct mt_frame *frame, int result);
 void mt_end_enter(struct mt_frame *frame, enum mt_ending how, const struct mt_arguments *a);
-void mt_call_enter(struct mt_frame *frame, const void *caller, const struct mt_arguments *a);
+void mt_call_enter(struct mt_frame *frame, uintptr_t caller, const struct mt_arguments *a);
 void mt_call_leave(struct mt_frame *frame, int result);
 
 #endif

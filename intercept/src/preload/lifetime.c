@@ -14,7 +14,8 @@ enum { NO_COLOR = -1, CONFIG_BLOCKING_AT = 16 };
 static bool is_nonblocking(const void *config, const struct mt_comm *parent) {
   int forced = mt_parse_count(mt_env("NCCL_COMM_BLOCKING"));
   if (forced == 0 || forced == 1) return !forced;
-  if (!config) return parent && MT_LOAD(parent->nonblocking);
+  if (parent && MT_LOAD(parent->nonblocking)) return true; /* it runs the creation */
+  if (!config) return false;
   int blocking;
   memcpy(&blocking, (const char *)config + CONFIG_BLOCKING_AT, sizeof blocking);
   return blocking == 0;
@@ -105,10 +106,28 @@ static bool plugin_has_unbound_comm(void) {
   return false;
 }
 
+/* The caller's variable may be gone by now, so the kernel reads it for us. */
+static const void *peek(void *const *out) {
+  const void *handle = NULL;
+  struct iovec to = {(void *)&handle, sizeof handle};
+  struct iovec from = {(void *)out, sizeof handle};
+  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) > 0 ? handle : NULL;
+}
+
+/* A variable that is about to be used again holds the handle of its last creation, for now. */
+static void collect_handle(void *const *out) {
+  for (int i = 0; out && i < MT_LOAD(mt_comm_count); i++) {
+    if (mt_comms[i].out != out || mt_comms[i].creator) continue;
+    mt_comms[i].out = NULL;
+    if (*out && !mt_comm_search(*out)) mt_comm_bind(&mt_comms[i], *out);
+  }
+}
+
 uint64_t mt_creation_begin(struct mt_thread *thread, const struct mt_call *call,
                            enum mt_creation how, const struct mt_arguments *arguments) {
   struct mt_comm *parent = mt_comm_recognise(arguments->comm);
   MT_GUARDED(&mt_comms_mutex);
+  collect_handle(arguments->out);
   if (parent && how != MT_SHRINK) parent->children++;
   int count =
       arguments->local_ranks > 1 && arguments->local_ranks <= MT_SEATS ? arguments->local_ranks : 1;
@@ -130,23 +149,27 @@ uint64_t mt_creation_begin(struct mt_thread *thread, const struct mt_call *call,
   return id;
 }
 
-static int ask(_Atomic(mt_function) *cache, const char *name, const void *handle) {
-  int (*query)(const void *, int *) = (int (*)(const void *, int *))mt_real(cache, name);
+static int ask(mt_bindings *known, const char *name, uintptr_t nccl, const void *handle) {
+  const struct mt_binding *binding = mt_real(known, name, nccl);
+  if (!binding) return MT_UNKNOWN;
+  int (*query)(const void *, int *) = (int (*)(const void *, int *))binding->function;
   int answer = MT_UNKNOWN;
-  return query && query(handle, &answer) == MT_SUCCESS ? answer : MT_UNKNOWN;
+  return query(handle, &answer) == MT_SUCCESS ? answer : MT_UNKNOWN;
 }
 
 /* Asks NCCL for what no argument told. The communicator must be usable, or NCCL complains. */
-static void examine(struct mt_thread *thread, struct mt_comm *comm, bool just_created) {
-  static _Atomic(mt_function) count, user_rank,
+static void examine(struct mt_thread *thread, struct mt_comm *comm, uintptr_t nccl,
+                    bool just_created) {
+  static mt_bindings count, user_rank,
       cu_device;  // NOLINT(readability-isolate-declaration)
   const void *handle = MT_LOAD(comm->handle);
   if (atomic_exchange(&comm->examined, true) || !handle) return;
-  bool sized = MT_LOAD(comm->size) > 0;
+  /* The plugin cannot tell apart the seats that split together, so its rank may be another's. */
+  bool sized = MT_LOAD(comm->size) > 0 && MT_LOAD(mt_control->seat_count) <= 1;
   bool placed = MT_LOAD(mt_control->seats[mt_comm_seat(comm)].device);
-  int size = sized ? MT_UNKNOWN : ask(&count, "ncclCommCount", handle);
-  int rank = sized ? MT_UNKNOWN : ask(&user_rank, "ncclCommUserRank", handle);
-  int device = placed ? MT_UNKNOWN : ask(&cu_device, "ncclCommCuDevice", handle);
+  int size = sized ? MT_UNKNOWN : ask(&count, "ncclCommCount", nccl, handle);
+  int rank = sized ? MT_UNKNOWN : ask(&user_rank, "ncclCommUserRank", nccl, handle);
+  int device = placed ? MT_UNKNOWN : ask(&cu_device, "ncclCommCuDevice", nccl, handle);
   MT_GUARDED(&mt_comms_mutex);
   if (size > 0) {
     MT_STORE(comm->size, size);
@@ -169,7 +192,7 @@ static bool settle(struct mt_comm *comm, int result, bool finished) {
   return handle && finished && result == MT_SUCCESS && !MT_LOAD(comm->nonblocking);
 }
 
-void mt_creation_settle(struct mt_thread *thread, int result) {
+void mt_creation_settle(struct mt_thread *thread, uintptr_t nccl, int result) {
   thread->creating = NULL;
   for (int i = 0; i < MT_LOAD(mt_comm_count); i++) {
     bool usable;
@@ -178,7 +201,7 @@ void mt_creation_settle(struct mt_thread *thread, int result) {
       usable =
           mt_comms[i].creator == thread && settle(&mt_comms[i], result, thread->group_depth == 0);
     }
-    if (usable) examine(thread, &mt_comms[i], true);
+    if (usable) examine(thread, &mt_comms[i], nccl, true);
   }
 }
 
@@ -186,14 +209,6 @@ void mt_ending_begin(struct mt_thread *thread, struct mt_comm *comm, enum mt_end
   MT_GUARDED(&mt_comms_mutex);
   mt_comm_record_end(thread, comm, how);
   if (how == MT_DESTROY || how == MT_ABORT) mt_comm_unbind(comm);
-}
-
-/* The caller's variable may be gone by now, so the kernel reads it for us. */
-static const void *peek(void *const *out) {
-  const void *handle = NULL;
-  struct iovec to = {(void *)&handle, sizeof handle};
-  struct iovec from = {(void *)out, sizeof handle};
-  return process_vm_readv(getpid(), &to, 1, &from, 1, 0) > 0 ? handle : NULL;
 }
 
 struct mt_comm *mt_comm_recognise(const void *handle) {
@@ -230,10 +245,10 @@ static struct mt_comm *adopt(struct mt_thread *thread, const void *handle) {
   return comm;
 }
 
-struct mt_comm *mt_comm_first_use(struct mt_thread *thread, const void *handle) {
+struct mt_comm *mt_comm_first_use(struct mt_thread *thread, const void *handle, uintptr_t nccl) {
   if (!handle) return NULL;
   struct mt_comm *comm = mt_comm_recognise(handle);
   if (!comm) comm = adopt(thread, handle);
-  if (comm && !thread->group_creates) examine(thread, comm, false);
+  if (comm && !thread->group_creates) examine(thread, comm, nccl, false);
   return comm;
 }

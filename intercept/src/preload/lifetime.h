@@ -16,7 +16,7 @@ uint64_t mt_creation_begin(struct mt_thread *thread, const struct mt_call *call,
                            enum mt_creation how, const struct mt_arguments *arguments);
 
 /* A creating call, or the group around some, has returned. */
-void mt_creation_settle(struct mt_thread *thread, int result);
+void mt_creation_settle(struct mt_thread *thread, uintptr_t nccl, int result);
 
 /* Records the end of a communicator. Call it before NCCL can reuse the address. */
 void mt_ending_begin(struct mt_thread *thread, struct mt_comm *comm, enum mt_ending how);
@@ -29,6 +29,7 @@ struct mt_comm *mt_comm_recognise(const void *handle);
  * the preload's sight is adopted, unless the plugin may know it: then `stranger` is set on the
  * thread, and the plugin records the operation and learns the handle.
  */
-MT_COLD struct mt_comm *mt_comm_first_use(struct mt_thread *thread, const void *handle);
+MT_COLD struct mt_comm *mt_comm_first_use(struct mt_thread *thread, const void *handle,
+                                          uintptr_t nccl);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -50,9 +51,24 @@ static void *find_in(const char *library, const char *name) {
 }
 
 /* RTLD_NEXT misses an NCCL in a local scope, as under PyTorch; its soname misses a renamed one. */
-static void *search(const char *name) {
+static void *search(const char *name, uintptr_t caller, struct mt_binding *binding) {
   void *symbol = dlsym(RTLD_NEXT, name);
-  if (!symbol || is_ours(symbol)) symbol = find_in("libnccl.so.2", name);
+  if (symbol && !is_ours(symbol)) {
+    binding->length = MT_ALL_CALLERS;
+    return symbol;
+  }
+  struct object calling = {.contains = caller};
+  bool placed = dl_iterate_phdr(describe, &calling);
+  if (placed) {
+    *binding = (struct mt_binding){.start = calling.start, .length = calling.end - calling.start};
+  } else { /* generated code, of which there can be any amount */
+    *binding = (struct mt_binding){.start = caller >> 30 << 30, .length = 1U << 30};
+  }
+  if (placed && calling.name[0]) {
+    symbol = find_in(calling.name, name);
+    if (symbol || find_in(calling.name, "ncclAllReduce")) return symbol; /* never another copy's */
+  }
+  symbol = find_in("libnccl.so.2", name);
   for (int index = 1; !symbol; index++) {
     struct object object = {.skip = index};
     if (!dl_iterate_phdr(describe, &object)) break;
@@ -73,16 +89,26 @@ static void pin(const void *symbol) {
   }
 }
 
-mt_function mt_real_find(const char *name) {
+const struct mt_binding *mt_real_find(mt_bindings *known, const char *name, uintptr_t caller) {
+  for (const struct mt_binding *binding = MT_LOAD(*known); binding; binding = binding->next) {
+    if (caller - binding->start < binding->length) return binding;
+  }
   MT_GUARDED(NULL);
-  void *symbol = search(name);
+  struct mt_binding *binding = calloc(1, sizeof *binding);
+  void *symbol = binding ? search(name, caller, binding) : NULL;
   if (symbol) pin(symbol);
   dlerror();
-  mt_function function;
-  memcpy((void *)&function, (const void *)&symbol, sizeof function);
-  return function;
+  if (!symbol) {
+    free(binding);
+    return NULL;
+  }
+  memcpy((void *)&binding->function, (const void *)&symbol, sizeof symbol);
+  binding->next = MT_LOAD(*known);
+  while (!atomic_compare_exchange_weak(known, &binding->next, binding)) {
+  }
+  return binding;
 }
 
-bool mt_real_is_caller(const void *address) {
-  return (uintptr_t)address < MT_LOAD(nccl_end) && (uintptr_t)address >= MT_LOAD(nccl_start);
+bool mt_real_is_caller(uintptr_t address) {
+  return address < MT_LOAD(nccl_end) && address >= MT_LOAD(nccl_start);
 }

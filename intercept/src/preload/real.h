@@ -1,4 +1,4 @@
-/* Finds NCCL's own functions, in the copy that the job loaded. It never loads one. */
+/* Finds the NCCL function that a call would have reached untraced. It never loads an NCCL. */
 #ifndef MT_PRELOAD_REAL_H
 #define MT_PRELOAD_REAL_H
 
@@ -6,19 +6,28 @@
 
 typedef void (*mt_function)(void);
 
-/* The real function, or NULL. Failure is not remembered: NCCL may be loaded later. */
-MT_COLD mt_function mt_real_find(const char *name);
+/* Modules in local scopes may each bring an NCCL of their own, so it depends on who calls. */
+struct mt_binding {
+  uintptr_t start; /* the callers' addresses */
+  uintptr_t length;
+  mt_function function;
+  const struct mt_binding *next;
+};
+typedef _Atomic(const struct mt_binding *) mt_bindings;
 
-/* As mt_real_find, remembered in `cache`. */
-MT_INLINE mt_function mt_real(_Atomic(mt_function) *cache, const char *name) {
-  mt_function real = MT_LOAD(*cache);
-  if (MT_LIKELY(real)) return real;
-  real = mt_real_find(name);
-  if (real) MT_STORE(*cache, real);
-  return real;
+#define MT_ALL_CALLERS UINTPTR_MAX
+
+/* NULL if there is no such function. That is not remembered: NCCL may be loaded later. */
+MT_APART const struct mt_binding *mt_real_find(mt_bindings *known, const char *name,
+                                               uintptr_t caller);
+
+MT_INLINE const struct mt_binding *mt_real(mt_bindings *known, const char *name, uintptr_t caller) {
+  const struct mt_binding *binding = MT_LOAD(*known);
+  if (MT_LIKELY(binding && caller - binding->start < binding->length)) return binding;
+  return mt_real_find(known, name, caller);
 }
 
 /* Whether this return address is in NCCL's shared library, which calls its own API. */
-bool mt_real_is_caller(const void *address);
+bool mt_real_is_caller(uintptr_t address);
 
 #endif

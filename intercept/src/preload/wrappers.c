@@ -1,6 +1,7 @@
 /*
  * Expands functions.def into the exported wrappers. Each export is one jump through a pointer: to
- * its traced version, or straight to NCCL once tracing is known to be off.
+ * its traced version, or straight to NCCL once tracing is known to be off and all callers
+ * share one NCCL.
  */
 #include "base/log.h"
 #include "core/instance.h"
@@ -66,7 +67,7 @@ const char mt_function_list[] =
   typedef returns##_TYPE name##_type(PARAMETERS(__VA_ARGS__));                            \
   static name##_type name##_traced;                                                       \
   static _Atomic(name##_type *) name##_route = name##_traced;                             \
-  static _Atomic(mt_function) name##_real;                                                \
+  static mt_bindings name##_real;                                                         \
   MT_EXPORT name##_type name;                                                             \
   returns##_TYPE name(PARAMETERS(__VA_ARGS__)) {                                          \
     return atomic_load_explicit(&name##_route, memory_order_relaxed)(NAMES(__VA_ARGS__)); \
@@ -74,11 +75,15 @@ const char mt_function_list[] =
   static returns##_TYPE name##_traced(PARAMETERS(__VA_ARGS__))
 
 #define PREPARE(name, ...)                                                                \
-  name##_type *real = (name##_type *)mt_real(&name##_real, #name);                        \
-  if (MT_UNLIKELY(!mt_this_thread) && real && mt_recorder_state() == MT_OFF) {            \
+  uintptr_t caller = (uintptr_t)__builtin_return_address(0);                              \
+  const struct mt_binding *binding = mt_real(&name##_real, #name, caller);                \
+  name##_type *real = binding ? (name##_type *)binding->function : NULL;                  \
+  if (MT_UNLIKELY(!mt_this_thread) && real && binding->length == MT_ALL_CALLERS &&        \
+      mt_recorder_state() == MT_OFF) {                                                    \
     MT_STORE(name##_route, real);                                                         \
   }                                                                                       \
   struct mt_arguments a = MT_NO_ARGUMENTS;                                                \
+  a.nccl = (uintptr_t)real;                                                               \
   MT_JOINED(MT_NOTE, __VA_ARGS__)
 
 #define FORWARD(name, returns, ...)                                                       \
@@ -120,7 +125,7 @@ const char mt_function_list[] =
 #define CREATE(name, how, ...) FRAMED(name, RESULT, mt_create_enter, how, mt_create_leave, __VA_ARGS__)
 #define END(name, how, ...) FRAMED(name, RESULT, mt_end_enter, how, mt_call_leave, __VA_ARGS__)
 #define QUERY(name, returns, ...) \
-  FRAMED(name, returns, mt_call_enter, __builtin_return_address(0), mt_call_leave, __VA_ARGS__)
+  FRAMED(name, returns, mt_call_enter, caller, mt_call_leave, __VA_ARGS__)
 #define CALL(name, ...) QUERY(name, RESULT, __VA_ARGS__)
 // clang-format on
 

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -15,7 +14,8 @@ enum {
   HIGHEST_CYCLE_AT = 0xb8,
   LOWEST_CYCLE_AT = 0xe0,
   MOD_COUNT_AT = 0x100,
-  CYCLE_SECONDS = 300,
+  CYCLE_MINUTES = 5,
+  CYCLES_A_DAY = 24 * 60 / CYCLE_MINUTES,
   LEAST_OVERLAP = 65536,
 };
 
@@ -88,11 +88,28 @@ void mt_chronicle_close(char *listing) {
   munmap(listing, METADATA_MAPPED);
 }
 
+/* By hand, since gmtime_r takes a lock that a child forked meanwhile would find taken for ever. */
+static void name_segment(char *name, size_t size, uint32_t cycle) {
+  static const unsigned month_days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+  unsigned minute = cycle % CYCLES_A_DAY * CYCLE_MINUTES;
+  unsigned day = cycle / CYCLES_A_DAY;
+  unsigned year = 1970;
+  unsigned month = 0;
+  for (;;) {
+    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    unsigned length = month_days[month] + (month == 1 && leap);
+    if (day < length) break;
+    day -= length;
+    month = (month + 1) % 12;
+    year += month == 0;
+  }
+  snprintf(name, size, "%04u%02u%02u-%02u%02uV.cq4", year, month + 1, day + 1, minute / 60,
+           minute % 60);
+}
+
 char *mt_chronicle_add_segment(const char *directory, char *listing, uint32_t cycle, size_t size) {
-  time_t when = (time_t)cycle * CYCLE_SECONDS;
-  struct tm utc;
-  char name[32];
-  strftime(name, sizeof name, "%Y%m%d-%H%MV.cq4", gmtime_r(&when, &utc));
+  char name[64];
+  name_segment(name, sizeof name, cycle);
   /* Java maps a quarter more than the block, and would grow a shorter file. */
   size_t overlap = size / 4 < LEAST_OVERLAP ? LEAST_OVERLAP : size / 4;
   char *segment = publish(directory, name, size + overlap, size, segment_header, MT_SEGMENT_HEADER);

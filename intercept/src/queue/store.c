@@ -19,6 +19,7 @@ enum {
   SMALLEST_SEGMENT = 64 << 10,
   LARGEST_SEGMENT = 4 << 20,
   MOST_SPARES = 12,
+  QUIET_RECORDS = 256,
   MAPPED = 32, /* segments of one lane at a time */
   LEFT_FREE = 256 << 20,
   QUICK_ROLL_NANOS = 50 * MT_MILLISECOND,
@@ -246,6 +247,10 @@ static bool tend_lane(int lane) {
   uint32_t first = MT_LOAD(mt_control->lanes[lane].first);
   uint32_t taken = MT_LOAD(supply->taken);
   uint32_t ready = MT_LOAD(supply->prepared) - (taken > first ? taken : first);
+  /* A thread that has written little gets no spare, which it might pin for good. */
+  const _Atomic uint64_t *written = mt_control->lanes[lane].written;
+  bool quiet = taken == 1 && MT_LOAD(written[0]) + MT_LOAD(written[1]) < QUIET_RECORDS;
+  if (quiet && !MT_LOAD(supply->starved)) return false;
   if (ready == 0) return prepare(lane, mt_control->ring_segments);
   return ready < MT_LOAD(supply->spares) && prepare(lane, mt_control->ring_segments / 2);
 }

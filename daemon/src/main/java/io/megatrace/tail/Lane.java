@@ -124,10 +124,9 @@ final class Lane {
     if (buffered != before) {
       heldSince = System.nanoTime();
     }
-    if (gap == null
-        && writerAlive
-        && !batch.isEmpty()
-        && System.nanoTime() - heldSince < holdNanos) {
+    boolean moreMayCome =
+        writerAlive && !batch.isEmpty() && System.nanoTime() - heldSince < holdNanos;
+    if (gap == null && (batch.isFull() || moreMayCome)) {
       batch.releaseSettled();
     } else {
       batch.releaseAll();

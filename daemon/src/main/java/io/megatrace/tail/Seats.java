@@ -11,10 +11,14 @@ import java.util.Optional;
 
 /** A process's ranks: gives each its number, and routes events to them. */
 final class Seats {
+  /** A change takes nanoseconds, so one that lasts this many polls has lost its end. */
+  private static final int PATIENCE = 100;
+
   private final Manifest manifest;
   private final List<RankInfo> announced = new ArrayList<>();
   private EventQueue.Sink sink;
   private int generation;
+  private int unsteadyPolls;
   private long newest;
 
   Seats(Manifest manifest) {
@@ -43,10 +47,13 @@ final class Seats {
     if (announced() && generation == control.generation()) {
       return true;
     }
-    Optional<ControlLayout.Identity> identity = control.identity(!writerAlive);
+    Optional<ControlLayout.Identity> identity =
+        control.identity(!writerAlive || unsteadyPolls > PATIENCE);
     if (identity.isEmpty()) {
+      unsteadyPolls++;
       return false;
     }
+    unsteadyPolls = 0;
     generation = identity.get().generation();
     for (int seat = 0; seat < identity.get().seats().size(); seat++) {
       RankInfo info = describe(control, identity.get(), seat);

@@ -2,8 +2,12 @@ package io.megatrace.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.megatrace.event.CommBegin;
 import io.megatrace.event.CommReady;
+import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
+import io.megatrace.event.SpanStart;
+import io.megatrace.event.SpanType;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -13,6 +17,9 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** Communicators' ids, and the numbers of ranks. */
 class CommunicatorsIT extends JobFixture {
+  private static final String CREATIONS =
+      Job.ROOT.resolve("intercept/target/test/creations").toString();
+
   @ParameterizedTest
   @CsvSource({"PRELOAD, 5", "BOTH, 2", "BOTH, 4", "BOTH, 6"})
   void membersAgreeThroughSplitAndShrink(Job.Door door, String version) throws Exception {
@@ -73,6 +80,32 @@ class CommunicatorsIT extends JobFixture {
         """);
     assertThat(logged(0, "Data")).isEqualTo(numbers(1, 4));
     assertThat(logged(0, "groupHash")).doesNotHaveDuplicates().isEqualTo(logged(1, "groupHash"));
+  }
+
+  @Test
+  void splitsMayShareOneVariable() throws Exception {
+    job.traced(CREATIONS, "reused-variable").succeed();
+    job.drain();
+    List<CommBegin> made = job.events(0, CommBegin.class);
+    assertThat(logged(0, "Data", "groupHash"))
+        .containsExactly("101 " + made.get(2).comm(), "100 " + made.get(1).comm());
+  }
+
+  @Test
+  void seatsThatSplitTogetherKeepTheirOwnRanksAndSpans() throws Exception {
+    job.traced(CREATIONS, "reversed-seats").succeed();
+    job.drain();
+    for (int rank = 0; rank < 4; rank++) {
+      assertThat(logged(rank, "Data")).containsExactly("" + (100 + rank));
+      assertThat(job.events(rank, CommReady.class))
+          .last()
+          .extracting(CommReady::rank)
+          .isEqualTo(3 - rank);
+      assertThat(job.events(rank, SpanStart.class))
+          .filteredOn(span -> span.type() == SpanType.COLL)
+          .extracting(SpanStart::operation)
+          .containsExactly(job.events(rank, Operation.class).get(0).id());
+    }
   }
 
   @Test

@@ -98,6 +98,13 @@ class DoorsIT extends JobFixture {
   }
 
   @Test
+  void aCaptureIsNoLineWhereverTheReadersBatchEnds() throws Exception {
+    job.env("NCCL_SIM_GPU", "off");
+    complete(2, "allreduce 1; capture { burst 3000 }");
+    assertThat(logged(0, "Data")).containsExactly("1");
+  }
+
+  @Test
   void aReplayedAllToAllIsOneLine() throws Exception {
     complete(
         3,
@@ -135,7 +142,7 @@ class DoorsIT extends JobFixture {
   void aPluginNamedInNcclConfIsKept() throws Exception {
     Path file =
         Files.writeString(job.directory().resolve("nccl.conf"), "NCCL_PROFILER_PLUGIN=other\n");
-    assertThat(job.env("NCCL_CONF_FILE", file.toString()).traced("env").succeed().out())
+    assertThat(job.traced("sh", "-c", "NCCL_CONF_FILE=\"$0\" env", file.toString()).succeed().out())
         .doesNotContain("NCCL_PROFILER_PLUGIN");
   }
 

@@ -36,8 +36,8 @@ class FootprintIT extends JobFixture {
     Job.Started started =
         job.sim(
             1,
-            "allreduce 1; loop 3 { fork { exit 3 } }; allreduce 2; fork wait=0 { await released };"
-                + " kill");
+            "allreduce 1; loop 3 { fork { group { }; exit 3 } }; allreduce 2; fork wait=0 { await"
+                + " released }; kill");
     assertThat(started.status()).isNotZero();
     assertThat(job.queues()).hasSize(1);
     try {

@@ -162,6 +162,25 @@ class PreloadIT extends JobFixture {
         .doesNotContain("ncclMemAlloc", "ncclGetVersion", " pnccl", " mt_");
   }
 
+  @ParameterizedTest
+  @CsvSource({"1", "0"})
+  void eachModuleStillReachesItsOwnNccl(String enabled) throws Exception {
+    String build =
+        """
+        for n in 1 2; do
+          gcc -shared -fPIC -DRESULT=$n "$0" -o libnccl.so.$n &&
+            gcc -shared -fPIC -DMODULE "$0" "$PWD/libnccl.so.$n" -o module$n.so || exit
+        done
+        gcc "$0" -ldl -o program\
+        """;
+    job.untraced("sh", "-c", build, Job.ROOT.resolve("intercept/test/two_nccls.c").toString())
+        .succeed();
+    job.env("NCCL_MEGATRACE_ENABLE", enabled);
+    assertThat(
+            job.traced("./program", "./module1.so", "./module2.so", "./module1.so").succeed().out())
+        .isEqualTo("101\n102\n101\n");
+  }
+
   @Test
   void needsOnlyLibc() throws Exception {
     String dynamic =

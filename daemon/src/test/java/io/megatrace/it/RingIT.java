@@ -61,7 +61,7 @@ class RingIT extends JobFixture {
 
   @Test
   void aBurstOfAHundredThousandFitsWithNoDaemon() throws Exception {
-    complete(2, "burst 100000");
+    complete(2, "threads 2 { group { }; sleep 200ms }; sleep 300ms; burst 100000");
     assertThat(logged(0, "Data")).isEqualTo(numbers(1, 100_000));
     assertThat(job.events(0, Loss.class)).isEmpty();
   }
