@@ -22,7 +22,11 @@ def measure(tree: Path, setting: str, steps: int) -> tuple[float, float]:
         ) as run:
             before = resource.getrusage(resource.RUSAGE_CHILDREN)
             run.start(
-                "workloads.py", "timed-step", MEGATRACE_DETAIL=setting, WORKLOAD_STEPS=str(steps)
+                "workloads.py",
+                "timed-step",
+                MEGATRACE_DETAIL=setting,
+                NCCL_MEGATRACE_SENSTIME="500",
+                WORKLOAD_STEPS=str(steps),
             )
             run.finish()
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -49,6 +53,7 @@ def main() -> None:
     for _ in range(options.rounds):
         for setting in random.sample(SETTINGS, len(SETTINGS)):
             results[setting].append(measure(options.tree.resolve(), setting, options.steps))
+            print(setting, *results[setting][-1], flush=True)
     print(
         f"Means of {options.rounds} runs with 95% intervals: step in ms, over the round's untraced step, CPU s"
     )
