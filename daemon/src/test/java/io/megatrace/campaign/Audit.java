@@ -7,11 +7,15 @@ import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
+import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
 import io.megatrace.format.file.AtomicFiles;
 import io.megatrace.format.logdir.RunDirectory;
 import io.megatrace.format.logdir.RunLayout;
 import io.megatrace.format.ranklog.RankLogWriter;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
+import io.megatrace.state.StateCodec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -104,7 +108,14 @@ final class Audit {
     List<Line> history = new ArrayList<>();
     List<RankEnd.How> ends = new ArrayList<>();
     List<String> problems = new ArrayList<>();
+    long lostBefore = account.lost;
     stream.replay(event -> take(event, account, history, ends), problems::add);
+    // The count of an old loss is trimmed with the history around it, but the state keeps it.
+    long lost = lostBefore + state(run, stream.info()).lostOperations();
+    if (account.removed == 0) {
+      assertThat(account.lost).as("losses in the history, against the state's").isEqualTo(lost);
+    }
+    account.lost = lost;
     assertThat(problems).isEmpty();
     assertThat(ends).as("ends of the process").hasSize(1);
     if (!round.excused(Excuse.EXEC) && !round.excused(Excuse.DEATH)) {
@@ -114,6 +125,17 @@ final class Audit {
     List<Line> log = lines(RunLayout.log(run, stream.info().rank()));
     compare(log, history);
     account.unlisted += Math.max(0, history.size() - log.size());
+  }
+
+  private static RankState state(Path run, RankInfo rank) throws IOException {
+    for (Path file : RunLayout.stateFiles(run)) {
+      for (NodeState.Rank saved : StateCodec.decode(Files.readAllBytes(file)).ranks()) {
+        if (saved.state().info().process() == rank.process()) {
+          return saved.state();
+        }
+      }
+    }
+    throw new AssertionError("no state of " + rank);
   }
 
   private void take(Event event, Account account, List<Line> history, List<RankEnd.How> ends) {

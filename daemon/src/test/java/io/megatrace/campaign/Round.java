@@ -72,7 +72,8 @@ final class Round {
     variables.put("NCCL_MEGATRACE_SENSTIME", pick("10", "40", "200", "1000"));
     variables.put("MEGATRACE_LOG_LAYOUT", pick("plain", "prefixed"));
     variables.put("MEGATRACE_DETAIL", pick("calls", "calls", "gpu"));
-    if (random.nextInt(3) == 0) {
+    boolean preloadAlone = random.nextInt(3) == 0;
+    if (preloadAlone) {
       variables.put("NCCL_PROFILER_PLUGIN", "none");
     }
     if (random.nextBoolean()) {
@@ -80,7 +81,8 @@ final class Round {
       excuses.add(Excuse.LOSS);
     }
     if (random.nextInt(3) == 0) {
-      variables.put("MEGATRACE_LOG_LIMIT", pick("64K", "256K", "1M"));
+      // The smallest limit with the plugin's events costs a checkpoint every few calls.
+      variables.put("MEGATRACE_LOG_LIMIT", preloadAlone ? pick("64K", "256K") : pick("256K", "1M"));
       excuses.add(Excuse.REMOVAL);
     }
   }
