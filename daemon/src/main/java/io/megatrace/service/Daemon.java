@@ -77,7 +77,8 @@ public final class Daemon {
   }
 
   private boolean keepsServing(Optional<Duration> idleExit) throws InterruptedException {
-    // A new daemon goes on from the checkpoints of a worker that has crashed.
+    // A new daemon goes on from the checkpoints of a worker that has crashed. That is also the only
+    // cure for a class that failed to load for want of a descriptor: the JVM never tries it again.
     if (workers.values().stream().anyMatch(WorkerThread::crashed)) {
       return false;
     }
@@ -92,7 +93,7 @@ public final class Daemon {
     return true;
   }
 
-  /** Returns false if another daemon has taken the directory over. */
+  /** Returns false if another daemon has taken the directory over, or must. */
   private boolean discover() {
     try {
       if (!queues.hold()) {
@@ -115,6 +116,10 @@ public final class Daemon {
       complain(failure);
     } catch (IOException failure) {
       complain(failure);
+    } catch (LinkageError lasting) {
+      LOG.error("Reading the queues has stopped", lasting);
+      complete = false;
+      return false;
     }
     return true;
   }

@@ -77,7 +77,7 @@ final class Feed {
         failures = 0;
       }
       return read;
-    } catch (IOException | RuntimeException | InternalError | LinkageError failure) {
+    } catch (IOException | RuntimeException | InternalError failure) {
       failed(failure);
       return 0;
     }
@@ -95,7 +95,7 @@ final class Feed {
         drain.flush();
         failures = 0;
       }
-    } catch (IOException | RuntimeException | InternalError | LinkageError failure) {
+    } catch (IOException | RuntimeException | InternalError failure) {
       failed(failure);
     }
   }
@@ -246,9 +246,6 @@ final class Feed {
       abandon(cause.getMessage());
     } else if (cause instanceof IOException disk) {
       retryLater(disk);
-    } else if (cause instanceof LinkageError) {
-      // With no descriptor left, even a class cannot be loaded. That is no fault of the queue.
-      retryLater(new IOException(cause.toString(), cause));
     } else {
       LOG.debug("Reading {} failed", path, cause);
       abandon(cause.toString());

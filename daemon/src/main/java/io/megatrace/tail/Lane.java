@@ -268,9 +268,16 @@ final class Lane {
     buffered++;
   }
 
-  /** Whether the daemon lacked descriptors or memory. Java tells only in the message. */
+  /**
+   * Whether the daemon lacked descriptors or memory. Java tells only in the message.
+   *
+   * @throws LinkageError if that is behind it, which neither passes nor is the queue's fault
+   */
   private static boolean isShortage(Throwable failure) {
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      if (cause instanceof LinkageError lasting) {
+        throw lasting;
+      }
       if (SHORTAGE.matcher(String.valueOf(cause.getMessage())).find()) {
         return true;
       }

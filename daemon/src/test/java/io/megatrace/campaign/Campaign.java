@@ -12,6 +12,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -56,6 +57,7 @@ public final class Campaign implements Callable<Integer> {
     }
     List<Kind> deck = deck();
     ExecutorService pool = Executors.newFixedThreadPool(parallel);
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> cut(pool)));
     List<Future<?>> played = new ArrayList<>();
     for (int left = rounds; left > 0; left -= together) {
       long own = seed + played.size();
@@ -80,6 +82,16 @@ public final class Campaign implements Callable<Integer> {
     Path directory = Files.createTempDirectory("megatrace-campaign-");
     Endurance.manyCalls(directory, 100_000_000);
     delete(directory);
+  }
+
+  /** An interrupted stage ends its processes. */
+  private static void cut(ExecutorService pool) {
+    pool.shutdownNow();
+    try {
+      pool.awaitTermination(1, TimeUnit.MINUTES);
+    } catch (InterruptedException again) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   private static void delete(Path directory) throws IOException, InterruptedException {

@@ -9,13 +9,16 @@ import java.util.List;
 /** A stage that has been played and audited. */
 record Outcome(Score score, List<String> failures) {
   /** If the stage itself goes wrong, all of its rounds have failed. */
-  static Outcome of(Kind kind, long seed, int rounds, Path directory) throws IOException {
+  static Outcome of(Kind kind, long seed, int rounds, Path directory)
+      throws IOException, InterruptedException {
     Instant started = Instant.now();
     Score score = Score.NONE;
     List<String> failures = new ArrayList<>();
     try (Stage stage = new Stage(directory, seed, rounds)) {
       try {
         kind.play.on(stage);
+      } catch (InterruptedException cut) {
+        throw cut;
       } catch (Exception | AssertionError failure) {
         return new Outcome(new Score(rounds, 0, 0, 0, 0, rounds), List.of(failure.toString()));
       }

@@ -27,6 +27,10 @@ final class Stage implements AutoCloseable {
   final List<Long> clockOffsets = new ArrayList<>(List.of(0L));
 
   Job.Started daemon;
+
+  /** Whether a daemon that gives up with status 2 is replaced, as a job or systemd would do. */
+  boolean supervised;
+
   private Optional<Disk> disk = Optional.empty();
   private String shim = "";
   private int phase = -1;
@@ -147,9 +151,11 @@ final class Stage implements AutoCloseable {
   void finish() throws Exception {
     finishJobs();
     awaitDrained();
-    assertThat(daemon.process().isAlive()).as(daemon::err).isTrue();
-    daemon.process().destroy();
-    daemon.succeed();
+    if (!supervised) {
+      assertThat(daemon.process().isAlive()).as(daemon::err).isTrue();
+      daemon.process().destroy();
+      daemon.succeed();
+    }
   }
 
   void awaitDrained() throws Exception {
@@ -178,6 +184,11 @@ final class Stage implements AutoCloseable {
     long deadline = System.nanoTime() + PATIENCE.toNanos();
     while (!condition.call()) {
       assertThat(System.nanoTime() - deadline).as("waiting for " + what).isNegative();
+      if (supervised && !daemon.process().isAlive()) {
+        assertThat(daemon.status()).as(daemon::err).isEqualTo(2);
+        assertThat(daemon.err()).contains("has stopped");
+        startDaemon();
+      }
       Thread.sleep(15);
     }
   }

@@ -95,6 +95,7 @@ final class Surroundings {
 
   /** The limit moves about what the daemon has open, so that a different open fails each time. */
   static void daemonLacksDescriptors(Stage stage) throws Exception {
+    stage.supervised = true;
     stage.begin();
     List<ProcessHandle> daemon = List.of(stage.daemon.process().toHandle());
     int open = descriptors(daemon.get(0));
@@ -114,6 +115,7 @@ final class Surroundings {
 
   /** The first job finds it so, when most of its classes and libraries are not loaded yet. */
   static void daemonStartsShortOfDescriptors(Stage stage) throws Exception {
+    stage.supervised = true;
     stage.job.env("MEGATRACE_LOG_LEVEL", "INFO");
     stage.startDaemon();
     stage.await("the daemon", () -> stage.daemon.err().contains("Serving"));
@@ -225,7 +227,8 @@ final class Surroundings {
   private static void limitDescriptors(Stage stage, List<ProcessHandle> processes, int limit)
       throws Exception {
     for (ProcessHandle process : processes) {
-      stage.run("prlimit", "--pid", Long.toString(process.pid()), "--nofile=" + limit + ":");
+      String command = "prlimit --pid $0 --nofile=" + limit + ": || ! test -e /proc/$0";
+      stage.run("sh", "-c", command, Long.toString(process.pid()));
     }
   }
 }
