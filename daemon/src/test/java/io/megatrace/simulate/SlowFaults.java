@@ -126,8 +126,9 @@ final class SlowFaults {
 
   /**
    * Kernel times only say which transfers are slow, so they single a host out only if every other
-   * host moves the same data without it.
-   */
+   * host moves the same data without it. A pipeline does not count: NCCL gives no time for a
+ * receive beside a send.
+ */
   private boolean setApart(int host, int hosts) {
     boolean[] cleared = new boolean[hosts];
     for (int rank = 0; rank < job.ranks(); rank++) {
@@ -135,14 +136,7 @@ final class SlowFaults {
       boolean apart =
           data.hosts() > 1 && IntStream.of(data.members()).noneMatch(r -> job.host(r) == host);
       cleared[job.host(rank)] |= apart;
-      int next = rank + job.data * job.tensor;
-      if (next < job.ranks()
-          && job.host(rank) != job.host(next)
-          && job.host(rank) != host
-          && job.host(next) != host) {
-        cleared[job.host(rank)] = true;
-        cleared[job.host(next)] = true;
-      }
+      
     }
     return hosts > 2
         && IntStream.range(0, hosts).allMatch(other -> other == host || cleared[other]);

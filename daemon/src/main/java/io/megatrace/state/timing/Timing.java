@@ -141,8 +141,7 @@ public final class Timing {
       return;
     }
     Lane lane = lanes.find(op);
-    if (kernel.state() == Kernel.State.FINISHED
-        && kernel.startTime() != 0
+    if (kernel.timed() && kernel.startTime() != 0
         && kernel.endTime() >= kernel.startTime()) {
       kernels.add(lane, op, kernel);
     } else if (lane != null && runsKernel(op)) {
