@@ -18,7 +18,7 @@ public final class AccuracyBench {
   public static void main(String[] args) {
     int faulty = args.length > 0 ? Integer.parseInt(args[0]) : 200;
     int healthy = args.length > 1 ? Integer.parseInt(args[1]) : 1000;
-    long first = args.length > 2 ? Long.parseLong(args[2]) : 1_000_000;
+    long first = args.length > 2 ? Long.parseLong(args[2]) : 3_000_000;
     Accuracy accuracy = new Accuracy(args.length > 3 && args[3].equals("replayed"));
     List<String> chosen = Arrays.stream(args).skip(4).toList();
     for (Kind kind : Kind.values()) {

@@ -127,8 +127,8 @@ final class SlowFaults {
   /**
    * Kernel times only say which transfers are slow, so they single a host out only if every other
    * host moves the same data without it. A pipeline does not count: NCCL gives no time for a
- * receive beside a send.
- */
+   * receive beside a send.
+   */
   private boolean setApart(int host, int hosts) {
     boolean[] cleared = new boolean[hosts];
     for (int rank = 0; rank < job.ranks(); rank++) {
@@ -136,7 +136,6 @@ final class SlowFaults {
       boolean apart =
           data.hosts() > 1 && IntStream.of(data.members()).noneMatch(r -> job.host(r) == host);
       cleared[job.host(rank)] |= apart;
-      
     }
     return hosts > 2
         && IntStream.range(0, hosts).allMatch(other -> other == host || cleared[other]);

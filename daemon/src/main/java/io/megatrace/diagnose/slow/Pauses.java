@@ -179,14 +179,15 @@ final class Pauses {
   }
 
   /**
-   * Whether the rank often works this long, or all ranks stopped here, as for a checkpoint, and this
-   * one only a little longer.
+   * Whether the rank often works this long, or all ranks stopped here, as for a checkpoint, and
+   * this one only a little longer.
    */
   private static boolean ordinary(Pause pause, List<Long> work) {
     long common = pause.nanos() - pause.delay().nanos();
     long usual = work.stream().sorted(Comparator.reverseOrder()).skip(MOST).findFirst().orElse(0L);
-    long alike = work.stream().filter(nanos -> 10 * Math.abs(nanos - pause.nanos()) < pause.nanos()).count();
- return alike > MOST || common > pause.delay().nanos() && 2 * common > 3 * usual;
+    long alike =
+        work.stream().filter(nanos -> 10 * Math.abs(nanos - pause.nanos()) < pause.nanos()).count();
+    return alike > MOST || common > pause.delay().nanos() && 2 * common > 3 * usual;
   }
 
   /** For how long before {@code to} another rank had been blocked on a call of this member's. */
@@ -239,7 +240,8 @@ final class Pauses {
 
   /** Whether the rank that everyone was really waiting for may have lost or forgotten it. */
   private boolean hidden(Member member, long time, long held) {
-    if (time - held <= member.completeFrom && 4 * held <= 5 * Math.max(forgottenGap, Timing.LONG_GAP)) {
+    if (time - held <= member.completeFrom
+        && 4 * held <= 5 * Math.max(forgottenGap, Timing.LONG_GAP)) {
       return true;
     }
     return holes.stream().anyMatch(hole -> hole[0] < time && hole[1] > time - SECOND);

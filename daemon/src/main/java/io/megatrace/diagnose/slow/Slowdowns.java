@@ -126,7 +126,8 @@ public final class Slowdowns {
             .toList();
     List<Delay> rotating = turns.rotating(Stragglers.members(onHost));
     if (rotating.isEmpty()) {
-      rotating = turns.among(pauses.values().stream().flatMap(List::stream).map(Pause::delay).toList());
+      rotating =
+          turns.among(pauses.values().stream().flatMap(List::stream).map(Pause::delay).toList());
     }
     List<Episode> suspects = withKernels(onHost, !rotating.isEmpty());
     suspects.removeIf(episode -> 2 * paused(episode, pauses) > episode.nanos());

@@ -102,16 +102,22 @@ final class Turns {
     Map<Member, Integer> counts = new HashMap<>();
     turns.forEach(delay -> counts.merge(delay.member(), 1, Integer::sum));
     int most = counts.values().stream().max(Integer::compare).orElse(0);
-    boolean rotates = turns.size() >= FEWEST_TURNS && stepsWith(turns) > Episode.FEWEST_STEPS && (counts.size() >= Math.min(FEWEST_RANKS, ranks) || turns.size() >= 2 * FEWEST_TURNS)
+    boolean rotates =
+        turns.size() >= FEWEST_TURNS
+            && stepsWith(turns) > Episode.FEWEST_STEPS
+            && (counts.size() >= Math.min(FEWEST_RANKS, ranks) || turns.size() >= 2 * FEWEST_TURNS)
             && 4 * most < 3 * turns.size();
     return rotates ? turns : List.of();
   }
 
   /** The same among pauses, which are remembered for longer than the calls between them. */
   List<Delay> among(List<Delay> pauses) {
-    List<Delay> turns = stalls(pauses.stream().sorted(Comparator.comparingLong(Delay::time)).toList());
+    List<Delay> turns =
+        stalls(pauses.stream().sorted(Comparator.comparingLong(Delay::time)).toList());
     long ranksInTurn = turns.stream().map(Delay::member).distinct().count();
-    return ranksInTurn > FEWEST_RANKS && stepsWith(turns) > Episode.FEWEST_STEPS ? turns : List.of();
+    return ranksInTurn > FEWEST_RANKS && stepsWith(turns) > Episode.FEWEST_STEPS
+        ? turns
+        : List.of();
   }
 
   /** A checkpoint makes many ranks late, one after another, but all in one step. */

@@ -141,8 +141,7 @@ public final class Timing {
       return;
     }
     Lane lane = lanes.find(op);
-    if (kernel.timed() && kernel.startTime() != 0
-        && kernel.endTime() >= kernel.startTime()) {
+    if (kernel.timed() && kernel.startTime() != 0 && kernel.endTime() >= kernel.startTime()) {
       kernels.add(lane, op, kernel);
     } else if (lane != null && runsKernel(op)) {
       kernels.unseen();
