@@ -66,11 +66,23 @@ final class WireSpeeds {
     List<SlowLink> found = new ArrayList<>();
     slowest.forEach(
         (node, sent) -> {
-          if (sent.bytesASecond() * SlowLink.SLOWER <= usual) {
+          if (sent.bytesASecond() * SlowLink.SLOWER <= usual && slowThroughout(sent, usual)) {
             found.add(link(run, sent, usual));
           }
         });
     return found;
+  }
+
+  /** A proxy that loses its core for a moment spoils the mean too, but not most of the steps. */
+  private static boolean slowThroughout(Sent recent, long usual) {
+    Samples samples = recent.member().timing.wire().samples();
+    int stretches = 0;
+    int slow = 0;
+    for (int row = samples.size() - 1; row > 0 && Sent.since(recent.member(), row).from() > recent.from(); row--) {
+      stretches++;
+      slow += slow(samples, row, usual) ? 1 : 0;
+    }
+    return 4 * slow >= 3 * stretches;
   }
 
   private static SlowLink link(Run run, Sent recent, long usual) {
