@@ -78,7 +78,9 @@ final class WireSpeeds {
     Samples samples = recent.member().timing.wire().samples();
     int stretches = 0;
     int slow = 0;
-    for (int row = samples.size() - 1; row > 0 && Sent.since(recent.member(), row).from() > recent.from(); row--) {
+    for (int row = samples.size() - 1;
+        row > 0 && Sent.since(recent.member(), row).from() > recent.from();
+        row--) {
       stretches++;
       slow += slow(samples, row, usual) ? 1 : 0;
     }

@@ -1,0 +1,173 @@
+package io.megatrace.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.fail;
+import static org.assertj.core.api.Assertions.tuple;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.megatrace.event.Event;
+import io.megatrace.event.Loss;
+import io.megatrace.event.OpKind;
+import io.megatrace.event.Operation;
+import io.megatrace.event.RankEnd;
+import io.megatrace.event.Recording;
+import io.megatrace.source.Sources;
+import io.megatrace.tail.EventQueue;
+import io.megatrace.tail.QueueDirectory;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+import java.util.zip.ZipEntry;
+import java.util.zip.ZipInputStream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Real jobs with planted faults, and the stored formats that every release must go on reading. */
+class RecordingsTest {
+  @TempDir static Path root;
+
+  @BeforeAll
+  static void unpack() throws IOException {
+    unpack("h200-format-1.zip", root.resolve("logs"));
+    unpack("queue-format-1.zip", root.resolve("queues"));
+  }
+
+  private static void unpack(String name, Path into) throws IOException {
+    try (ZipInputStream zip =
+        new ZipInputStream(RecordingsTest.class.getResourceAsStream("/recordings/" + name))) {
+      for (ZipEntry entry = zip.getNextEntry(); entry != null; entry = zip.getNextEntry()) {
+        Path file = into.resolve(entry.getName());
+        Files.createDirectories(
+            file.getParent(),
+            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+        Files.copy(zip, file);
+      }
+    }
+  }
+
+  private static String findings(String recording) throws IOException {
+    StringWriter out = new StringWriter();
+    Megatrace.commandLine()
+        .setOut(new PrintWriter(out))
+        .execute(
+            "diagnose",
+            "--json",
+            "--stall-after",
+            "4s",
+            root.resolve("logs").resolve(recording).toString());
+    List<String> found = new ArrayList<>();
+    for (JsonNode finding : new ObjectMapper().readTree(out.toString()).get("findings")) {
+      found.add(finding.get("kind").asText() + " " + finding.get("culprits"));
+    }
+    return String.join("; ", found);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          killed         | dead-rank [2]    | dead-rank [2]
+          missing-call   | missing-call [2] | missing-call [2]
+          graph-stall    | missing-call [3] | missing-call [3]
+          gpu-stall      | gpu-stall [1]    | ''
+          count-mismatch | mismatch [3]     | mismatch [3]
+          dtype-mismatch | mismatch [2]     | mismatch [2]
+          op-mismatch    | mismatch [0]     | mismatch [0]
+          cross-order    | deadlock [0,1]   | ''
+          p2p-deadlock   | deadlock [0,1]   | ''
+          early-exit     | early-exit [2]   | early-exit [2]
+          failed-call    | failed-call [2]  | failed-call [2]
+          init-stall     | init-stall [1]   | init-stall [1]
+          host-straggler | straggler [1]    | straggler [1]
+          one-pause      | pause [2]        | pause [2]
+          pipeline       | ''               | ''
+          """)
+  void aPlantedFaultIsNamedAtBothDetails(String fault, String atGpu, String atCalls)
+      throws IOException {
+    assertThat(findings(fault + "-gpu")).isEqualTo(atGpu);
+    assertThat(findings(fault + "-calls")).isEqualTo(atCalls);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "annotated, missing-call [2]",
+    "torchrun-killed, dead-rank [2]",
+    "rotating-pause-gpu, rotating-pause []",
+    "ddp-preload, ''",
+    "ddp-plugin, ''",
+    "fsdp, ''",
+    "ctypes, ''",
+    "graph-preload, ''",
+    "graph-plugin, ''",
+    "gpu-time, ''",
+    "all-to-all, ''"
+  })
+  void theOtherJobsGetTheirVerdicts(String recording, String expected) throws IOException {
+    assertThat(findings(recording)).isEqualTo(expected);
+  }
+
+  @Test
+  void everyStateAndHistoryOpensWhole() throws IOException {
+    try (Stream<Path> directories = Files.list(root.resolve("logs"))) {
+      for (Path logs : directories.toList()) {
+        assertThat(Sources.states(logs).notes()).as("%s", logs).isEmpty();
+        for (Recording.Stream stream : Sources.recording(logs).streams()) {
+          List<Event> events = new ArrayList<>();
+          stream.replay(events::add, problem -> fail(problem));
+          assertThat(events).last().isInstanceOf(RankEnd.class);
+          assertThat(events)
+              .filteredOn(event -> event instanceof Operation operation && !operation.captured())
+              .hasSameSizeAs(
+                  Files.readAllLines(
+                      logs.resolve("runs")
+                          .resolve(Sources.recording(logs).name())
+                          .resolve("rank_" + stream.info().rank() + ".log")));
+        }
+      }
+    }
+  }
+
+  @Test
+  void aQueueOfFormatOneOpensWhole() throws IOException {
+    List<Event> events = new ArrayList<>();
+    try (QueueDirectory directory = QueueDirectory.acquire(root.resolve("queues")).orElseThrow();
+        EventQueue queue = directory.open(directory.list().get(0))) {
+      while (!queue.finished()) {
+        queue.poll(1000, (seat, event) -> events.add(event));
+      }
+    }
+    List<Operation> lines =
+        events.stream()
+            .filter(Operation.class::isInstance)
+            .map(Operation.class::cast)
+            .filter(operation -> !operation.captured())
+            .toList();
+    assertThat(lines)
+        .extracting(Operation::kind, Operation::count)
+        .startsWith(
+            tuple(OpKind.ALL_GATHER, 10L),
+            tuple(OpKind.SEND, 11L),
+            tuple(OpKind.RECV, 11L),
+            tuple(OpKind.ALL_REDUCE, 12L),
+            tuple(OpKind.ALL_REDUCE, 12L),
+            tuple(OpKind.ALL_REDUCE, 1000L))
+        .endsWith(tuple(OpKind.ALL_REDUCE, 3999L));
+    long lost =
+        events.stream()
+            .mapToLong(event -> event instanceof Loss loss ? loss.operations() : 0)
+            .sum();
+    assertThat(lost).isPositive().isEqualTo(3005 - lines.size());
+    assertThat(((RankEnd) events.get(events.size() - 1)).status()).isEqualTo(3);
+  }
+}
