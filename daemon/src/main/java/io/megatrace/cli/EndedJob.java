@@ -1,6 +1,7 @@
 package io.megatrace.cli;
 
 import io.megatrace.format.logdir.RunDirectory;
+import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.Sources;
 import io.megatrace.source.States;
 import io.megatrace.state.NodeState;
@@ -47,7 +48,8 @@ final class EndedJob {
     } else if (running(states.get())) {
       messages.accept("some ranks have not been seen to end, so the verdict may change");
     }
-    return states;
+    // Only now, because the history is too costly to replay on every look.
+    return states.isEmpty() ? states : Optional.of(ReplayedStates.read(logs, share -> {}));
   }
 
   private boolean drain() throws IOException, InterruptedException {
