@@ -220,6 +220,8 @@ public final class KernelTracker {
       listener.settled(call.id(), call.comm(), Kernel.UNKNOWN);
       return;
     }
+    // An all-to-all sends to the rank itself, whether or not that send's span is seen.
+    comm.suspect |= call.kind() == OpKind.ALL_TO_ALL;
     int mostTasks = mostTasks(call, comm);
     operations.put(
         call.id(),

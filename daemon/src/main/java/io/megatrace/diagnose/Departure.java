@@ -97,6 +97,13 @@ record Departure(Member member, How how, long time) {
         || how == How.ABORTED && member.state.end().isPresent() && !member.exitedCleanly();
   }
 
+  /** Whether a call of its own failed, or it exited with an error, tidying up first or not. */
+  boolean ownError() {
+    return how == How.FAILED
+        || how != How.REMOTE_ERROR
+            && member.state.end().map(Departure::how).orElse(how) == How.CRASHED;
+  }
+
   /** What it is called if it is the cause. */
   Kind kind() {
     if (how == How.FAILED) {

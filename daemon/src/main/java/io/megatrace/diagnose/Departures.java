@@ -25,6 +25,7 @@ final class Departures {
   private final Patience patience;
   private final List<Departure> all = new ArrayList<>();
   private final Map<Member, Departure> byMember = new HashMap<>();
+  private final Map<String, List<Departure>> byHost = new HashMap<>();
   private final Map<Meeting, LongSummaryStatistics> spans = new HashMap<>();
   private final List<Departure> causes = new ArrayList<>();
   private final Set<Member> ahead = new HashSet<>();
@@ -93,6 +94,7 @@ final class Departures {
             gone -> {
               all.add(gone);
               byMember.put(member, gone);
+              byHost.computeIfAbsent(member.node.host(), host -> new ArrayList<>()).add(gone);
             },
             () -> {
               lastAlive = Math.max(lastAlive, member.aligned(member.until));
@@ -219,7 +221,7 @@ final class Departures {
   /** Whether the job was already hung on the rank, and its end is only part of the clearing up. */
   private boolean hungFirst(Departure gone) {
     long awaited = awaited(gone);
-    long outlived = outlived(gone);
+    long outlived = outlived(gone) + (gone.ownError() ? SAME_MOMENT : 0);
     if (gone.how() == How.FAILED || awaited < patience.settled()) {
       return false;
     }
@@ -246,12 +248,44 @@ final class Departures {
       return List.of();
     }
     Departure first = ended.get(0);
+    List<Departure> crashed = crashedFirst(ended);
+    if (!crashed.isEmpty() && !hungFirst(crashed.get(0))) {
+      return crashed;
+    }
     List<Departure> wave =
         ended.stream()
             .filter(
                 gone -> gone.how() == first.how() && gone.aligned() - first.aligned() < SAME_MOMENT)
             .toList();
     return !hungFirst(first) && standsOut(wave) ? wave : List.of();
+  }
+
+  /**
+   * The few that failed by themselves while others waited for them alone, if all else that went in
+   * that moment was killed. A launcher can kill the survivors so soon that their ends, which are
+   * dated by the last sign of life, seem to be no later.
+   */
+  private List<Departure> crashedFirst(List<Departure> ended) {
+    long first = ended.get(0).aligned();
+    List<Departure> own =
+        ended.stream()
+            .filter(gone -> gone.how() != How.KILLED && gone.aligned() - first < SAME_MOMENT)
+            .toList();
+    if (own.isEmpty()
+        || 2 * own.size() > job.members.size()
+        || !own.stream().allMatch(gone -> gone.ownError() && !gone.member().surelyWaits())) {
+      return List.of();
+    }
+    Set<Member> members = new HashSet<>();
+    Set<Meeting> meetings = new HashSet<>();
+    for (Departure gone : own) {
+      members.add(gone.member());
+      meetings.addAll(gone.member().awaitedAt);
+    }
+    meetings.removeIf(meeting -> !meeting.surelyHolds() || !members.containsAll(meeting.missing));
+    boolean awaited =
+        members.stream().allMatch(member -> member.awaitedAt.stream().anyMatch(meetings::contains));
+    return awaited ? own : List.of();
   }
 
   /** Whether the ranks went clearly before the rest, and not as part of the whole job's end. */
@@ -291,7 +325,7 @@ final class Departures {
     return !causes.isEmpty()
         && gone.member().cause == null
         && gone.how() != How.ABORTED
-        && hostsAlive.contains(gone.member().node.host())
+        && (hostsAlive.contains(gone.member().node.host()) || wentAlone(gone))
         && gone.member().waits.isEmpty()
         && gone.member().awaitedAt.stream()
             .anyMatch(
@@ -303,10 +337,20 @@ final class Departures {
         && outlived(gone) >= patience.stall();
   }
 
+  /** Whether the rest of its host, causes apart, lived on for long, though not for good. */
+  private boolean wentAlone(Departure gone) {
+    String host = gone.member().node.host();
+    long later = gone.aligned() + Math.max(patience.stall(), Patience.SECOND);
+    return lastSeenOn.get(host) >= later
+        && byHost.get(host).stream()
+            .allMatch(
+                other -> other == gone || other.member().cause != null || other.aligned() >= later);
+  }
+
   private void markCause(Departure cause) {
     Member member = cause.member();
     member.cause = cause;
-    if (member.waits.stream().anyMatch(wait -> wait.strength() == Wait.Strength.SURE)) {
+    if (member.surelyWaits()) {
       ahead.add(member);
     }
     member.dropWaits();
@@ -336,10 +380,13 @@ final class Departures {
       Member member = gone.member();
       boolean later =
           gone.aligned() >= first.aligned() - SAME_MOMENT || gone.how() == How.REMOTE_ERROR;
+      long gap = gone.aligned() - first.aligned();
+      // One that was killed only long afterwards is judged as it was while it lived.
       boolean involved =
           gone.distressed()
               || !member.awaitedAt.isEmpty()
-                  && awaited(gone) - (gone.aligned() - first.aligned()) < patience.settled();
+                  && awaited(gone) - gap < patience.settled()
+                  && (gone.how() != How.KILLED || awaited(gone) < patience.stall());
       if (member.cause == null && member.waits.isEmpty() && later && involved) {
         member.await(after, Wait.Strength.INFERRED, gone.time());
       }

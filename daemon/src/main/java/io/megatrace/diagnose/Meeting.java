@@ -65,6 +65,11 @@ final class Meeting extends Node {
     return !guessed && type != Type.TRANSFER && type != Type.BEHIND;
   }
 
+  /** Whether some rank cannot go on until the missing ones come. */
+  boolean surelyHolds() {
+    return accuses() && waits.stream().anyMatch(wait -> wait.strength() == Wait.Strength.SURE);
+  }
+
   void expect(Member member) {
     missing.add(member);
     member.awaitedAt.add(this);

@@ -96,6 +96,10 @@ final class Member extends Node {
         && state.comms().stream().allMatch(comm -> comm.end().isPresent());
   }
 
+  boolean surelyWaits() {
+    return waits.stream().anyMatch(wait -> wait.strength() == Wait.Strength.SURE);
+  }
+
   boolean inCall() {
     return state.host().openCall().isPresent();
   }

@@ -5,7 +5,9 @@ import io.megatrace.state.CommState;
 import io.megatrace.state.Lane;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 
 /** What a diagnosis could not see, and what it saw but would not call a fault. */
@@ -162,6 +164,9 @@ final class Notes {
         survivors
             ? "%s ended without closing NCCL, but no rank is seen waiting because of it"
             : "%s ended without closing NCCL, but nothing shows a hang before that");
+    if (!survivors) {
+      addLastWords(cut);
+    }
     long longest =
         job.members.stream()
             .flatMap(member -> member.waits.stream())
@@ -175,6 +180,34 @@ final class Notes {
               + Text.duration(longest)
               + ", which is less than --stall-after");
     }
+  }
+
+  /** Where to look first when a launcher ended the job too soon for any hang to show. */
+  private void addLastWords(Predicate<Member> cut) {
+    Predicate<Member> killed =
+        member -> member.state.end().filter(end -> end.how() == RankEnd.How.KILLED).isPresent();
+    List<Member> crashed =
+        job.members.stream()
+            .filter(
+                member ->
+                    Departure.of(member, job.patience).filter(Departure::ownError).isPresent())
+            .filter(killed.negate())
+            .toList();
+    if (!crashed.isEmpty() && job.members.stream().anyMatch(killed)) {
+      add(
+          Words.ranks(Words.numbers(crashed))
+              + " exited after an error where others were killed, so read that output first");
+      return;
+    }
+    Map<Meeting, Boolean> holds = new HashMap<>();
+    note(
+        cut.and(member -> member.waits.isEmpty())
+            .and(
+                member ->
+                    member.awaitedAt.stream()
+                        .anyMatch(meeting -> holds.computeIfAbsent(meeting, Meeting::surelyHolds))),
+        "the job ended with %s behind the others. Any job that is killed whole can, but if its"
+            + " launcher reports that a rank died, look there first");
   }
 
   private void note(Predicate<Member> test, String text) {

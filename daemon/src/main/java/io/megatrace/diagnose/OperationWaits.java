@@ -35,6 +35,7 @@ final class OperationWaits {
     Meeting transfer;
     Meeting behind;
     long behindFrom = Long.MAX_VALUE;
+    boolean stranded;
     final Set<Member> inTransfer = new HashSet<>();
     final Set<Member> ahead = new HashSet<>();
   }
@@ -94,6 +95,23 @@ final class OperationWaits {
         infer(party, front, index);
       }
     }
+    for (Party party : front.stranded ? List.<Party>of() : lost.line.parties) {
+      if (heldUnseen(party)) {
+        party.member.await(front.behind, Wait.Strength.WEAK, party.member.firstQueued());
+      }
+    }
+    front.stranded = true;
+  }
+
+  /** Whether its GPU has long begun nothing, with work on this line that cannot be seen to end. */
+  private boolean heldUnseen(Party party) {
+    Member member = party.member;
+    long since = Math.max(member.firstQueued(), member.state.gpu().lastReport());
+    return member.cause == null
+        && member.waits.isEmpty()
+        && party.blindAt(party.finished)
+        && since <= member.until - patience.settled()
+        && stillWaits(party);
   }
 
   /** Brings the parties up to date with the rank's open group and its GPU. */

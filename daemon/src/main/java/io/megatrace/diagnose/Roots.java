@@ -23,6 +23,7 @@ final class Roots {
   private final Set<Meeting> judged = new HashSet<>();
   private final Map<Line, Boolean> stoppedTogether = new HashMap<>();
   private final Map<Line, Boolean> hidesPartner = new HashMap<>();
+  private final Map<Member, Progress> progress = new HashMap<>();
 
   private Roots(Job job, Departures departures) {
     patience = job.patience;
@@ -398,7 +399,7 @@ final class Roots {
             blind
                 && party.line.parties.stream()
                     .limit(64)
-                    .anyMatch(other -> other != party && other.member.waits.isEmpty());
+                    .anyMatch(other -> other != party && mayHold(other.member, member));
         root.accuses &= !(blind && member.state.gpu().busy(party.comm.id()));
       }
       root.unsure |= !root.accuses;
@@ -409,6 +410,18 @@ final class Roots {
         root.accuses = false;
       }
     }
+  }
+
+  /** A partner that is stuck for any other reason may be holding the rank in unseen work. */
+  private boolean mayHold(Member partner, Member member) {
+    boolean waitsOnlyForIt =
+        !partner.waits.isEmpty()
+            && partner.waits.stream().allMatch(wait -> member.awaitedAt.contains(wait.meeting()));
+    return !waitsOnlyForIt && !progress(partner).past(progress(member));
+  }
+
+  private Progress progress(Member member) {
+    return progress.computeIfAbsent(member, Progress::of);
   }
 
   /** Whether something suggests that one of the rank's last operations never ended. */

@@ -57,6 +57,74 @@ class DepartureTest {
     assertThat(scene.pass(0.4).killAll().answer()).isEqualTo("dead-rank [3]");
   }
 
+  @ParameterizedTest
+  @ValueSource(doubles = {0, 0.05, 0.1})
+  void aCrashIsBlamedHoweverSoonTheLauncherKillsTheRest(double delay) {
+    for (int detail : new int[] {CALLS, GPU}) {
+      scene = Scene.started(4, detail);
+      othersCall().pass(0.3).rank(2).exit(1);
+      assertThat(scene.pass(delay).killAll().answer()).isEqualTo("dead-rank [2]");
+      assertThat(scene.finding().waiting()).containsExactly(0, 1, 3);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(doubles = {0.02, 3})
+  void aCrashIsBlamedThoughTheKilledWereLastSeenBeforeIt(double waited) {
+    othersCall().pass(waited).each(Scene.Rank::kill, 0, 1, 3).pass(0.08).rank(2).exit(1);
+    assertThat(scene.answer()).isEqualTo("dead-rank [2]");
+  }
+
+  @Test
+  void aRankThatHandlesTheSchedulersSignalKeepsItsVerdict() {
+    othersCall().pass(30).rank(2).exit(1);
+    assertThat(scene.killAll().answer()).isEqualTo("missing-call [2]");
+  }
+
+  @Test
+  void anErrorInTheMomentOfAKillIsANoteIfNobodyWaitsForThatRankAlone() {
+    scene.each(rank -> rank.allReduce(scene.world, 8), 0, 1).rank(2).kill();
+    scene.pass(0.02).rank(3).exit(1);
+    assertThat(scene.pass(0.02).killAll().answer()).isEmpty();
+    assertThat(scene.verdict().notes()).anyMatch(note -> note.startsWith("Rank 3 exited after"));
+  }
+
+  @Test
+  void aKillThatCannotBeToldFromTheWholeJobsIsANote() {
+    scene.rank(2).kill();
+    assertThat(othersCall().pass(0.05).killAll().answer()).isEmpty();
+    assertThat(scene.verdict().notes()).anyMatch(note -> note.contains("rank 2 behind the others"));
+  }
+
+  /** Ranks 2 and 3, on one host with the others, wait for ranks 0 and 1 in separate pairs. */
+  private void twoPairsWait() {
+    scene = new Scene(4, GPU, 4);
+    scene.create(scene.world);
+    Comm even = scene.comm(0, 2);
+    Comm odd = scene.comm(1, 3);
+    scene.steps(scene.world, 3).rank(2).allReduce(even, 8).start();
+    scene.rank(3).allReduce(odd, 8).start();
+  }
+
+  @Test
+  void aMissingCallBesideADeathOutlastsTheKillOfTheJob() {
+    twoPairsWait();
+    scene.rank(0).kill();
+    String live = scene.pass(15).answer();
+    assertThat(live.split(", ")).containsExactlyInAnyOrder("dead-rank [0]", "missing-call [1]");
+    assertThat(scene.killAll().answer()).isEqualTo(live);
+  }
+
+  @Test
+  void twoSeparateEndsOutlastTheKillOfTheJob() {
+    twoPairsWait();
+    scene.rank(0).exit(0);
+    scene.pass(1).rank(1).kill();
+    String live = scene.pass(15).answer();
+    assertThat(live.split(", ")).containsExactlyInAnyOrder("early-exit [0]", "dead-rank [1]");
+    assertThat(scene.killAll().answer()).isEqualTo(live);
+  }
+
   @Test
   void aCrashIsBlamedThoughItTookAWhile() {
     othersCall().pass(3).rank(2).exit(1);

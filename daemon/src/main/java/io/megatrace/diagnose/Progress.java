@@ -1,0 +1,23 @@
+package io.megatrace.diagnose;
+
+/**
+ * How far a rank has got, over all its lines.
+ *
+ * @param made the calls that its host has made
+ * @param arrived those of them that its GPU may have begun
+ */
+record Progress(long made, long arrived) {
+  static Progress of(Member member) {
+    return new Progress(
+        member.parties.stream().mapToLong(party -> party.made).sum(),
+        member.parties.stream().mapToLong(Party::arrived).sum());
+  }
+
+  /**
+   * Whether its GPU is further on in what seems to be the same program. Then it has begun all that
+   * the other's GPU has, seen or not, and cannot be what that one waits for.
+   */
+  boolean past(Progress other) {
+    return made == other.made && arrived > other.arrived;
+  }
+}
