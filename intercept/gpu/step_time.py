@@ -47,16 +47,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tree", type=Path, default=DEFAULT_TREE)
     parser.add_argument("--rounds", type=int, default=5, choices=range(2, 101), metavar="2..100")
-    parser.add_argument("--steps", type=int, default=300)
+    parser.add_argument("--steps", type=int, default=120)
     options = parser.parse_args()
     results: dict[str, list[tuple[float, float]]] = {setting: [] for setting in SETTINGS}
     for _ in range(options.rounds):
         for setting in random.sample(SETTINGS, len(SETTINGS)):
             results[setting].append(measure(options.tree.resolve(), setting, options.steps))
             print(setting, *results[setting][-1], flush=True)
-    print(
-        f"Means of {options.rounds} runs with 95% intervals: step in ms, over the round's untraced step, CPU s"
-    )
+    print(f"Means of {options.rounds} runs ± 95%: step in ms, over the untraced step, CPU seconds")
     for setting, runs in results.items():
         ratios = [step / base for (step, _), (base, _) in zip(runs, results["untraced"])]
         print(
