@@ -83,6 +83,28 @@ final class Departures {
                     && gone.aligned() >= cause.aligned() - SAME_MOMENT);
   }
 
+  /**
+   * Whether all the others were killed together soon after a rank, as a launcher does on a death.
+   * Ranks that finish with {@code _exit} look killed too, so one other is too few to show a
+   * pattern.
+   */
+  boolean restKilledAfter(Departure cause) {
+    LongSummaryStatistics ends = new LongSummaryStatistics();
+    for (Member member : job.members) {
+      Departure gone = byMember.get(member);
+      if (gone != cause) {
+        if (gone == null || gone.how() != How.KILLED || member.closedAll()) {
+          return false;
+        }
+        ends.accept(gone.aligned() - cause.aligned());
+      }
+    }
+    return ends.getCount() >= (cause.ownError() ? 1 : 2)
+        && ends.getMin() >= SAME_MOMENT
+        && ends.getMax() - ends.getMin() < Math.min(ends.getMin(), 2 * SAME_MOMENT)
+        && ends.getMax() < patience.stall();
+  }
+
   /** For how long the last rank was seen after a departure. */
   long outlivedByJob(Departure gone) {
     return lastSeen - gone.aligned();

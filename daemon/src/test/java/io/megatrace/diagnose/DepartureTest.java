@@ -126,6 +126,20 @@ class DepartureTest {
   }
 
   @Test
+  void aRankKilledAloneBeforeAllTheRestIsDeadThoughItLacksNoCall() {
+    scene.pass(0.2).rank(2).kill();
+    assertThat(scene.pass(0.3).killAll().answer()).isEqualTo("dead-rank [2]");
+  }
+
+  @Test
+  void ranksThatLeaveOneByOneWithoutAWordAreNotDead() {
+    for (int rank : new int[] {2, 1, 3, 0}) {
+      scene.pass(0.4).rank(rank).kill();
+    }
+    assertThat(scene.answer()).isEmpty();
+  }
+
+  @Test
   void aCrashIsBlamedThoughItTookAWhile() {
     othersCall().pass(3).rank(2).exit(1);
     assertThat(scene.pass(0.3).killAll().answer()).isEqualTo("dead-rank [2]");

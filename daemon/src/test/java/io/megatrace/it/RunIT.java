@@ -64,6 +64,17 @@ class RunIT {
   }
 
   @Test
+  void aSlowdownLongPastGetsTheVerdictThatDiagnoseGives() throws Exception {
+    String late = "if rank==1&&i>1000&&i<1040 { sleep 80ms }";
+    Job.Started run =
+        shell(SIM + " -n 4 'loop 3000 { " + late + "; allreduce 4K; sync }'").succeed();
+
+    Job.Started diagnose = job.megatrace("diagnose", "logs");
+    assertThat(diagnose.status()).isLessThan(2);
+    assertThat(run.err()).endsWith(job.logs() + "\n" + diagnose.out());
+  }
+
+  @Test
   void inputDescriptorsArgumentsAndEnvironmentReachTheJob() throws Exception {
     Files.writeString(
         job.directory().resolve("job"),
