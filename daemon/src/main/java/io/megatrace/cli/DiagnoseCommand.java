@@ -7,13 +7,11 @@ import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.StoredHistory;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 /** {@code megatrace diagnose}. */
@@ -36,18 +34,15 @@ final class DiagnoseCommand implements Callable<Integer> {
 
   @Mixin private ThresholdOptions thresholds;
 
-  @Parameters(
-      paramLabel = "DIR",
-      description = "A log directory, one run's folder, or the original Megatrace's logs.")
-  private Path directory;
+  @Mixin private LogsParameter logs;
 
   @Override
   public Integer call() throws IOException {
     Verdict verdict;
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
       verdict =
-          ReplayedStates.read(directory, progress)
-              .diagnose(thresholds.get(), new StoredHistory(directory));
+          ReplayedStates.read(logs.get(), progress)
+              .diagnose(thresholds.get(), new StoredHistory(logs.get()));
     }
     PrintWriter out = spec.commandLine().getOut();
     out.print(json ? FindingJson.of(verdict) + "\n" : FindingText.of(verdict));

@@ -21,7 +21,6 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 /** {@code megatrace export}. */
@@ -70,10 +69,7 @@ final class ExportCommand implements Callable<Integer> {
 
   @Mixin private TimelineOptions timeline;
 
-  @Parameters(
-      paramLabel = "DIR",
-      description = "A log directory, one run's folder, or the original Megatrace's logs.")
-  private Path directory;
+  @Mixin private LogsParameter logs;
 
   @Override
   public Integer call() throws IOException {
@@ -84,13 +80,13 @@ final class ExportCommand implements Callable<Integer> {
       throw usage("--original-names is only for --format ndjson");
     }
     if (format.equals(CHROME)) {
-      return timeline.export(directory, fileTarget("timeline.json"), spec.commandLine().getErr());
+      return timeline.export(logs.get(), fileTarget("timeline.json"), spec.commandLine().getErr());
     }
     if (timeline.given()) {
       throw usage("--ranks, --from and --to are only for --format chrome");
     }
     Output chosen = chosen();
-    Recording recording = Sources.recording(directory);
+    Recording recording = Sources.recording(logs.get());
     Export export = new Export(chosen, target());
     // Only ndjson's compression is worth more threads, and only its files are known to be apart.
     boolean complete = export.writeAll(recording, chosen instanceof NdjsonOutput, this::say);

@@ -12,7 +12,6 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 /** {@code megatrace report}. */
@@ -32,10 +31,7 @@ final class ReportCommand implements Callable<Integer> {
 
   @Mixin private ThresholdOptions thresholds;
 
-  @Parameters(
-      paramLabel = "DIR",
-      description = "A log directory, one run's folder, or the original Megatrace's logs.")
-  private Path directory;
+  @Mixin private LogsParameter logs;
 
   @Override
   public Integer call() throws IOException {
@@ -43,7 +39,7 @@ final class ReportCommand implements Callable<Integer> {
     String page;
     try (ProgressLine progress = ProgressLine.on(err, "Reading")) {
       JudgedRun run =
-          JudgedRun.read(directory, thresholds.get(), share -> progress.accept(share / 2));
+          JudgedRun.read(logs.get(), thresholds.get(), share -> progress.accept(share / 2));
       page = Report.render(run, share -> progress.accept((1 + share) / 2));
     }
     Path file = Files.isDirectory(output) ? output.resolve("report.html") : output.toAbsolutePath();

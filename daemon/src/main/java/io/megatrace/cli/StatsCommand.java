@@ -6,12 +6,11 @@ import io.megatrace.format.stats.StatsText;
 import io.megatrace.source.Sources;
 import java.io.IOException;
 import java.io.PrintWriter;
-import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 /** {@code megatrace stats}. */
@@ -32,14 +31,11 @@ final class StatsCommand implements Callable<Integer> {
   @Option(names = "--json", description = "Print one JSON object.")
   private boolean json;
 
-  @Parameters(
-      paramLabel = "DIR",
-      description = "A log directory, one run's folder, or the original Megatrace's logs.")
-  private Path directory;
+  @Mixin private LogsParameter logs;
 
   @Override
   public Integer call() throws IOException {
-    Stats stats = Stats.of(Sources.recording(directory));
+    Stats stats = Stats.of(Sources.recording(logs.get()));
     PrintWriter out = spec.commandLine().getOut();
     if (json) {
       StatsJson.write(stats, out);

@@ -2,13 +2,11 @@ package io.megatrace.cli;
 
 import io.megatrace.report.top.Top;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
 
 /** {@code megatrace top}. */
@@ -31,14 +29,11 @@ final class TopCommand implements Callable<Integer> {
 
   @Mixin private ThresholdOptions thresholds;
 
-  @Parameters(
-      paramLabel = "DIR",
-      description = "A log directory, one run's folder, or the original Megatrace's logs.")
-  private Path directory;
+  @Mixin private LogsParameter logs;
 
   @Override
   public Integer call() throws IOException {
-    Top top = new Top(directory, thresholds.get());
+    Top top = new Top(logs.get(), thresholds.get());
     if (once) {
       top.print(spec.commandLine().getOut());
     } else {

@@ -1,0 +1,16 @@
+package io.megatrace.cli;
+
+import java.nio.file.Path;
+import picocli.CommandLine.Parameters;
+
+/** The DIR of every verb that reads any kind of logs. */
+final class LogsParameter {
+  @Parameters(
+      paramLabel = "DIR",
+      description = "A log directory, one run's folder, or the original Megatrace's logs.")
+  private Path directory;
+
+  Path get() {
+    return directory;
+  }
+}
