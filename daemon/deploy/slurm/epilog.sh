@@ -8,6 +8,7 @@ PATH=/usr/sbin:/usr/bin:/sbin:/bin
 export PATH
 home=$(readlink -f "$(dirname "$(readlink -f "$0")")/../../../..")
 
+# If jobs set MEGATRACE_QUEUE_DIR, add that directory here.
 for queues in "/dev/shm/megatrace-$SLURM_JOB_UID" "/tmp/megatrace-$SLURM_JOB_UID"; do
   [ -d "$queues" ] || continue
   timeout -k 5 60 runuser -u "$SLURM_JOB_USER" -- \

@@ -7,7 +7,7 @@
 #SBATCH --signal=B:USR1@120
 
 home=${MEGATRACE_HOME:-/opt/megatrace}
-export NCCL_MEGATRACE_LOG_PATH=$PWD/logs # on a disk that all nodes share
+export NCCL_MEGATRACE_LOG_PATH=$PWD/logs/$SLURM_JOB_ID # on a disk that all nodes share
 
 srun --kill-on-bad-exit env LD_PRELOAD="$home/lib/libmegatrace.so" "$@" &
 step=$!

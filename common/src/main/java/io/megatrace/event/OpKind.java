@@ -44,14 +44,4 @@ public enum OpKind {
   public static Optional<OpKind> ofCode(int code) {
     return code >= 0 && code < ALL.length ? Optional.of(ALL[code]) : Optional.empty();
   }
-
-  /** The kind with this label, if there is one. */
-  public static Optional<OpKind> ofLabel(String label) {
-    for (OpKind kind : ALL) {
-      if (kind.label.equals(label)) {
-        return Optional.of(kind);
-      }
-    }
-    return Optional.empty();
-  }
 }

@@ -104,11 +104,6 @@ public final class KernelTracker {
     return open == null ? Kernel.UNKNOWN : kernel(open, tally(open));
   }
 
-  /** Tells {@code visitor} how far each open operation has got, in the order of their calls. */
-  public void forEachOpen(Listener visitor) {
-    operations.values().forEach(open -> visitor.settled(open.id, open.comm, kernel(open.id)));
-  }
-
   /** Whether the operation has yet to be settled. */
   public boolean isOpen(long operation) {
     return enabled && operations.containsKey(operation);

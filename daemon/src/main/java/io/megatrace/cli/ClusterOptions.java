@@ -38,6 +38,11 @@ final class ClusterOptions {
     T open(String value) throws IOException;
   }
 
+  /** Whether the command line asks for either. */
+  boolean given() {
+    return servers != null || metrics != null;
+  }
+
   /** Starts what was asked for. The caller closes the listeners. */
   List<StateListener> open() throws IOException {
     if (KafkaOptions.orVariable(servers, "MEGATRACE_KAFKA") == null) {

@@ -9,7 +9,9 @@ import io.megatrace.service.NodeId;
 import io.megatrace.service.Queues;
 import io.megatrace.service.StateListener;
 import io.megatrace.tail.QueueDirectory;
+import io.megatrace.tail.QueueSurvey;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -58,21 +60,17 @@ final class DaemonCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
-    Logger log = LoggerFactory.getLogger(DaemonCommand.class);
-    Path directory = (queueDir == null ? QueueDirectory.defaultPath() : queueDir).toAbsolutePath();
+
     CompletableFuture<Void> signalled = new CompletableFuture<>();
     CompletableFuture<Integer> status = new CompletableFuture<>();
     Thread hook = new Thread(() -> drainAndHalt(signalled, status), "drain");
     Runtime.getRuntime().addShutdownHook(hook);
     try {
-      Queues queues = new Queues(() -> QueueDirectory.acquire(directory));
-      if (queues.hold()) {
-        log.info("Serving {}", directory);
-        status.complete(serve(queues, directory, signalled) ? 0 : Errors.STATUS);
-      } else {
-        log.info("Another daemon is serving {}", directory);
-        status.complete(0);
+      boolean served = true;
+      for (Path directory : directories()) {
+        served &= takeAndServe(directory.toAbsolutePath(), signalled);
       }
+      status.complete(served ? 0 : Errors.STATUS);
     } finally {
       status.complete(Errors.STATUS);
       if (!signalled.isDone()) {
@@ -80,6 +78,32 @@ final class DaemonCommand implements Callable<Integer> {
       }
     }
     return status.join();
+  }
+
+  /** A job that has ended chose its directory by the space that was left then. */
+  private List<Path> directories() {
+    if (queueDir != null) {
+      return List.of(queueDir);
+    }
+    return once
+        ? QueueSurvey.candidates().stream().filter(Files::exists).toList()
+        : List.of(QueueDirectory.defaultPath());
+  }
+
+  private boolean takeAndServe(Path directory, CompletableFuture<Void> signalled)
+      throws IOException, InterruptedException {
+    Logger log = LoggerFactory.getLogger(DaemonCommand.class);
+    Queues queues = new Queues(() -> QueueDirectory.acquire(directory));
+    if (queues.hold()) {
+      log.info("Serving {}", directory);
+      return serve(queues, directory, signalled);
+    }
+    if (cluster.given()) {
+      log.error("Another daemon is serving {}, so --kafka and --metrics take no effect", directory);
+      return false;
+    }
+    log.info("Another daemon is serving {}", directory);
+    return true;
   }
 
   private boolean serve(Queues queues, Path directory, CompletableFuture<Void> signalled)

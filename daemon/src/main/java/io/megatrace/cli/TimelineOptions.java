@@ -82,7 +82,7 @@ final class TimelineOptions {
     problems.forEach(say);
     say.accept("wrote " + output + ", " + Text.bytes(written.bytes()) + "; open it in Perfetto");
     written.warning().ifPresent(warning -> say.accept("warning: " + warning));
-    return problems.isEmpty() ? 0 : Errors.STATUS;
+    return 0;
   }
 
   private boolean chosen(int rank) {

@@ -32,7 +32,7 @@ import picocli.CommandLine.Spec;
     footer = {
       "%nExamples:",
       "  megatrace watch logs",
-      "  megatrace watch --act-after 2m --exec 'scancel $$SLURM_JOB_ID' logs",
+      "  megatrace watch --act-after 2m --exec 'scancel $$SLURM_JOB_ID' logs/$$SLURM_JOB_ID",
       "  megatrace watch --json --metrics 9465 --kafka broker1:9092,broker2:9092"
     })
 final class WatchCommand implements Callable<Integer> {

@@ -15,7 +15,7 @@ import java.util.function.Consumer;
 
 /**
  * Follows a log directory, which need not exist yet, or one run's folder. Each run that is the
- * newest at some time is followed until it goes quiet, so jobs may share the directory.
+ * newest or is being written is followed until it goes quiet, so jobs may share the directory.
  */
 public final class DirectoryFeed implements Feed {
   private static final Duration SEARCH_EVERY = Duration.ofSeconds(1);
@@ -91,10 +91,13 @@ public final class DirectoryFeed implements Feed {
   private void discover() throws IOException {
     Optional<RunDirectory> run = RunDirectory.find(directory);
     newest = run.map(RunDirectory::path).orElse(null);
-    run.ifPresent(
-        found ->
-            jobs.computeIfAbsent(
-                newest, path -> new DirectoryJob(found, clock.nanos(), this::reject)));
+    run.ifPresent(this::follow);
+    RunDirectory.activeSince(directory, clock.unixMillis() - JobWatch.RECENT.toMillis())
+        .forEach(this::follow);
+  }
+
+  private void follow(RunDirectory run) {
+    jobs.computeIfAbsent(run.path(), path -> new DirectoryJob(run, clock.nanos(), this::reject));
   }
 
   private boolean quiet(DirectoryJob job) {

@@ -35,6 +35,7 @@ final class JobWatch {
   private boolean alive;
   private boolean held;
   private long judgedRevision = -1;
+  private long windowNanos;
   private long verdictNanos;
   private long restUntil;
   private RunStatus.Totals totals;
@@ -78,6 +79,18 @@ final class JobWatch {
       judge();
     }
     tracker.expire(clock.nanos());
+    warnIfMute();
+  }
+
+  /** A stall is measured by heartbeats, so a job whose every node has stopped gets no finding. */
+  private void warnIfMute() {
+    long patience = policy.thresholds().stallAfter().toNanos() + windowNanos;
+    if (totals != null && !totals.ended() && clock.nanos() - heardAt > patience) {
+      warnings.accept(
+          "no node of "
+              + job.name()
+              + " is heard from any more: its hosts or daemons have stopped");
+    }
   }
 
   void forget() {
@@ -109,6 +122,9 @@ final class JobWatch {
     judgedRevision = job.revision();
     List<NodeState> states = job.states();
     totals = RunStatus.Totals.of(states);
+    windowNanos =
+        TimeUnit.MILLISECONDS.toNanos(
+            states.stream().mapToLong(NodeState::windowMillis).max().orElse(0));
     // A large job always has news, so it would be decoded without a break.
     long decoded = clock.nanos();
     restUntil = decoded + Math.min(decoded - start, MAX_REST.toNanos());

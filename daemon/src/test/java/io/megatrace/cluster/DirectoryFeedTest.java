@@ -99,6 +99,24 @@ class DirectoryFeedTest {
   }
 
   @Test
+  void aRunThatIsNotTheNewestIsFollowedWhileItIsWritten() throws IOException {
+    Files.writeString(
+        Files.createDirectories(logs.resolve("runs/z")).resolve("run.info"),
+        "format=1\nstarted=999");
+    play(hung(5), "a", 30, (seconds, host) -> true);
+    assertThat(journal.notices()).containsExactly(HANG);
+  }
+
+  @Test
+  void aJobWhoseNodesAllFallSilentGetsAWarning() {
+    play(hung(5), "a", 30, (seconds, host) -> seconds < 8);
+    assertThat(journal.warnings())
+        .singleElement()
+        .asString()
+        .contains("no node of a is heard from");
+  }
+
+  @Test
   void newRunsAreFollowedAsTheyCome() {
     play(hung(5), "a", 30, (seconds, host) -> true);
     play(hung(2), "b", 30, (seconds, host) -> true);

@@ -86,6 +86,9 @@ class DaemonIT {
     job.env("NCCL_MEGATRACE_SENSTIME", "600000");
     Started daemon = serving();
     assertThat(job.env("MEGATRACE_LOG_LEVEL", null).daemon().succeed().err()).isEmpty();
+    Started asked = job.daemon("--metrics", "0");
+    assertThat(asked.status()).isEqualTo(2);
+    assertThat(asked.err()).contains("take no effect");
     Started ranks = job.sim(1, "burst 3; await go; burst 4; print called; sleep forever");
     Job.await("the first lines", () -> !job.lines(0).isEmpty());
     Files.createFile(temp.resolve("go"));

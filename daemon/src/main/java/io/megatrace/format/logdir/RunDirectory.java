@@ -7,6 +7,7 @@ import io.megatrace.format.history.HistoryReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
@@ -36,6 +37,19 @@ public final class RunDirectory implements Recording {
       run.get().requireReadable();
     }
     return run.map(info -> new RunDirectory(info.run()));
+  }
+
+  /** The runs of a log directory in which a node has saved its state since this time. */
+  public static List<RunDirectory> activeSince(Path logDir, long unixMillis) throws IOException {
+    List<RunDirectory> active = new ArrayList<>();
+    for (RunInfo run : RunInfo.readAll(logDir.resolve(RunLayout.RUNS))) {
+      // A state file is replaced by renaming, which touches its folder.
+      if (run.run().toFile().lastModified() >= unixMillis) {
+        run.requireReadable();
+        active.add(new RunDirectory(run.run()));
+      }
+    }
+    return active;
   }
 
   /** The run's folder. */
