@@ -127,7 +127,7 @@ final class Audit {
     account.unlisted += Math.max(0, history.size() - log.size());
   }
 
-  private static RankState state(Path run, RankInfo rank) throws IOException {
+  static RankState state(Path run, RankInfo rank) throws IOException {
     for (Path file : RunLayout.stateFiles(run)) {
       for (NodeState.Rank saved : StateCodec.decode(Files.readAllBytes(file)).ranks()) {
         if (saved.state().info().process() == rank.process()) {

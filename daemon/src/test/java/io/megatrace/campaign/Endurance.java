@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Operation;
+import io.megatrace.event.Recording;
 import io.megatrace.format.logdir.RunDirectory;
 import io.megatrace.it.Job;
 import java.io.File;
@@ -23,7 +24,6 @@ final class Endurance {
 
   private long kept;
   private long trimmed;
-  private long lost;
   private long next;
 
   private Endurance() {}
@@ -72,15 +72,13 @@ final class Endurance {
       caller.succeed();
       Job.await("the queue to be drained", () -> job.queues().isEmpty());
       Endurance tally = new Endurance();
-      RunDirectory.find(job.logs())
-          .orElseThrow()
-          .streams()
-          .get(0)
-          .replay(tally::take, problem -> assertThat(problem).isNull());
+      RunDirectory run = RunDirectory.find(job.logs()).orElseThrow();
+      Recording.Stream rank = run.streams().get(0);
+      rank.replay(tally::take, problem -> assertThat(problem).isNull());
+      long lost = Audit.state(run.path(), rank.info()).lostOperations();
       System.out.printf(
-          "%,d in the history, %,d trimmed from it, %,d lost%n",
-          tally.kept, tally.trimmed, tally.lost);
-      assertThat(tally.kept + tally.trimmed + tally.lost).isEqualTo(calls / BURST * BURST);
+          "%,d in the history, %,d trimmed from it, %,d lost%n", tally.kept, tally.trimmed, lost);
+      assertThat(tally.kept + tally.trimmed + lost).isEqualTo(calls / BURST * BURST);
     }
   }
 
@@ -94,8 +92,6 @@ final class Endurance {
       kept++;
     } else if (event instanceof Loss loss && loss.cause() == Loss.Cause.TRIMMED) {
       trimmed += loss.operations();
-    } else if (event instanceof Loss loss) {
-      lost += loss.operations();
     }
   }
 

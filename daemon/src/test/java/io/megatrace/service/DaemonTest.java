@@ -88,6 +88,24 @@ class DaemonTest implements Clock {
   }
 
   @Test
+  void aClassThatFailedToLoadLeavesTheQueueToANewDaemon() throws Exception {
+    job(1, "logs").exit().publish();
+    Daemon crippled =
+        daemon(
+            new StateListener() {
+              @Override
+              public void event(RankInfo rank, Event event) {
+                throw new NoClassDefFoundError("Too many open files");
+              }
+            });
+
+    assertThat(crippled.run(Optional.empty())).isFalse();
+    assertThat(queues.setAside).isEmpty();
+    assertThat(daemon().run(Optional.of(Duration.ZERO))).isTrue();
+    assertThat(opCounts(temp.resolve("logs/rank_0.log"))).isEqualTo(range(0, 10));
+  }
+
+  @Test
   void aQueueThatAppearsAsItExitsIsNotStranded() throws Exception {
     queues.atClose =
         () -> {
