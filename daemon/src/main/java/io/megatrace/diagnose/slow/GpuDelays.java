@@ -8,7 +8,6 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 
 /**
@@ -70,7 +69,7 @@ final class GpuDelays {
       List<Stretch> all =
           cohort.stream()
               .map(track -> Stretch.between(track, first, last))
-              .filter(Objects::nonNull)
+              .filter(stretch -> stretch != null && stretch.whole())
               .toList();
       // Work next to a kernel that was not timed is left out, so only equal gaps compare.
       long unseen = Numbers.median(all, Stretch::unseen);

@@ -91,6 +91,10 @@ final class HostDelays {
     if (from <= track.member.completeFrom || punctualFrom <= punctual.member.completeFrom) {
       return 0;
     }
+    if (track.member.lostRecords(from, delay.time())
+        || waits.unknown(from, delay.time()) && !track.member.sharesChannelsWith(punctual.member)) {
+      return 0;
+    }
     long work = delay.time() - from - waits.atMost(track.member, from, delay.time());
     long usualWork =
         delay.from() - punctualFrom - waits.evident(punctual.member, punctualFrom, delay.from());

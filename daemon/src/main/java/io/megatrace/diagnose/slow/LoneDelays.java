@@ -30,6 +30,12 @@ final class LoneDelays {
     long judged = first < work.length ? member.time(work.length - 1) - stretchFrom : 0;
     long stretch = Math.max(3 * step / 2, judged / MOST_STRETCHES);
     for (int point = first; point < work.length; point++) {
+      if (waits.unknown(member.time(point - 1), member.time(point))) {
+        // What is left of a stretch may lack the longest gap of a step.
+        longest[stretches] = 0;
+        stretchFrom = member.time(point);
+        continue;
+      }
       if (member.points.afterGap(point)) {
         work[point] =
             member.time(point) - member.time(point - 1) - waits.atMostBefore(member, point);
@@ -47,7 +53,8 @@ final class LoneDelays {
         delays.add(new Delay(member.track(point), member.time(point), work[point] - usual));
       }
     }
-    return delays.isEmpty() || hasRests(delays, member.time(first), member.time(work.length - 1))
+    return delays.isEmpty()
+            || hasRests(delays, member.time(first), member.time(work.length - 1), waits)
         ? delays
         : List.of();
   }
@@ -56,14 +63,16 @@ final class LoneDelays {
    * Where only microbatches show, a step is taken for shorter than it is, and what each step does
    * once looks unusual. It then comes evenly from first to last, which a slowdown does not.
    */
-  private static boolean hasRests(List<Delay> delays, long from, long to) {
+  private static boolean hasRests(List<Delay> delays, long from, long to, Waits waits) {
     long[] spacings = new long[delays.size() + 1];
+    long rest = 0;
     for (int i = 0; i < spacings.length; i++) {
-      spacings[i] =
-          (i == delays.size() ? to : delays.get(i).time())
-              - (i == 0 ? from : delays.get(i - 1).time());
+      long begin = i == 0 ? from : delays.get(i - 1).time();
+      long end = i == delays.size() ? to : delays.get(i).time();
+      spacings[i] = end - begin;
+      rest = Math.max(rest, waits.longestKnown(begin, end));
     }
     long usual = Numbers.quantile(spacings, spacings.length, 0.6);
-    return delays.size() < FEWEST_STRETCHES || spacings[spacings.length - 1] >= 5 * usual / 2;
+    return delays.size() < FEWEST_STRETCHES || rest >= 5 * usual / 2;
   }
 }

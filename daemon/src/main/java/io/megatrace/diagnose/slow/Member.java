@@ -77,6 +77,18 @@ final class Member {
     return Math.max(completeFrom, startUpEnd);
   }
 
+  /** Whether it lost records between these times. */
+  boolean lostRecords(long from, long to) {
+    return timing.holes().stream()
+        .anyMatch(hole -> hole.from() - offset < to && hole.to() - offset > from);
+  }
+
+  /** Whether the other is on all of its channels, and so waits for whomever it waits for. */
+  boolean sharesChannelsWith(Member other) {
+    return tracks.stream()
+        .allMatch(track -> other.tracks.stream().anyMatch(its -> its.channel == track.channel));
+  }
+
   long forgottenGap() {
     return truncated() ? calls.forgottenGap() : 0;
   }

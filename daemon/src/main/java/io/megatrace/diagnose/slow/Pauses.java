@@ -33,7 +33,6 @@ final class Pauses {
 
   private final Run run;
   private final Supplier<Waits> waits;
-  private final List<long[]> holes = new ArrayList<>();
   private final long forgottenGap;
   private final boolean clocksCertain;
   private Map<Member, List<Waiter>> waiters;
@@ -44,14 +43,6 @@ final class Pauses {
     this.run = run;
     this.waits = waits;
     forgottenGap = run.members.stream().mapToLong(Member::forgottenGap).max().orElse(0);
-    for (Member member : run.members) {
-      member
-          .timing
-          .holes()
-          .forEach(
-              hole ->
-                  holes.add(new long[] {hole.from() - member.offset, hole.to() - member.offset}));
-    }
   }
 
   /** The pauses of each member that has a few, in order. */
@@ -244,7 +235,7 @@ final class Pauses {
         && 4 * held <= 5 * Math.max(forgottenGap, Timing.LONG_GAP)) {
       return true;
     }
-    return holes.stream().anyMatch(hole -> hole[0] < time && hole[1] > time - SECOND);
+    return waits.get().unknown(time - SECOND, time);
   }
 
   private List<Pause> onGpu(Member member) {

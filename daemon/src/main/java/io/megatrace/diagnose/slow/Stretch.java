@@ -40,6 +40,11 @@ record Stretch(
         samples.get(last, KernelLog.UNSEEN) - samples.get(first, KernelLog.UNSEEN));
   }
 
+  /** Whether no records were lost in it, which would make the rank's work seem less than it was. */
+  boolean whole() {
+    return !track.member.lostRecords(from, to);
+  }
+
   long nanos() {
     return to - from;
   }

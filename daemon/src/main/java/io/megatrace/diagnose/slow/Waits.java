@@ -22,6 +22,7 @@ final class Waits {
   private record Reached(Member member, int point) {}
 
   private final Run run;
+  private final Holes holes;
   private final int[] firstPoint;
   private final int[] cause;
 
@@ -32,6 +33,7 @@ final class Waits {
 
   Waits(Run run) {
     this.run = run;
+    holes = new Holes(run);
     firstPoint = new int[run.members.size() + 1];
     labelledFrom = new int[run.members.size()];
     for (Member member : run.members) {
@@ -103,6 +105,16 @@ final class Waits {
         reached.push(new Reached(track.member, track.points[place]));
       }
     }
+  }
+
+  /** Whether calls are missing between these times, so that a wait can have gone unseen. */
+  boolean unknown(long from, long to) {
+    return holes.during(from, to);
+  }
+
+  /** The longest part of this time in which no calls are missing. */
+  long longestKnown(long from, long to) {
+    return holes.longestWithout(from, to);
   }
 
   /** The member whose call this one depends on last. It may be the member itself. */

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.event.Event;
 import io.megatrace.format.legacy.Layout;
 import io.megatrace.format.logdir.TestRuns;
 import io.megatrace.simulate.Job;
@@ -17,9 +18,12 @@ import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.Simulation;
 import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.Sources;
+import io.megatrace.state.timing.Timing;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -42,6 +46,28 @@ class SimulatedSlowdownsTest {
             Job.of(8, 1, 1).experts(4).lossChance(0.5));
     for (Job job : jobs) {
       assertThat(said(Simulation.of(job.detail(detail)).diagnose())).as("%s", job).isEmpty();
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource(Detail.class)
+  void lostRecordsMakeNoCulpritInAPipeline(Detail detail) {
+    assertThat(said(Simulation.of(Job.random(4_000_049).detail(detail)).diagnose())).isEmpty();
+  }
+
+  @Test
+  void aRecordThatEndsEarlyMakesNoCulprit() {
+    Job job = Job.of(1, 1, 4).steps(60).stageSpread(2).syncAfterExchange(true);
+    Map<Integer, List<Event>> events = JobSimulator.events(job);
+    for (int cut = 0; cut < job.ranks(); cut++) {
+      List<Timing> timings = new ArrayList<>();
+      for (int rank = 0; rank < job.ranks(); rank++) {
+        List<Event> own = events.get(rank);
+        Timing timing = new Timing(Timing.Bounds.history(job.ranks()));
+        own.subList(0, rank == cut ? own.size() * 2 / 3 : own.size()).forEach(timing::accept);
+        timings.add(timing);
+      }
+      assertThat(said(Slowdowns.find(timings))).as("rank %d cut short", cut).isEmpty();
     }
   }
 
