@@ -43,7 +43,26 @@ final class Stragglers {
             groups
                 .computeIfAbsent(together.root(episode.member().index), root -> new ArrayList<>())
                 .add(episode));
-    return groups.values().stream().filter(this::toldApart).toList();
+    return groups.values().stream()
+        .map(Stragglers::withoutHeldUpStages)
+        .filter(this::toldApart)
+        .toList();
+  }
+
+  /**
+   * A host that waits for each exchange is late whenever a GPU of its pipeline is slow, and its own
+   * kernels cannot clear it, as that wait is not timed. The slow GPU explains it.
+   */
+  private static List<Episode> withoutHeldUpStages(List<Episode> group) {
+    List<Episode> slowGpus =
+        group.stream().filter(episode -> episode.source() == Episode.Source.SLOW_GPU).toList();
+    return group.stream()
+        .filter(
+            episode ->
+                episode.source() != Episode.Source.CALLS
+                    || episode.member().tracks.stream().noneMatch(Track::exchangesRegularly)
+                    || slowGpus.stream().noneMatch(episode::overlaps))
+        .toList();
   }
 
   private void joinWholeNodes(Set<Member> late, Groups together) {

@@ -27,6 +27,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The full diagnosis, on whole parallel jobs. */
@@ -83,6 +84,13 @@ class SimulatedSlowdownsTest {
     Verdict verdict = Simulation.of(job).diagnose();
     assertThat(said(verdict)).containsExactly("slow-link [10, 11]");
     assertThat(verdict.findings().get(0).summary()).contains("node5", "lost about");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"4002850, 4", "4002918, 3", "4002969, 5"})
+  void aSlowGpuIsNamedWithoutTheStagesThatWaitForIt(long seed, int rank) {
+    Simulation run = Simulation.of(Job.random(seed).plant(Kind.STRAGGLER));
+    assertThat(said(run.diagnose())).containsExactly("straggler [" + rank + "]");
   }
 
   @Test
