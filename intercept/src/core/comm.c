@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/files.h"
 #include "base/guard.h"
 #include "base/log.h"
 
@@ -10,17 +9,13 @@ enum { PEERS_ON_PAGE = 512, PEER_PAGES = 2048, BEGIN_PLACE = 0, READY_PLACE = 1,
 #define PAGE_BYTES (2UL * PEERS_ON_PAGE * sizeof(struct mt_counter))
 
 pthread_mutex_t mt_comms_mutex = PTHREAD_MUTEX_INITIALIZER;
-struct mt_comm *mt_comms;
+struct mt_comm mt_comms[MT_MOST_COMMS]; /* static, where a job's leak checker sees its pointers */
 _Atomic int mt_comm_count;
 _Atomic uint16_t mt_handle_hints[MT_HANDLE_HINTS];
 
-bool mt_comms_start(void) {
-  mt_comms = mt_map_zeroes(MT_MOST_COMMS * sizeof *mt_comms);
-  return mt_comms != NULL;
-}
-
 void mt_comms_forget(void) {
   pthread_mutex_init(&mt_comms_mutex, NULL);
+  for (int i = 0; i < MT_LOAD(mt_comm_count); i++) MT_STORE(mt_comms[i].handle, NULL);
   MT_STORE(mt_comm_count, 0);
 }
 
@@ -51,15 +46,20 @@ struct mt_counter *mt_comm_peer_counter(struct mt_comm *comm, int peer, bool rec
   return page ? &page[peer % PEERS_ON_PAGE * 2 + receiving] : NULL;
 }
 
+static void reset(struct mt_counter *counter) {
+  MT_STORE(counter->direct, 0);
+  MT_STORE(counter->replays, 0);
+}
+
 static void clear(struct mt_comm *comm) {
   struct mt_counter *_Atomic *pages = MT_LOAD(comm->peers);
   for (int i = 0; pages && i < PEER_PAGES; i++) {
-    if (MT_LOAD(pages[i])) memset(MT_LOAD(pages[i]), 0, PAGE_BYTES);
+    struct mt_counter *page = MT_LOAD(pages[i]);
+    for (int k = 0; page && k < 2 * PEERS_ON_PAGE; k++) reset(&page[k]);
   }
-  atomic_fetch_add(&comm->generation, 1);
+
   MT_STORE(comm->id, 0);
-  MT_STORE(comm->collectives.direct, 0);
-  MT_STORE(comm->collectives.replays, 0);
+  reset(&comm->collectives);
   MT_STORE(comm->seat, 0);
   MT_STORE(comm->examined, false);
   MT_STORE(comm->nonblocking, false);

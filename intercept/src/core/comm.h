@@ -24,7 +24,7 @@ struct __attribute__((aligned(128))) mt_comm {
   struct mt_counter collectives;
   _Atomic(struct mt_counter *_Atomic *)
       peers; /* pages of counters; kept for the slot's next user */
-  _Atomic uint32_t generation;
+
   _Atomic unsigned seat;
   int16_t shelf;
   _Atomic bool examined; /* NCCL has been asked for what the arguments did not tell */
@@ -48,11 +48,11 @@ struct __attribute__((aligned(128))) mt_comm {
 };
 
 extern MT_HIDDEN pthread_mutex_t mt_comms_mutex;
-extern MT_HIDDEN struct mt_comm *mt_comms;
+extern MT_HIDDEN struct mt_comm mt_comms[MT_MOST_COMMS];
 extern MT_HIDDEN _Atomic int mt_comm_count; /* slots ever used */
 extern MT_HIDDEN _Atomic uint16_t mt_handle_hints[MT_HANDLE_HINTS];
 
-bool mt_comms_start(void);
+/* In a forked child. */
 void mt_comms_forget(void);
 
 MT_APART struct mt_comm *mt_comm_search(const void *handle);

@@ -171,7 +171,7 @@ static bool begin_recording(void) {
     MT_LOG(MT_ERROR, "Cannot keep a queue in %s (MEGATRACE_QUEUE_DIR): %s. The job runs untraced",
            mt_settings.queue_dir, failure);
   }
-  if (!mt_control || !mt_threads_start() || !mt_comms_start()) return false;
+  if (!mt_control || !mt_threads_start()) return false;
   mt_settings.pid = getpid();
   mt_settings.tag = process | 1ULL << 63;
   mt_autostart_prepare();

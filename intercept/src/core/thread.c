@@ -10,7 +10,12 @@
 #include "core/recorder.h"
 #include "queue/store.h"
 
-enum { OWN_CACHE_LINES = 128 };
+/* Never freed, and always on one list, so that a job's leak checker finds nothing even after a
+ * fork. */
+struct __attribute__((aligned(128))) place {
+  struct mt_thread thread;
+  struct place *next;
+};
 
 _Thread_local struct mt_thread *mt_this_thread;
 
@@ -19,6 +24,7 @@ static pthread_key_t exit_key;
 static bool has_exit_key;
 static struct mt_writer *writers;
 static int writer_count;
+static struct place *places;
 
 /* The lane goes to the next new thread, so short-lived threads leave nothing behind. */
 static void detach(void *argument) {
@@ -26,7 +32,7 @@ static void detach(void *argument) {
   MT_GUARDED(&mutex);
   if (!thread->shares) thread->writer->taken = false;
   mt_this_thread = NULL;
-  free(thread);
+  thread->writer = NULL;
 }
 
 bool mt_threads_start(void) {
@@ -42,8 +48,18 @@ bool mt_threads_start(void) {
   return true;
 }
 
+static struct mt_thread *take_place(void) {
+  struct place *place = places;
+  while (place && place->thread.writer) place = place->next;
+  if (place) return &place->thread;
+  place = aligned_alloc(_Alignof(struct place), sizeof *place);
+  if (!place) return NULL;
+  place->next = places;
+  places = place;
+  return &place->thread;
+}
+
 static void take_lane(struct mt_thread *thread) {
-  MT_GUARDED(&mutex);
   int index = 0;
   while (index < writer_count - 1 && writers[index].taken) index++;
   thread->writer = &writers[index];
@@ -55,10 +71,8 @@ static void take_lane(struct mt_thread *thread) {
 
 struct mt_thread *mt_thread_attach(void) {
   if (!mt_recorder_start_unless_forked()) return NULL;
-  MT_GUARDED(NULL);
-  size_t size =
-      (sizeof(struct mt_thread) + OWN_CACHE_LINES - 1) / OWN_CACHE_LINES * OWN_CACHE_LINES;
-  struct mt_thread *thread = aligned_alloc(OWN_CACHE_LINES, size);
+  MT_GUARDED(&mutex);
+  struct mt_thread *thread = take_place();
   if (!thread) return NULL;
   *thread = (struct mt_thread){.tid = (int)syscall(SYS_gettid)};
   take_lane(thread);

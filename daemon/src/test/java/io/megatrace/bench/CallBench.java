@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 public final class CallBench {
   private static final String PROGRAM =
       Job.ROOT.resolve("intercept/target/bench/call-cost").toString();
-  private static final int ROUNDS = 5;
+  private static final int ROUNDS = 3;
 
   private enum Daemon {
     RUNNING,
