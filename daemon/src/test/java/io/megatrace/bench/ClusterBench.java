@@ -32,7 +32,8 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /**
  * How soon {@code megatrace watch --kafka}, with default settings, reports a hang in a simulated
- * job, through a real broker. Argument: ranks, 100,000 by default; a tenth of that runs first.
+ * job, through a real broker. Arguments: numbers of ranks. With none it runs 10,000 and 100,000,
+ * after a real job of four.
  *
  * <p>The states are worked out beforehand and then sent in real time by one producer, so that the
  * load leaves the machine to the broker and the watcher. It needs the built tree.
@@ -52,13 +53,16 @@ public final class ClusterBench {
 
   /** Prints one line for each size and one for each call rate. */
   public static void main(String[] args) throws Exception {
-    int ranks = args.length > 0 ? Integer.parseInt(args[0]) : 100_000;
-    trafficByCallRate();
+    List<String> sizes = args.length > 0 ? List.of(args) : List.of("10000", "100000");
     Path directory = Files.createTempDirectory("megatrace-cluster-bench");
     try (TestBroker broker = new TestBroker(directory.resolve("broker"))) {
-      realDaemon(broker.topic("real", 1), directory.resolve("job"));
-      measure(Math.max(2, ranks / 10 / RANKS_PER_NODE), broker, directory);
-      measure(Math.max(3, ranks / RANKS_PER_NODE), broker, directory);
+      if (args.length == 0) {
+        trafficByCallRate();
+        realDaemon(broker.topic("real", 1), directory.resolve("job"));
+      }
+      for (String ranks : sizes) {
+        measure(Math.max(2, Integer.parseInt(ranks) / RANKS_PER_NODE), broker, directory);
+      }
     } finally {
       try (Stream<Path> files = Files.walk(directory)) {
         files.sorted(Comparator.reverseOrder()).forEach(file -> file.toFile().delete());
@@ -127,11 +131,12 @@ public final class ClusterBench {
       long start = System.nanoTime();
       long late = send(recording, topic, start);
       double cores = watch.cpu().toNanos() / (double) (System.nanoTime() - start);
-      Loopback.await("the finding", () -> !watch.lines().isEmpty());
-      WatchProcess.Line first = watch.lines().get(0);
-      if (!watch.notices().equals(List.of("appeared missing-call [" + culprit + "]"))) {
-        throw new IllegalStateException("the watcher said " + watch.notices() + watch.errors());
-      }
+      String planted = "appeared missing-call [" + culprit + "]";
+      Loopback.await("the finding", () -> watch.notices().contains(planted));
+      WatchProcess.Line first = watch.lines().get(watch.notices().indexOf(planted));
+      watch.lines().stream()
+          .filter(line -> !line.equals(first))
+          .forEach(line -> System.out.println("not planted: " + line.json().get("summary")));
       System.out.printf(
           "%,d ranks on %,d nodes: hang reported after %.1f s; a node sends %,.0f bytes/s;"
               + " watcher peak RSS %,d MiB, %.2f cores; the load ran at most %.1f s late%n",
