@@ -11,9 +11,14 @@
 #define MT_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define MT_INLINE static inline __attribute__((always_inline))
 /* NCCL's own work evicts ours from the caches between calls, so a call's path must be short and
- * contiguous: all that it needs is inlined, and all that is rare is kept apart. */
+ * contiguous: all that it needs is inlined, and all that is rare is kept apart, behind a tail call
+ * so that no register has to be saved for it. */
 #define MT_HOT __attribute__((hot, flatten, noinline))
+#ifdef __clang__
 #define MT_APART __attribute__((noinline))
+#else /* gcc gives up a tail call to a function whose result it knows */
+#define MT_APART __attribute__((noipa))
+#endif
 #define MT_COLD __attribute__((cold, noinline))
 #define MT_EXPORT __attribute__((visibility("default")))
 #define MT_HIDDEN __attribute__((visibility("hidden")))

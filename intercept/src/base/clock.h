@@ -30,17 +30,21 @@ MT_INLINE int64_t mt_nanos(clockid_t clock) {
 
 MT_APART uint64_t mt_system_ticks(void);
 
-MT_INLINE uint64_t mt_ticks(void) {
-  if (MT_LIKELY(mt_clock_has_counter)) {
+/* Only if mt_clock_has_counter. */
+MT_INLINE uint64_t mt_counter_ticks(void) {
 #if defined(__x86_64__)
-    return __builtin_ia32_rdtsc();
+  return __builtin_ia32_rdtsc();
 #elif defined(__aarch64__)
-    uint64_t ticks;
-    __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
-    return ticks;
+  uint64_t ticks;
+  __asm__ volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));
+  return ticks;
+#else
+  return 0;
 #endif
-  }
-  return mt_system_ticks();
+}
+
+MT_INLINE uint64_t mt_ticks(void) {
+  return MT_LIKELY(mt_clock_has_counter) ? mt_counter_ticks() : mt_system_ticks();
 }
 
 /* Chooses the counter if it is allowed and steady, else the monotonic clock. Call it first. */

@@ -21,7 +21,6 @@ struct mt_counter {
 struct __attribute__((aligned(128))) mt_comm {
   _Atomic(const void *) handle;
   _Atomic uint64_t id;
-  struct mt_counter collectives;
   _Atomic(struct mt_counter *_Atomic *)
       peers; /* pages of counters; kept for the slot's next user */
 
@@ -45,6 +44,9 @@ struct __attribute__((aligned(128))) mt_comm {
   void *const *out; /* where NCCL will store the handle, until it has */
   const struct mt_thread *creator;
   char name[128];
+
+  /* Every call writes it, so it is far from the id, which the proxy thread reads. */
+  struct mt_counter collectives;
 };
 
 extern MT_HIDDEN pthread_mutex_t mt_comms_mutex;
@@ -61,10 +63,16 @@ MT_INLINE size_t mt_handle_hint(const void *handle) {
   return (uintptr_t)handle * 0x9e3779b97f4a7c15 >> 54;
 }
 
+/* The communicator with this handle, or NULL if it would take a search to tell. */
+MT_INLINE struct mt_comm *mt_comm_hinted(const void *handle) {
+  struct mt_comm *comm = &mt_comms[MT_LOAD(mt_handle_hints[mt_handle_hint(handle)])];
+  return MT_LIKELY(MT_LOAD(comm->handle) == handle && handle) ? comm : NULL;
+}
+
 /* The communicator with this handle, or NULL. Takes no lock. */
 MT_INLINE struct mt_comm *mt_comm_find(const void *handle) {
-  struct mt_comm *comm = &mt_comms[MT_LOAD(mt_handle_hints[mt_handle_hint(handle)])];
-  return MT_LIKELY(MT_LOAD(comm->handle) == handle && handle) ? comm : mt_comm_search(handle);
+  struct mt_comm *comm = mt_comm_hinted(handle);
+  return MT_LIKELY(comm) ? comm : mt_comm_search(handle);
 }
 
 /* The counter of sends to, or receives from, a peer. NULL if it cannot be a rank. */

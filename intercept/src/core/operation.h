@@ -76,10 +76,21 @@ MT_INLINE void mt_operation_record(struct mt_thread *thread, struct mt_operation
   struct mt_operation_record *record = mt_reserve(thread, sizeof *record, now);
   mt_operation_fill(record, operation, entered);
   thread->writer->lane.last_operation = operation->id;
+  thread->writer->lane.last_operation_ticks = entered;
   /* A capture is no line of the log, so losing it loses no operation. */
   bool runs = !(operation->flags & MT_FLAG_CAPTURED);
   mt_commit_as(thread, record, sizeof *record, runs ? MT_OPERATIONS : MT_OTHERS,
                mt_comm_keep(operation->comm));
+}
+
+/* The same for one that is neither captured nor a replay, on a lane from mt_quick_lane. */
+MT_INLINE void mt_operation_append(struct mt_lane *lane, const struct mt_operation *operation,
+                                   uint64_t now) {
+  struct mt_operation_record *record = (void *)lane->cursor;
+  mt_operation_fill(record, operation, now);
+  lane->last_operation = operation->id;
+  lane->last_operation_ticks = now;
+  mt_lane_append(lane, record, sizeof *record, MT_OPERATIONS);
 }
 
 /* The preload had recorded the operation before NCCL said that it is only being captured. */

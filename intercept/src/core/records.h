@@ -97,11 +97,16 @@ MT_INLINE void mt_record_bare(struct mt_thread *thread, char letter, uint64_t id
   mt_commit(thread, head, sizeof *head, keep);
 }
 
+MT_INLINE void mt_return_fill(struct mt_return_record *record, uint64_t id, int result,
+                              uint64_t ticks) {
+  mt_head_fill(&record->head, 'r', sizeof *record, id, ticks);
+  record->result = result;
+}
+
 MT_INLINE void mt_record_return(struct mt_thread *thread, uint64_t id, int result, uint64_t ticks,
                                 struct mt_keep keep) {
   struct mt_return_record *record = mt_reserve(thread, sizeof *record, ticks);
-  mt_head_fill(&record->head, 'r', sizeof *record, id, ticks);
-  record->result = result;
+  mt_return_fill(record, id, result, ticks);
   mt_commit(thread, record, sizeof *record, keep);
 }
 

@@ -66,6 +66,7 @@ static void take_lane(struct mt_thread *thread) {
   thread->shares = index == writer_count - 1;
   if (thread->shares) return;
   thread->writer->taken = true;
+  if (mt_clock_has_counter) thread->quick_lane = &thread->writer->lane;
   mt_lane_hand_to(&thread->writer->lane, thread->tid);
 }
 

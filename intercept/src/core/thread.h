@@ -27,6 +27,7 @@ struct mt_quick_call {
 };
 
 struct mt_thread {
+  struct mt_lane *quick_lane; /* NULL if its lane is shared, or ticks need a call */
   struct mt_writer *writer;
   bool shares;
   bool inside;        /* in a wrapper, so further calls are NCCL's own */
@@ -36,6 +37,8 @@ struct mt_thread {
   uint64_t group;                 /* the outermost ncclGroupStart */
   struct mt_operation *operation; /* the intercepted operation in progress */
   uint64_t group_api;
+  uint64_t ends_with_call; /* the GroupApi span of that operation, if it is a lone call */
+  uint64_t lone_since;     /* ticks, from a lone call's GroupApi span until its CollApi; else 0 */
   bool group_api_explicit; /* the application opened it, not a lone call */
   int tid;
   const void *stranger; /* the call in progress uses this handle, unknown to the preload */
@@ -77,6 +80,16 @@ MT_INLINE uint64_t mt_new_id(struct mt_thread *thread, unsigned seat) {
   struct mt_lane *lane = &thread->writer->lane;
   if (MT_LIKELY(!thread->shares)) return mt_lane_new_id(lane, seat);
   return (atomic_fetch_add(&lane->next_id, 1 << MT_COUNTER_SHIFT) & MT_ID_MASK) | seat;
+}
+
+/*
+ * Reads the counter, and says whether `size` bytes of records of this moment can go straight to the
+ * cursor of the thread's quick lane. If not, they must go the general way, through mt_reserve.
+ */
+MT_INLINE bool mt_quick_now(const struct mt_thread *thread, size_t size, uint64_t *now) {
+  if (MT_UNLIKELY(!thread) || MT_UNLIKELY(!thread->quick_lane)) return false;
+  *now = mt_counter_ticks();
+  return mt_lane_ready(thread->quick_lane, size, *now);
 }
 
 MT_APART void mt_thread_lock_lane(struct mt_thread *thread);

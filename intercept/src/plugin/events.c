@@ -98,8 +98,8 @@ void *mt_span_start(struct mt_thread *thread, const struct mt_view *view) {
     span.operation = mt_operation_of_api(thread, comm, view, span.ticks, &span.id);
   } else {
     if (task) span.operation = mt_operation_of_task(thread, &comm, view, span.ticks);
-    if (view->type == MT_KERNEL_CH || view->type == MT_PROXY_OP)
-      span.operation = mt_link_get(span.parent);
+    if (span.parent && (view->type == MT_KERNEL_CH || view->type == MT_PROXY_OP))
+      span.operation = mt_link_get(view->parent);
     span.id = mt_new_id(thread, seat_of(thread, comm, &span));
   }
   if (api || task) mt_link_set(span.id, span.operation);
@@ -107,7 +107,7 @@ void *mt_span_start(struct mt_thread *thread, const struct mt_view *view) {
     mt_group_api_begin(thread, span.id, view->narrow[0], view->captured);
   span.comm = mt_comm_id(comm);
   record_span(thread, view, &span);
-  return mt_handle(span.id, api && view->captured);
+  return mt_handle(span.id, api && view->captured ? MT_CAPTURED_HANDLE : 0);
 }
 
 void mt_span_state(const void *handle, int state, uint64_t value) {

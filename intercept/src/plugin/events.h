@@ -19,6 +19,7 @@ MT_INLINE void mt_group_api_begin(struct mt_thread *thread, uint64_t id, int dep
   thread->group_api = id;
   thread->group_api_explicit = depth > 1;
   thread->capturing = captured;
+  thread->lone_since = 0;
 }
 
 /* The group of a call that no wrapper saw. A lone all-to-all is several sends and receives. */

@@ -6,6 +6,7 @@
 #define MT_PLUGIN_LINKS_H
 
 #include "core/operation.h"
+#include "plugin/handles.h"
 
 enum { MT_LINKS_A_LANE = 1 << 16 };
 
@@ -39,8 +40,10 @@ MT_INLINE void mt_link_set(uint64_t span, uint64_t operation) {
   MT_STORE(link->span, span);
 }
 
-/* The operation that the span serves, or 0. */
-MT_INLINE uint64_t mt_link_get(uint64_t span) {
+/* The operation that the span with this handle serves, or 0. */
+MT_INLINE uint64_t mt_link_get(const void *handle) {
+  if (mt_handle_operation(handle)) return mt_handle_operation(handle);
+  uint64_t span = mt_handle_id(handle);
   struct mt_link *link = mt_link_of(span);
   if (!span || MT_LOAD(link->span) != span) return 0;
   uint64_t operation = MT_LOAD(link->operation);

@@ -17,10 +17,17 @@ MT_INLINE size_t mt_name_place(const char *name) {
   return (uintptr_t)name * 0x9e3779b97f4a7c15 >> 58;
 }
 
-MT_INLINE uint8_t mt_name(enum mt_vocabulary vocabulary, const char *name) {
+/* Whether it remembers the name, whose number is then in `number`. */
+MT_INLINE bool mt_name_recall(enum mt_vocabulary vocabulary, const char *name, uint8_t *number) {
   uint64_t known = MT_LOAD(mt_known_names[vocabulary][mt_name_place(name)]);
-  if (MT_LIKELY(known >> 8 == (uintptr_t)name && known)) return (uint8_t)known;
-  return mt_name_learn(vocabulary, name);
+  *number = (uint8_t)known;
+  return known >> 8 == (uintptr_t)name && known;
+}
+
+MT_INLINE uint8_t mt_name(enum mt_vocabulary vocabulary, const char *name) {
+  uint8_t number;
+  return MT_LIKELY(mt_name_recall(vocabulary, name, &number)) ? number
+                                                              : mt_name_learn(vocabulary, name);
 }
 
 /* NCCL may have been loaded anew, at another address. */

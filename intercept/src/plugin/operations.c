@@ -144,7 +144,7 @@ uint64_t mt_operation_of_task(struct mt_thread *thread, struct mt_comm **comm,
   if (MT_UNLIKELY(!view->has_api_events)) return without_api_events(thread, comm, view, now);
   if (MT_UNLIKELY(mt_handle_captured(view->parent))) return replay(thread, *comm, view, now);
   uint64_t parent = mt_handle_id(view->parent);
-  uint64_t operation = mt_link_get(parent);
+  uint64_t operation = mt_link_get(view->parent);
   /* A miss means that the link is overwritten, unless the API span is still waiting for its peer.
    */
   bool waiting =

@@ -1,7 +1,12 @@
 /*
  * The events of an ordinary collective, on the caller's thread. NCCL's own work leaves our code
- * cold at every call, so each instruction here counts. Whatever is out of the ordinary makes these
- * return false with nothing done, and goes the general way, through events.c.
+ * cold at every call, so each instruction here counts. These are for `calls` and `gpu`. Whatever is
+ * out of the ordinary makes them return false with nothing done, and goes the general way, through
+ * events.c.
+ *
+ * A reading of the counter costs more than the rest of a record, so events that NCCL sends within
+ * nanoseconds of each other share one. A CollApi span is an instant at the
+ * time of its operation, and a lone call's GroupApi span begins and ends with the call.
  *
  * They write short records, which lean on the lane's last operation record for what they leave out
  * and keep an operation near 300 bytes. io.megatrace.record.SpanDecoder mirrors them.
@@ -36,101 +41,146 @@ MT_RECORD mt_short_coll_record {
   uint64_t recv_buffer;
 };
 
-/* Enough for an operation and its API span. */
-enum { MT_QUICK_ROOM = sizeof(struct mt_operation_record) + sizeof(struct mt_short_api_record) };
-
-/* The thread's own lane if it can take records of this moment as it stands, else NULL. */
-MT_INLINE struct mt_lane *mt_quick_lane(const struct mt_thread *thread, uint64_t *now) {
-  if (MT_UNLIKELY(!thread || thread->shares)) return NULL;
-  *now = mt_ticks();
-  return MT_LIKELY(mt_lane_ready(&thread->writer->lane, MT_QUICK_ROOM, *now))
-             ? &thread->writer->lane
-             : NULL;
-}
+/* A CollApi span's start and stop. */
+enum { MT_API_BYTES = sizeof(struct mt_short_api_record) + sizeof(struct mt_head) };
 
 MT_INLINE struct mt_comm *mt_quick_comm(const void *value) {
   struct mt_context *context = mt_context(value);
   return MT_LIKELY(context) ? MT_LOAD(context->comm) : NULL;
 }
 
-MT_INLINE uint32_t mt_plan(const struct abi_plan *how) {
-  return how->channels | (uint32_t)how->warps << 8 |
-         (uint32_t)mt_name(MT_ALGORITHMS, how->algorithm) << 16 |
-         (uint32_t)mt_name(MT_PROTOCOLS, how->protocol) << 24;
+MT_INLINE uint32_t mt_plan(const struct abi_plan *how, uint8_t algorithm, uint8_t protocol) {
+  return how->channels | (uint32_t)how->warps << 8 | (uint32_t)algorithm << 16 |
+         (uint32_t)protocol << 24;
+}
+
+/* Lets the span's children find its operation, and returns the flags for its handle. */
+MT_INLINE uint64_t mt_quick_link(uint64_t id, uint64_t operation) {
+  if (MT_LIKELY(mt_handle_can_name(id, operation))) return mt_handle_naming(id, operation);
+  if (MT_LOAD(mt_links)) mt_link_set(id, operation);
+  return 0;
+}
+
+/* Whether the intercepted operation is the last on the quick lane, and `size` bytes can follow. */
+MT_INLINE bool mt_quick_follows(const struct mt_thread *thread, size_t size) {
+  const struct mt_lane *lane = thread->quick_lane;
+  return MT_LIKELY(lane) && MT_LIKELY(size <= lane->room) &&
+         MT_LIKELY(lane->last_operation == thread->operation->id);
 }
 
 MT_INLINE bool mt_quick_group(void **handle) {
   struct mt_thread *thread = mt_this_thread;
-  if (MT_UNLIKELY(!thread || !mt_frugal())) return false;
+  if (MT_UNLIKELY(!thread)) return false;
   mt_plan_begin(thread);
   *handle = NULL;
   return true;
 }
 
-MT_INLINE bool mt_quick_group_api(const void *context, void **handle,
-                                  const struct abi_descriptor *d) {
-  struct mt_thread *thread = mt_this_thread;
-  struct mt_comm *comm = mt_quick_comm(context);
-  uint64_t now;
-  struct mt_lane *lane = mt_quick_lane(thread, &now);
-  if (MT_UNLIKELY(!lane || !comm || d->group_api.captured)) return false;
-  uint64_t id = mt_lane_new_id(
-      lane, thread->operation ? mt_id_seat(thread->operation->id) : mt_comm_seat(comm));
-  mt_group_api_begin(thread, id, d->group_api.depth, false);
+MT_INLINE uint64_t mt_short_group_api(struct mt_thread *thread, uint64_t comm, unsigned seat,
+                                      int depth, uint64_t ticks) {
+  struct mt_lane *lane = thread->quick_lane;
+  uint64_t id = mt_lane_new_id(lane, seat);
+  mt_group_api_begin(thread, id, depth, false);
   struct mt_group_api_record *record = (void *)lane->cursor;
-  mt_head_fill(&record->head, 'p', sizeof *record, id, now);
-  record->comm = mt_comm_id(comm);
-  record->depth = (int16_t)d->group_api.depth;
+  mt_head_fill(&record->head, 'p', sizeof *record, id, ticks);
+  record->comm = comm;
+  record->depth = (int16_t)depth;
   record->captured = false;
   mt_lane_append(lane, record, sizeof *record, MT_OTHERS);
-  *handle = mt_handle(id, false);
-  return true;
-}
-
-/* Records the collective that no wrapper saw, and returns its id; or 0 if it is not ordinary. */
-MT_INLINE uint64_t mt_quick_operation(struct mt_thread *thread, const void *context,
-                                      const struct abi_descriptor *d, uint64_t now) {
-  struct mt_operation operation = {
-      .comm = mt_quick_comm(context),
-      .count = d->coll_api.count,
-      .stream = d->coll_api.stream,
-      .group = mt_unintercepted_group(thread, false),
-      .reduction = MT_UNKNOWN,
-      .data_type = mt_name(MT_DATA_TYPES, d->coll_api.data_type),
-      .kind = mt_name(MT_FUNCTIONS, d->coll_api.function),
-  };
-  if (MT_UNLIKELY(!operation.comm || thread->stranger || operation.kind > MT_BROADCAST ||
-                  operation.data_type == MT_UNKNOWN_NAME)) {
-    return 0;
-  }
-  operation.peer = mt_kind_has_root(operation.kind) ? d->coll_api.root : MT_UNKNOWN;
-  operation.counter = &operation.comm->collectives;
-  operation.id = mt_lane_new_id(&thread->writer->lane, mt_comm_seat(operation.comm));
-  mt_operation_fill((void *)thread->writer->lane.cursor, &operation, now);
-  thread->writer->lane.last_operation = operation.id;
-  mt_lane_append(&thread->writer->lane, thread->writer->lane.cursor,
-                 sizeof(struct mt_operation_record), MT_OPERATIONS);
-  return operation.id;
+  return id;
 }
 
 /* NCCL passes the caller's arguments on as they are, so the span has nothing to add to them. */
-MT_INLINE bool mt_quick_coll_api(const void *context, void **handle,
-                                 const struct abi_descriptor *d) {
+MT_INLINE void *mt_short_api(struct mt_thread *thread, struct mt_lane *lane,
+                             const struct abi_descriptor *d, uint64_t operation, uint64_t ticks) {
+  uint64_t id = mt_lane_new_id(lane, mt_id_seat(operation));
+  void *api = mt_handle(id, mt_quick_link(id, operation) | MT_SETTLED_HANDLE);
+  thread->quick = (struct mt_quick_call){api, operation, d->coll_api.count};
+  struct mt_short_api_record *record = (void *)lane->cursor;
+  record->parent = mt_handle_id(d->parent);
+  mt_head_fill(&record->head, 'a', sizeof *record, id, ticks);
+  mt_head_fill((void *)(record + 1), 'e', sizeof(struct mt_head), id, ticks);
+  mt_lane_append_two(lane, record, sizeof *record, sizeof(struct mt_head));
+  return api;
+}
+
+/* These two are for a thread whose call a wrapper has recorded. */
+
+MT_INLINE bool mt_quick_intercepted_group_api(void **handle, const struct abi_descriptor *d) {
+  struct mt_thread *thread = mt_this_thread;
+  const struct mt_operation *operation = thread->operation;
+  if (MT_UNLIKELY(!mt_quick_follows(thread, sizeof(struct mt_group_api_record))) ||
+      MT_UNLIKELY(d->group_api.captured) || MT_UNLIKELY(!operation->comm) ||
+      MT_UNLIKELY(thread->ends_with_call)) {
+    return false;
+  }
+  int depth = d->group_api.depth;
+  uint64_t id = mt_short_group_api(thread, MT_LOAD(operation->comm->id), mt_id_seat(operation->id),
+                                   depth, thread->quick_lane->last_operation_ticks);
+  bool lone = MT_LIKELY(depth == 1);
+  if (lone) thread->ends_with_call = id;
+  *handle = mt_handle(id, lone ? MT_SETTLED_HANDLE : 0);
+  return true;
+}
+
+MT_INLINE bool mt_quick_intercepted_api(void **handle, const struct abi_descriptor *d) {
+  struct mt_thread *thread = mt_this_thread;
+  if (MT_UNLIKELY(!mt_quick_follows(thread, MT_API_BYTES)) || MT_UNLIKELY(d->coll_api.captured))
+    return false;
+  struct mt_lane *lane = thread->quick_lane;
+  *handle = mt_short_api(thread, lane, d, lane->last_operation, lane->last_operation_ticks);
+  return true;
+}
+
+/* These two are for a call that no wrapper saw. */
+
+MT_INLINE bool mt_quick_group_api(const void *context, void **handle,
+                                  const struct abi_descriptor *d) {
   struct mt_thread *thread = mt_this_thread;
   uint64_t now;
-  struct mt_lane *lane = mt_quick_lane(thread, &now);
-  if (MT_UNLIKELY(!lane || d->coll_api.captured || !MT_LOAD(mt_links))) return false;
-  uint64_t operation =
-      thread->operation ? thread->operation->id : mt_quick_operation(thread, context, d, now);
-  if (MT_UNLIKELY(!operation || lane->last_operation != operation)) return false;
-  uint64_t id = mt_lane_new_id(lane, mt_id_seat(operation));
-  struct mt_short_api_record *record = (void *)lane->cursor;
-  mt_head_fill(&record->head, 'a', sizeof *record, id, now);
-  record->parent = mt_handle_id(d->parent);
-  mt_lane_append(lane, record, sizeof *record, MT_OTHERS);
-  mt_link_set(id, operation);
-  *handle = mt_handle(id, false);
-  thread->quick = (struct mt_quick_call){*handle, operation, d->coll_api.count};
+  if (MT_UNLIKELY(!mt_quick_now(thread, sizeof(struct mt_group_api_record), &now))) return false;
+  struct mt_comm *comm = mt_quick_comm(context);
+  if (MT_UNLIKELY(!comm) || MT_UNLIKELY(d->group_api.captured)) return false;
+  int depth = d->group_api.depth;
+  *handle =
+      mt_handle(mt_short_group_api(thread, MT_LOAD(comm->id), MT_LOAD(comm->seat), depth, now), 0);
+  if (MT_LIKELY(depth == 1)) thread->lone_since = now;
+  return true;
+}
+
+/* Records the operation, too. */
+MT_INLINE bool mt_quick_api(const void *context, void **handle, const struct abi_descriptor *d) {
+  struct mt_thread *thread = mt_this_thread;
+  if (MT_UNLIKELY(!thread) || MT_UNLIKELY(!thread->quick_lane)) return false;
+  struct mt_lane *lane = thread->quick_lane;
+  uint64_t now = MT_LIKELY(thread->lone_since) ? thread->lone_since : mt_counter_ticks();
+  thread->lone_since = 0;
+  if (MT_UNLIKELY(!mt_lane_ready(lane, sizeof(struct mt_operation_record) + MT_API_BYTES, now)) ||
+      MT_UNLIKELY(d->coll_api.captured) || MT_UNLIKELY(thread->stranger)) {
+    return false;
+  }
+  struct mt_comm *comm = mt_quick_comm(context);
+  uint8_t kind;
+  uint8_t data_type;
+  if (MT_UNLIKELY(!comm || !mt_name_recall(MT_FUNCTIONS, d->coll_api.function, &kind) ||
+                  !mt_name_recall(MT_DATA_TYPES, d->coll_api.data_type, &data_type) ||
+                  kind > MT_BROADCAST || data_type == MT_UNKNOWN_NAME)) {
+    return false;
+  }
+  struct mt_operation operation = {
+      .id = mt_lane_new_id(lane, MT_LOAD(comm->seat)),
+      .comm = comm,
+      .counter = &comm->collectives,
+      .count = d->coll_api.count,
+      .stream = d->coll_api.stream,
+      .group = mt_unintercepted_group(thread, false),
+      .peer = mt_kind_has_root(kind) ? d->coll_api.root : MT_UNKNOWN,
+      .reduction = MT_UNKNOWN,
+      .data_type = data_type,
+      .kind = kind,
+  };
+  mt_operation_append(lane, &operation, now);
+  *handle = mt_short_api(thread, lane, d, operation.id, now);
   return true;
 }
 
@@ -138,41 +188,46 @@ MT_INLINE bool mt_quick_coll(void **handle, const struct abi_descriptor *d) {
   struct mt_thread *thread = mt_this_thread;
   const struct abi_collective *what = &d->coll.what;
   uint64_t now;
-  struct mt_lane *lane = mt_quick_lane(thread, &now);
-  if (MT_UNLIKELY(!lane || !d->parent || d->parent != thread->quick.api ||
-                  lane->last_operation != thread->quick.operation || what->seq > UINT32_MAX)) {
+  if (MT_UNLIKELY(!mt_quick_now(thread, sizeof(struct mt_short_coll_record), &now))) return false;
+  struct mt_lane *lane = thread->quick_lane;
+  uint8_t algorithm;
+  uint8_t protocol;
+  if (MT_UNLIKELY(!d->parent || d->parent != thread->quick.api ||
+                  lane->last_operation != thread->quick.operation || what->seq > UINT32_MAX ||
+                  !mt_name_recall(MT_ALGORITHMS, d->coll.how.algorithm, &algorithm) ||
+                  !mt_name_recall(MT_PROTOCOLS, d->coll.how.protocol, &protocol))) {
     return false;
   }
-  size_t size = offsetof(struct mt_short_coll_record, count);
   struct mt_short_coll_record *record = (void *)lane->cursor;
-  if (what->count != thread->quick.count || !thread->operation) {
-    record->count = what->count;
-    size = offsetof(struct mt_short_coll_record, send_buffer);
-  }
+  record->plan = mt_plan(&d->coll.how, algorithm, protocol);
+  record->parent = (uintptr_t)d->parent & MT_ID_MASK;
+  record->seq = (uint32_t)what->seq;
+  size_t size = offsetof(struct mt_short_coll_record, count);
   if (!thread->operation) {
+    record->count = what->count;
     record->send_buffer = (uintptr_t)what->send_buffer;
     record->recv_buffer = (uintptr_t)what->recv_buffer;
     size = sizeof *record;
+  } else if (MT_UNLIKELY(what->count != thread->quick.count)) {
+    record->count = what->count;
+    size = offsetof(struct mt_short_coll_record, send_buffer);
   }
-  uint64_t id = mt_lane_new_id(lane, mt_id_seat(thread->quick.operation));
+  uint64_t operation = thread->quick.operation;
+  uint64_t id = mt_lane_new_id(lane, mt_id_seat(operation));
   mt_head_fill(&record->head, 'l', size, id, now);
-  record->parent = (uintptr_t)d->parent & MT_ID_MASK;
-  record->seq = (uint32_t)what->seq;
-  record->plan = mt_plan(&d->coll.how);
+  *handle = mt_handle(id, mt_quick_link(id, operation));
   mt_lane_append(lane, record, size, MT_OTHERS);
-  if (mt_settings.mask != MT_MASK_CALLS) mt_link_set(id, thread->quick.operation);
-  *handle = mt_handle(id, false);
   return true;
 }
 
 MT_INLINE bool mt_quick_stop(const void *handle) {
   struct mt_thread *thread = mt_this_thread;
-  uint64_t id = mt_handle_id(handle);
   uint64_t now;
-  struct mt_lane *lane = mt_quick_lane(thread, &now);
-  if (MT_UNLIKELY(!lane || !id || thread->capturing)) return false;
+  if (MT_UNLIKELY(!mt_quick_now(thread, sizeof(struct mt_head), &now))) return false;
+  if (MT_UNLIKELY(thread->capturing || !mt_handle_id(handle))) return false;
+  struct mt_lane *lane = thread->quick_lane;
   struct mt_head *head = (void *)lane->cursor;
-  mt_head_fill(head, 'e', sizeof *head, id, now);
+  mt_head_fill(head, 'e', sizeof *head, mt_handle_id(handle), now);
   mt_lane_append(lane, head, sizeof *head, MT_OTHERS);
   return true;
 }

@@ -35,7 +35,8 @@ MT_INLINE void view_coll(struct mt_view *view, const struct abi_descriptor *d, i
   const struct abi_plan *how = &d->coll.how;
   if (version < 4) how = version == 2 ? &d->coll_v2.how : &d->coll_v3.how;
   view_collective(view, version < 4 ? &d->coll_v3.what : &d->coll.what);
-  view->narrow[1] = (int32_t)mt_plan(how);
+  view->narrow[1] = (int32_t)mt_plan(how, mt_name(MT_ALGORITHMS, how->algorithm),
+                                     mt_name(MT_PROTOCOLS, how->protocol));
 }
 
 MT_INLINE void view_p2p(struct mt_view *view, const struct abi_descriptor *d, int version) {
@@ -159,19 +160,34 @@ static MT_APART int start_any(void *context, void **handle, const struct abi_des
   return 0;
 }
 
-static MT_HOT int start_current(void *context, void **handle, const struct abi_descriptor *d,
-                                int version) {
-  uint64_t bit = d->type.wide;
-  bool done = (bit == 1 << MT_GROUP && mt_quick_group(handle)) ||
-              (bit == 1 << MT_GROUP_API && mt_quick_group_api(context, handle, d)) ||
-              (bit == 1 << MT_COLL_API && mt_quick_coll_api(context, handle, d)) ||
-              (bit == 1 << MT_COLL && mt_quick_coll(handle, d));
-  return MT_LIKELY(done) ? 0 : start_any(context, handle, d, version);
+/* A function for each quick way, so that none pays for the registers that another needs. */
+#define START_QUICKLY(name, attempt)                                                   \
+  static MT_HOT int name(void *context, void **handle, const struct abi_descriptor *d, \
+                         int version) {                                                \
+    return MT_LIKELY(attempt) ? 0 : start_any(context, handle, d, version);            \
+  }
+START_QUICKLY(start_intercepted_group_api, mt_quick_intercepted_group_api(handle, d))
+START_QUICKLY(start_intercepted_api, mt_quick_intercepted_api(handle, d))
+START_QUICKLY(start_group_api, mt_quick_group_api(context, handle, d))
+START_QUICKLY(start_api, mt_quick_api(context, handle, d))
+START_QUICKLY(start_coll, mt_quick_coll(handle, d))
+
+MT_INLINE int start_current(void *context, void **handle, const struct abi_descriptor *d,
+                            int version) {
+  uint64_t bit = MT_LIKELY(mt_frugal()) ? d->type.wide : 0;
+  if (bit == 1 << MT_COLL) return start_coll(context, handle, d, version);
+  if (bit == 1 << MT_GROUP && mt_quick_group(handle)) return 0;
+  bool intercepted = mt_this_thread && mt_this_thread->operation;
+  if (bit == 1 << MT_GROUP_API)
+    return (intercepted ? start_intercepted_group_api : start_group_api)(context, handle, d,
+                                                                         version);
+  if (bit == 1 << MT_COLL_API)
+    return (intercepted ? start_intercepted_api : start_api)(context, handle, d, version);
+  return start_any(context, handle, d, version);
 }
 
-MT_INLINE int change_state(void *handle, int state, const union abi_state_argument *argument,
-                           int version) {
-  if ((state == ABI_GROUP_START_STOP || state == ABI_GROUP_END_START) && mt_frugal()) return 0;
+static MT_APART int change_any(void *handle, int state, const union abi_state_argument *argument,
+                               int version) {
   bool step = (state >= ABI_FIRST_STEP_STATE && state <= ABI_LAST_STEP_STATE) ||
               state == ABI_SEND_PEER_WAIT;
   bool wide = version < 4 ? state >= 0 && state <= ABI_LAST_OLD_PROXY_OP_STATE
@@ -182,6 +198,12 @@ MT_INLINE int change_state(void *handle, int state, const union abi_state_argume
     value = (uint64_t)argument->appended;
   mt_span_state(handle, state, value);
   return 0;
+}
+
+MT_INLINE int change_state(void *handle, int state, const union abi_state_argument *argument,
+                           int version) {
+  bool unwanted = (state == ABI_GROUP_START_STOP || state == ABI_GROUP_END_START) && mt_frugal();
+  return MT_LIKELY(unwanted) ? 0 : change_any(handle, state, argument, version);
 }
 
 /* NCCL copes badly with a failed init and with a NULL context, so it never sees either. */
@@ -200,9 +222,14 @@ static int init(void **context, int *mask, const struct mt_comm_facts *facts, in
   return 0;
 }
 
-static MT_HOT int stop(void *handle) {
-  if (MT_UNLIKELY(!mt_quick_stop(handle))) mt_span_stop(handle);
+static MT_APART int stop_any(void *handle) {
+  mt_span_stop(handle);
   return 0;
+}
+
+static MT_HOT int stop(void *handle) {
+  if ((uintptr_t)handle & MT_SETTLED_HANDLE) return 0;
+  return MT_LIKELY(mt_quick_stop(handle)) ? 0 : stop_any(handle);
 }
 
 static int finalize(void *context) {
@@ -229,10 +256,12 @@ static int finalize(void *context) {
 
 #define INTERFACE(version, form)                                                               \
   INIT_##form(version)                                                                         \
-  static int start_##version(void *context, void **handle, const struct abi_descriptor *d) {   \
-    return ((version) < 5 ? start_any : start_current)(context, handle, d, version);                                                 \
+  static MT_HOT int start_##version(void *context, void **handle,                              \
+                                    const struct abi_descriptor *d) {                          \
+    return ((version) < 5 ? start_any : start_current)(context, handle, d, version);           \
   }                                                                                            \
-  static int state_##version(void *handle, int state, const union abi_state_argument *argument) { \
+  static MT_HOT int state_##version(void *handle, int state,                                   \
+                                    const union abi_state_argument *argument) {                \
     return change_state(handle, state, argument, version);                                     \
   }                                                                                            \
   MT_EXPORT struct abi_profiler ncclProfiler_v##version = {                                    \

@@ -5,6 +5,34 @@
 #include "core/recorder.h"
 #include "preload/real.h"
 
+void mt_operation_enter(struct mt_thread *thread, struct mt_operation *operation, enum mt_kind kind,
+                        int flags, const struct mt_arguments *a) {
+  struct mt_comm *comm = mt_comm_find(a->comm);
+  if (!comm || !MT_LOAD(comm->examined)) {
+    comm = mt_comm_first_use(thread, a->comm, a->nccl);
+    if (thread->stranger) return;
+  }
+  *operation = mt_operation_called(thread, comm, kind, flags, a);
+  operation->id = mt_new_id(thread, mt_comm_seat(comm));
+  uint64_t now = mt_ticks();
+  mt_operation_record(thread, operation, now, now);
+  thread->operation = operation;
+  if (MT_LOAD(mt_unmatched_needed) && !mt_kind_is_composite(kind)) mt_unmatched_add(operation);
+}
+
+void mt_operation_leave(struct mt_thread *thread, int result) {
+  const struct mt_operation *operation = thread->operation;
+  if (thread->ends_with_call) mt_record_bare(thread, 'e', thread->ends_with_call, MT_KEEP_NOWHERE);
+  thread->ends_with_call = 0;
+  if (operation) {
+    mt_record_return(thread, operation->id, result, mt_ticks(), mt_comm_keep(operation->comm));
+    if (mt_failed(result) && MT_LOAD(mt_unmatched_needed)) mt_unmatched_withdraw(operation->id);
+  }
+  thread->operation = NULL;
+  thread->stranger = NULL;
+  thread->inside = false;
+}
+
 static void record_entry(struct mt_frame *frame, const struct mt_comm *comm, struct mt_keep keep) {
   frame->id = mt_new_id(frame->thread, mt_comm_seat(comm));
   frame->keep = keep;

@@ -13,15 +13,10 @@ MT_INLINE struct mt_thread *mt_enter(void) {
   return thread;
 }
 
-MT_INLINE void mt_operation_enter(struct mt_thread *thread, struct mt_operation *operation,
-                                  enum mt_kind kind, int flags, const struct mt_arguments *a) {
-  struct mt_comm *comm = mt_comm_find(a->comm);
-  if (MT_UNLIKELY(!comm || !MT_LOAD(comm->examined))) {
-    comm = mt_comm_first_use(thread, a->comm, a->nccl);
-    if (thread->stranger) return;
-  }
-  *operation = (struct mt_operation){
-      .id = mt_new_id(thread, mt_comm_seat(comm)),
+MT_INLINE struct mt_operation mt_operation_called(const struct mt_thread *thread,
+                                                  struct mt_comm *comm, enum mt_kind kind,
+                                                  int flags, const struct mt_arguments *a) {
+  return (struct mt_operation){
       .comm = comm,
       .count = a->count,
       .stream = a->stream,
@@ -34,22 +29,57 @@ MT_INLINE void mt_operation_enter(struct mt_thread *thread, struct mt_operation 
       .kind = (uint8_t)kind,
       .flags = (uint8_t)(flags | MT_FLAG_PRELOAD),
   };
-  uint64_t now = mt_ticks();
-  mt_operation_record(thread, operation, now, now);
-  thread->operation = operation;
-  if (MT_UNLIKELY(MT_LOAD(mt_unmatched_needed)) && !mt_kind_is_composite(kind))
-    mt_unmatched_add(operation);
 }
 
-MT_INLINE void mt_operation_leave(struct mt_thread *thread, int result) {
-  const struct mt_operation *operation = thread->operation;
-  if (MT_LIKELY(operation)) {
-    mt_record_return(thread, operation->id, result, mt_ticks(), mt_comm_keep(operation->comm));
-    if (MT_UNLIKELY(mt_failed(result)) && MT_LOAD(mt_unmatched_needed))
-      mt_unmatched_withdraw(operation->id);
+/* For a thread from mt_enter. `operation` must last until mt_operation_leave. */
+void mt_operation_enter(struct mt_thread *thread, struct mt_operation *operation, enum mt_kind kind,
+                        int flags, const struct mt_arguments *a);
+MT_APART void mt_operation_leave(struct mt_thread *thread, int result);
+
+/* Does mt_enter and mt_operation_enter for an ordinary call; else nothing, and returns false. */
+MT_INLINE bool mt_operation_enter_quickly(struct mt_thread *thread, struct mt_operation *operation,
+                                          enum mt_kind kind, int flags,
+                                          const struct mt_arguments *a) {
+  uint64_t now;
+  if (MT_UNLIKELY(!mt_quick_now(thread, sizeof(struct mt_operation_record), &now))) return false;
+  if (MT_UNLIKELY(thread->inside || MT_LOAD(mt_unmatched_needed))) return false;
+  struct mt_lane *lane = thread->quick_lane;
+  struct mt_comm *comm = mt_comm_hinted(a->comm);
+  if (MT_UNLIKELY(!comm || !MT_LOAD(comm->examined))) return false;
+  thread->inside = true;
+  /* Nothing takes this copy's address, so what is constant in it costs no instruction. */
+  struct mt_operation called = mt_operation_called(thread, comm, kind, flags, a);
+  called.counter = mt_operation_counter(&called);
+  called.id = mt_lane_new_id(lane, mt_comm_seat(comm));
+  *operation = called;
+  thread->operation = operation;
+  mt_operation_append(lane, &called, now);
+  return true;
+}
+
+/* Only after mt_operation_enter_quickly. */
+MT_INLINE void mt_operation_leave_quickly(struct mt_thread *thread,
+                                          const struct mt_operation *operation, int result) {
+  uint64_t now = mt_counter_ticks();
+  struct mt_lane *lane = thread->quick_lane;
+  const size_t stop_size = sizeof(struct mt_head);
+  const size_t size = sizeof(struct mt_return_record);
+  if (MT_UNLIKELY(result != MT_SUCCESS) ||
+      MT_UNLIKELY(!mt_lane_ready(lane, stop_size + size, now))) {
+    mt_operation_leave(thread, result);
+    return;
+  }
+  char *at = lane->cursor;
+  if (MT_LIKELY(thread->ends_with_call)) {
+    mt_head_fill((void *)at, 'e', stop_size, thread->ends_with_call, now);
+    mt_return_fill((void *)(at + stop_size), operation->id, MT_SUCCESS, now);
+    mt_lane_append_two(lane, at, stop_size, size);
+    thread->ends_with_call = 0;
+  } else {
+    mt_return_fill((void *)at, operation->id, MT_SUCCESS, now);
+    mt_lane_append(lane, at, size, MT_OTHERS);
   }
   thread->operation = NULL;
-  thread->stranger = NULL;
   thread->inside = false;
 }
 

@@ -21,10 +21,15 @@ typedef _Atomic(const struct mt_binding *) mt_bindings;
 MT_APART const struct mt_binding *mt_real_find(mt_bindings *known, const char *name,
                                                uintptr_t caller);
 
-MT_INLINE const struct mt_binding *mt_real(mt_bindings *known, const char *name, uintptr_t caller) {
+/* The newest binding if it is this caller's, else NULL. */
+MT_INLINE const struct mt_binding *mt_real_newest(mt_bindings *known, uintptr_t caller) {
   const struct mt_binding *binding = MT_LOAD(*known);
-  if (MT_LIKELY(binding && caller - binding->start < binding->length)) return binding;
-  return mt_real_find(known, name, caller);
+  return MT_LIKELY(binding && caller - binding->start < binding->length) ? binding : NULL;
+}
+
+MT_INLINE const struct mt_binding *mt_real(mt_bindings *known, const char *name, uintptr_t caller) {
+  const struct mt_binding *binding = mt_real_newest(known, caller);
+  return MT_LIKELY(binding) ? binding : mt_real_find(known, name, caller);
 }
 
 /* Whether this return address is in NCCL's shared library, which calls its own API. */

@@ -68,23 +68,27 @@ const char mt_function_list[] =
   static name##_type name##_traced;                                                       \
   static _Atomic(name##_type *) name##_route = name##_traced;                             \
   static mt_bindings name##_real;                                                         \
-  MT_EXPORT name##_type name;                                                             \
+  MT_EXPORT __attribute__((hot)) name##_type name;                                        \
   returns##_TYPE name(PARAMETERS(__VA_ARGS__)) {                                          \
     return atomic_load_explicit(&name##_route, memory_order_relaxed)(NAMES(__VA_ARGS__)); \
   }                                                                                       \
   static returns##_TYPE name##_traced(PARAMETERS(__VA_ARGS__))
 
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+
+#define NOTE_ARGUMENTS(...)                                                               \
+  struct mt_arguments a = MT_NO_ARGUMENTS;                                                \
+  MT_JOINED(MT_NOTE, __VA_ARGS__)
+
 #define PREPARE(name, ...)                                                                \
-  uintptr_t caller = (uintptr_t)__builtin_return_address(0);                              \
   const struct mt_binding *binding = mt_real(&name##_real, #name, caller);                \
   name##_type *real = binding ? (name##_type *)binding->function : NULL;                  \
   if (MT_UNLIKELY(!mt_this_thread) && real && binding->length == MT_ALL_CALLERS &&        \
       mt_recorder_state() == MT_OFF) {                                                    \
     MT_STORE(name##_route, real);                                                         \
   }                                                                                       \
-  struct mt_arguments a = MT_NO_ARGUMENTS;                                                \
-  a.nccl = (uintptr_t)real;                                                               \
-  MT_JOINED(MT_NOTE, __VA_ARGS__)
+  NOTE_ARGUMENTS(__VA_ARGS__)                                                             \
+  a.nccl = (uintptr_t)real;
 
 #define FORWARD(name, returns, ...)                                                       \
   returns##_TYPE value = returns##_MISSING;                                               \
@@ -99,18 +103,35 @@ const char mt_function_list[] =
   }
 
 #define OPERATION(name, kind, flags, ...)                                                 \
+  static MT_APART int name##_generally(PARAMETERS(__VA_ARGS__), uintptr_t caller);        \
+  static MT_HOT int name##_traced(PARAMETERS(__VA_ARGS__));                               \
   WRAPPER(name, RESULT, __VA_ARGS__) {                                                    \
+    uintptr_t caller = CALLER;                                                            \
+    const struct mt_binding *binding = mt_real_newest(&name##_real, caller);              \
+    struct mt_thread *thread = mt_this_thread;                                            \
+    struct mt_operation operation;                                                        \
+    NOTE_ARGUMENTS(__VA_ARGS__)                                                           \
+    if (MT_UNLIKELY(!binding ||                                                           \
+                    !mt_operation_enter_quickly(thread, &operation, kind, flags, &a))) {  \
+      return name##_generally(NAMES(__VA_ARGS__), caller);                                \
+    }                                                                                     \
+    int value = ((name##_type *)binding->function)(NAMES(__VA_ARGS__));                   \
+    mt_operation_leave_quickly(thread, &operation, value);                                \
+    return value;                                                                         \
+  }                                                                                       \
+  static int name##_generally(PARAMETERS(__VA_ARGS__), uintptr_t caller) {                \
     PREPARE(name, __VA_ARGS__)                                                            \
     struct mt_operation operation;                                                        \
     struct mt_thread *thread = mt_enter();                                                \
-    if (MT_LIKELY(thread)) mt_operation_enter(thread, &operation, kind, flags, &a);       \
+    if (thread) mt_operation_enter(thread, &operation, kind, flags, &a);                  \
     FORWARD(name, RESULT, __VA_ARGS__)                                                    \
-    if (MT_LIKELY(thread)) mt_operation_leave(thread, value);                             \
+    if (thread) mt_operation_leave(thread, value);                                        \
     return value;                                                                         \
   }
 
 #define FRAMED(name, returns, enter, detail, leave, ...)                                  \
   WRAPPER(name, returns, __VA_ARGS__) {                                                   \
+    uintptr_t caller = CALLER;                                                            \
     PREPARE(name, __VA_ARGS__)                                                            \
     struct mt_frame frame = {.call = {name##_index,                                       \
                                       sizeof("" MT_JOINED(MT_SIGNATURE, __VA_ARGS__)) - 1, \

@@ -42,9 +42,10 @@ struct __attribute__((aligned(128))) mt_lane {
   size_t room;
   struct mt_lane_status *status;
   uint64_t written[2];
-  uint64_t last_operation;  /* in this segment: later records may refer to its fields */
   _Atomic uint64_t next_id; /* its writer's, but on the cache line that every record touches */
   struct mt_anchor anchor;
+  uint64_t last_operation; /* in this segment: later records may refer to its fields */
+  uint64_t last_operation_ticks;
   uint64_t dropped[2];
   uint32_t cycle;
   int index;
@@ -63,7 +64,8 @@ MT_APART void mt_lane_drop(struct mt_lane *lane, size_t size, enum mt_class clas
 
 /* Whether `size` bytes of records made at `now` can go straight to the cursor. */
 MT_INLINE bool mt_lane_ready(const struct mt_lane *lane, size_t size, uint64_t now) {
-  return size <= lane->room && now - lane->anchor.ticks < lane->anchor.lifetime;
+  return MT_LIKELY(size <= lane->room) &&
+         MT_LIKELY(now - lane->anchor.ticks < lane->anchor.lifetime);
 }
 
 /* Returns space for a record of at most `size` bytes. If the ring is full it is scratch space. */
@@ -92,6 +94,18 @@ MT_INLINE void mt_lane_append(struct mt_lane *lane, void *record, size_t size,
   if (size > MT_CACHE_LINE) mt_prefetch((char *)record + MT_PREFETCH_AHEAD + MT_CACHE_LINE);
   mt_lane_publish(lane, record, size);
   MT_STORE(lane->status->written[class], ++lane->written[class]);
+}
+
+/* The same for two records in a row, of which neither is an operation. */
+MT_INLINE void mt_lane_append_two(struct mt_lane *lane, void *first, size_t first_size,
+                                  size_t second_size) {
+  struct mt_head *second = (void *)((char *)first + first_size);
+  second->length = (uint32_t)second_size - 4;
+  mt_prefetch((char *)first + MT_PREFETCH_AHEAD);
+  mt_lane_publish(lane, first, first_size);
+  lane->cursor += second_size;
+  lane->room -= second_size;
+  MT_STORE(lane->status->written[MT_OTHERS], lane->written[MT_OTHERS] += 2);
 }
 
 /* Publishes the reserved record, or counts it as dropped. */

@@ -6,11 +6,14 @@ import io.megatrace.event.CommReady;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.SpanStart;
+import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -24,6 +27,9 @@ class DoorsIT extends JobFixture {
       allgather 10; bcast 11; allreduce 12 type=1
       group { recv 13 from=(rank+2)%3; send 14 to=(rank+2)%3; recv 14 from=(rank+1)%3; send 13 to=(rank+1)%3 }\
       """;
+
+  private static final Set<SpanType> CALLERS_SPANS =
+      Set.of(SpanType.GROUP_API, SpanType.COLL_API, SpanType.COLL);
 
   @ParameterizedTest
   @CsvSource({
@@ -129,6 +135,40 @@ class DoorsIT extends JobFixture {
             job.events(0, SpanStart.class).stream()
                 .anyMatch(span -> span.type() == SpanType.PROXY_STEP))
         .isEqualTo(proxy);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "BOTH, calls, counter",
+    "BOTH, gpu, counter",
+    "BOTH, calls, system",
+    "BOTH, all, counter",
+    "PLUGIN, calls, counter",
+    "PLUGIN, gpu, counter"
+  })
+  void everySpanOfACallStopsOnceAndLiesWithinIt(Job.Door door, String detail, String clock)
+      throws Exception {
+    job.door(door).env("MEGATRACE_DETAIL", detail).env("MEGATRACE_CLOCK", clock);
+    complete(2, "burst 3000; loop 3 { sleep 120ms; allreduce 1; group { allreduce 2; bcast 3 } }");
+    Map<Long, Long> stops = new HashMap<>();
+    for (SpanStop stop : job.events(0, SpanStop.class)) {
+      assertThat(stops.put(stop.id(), stop.time())).as("%s", stop).isNull();
+    }
+    Map<Long, Long> calls = new HashMap<>();
+    job.events(0, Operation.class).forEach(call -> calls.put(call.id(), call.time()));
+    List<SpanStart> spans =
+        job.events(0, SpanStart.class).stream()
+            .filter(span -> CALLERS_SPANS.contains(span.type()))
+            .toList();
+    assertThat(spans).hasSize(3 * 3003 + 3 * 5);
+    for (SpanStart span : spans) {
+      // History keeps a span's microsecond.
+      long called = calls.getOrDefault(span.operation(), span.time()) - 1000;
+      assertThat(stops).as("%s", span).containsKey(span.id());
+      assertThat(span.time()).as("%s", span).isBetween(called, stops.get(span.id()) + 1000);
+    }
+    List<Long> times = job.events(0, Operation.class).stream().map(Operation::time).toList();
+    assertThat(times.get(3003) - times.get(3002)).isGreaterThan(119_000_000);
   }
 
   @Test
