@@ -1,6 +1,7 @@
 // A version 5 profiler plugin that does nothing: the floor under any plugin's overhead.
 // With -DSTAMPING it reads the cycle counter at each start and stop, and keeps only that: the floor
-// under any plugin that times its events.
+// under any plugin that times its events. With -DSTORING it also appends the time and the
+// callback's first argument to a ring: the floor under any that keeps them.
 #include "../sim/include/profiler_abi.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -8,11 +9,26 @@
 // NCCL skips the stop and the states of a NULL handle, which would flatter the figures.
 static char token;
 
-#ifdef STAMPING
-static _Thread_local volatile uint64_t stamp __attribute__((tls_model("initial-exec")));
-#define STAMP() (stamp = __builtin_ia32_rdtsc())
+#define OWN _Thread_local __attribute__((tls_model("initial-exec")))
+
+#if defined(STORING)
+enum { RING_WORDS = 1 << 20, AHEAD = 64 };
+static volatile uint64_t ring[RING_WORDS];
+static OWN unsigned written;
+
+static inline void keep(const void *what) {
+  unsigned at = written;
+  written = (at + 2) % RING_WORDS;
+  __builtin_prefetch((const void *)&ring[(at + AHEAD) % RING_WORDS]);
+  ring[at] = (uintptr_t)what;
+  ring[at + 1] = __builtin_ia32_rdtsc();
+}
+#define STAMP(what) keep(what)
+#elif defined(STAMPING)
+static OWN volatile uint64_t stamp;
+#define STAMP(what) (stamp = __builtin_ia32_rdtsc())
 #else
-#define STAMP()
+#define STAMP(what)
 #endif
 
 static int init(void **context, uint64_t hash, int *mask, const char *name, int nodes, int ranks,
@@ -23,7 +39,7 @@ static int init(void **context, uint64_t hash, int *mask, const char *name, int 
 }
 
 static int start(void *context, void **handle, struct descriptor *event) {
-  STAMP();
+  STAMP(context);
   *handle = &token;
   return 0;
 }
@@ -33,7 +49,7 @@ static int state(void *handle, int number, struct state_args *args) {
 }
 
 static int end(void *handle_or_context) {
-  STAMP();
+  STAMP(handle_or_context);
   return 0;
 }
 

@@ -2,17 +2,19 @@
 // two ranks on GPU 0. Separate runs differ by more than the tracers do, so all of them are loaded
 // into one run and take turns, in short blocks of random order. It needs no CUDA headers.
 //
-//   overhead PATH/libnccl.so.2 ROUNDS NAME:PLUGIN:MASK[:preload]...
+//   overhead LIBNCCL ITS_COPY ROUNDS NAME:PLUGIN:MASK[:preload]...
 //
-// With `preload`, that arm's calls also go through its library's wrappers.
+// With `preload`, that arm's calls also go through its library's wrappers. An arm's base is the
+// first arm with its mask, and that one's is the first of all.
+//
+// Two processes would take turns on the GPU, at 4.5 ms an operation, which leaves too few calls to
+// tell a tenth of a microsecond. So the ranks are threads, each with a copy of NCCL.
 #define _GNU_SOURCE
 #include <dlfcn.h>
-#include <signal.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,9 +26,11 @@ enum {
   COUNT = 4096,
   LEAD_IN = 4,
   BLOCK = 20,
-  MOST_ROUNDS = 1000,
-  MOST_ARMS = 16,
-  DEADLINE_SECONDS = 500
+  FEWEST_ROUNDS = 10,
+  MOST_ROUNDS = 10000,
+  MOST_ARMS = 24,
+  SECONDS_TO_START = 30,
+  ROUNDS_A_SECOND = 4  // at the least
 };
 
 // CUDA's driver API.
@@ -46,14 +50,12 @@ static struct arm {
   __typeof__(&ncclAllReduce) all_reduce;
   int mask;
   double first_call;
-  double other_threads;  // processor time, in all
-  double elapsed;
-  double times[MOST_ROUNDS * BLOCK];
+  double medians[MOST_ROUNDS];
+  double round_trips[MOST_ROUNDS];
 } arms[MOST_ARMS];
 static int arm_count;
 static struct arm *_Atomic current = arms;
 static int *nccl_mask;
-static void *nccl;
 static void *wrappers;
 
 static void require(int holds, const char *what) {
@@ -119,21 +121,17 @@ const struct profiler_vtable ncclProfiler_v5 = {.name = "overhead",
                                                 .state = state,
                                                 .finalize = finalize};
 
-static double micros(clockid_t clock) {
+static double micros(void) {
   struct timespec now;
-  clock_gettime(clock, &now);
+  clock_gettime(CLOCK_MONOTONIC, &now);
   return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
-}
-
-static double other_threads_micros(void) {
-  return micros(CLOCK_PROCESS_CPUTIME_ID) - micros(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static int ascending(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static void add_arm(char *text) {
+static void add_arm(char *text, void *nccl) {
   struct arm *arm = &arms[arm_count++];
   arm->name = strsep(&text, ":");
   require(text != NULL, "reading NAME:PLUGIN:MASK");
@@ -145,73 +143,100 @@ static void add_arm(char *text) {
   arm->all_reduce = FIND(text ? arm->library : nccl, ncclAllReduce);
 }
 
-static ncclComm_t join(int rank, const int id_pipe[2]) {
+// A rank, with an NCCL of its own.
+struct rank {
+  void *nccl;
+  ncclComm_t comm;
+  void *buffer;
+  cudaStream_t stream;
+};
+
+static struct rank timed;
+static struct rank peer;
+static ncclUniqueId unique_id;
+static void *gpu;
+static pthread_barrier_t in_step;
+
+static void join(struct rank *rank, void *door, int number) {
+  CALL(RTLD_DEFAULT, cuCtxSetCurrent, gpu);
+  CALL(RTLD_DEFAULT, cuMemAlloc_v2, &rank->buffer, COUNT * sizeof(float));
+  CALL(RTLD_DEFAULT, cuStreamCreate, &rank->stream, 1);
+  CALL(door, ncclCommInitRank, &rank->comm, RANKS, unique_id, number);
+  pthread_barrier_wait(&in_step);  // a kernel that waits for its peer would block the peer's set-up
+}
+
+static void all_reduce(__typeof__(&ncclAllReduce) function, const struct rank *rank) {
+  require(function(rank->buffer, rank->buffer, COUNT, ncclFloat32, ncclSum, rank->comm,
+                   rank->stream) == ncclSuccess,
+          "ncclAllReduce");
+}
+
+// The peer answers a block only once it is enqueued, so the two never contend for CUDA's locks.
+static void *answer(void *unused) {
+  __typeof__(&ncclAllReduce) function = FIND(peer.nccl, ncclAllReduce);
+  join(&peer, peer.nccl, 1);
+  for (;;) {
+    pthread_barrier_wait(&in_step);
+    for (int i = -LEAD_IN; i < BLOCK; i++) all_reduce(function, &peer);
+  }
+  return unused;
+}
+
+// Ranks may share a GPU only if they seem to be on different hosts. Each copy of NCCL reads its
+// host and its plugin once, for its first communicator.
+static void start_ranks(void) {
   int device;
-  void *context;
   CALL(RTLD_DEFAULT, cuInit, 0);
   CALL(RTLD_DEFAULT, cuDeviceGet, &device, 0);
-  CALL(RTLD_DEFAULT, cuDevicePrimaryCtxRetain, &context, device);
-  CALL(RTLD_DEFAULT, cuCtxSetCurrent, context);
-  ncclUniqueId id;
-  if (rank == 0) {
-    CALL(nccl, ncclGetUniqueId, &id);
-    require(write(id_pipe[1], &id, sizeof id) == sizeof id, "sending the id");
-  } else {
-    require(read(id_pipe[0], &id, sizeof id) == sizeof id, "receiving the id");
-  }
-  ncclComm_t comm;
-  CALL(wrappers ? wrappers : nccl, ncclCommInitRank, &comm, RANKS, id, rank);
+  CALL(RTLD_DEFAULT, cuDevicePrimaryCtxRetain, &gpu, device);
+  CALL(RTLD_DEFAULT, cuCtxSetCurrent, gpu);
+  setenv("NCCL_HOSTID", "peer", 1);
+  setenv("NCCL_PROFILER_PLUGIN", "none", 1);
+  ncclComm_t first;
+  CALL(peer.nccl, ncclGetUniqueId, &unique_id);
+  CALL(peer.nccl, ncclCommInitRank, &first, 1, unique_id, 0);
+  setenv("NCCL_HOSTID", "timed", 1);
+  setenv("NCCL_PROFILER_PLUGIN", "STATIC_PLUGIN", 1);
+  CALL(timed.nccl, ncclGetUniqueId, &unique_id);
+  pthread_barrier_init(&in_step, NULL, RANKS);
+  pthread_t thread;
+  require(pthread_create(&thread, NULL, answer, NULL) == 0, "pthread_create");
+  join(&timed, wrappers ? wrappers : timed.nccl, 0);
   require(nccl_mask != NULL, "becoming NCCL's profiler (link with -rdynamic)");
-  return comm;
+}
+
+static double sorted_median(double *values, int count) {
+  qsort(values, (size_t)count, sizeof *values, ascending);
+  return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
 // A block is enqueued at once: after a wait for the GPU, a call takes several times as long and
 // varies more than any tracer costs. Round -1 warms up, and so do the first calls of each block.
-static void run_block(struct arm *arm, int round, ncclComm_t comm, void *buffer,
-                      cudaStream_t stream) {
+static void run_block(struct arm *arm, int round) {
   __typeof__(&cuStreamSynchronize) synchronize = FIND(RTLD_DEFAULT, cuStreamSynchronize);
   current = arm;
   __atomic_store_n(nccl_mask, arm->mask, __ATOMIC_SEQ_CST);
-  double others = other_threads_micros();
-  double block_began = micros(CLOCK_MONOTONIC);
-  for (int i = -LEAD_IN; i < BLOCK; i++) {
-    double began = micros(CLOCK_MONOTONIC);
-    ncclResult_t result =
-        arm->all_reduce(buffer, buffer, COUNT, ncclFloat32, ncclSum, comm, stream);
-    double took = micros(CLOCK_MONOTONIC) - began;
-    if (round < 0 && i == -LEAD_IN) arm->first_call = took;
-    if (round >= 0 && i >= 0) arm->times[round * BLOCK + i] = took;
-    require(result == ncclSuccess, "ncclAllReduce");
+  double times[LEAD_IN + BLOCK];
+  for (int i = 0; i < LEAD_IN + BLOCK; i++) {
+    double began = micros();
+    all_reduce(arm->all_reduce, &timed);
+    times[i] = micros() - began;
   }
-  require(synchronize(stream) == 0, "cuStreamSynchronize");
-  if (round >= 0) {
-    arm->elapsed += micros(CLOCK_MONOTONIC) - block_began;
-    arm->other_threads += other_threads_micros() - others;
+  double enqueued = micros();
+  pthread_barrier_wait(&in_step);
+  require(synchronize(timed.stream) == 0, "cuStreamSynchronize");
+  if (round < 0) {
+    arm->first_call = times[0];
+  } else {
+    arm->round_trips[round] = (micros() - enqueued) / (LEAD_IN + BLOCK);
+    arm->medians[round] = sorted_median(times + LEAD_IN, BLOCK);
   }
-  usleep(5000);  // the proxy's last events belong to this arm
+  usleep(1000);  // the proxy's last events belong to this arm
 }
 
-static void report(int rank, struct arm *arm, int calls) {
-  qsort(arm->times, (size_t)calls, sizeof *arm->times, ascending);
-  int spread = 1;  // the median's 95% interval is about the root of the count either way
-  while (spread * spread < calls) spread++;
-  printf(
-      "rank %d %-20s median %7.3f us (%.3f to %.3f)  p90 %7.3f  round trip %6.0f  first call %7.0f "
-      " "
-      "other threads %.2f cores\n",
-      rank, arm->name, arm->times[calls / 2], arm->times[calls / 2 - spread],
-      arm->times[calls / 2 + spread], arm->times[calls * 9 / 10],
-      arm->elapsed * BLOCK / (BLOCK + LEAD_IN) / calls, arm->first_call,
-      arm->other_threads / arm->elapsed);
-}
-
-static void measure(int rank, ncclComm_t comm, int rounds) {
-  void *buffer;
-  cudaStream_t stream;
-  CALL(RTLD_DEFAULT, cuMemAlloc_v2, &buffer, COUNT * sizeof(float));
-  CALL(RTLD_DEFAULT, cuStreamCreate, &stream, 1);
+static void measure(int rounds) {
   int order[MOST_ARMS];
-  unsigned seed = 1;  // the same on both ranks
+  unsigned seed = 1;
   for (int i = 0; i < arm_count; i++) order[i] = i;
   for (int round = -1; round < rounds; round++) {
     for (int i = 0; i < arm_count; i++) {
@@ -219,41 +244,58 @@ static void measure(int rank, ncclComm_t comm, int rounds) {
       int chosen = order[other];
       order[other] = order[i];
       order[i] = chosen;
-      run_block(&arms[chosen], round, comm, buffer, stream);
+      run_block(&arms[chosen], round);
     }
   }
-  for (int i = 0; i < arm_count; i++) report(rank, &arms[i], rounds * BLOCK);
 }
 
-static void run_rank(int rank, int argc, char **argv, int rounds, const int id_pipe[2]) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  alarm(DEADLINE_SECONDS);
-  // Ranks may share a GPU only if they seem to be on different hosts.
-  setenv("NCCL_HOSTID", rank == 0 ? "host0" : "host1", 1);
-  setenv("NCCL_SOCKET_IFNAME", "lo", 0);
-  setenv("NCCL_IB_DISABLE", "1", 0);
-  setenv("NCCL_PROFILER_PLUGIN", "STATIC_PLUGIN", 1);
-  load("libcuda.so.1", RTLD_GLOBAL);
-  nccl = load(argv[1], RTLD_LOCAL);
-  for (int i = 3; i < argc; i++) add_arm(argv[i]);
-  measure(rank, join(rank, id_pipe), rounds);
-  fflush(stdout);
-  _exit(0);  // no arm has seen the whole communicator, so none should be asked to end it
+// Prints the median, over the rounds, of `values` less `base`, and its 95% interval.
+static void print_median(const double *values, const double *base, int rounds) {
+  static double sorted[MOST_ROUNDS];
+  for (int i = 0; i < rounds; i++) sorted[i] = values[i] - (base ? base[i] : 0);
+  double median = sorted_median(sorted, rounds);
+  int spread = 1;  // about the root of the count either way
+  while (spread * spread < rounds) spread++;
+  printf("  %7.3f ± %.3f", median, (sorted[rounds / 2 + spread] - sorted[rounds / 2 - spread]) / 2);
+}
+
+static void report(int rounds) {
+  printf("%-18s %16s %16s %16s %11s\n", "microseconds", "in the call", "above the base",
+         "round trip", "first call");
+  for (const struct arm *arm = arms; arm < arms + arm_count; arm++) {
+    const struct arm *base = arms;
+    while (base->mask != arm->mask) base++;
+    printf("%-18s", arm->name);
+    print_median(arm->medians, NULL, rounds);
+    print_median(arm->medians, (base == arm ? arms : base)->medians, rounds);
+    print_median(arm->round_trips, NULL, rounds);
+    printf(" %11.0f\n", arm->first_call);
+  }
 }
 
 int main(int argc, char **argv) {
-  long rounds = argc > 3 ? strtol(argv[2], NULL, 10) : 0;
-  if (rounds < 1 || rounds > MOST_ROUNDS || argc - 3 > MOST_ARMS) {
-    fprintf(stderr, "Usage: overhead PATH/libnccl.so.2 ROUNDS NAME:PLUGIN:MASK[:preload]...\n");
+  long rounds = argc > 4 ? strtol(argv[3], NULL, 10) : 0;
+  if (rounds < FEWEST_ROUNDS || rounds > MOST_ROUNDS || argc - 4 > MOST_ARMS) {
+    fprintf(stderr,
+            "Usage: overhead LIBNCCL ITS_COPY ROUNDS NAME:PLUGIN:MASK[:preload]...\n"
+            "with %d to %d rounds\n",
+            FEWEST_ROUNDS, MOST_ROUNDS);
     return 2;
   }
-  int id_pipe[2];
-  require(pipe(id_pipe) == 0, "pipe");
-  for (int rank = 0; rank < RANKS; rank++) {
-    pid_t child = fork();
-    require(child >= 0, "fork");
-    if (child == 0) run_rank(rank, argc, argv, (int)rounds, id_pipe);
-  }
-  for (int status; wait(&status) > 0;) require(status == 0, "a rank");
-  return 0;
+  alarm(SECONDS_TO_START + (unsigned)rounds / ROUNDS_A_SECOND);
+  setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+  setenv("NCCL_IB_DISABLE", "1", 0);
+  setenv("NCCL_RAS_ENABLE", "0", 1);               // two copies would want one port
+  setenv("NCCL_RUNTIME_CONNECT", "0", 1);          // a first call would wait for the peer's
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1);  // neither rank may queue behind the other
+  load("libcuda.so.1", RTLD_GLOBAL);
+  timed.nccl = load(argv[1], RTLD_LOCAL);
+  peer.nccl = load(argv[2], RTLD_LOCAL);
+  require(peer.nccl != timed.nccl, "loading a second NCCL (it must be a copy, not a link)");
+  for (int i = 4; i < argc; i++) add_arm(argv[i], timed.nccl);
+  start_ranks();
+  measure((int)rounds);
+  report((int)rounds);
+  fflush(stdout);
+  _exit(0);  // no arm has seen the whole communicator, so none should be asked to end it
 }
