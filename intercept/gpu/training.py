@@ -1,5 +1,6 @@
 """Small deterministic training jobs."""
 
+import os
 import pickle
 import time
 
@@ -10,6 +11,7 @@ from torch.nn.parallel import DistributedDataParallel
 import job
 
 WIDTH: int = 512
+WARM_UP_STEPS: int = 5
 
 
 def new_model() -> nn.Sequential:
@@ -71,14 +73,28 @@ def fsdp() -> None:
 
 
 def timed_step() -> None:
-    """DistributedDataParallel; prints each step's time after five steps of warm-up."""
+    """DistributedDataParallel; prints each step's time after a warm-up.
+
+    With WORKLOAD_TURNS it takes that many turns of steps, each once the file turn-<n> exists.
+    """
     job.join()
     model = DistributedDataParallel(new_model())
     optimizer = torch.optim.SGD(model.parameters(), lr=0.5)
     batch = new_batch()
-    for number in range(-5, job.steps(100)):
-        began = time.perf_counter()
+    for _ in range(WARM_UP_STEPS):
         step(model, optimizer, batch)
-        torch.cuda.synchronize()
-        if number >= 0:
-            job.say("step", step=number, ms=(time.perf_counter() - began) * 1e3)
+    job.say("warm")
+    turns = int(os.environ.get("WORKLOAD_TURNS", "0"))
+    for turn in range(max(turns, 1)):
+        while turns and not os.path.exists(f"turn-{turn}"):
+            time.sleep(0.01)
+        step(model, optimizer, batch)  # brings the ranks together
+        for number in range(job.steps(100)):
+            began, used = time.perf_counter(), time.process_time()
+            step(model, optimizer, batch)
+            torch.cuda.synchronize()
+            ms, cpu_ms = (time.perf_counter() - began) * 1e3, (time.process_time() - used) * 1e3
+            job.say("step", step=number, ms=ms, cpu_ms=cpu_ms)
+        job.say("turn")
+    while turns and not os.path.exists(f"turn-{turns}"):
+        time.sleep(0.01)  # its exit would disturb the next job's turn
