@@ -1,11 +1,12 @@
 // Compares the host time inside a 16 KiB ncclAllReduce under several profilers, on real NCCL with
-// two ranks on GPU 0. Separate runs differ by more than the tracers do, so all of them are loaded
-// into one run and take turns, in short blocks of random order. It needs no CUDA headers.
+// two ranks on GPU 0. One millisecond differs from the next by more than the tracers do, so all are
+// loaded into one run, and each takes turns with its base within a block of calls. It needs no CUDA
+// headers.
 //
 //   overhead LIBNCCL ITS_COPY ROUNDS NAME:PLUGIN:MASK[:preload]...
 //
 // With `preload`, that arm's calls also go through its library's wrappers. An arm's base is the
-// first arm with its mask, and that one's is the first of all.
+// first arm with its mask, and that one's is the first of all. Bases must be the empty plugin.
 //
 // Two processes would take turns on the GPU, at 4.5 ms an operation, which leaves too few calls to
 // tell a tenth of a microsecond. So the ranks are threads, each with a copy of NCCL.
@@ -24,13 +25,15 @@
 enum {
   RANKS = 2,
   COUNT = 4096,
-  LEAD_IN = 4,
-  BLOCK = 20,
+  TURNS = 5,  // one to warm up, then two each
+  LEAD_IN = 2,
+  TIMED = 6,
+  BLOCK = TURNS * (LEAD_IN + TIMED),
   FEWEST_ROUNDS = 10,
   MOST_ROUNDS = 10000,
   MOST_ARMS = 24,
   SECONDS_TO_START = 30,
-  ROUNDS_A_SECOND = 4  // at the least
+  ROUNDS_A_SECOND = 2  // at the least
 };
 
 // CUDA's driver API.
@@ -49,12 +52,14 @@ static struct arm {
   void *context;
   __typeof__(&ncclAllReduce) all_reduce;
   int mask;
-  double first_call;
-  double medians[MOST_ROUNDS];
-  double round_trips[MOST_ROUNDS];
+  const struct arm *base;
+  double times[MOST_ROUNDS];
+  double differences[MOST_ROUNDS];
 } arms[MOST_ARMS];
 static int arm_count;
-static struct arm *_Atomic current = arms;
+static const struct arm *_Atomic tested = arms;
+static _Thread_local const struct arm *calling;  // NULL on NCCL's own threads
+static void *empty_handle;
 static int *nccl_mask;
 static void *wrappers;
 
@@ -94,19 +99,24 @@ static int init(void **context, uint64_t hash, int *mask, const char *name, int 
   return 0;
 }
 
+// The proxy reports later, so its events go to the arm that made their parent.
+static const struct arm *owner(const void *handle) {
+  if (calling) return calling;
+  return handle == empty_handle ? arms : tested;
+}
+
 static int start(void *context, void **handle, struct descriptor *event) {
   (void)context;
-  const struct arm *arm = current;
+  const struct arm *arm = owner(event->parent);
   return arm->plugin->start(arm->context, handle, event);
 }
 
 static int stop(void *handle) {
-  return current->mask ? current->plugin->stop(handle)
-                       : 0;  // with no mask, NCCL stops stale handles
+  return owner(handle)->plugin->stop(handle);
 }
 
 static int state(void *handle, int number, struct state_args *args) {
-  return current->plugin->state(handle, number, args);
+  return owner(handle)->plugin->state(handle, number, args);
 }
 
 static int finalize(void *context) {
@@ -139,6 +149,10 @@ static void add_arm(char *text, void *nccl) {
   require(text != NULL, "reading NAME:PLUGIN:MASK");
   arm->plugin = find(arm->library, "ncclProfiler_v5");
   arm->mask = (int)strtol(strsep(&text, ":"), NULL, 10);
+  arm->base = arms;
+  while (arm->base->mask != arm->mask) arm->base++;
+  if (arm->base == arm) arm->base = arms;
+  require(arm->base->library == arms->library, "finding an empty plugin with that mask");
   if (text) wrappers = arm->library;
   arm->all_reduce = FIND(text ? arm->library : nccl, ncclAllReduce);
 }
@@ -177,7 +191,7 @@ static void *answer(void *unused) {
   join(&peer, peer.nccl, 1);
   for (;;) {
     pthread_barrier_wait(&in_step);
-    for (int i = -LEAD_IN; i < BLOCK; i++) all_reduce(function, &peer);
+    for (int i = 0; i < BLOCK; i++) all_reduce(function, &peer);
   }
   return unused;
 }
@@ -210,26 +224,49 @@ static double sorted_median(double *values, int count) {
   return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-// A block is enqueued at once: after a wait for the GPU, a call takes several times as long and
-// varies more than any tracer costs. Round -1 warms up, and so do the first calls of each block.
-static void run_block(struct arm *arm, int round) {
-  __typeof__(&cuStreamSynchronize) synchronize = FIND(RTLD_DEFAULT, cuStreamSynchronize);
-  current = arm;
+static void take_turn(const struct arm *arm, double times[TIMED]) {
+  calling = arm;
   __atomic_store_n(nccl_mask, arm->mask, __ATOMIC_SEQ_CST);
-  double times[LEAD_IN + BLOCK];
-  for (int i = 0; i < LEAD_IN + BLOCK; i++) {
+  for (int i = -LEAD_IN; i < TIMED; i++) {
     double began = micros();
     all_reduce(arm->all_reduce, &timed);
-    times[i] = micros() - began;
+    times[i < 0 ? 0 : i] = micros() - began;
   }
-  double enqueued = micros();
+}
+
+// A block is enqueued at once: after a wait for the GPU, a call takes several times as long and
+// varies more than any tracer costs. It gives two turns' times for each of the pair.
+static void run_block(const struct arm *pair[2], int outer, double *times[2]) {
+  __typeof__(&cuStreamSynchronize) synchronize = FIND(RTLD_DEFAULT, cuStreamSynchronize);
+  take_turn(pair[outer], times[outer]);
+  take_turn(pair[outer], times[outer]);
+  take_turn(pair[!outer], times[!outer]);
+  take_turn(pair[!outer], times[!outer] + TIMED);
+  take_turn(pair[outer], times[outer] + TIMED);
   pthread_barrier_wait(&in_step);
   require(synchronize(timed.stream) == 0, "cuStreamSynchronize");
-  if (round < 0) {
-    arm->first_call = times[0];
-  } else {
-    arm->round_trips[round] = (micros() - enqueued) / (LEAD_IN + BLOCK);
-    arm->medians[round] = sorted_median(times + LEAD_IN, BLOCK);
+}
+
+// The mean of calls, of which an interrupted one counts as twice the median.
+static double clipped_mean(double *times, int count) {
+  double most = 2 * sorted_median(times, count);
+  double sum = 0;
+  for (int i = 0; i < count; i++) sum += times[i] < most ? times[i] : most;
+  return sum / count;
+}
+
+// A call's place in its block affects its time, so arm and base swap places for a second block.
+// Round -1 warms up, and so do each block's first turn and each turn's first calls.
+static void run_round(struct arm *arm, int round) {
+  const struct arm *pair[] = {arm, arm->base};
+  double own[4 * TIMED];
+  double base[4 * TIMED];
+  tested = arm;
+  for (int outer = 0; outer < 2; outer++)
+    run_block(pair, outer, (double *[]){own + outer * 2 * TIMED, base + outer * 2 * TIMED});
+  if (round >= 0) {
+    arm->times[round] = clipped_mean(own, 4 * TIMED);
+    arm->differences[round] = arm->times[round] - clipped_mean(base, 4 * TIMED);
   }
   usleep(1000);  // the proxy's last events belong to this arm
 }
@@ -244,32 +281,26 @@ static void measure(int rounds) {
       int chosen = order[other];
       order[other] = order[i];
       order[i] = chosen;
-      run_block(&arms[chosen], round);
+      run_round(&arms[chosen], round);
     }
   }
 }
 
-// Prints the median, over the rounds, of `values` less `base`, and its 95% interval.
-static void print_median(const double *values, const double *base, int rounds) {
-  static double sorted[MOST_ROUNDS];
-  for (int i = 0; i < rounds; i++) sorted[i] = values[i] - (base ? base[i] : 0);
-  double median = sorted_median(sorted, rounds);
+// Prints the median of the rounds, and its 95% interval.
+static void print_median(double *values, int rounds) {
+  double median = sorted_median(values, rounds);
   int spread = 1;  // about the root of the count either way
   while (spread * spread < rounds) spread++;
-  printf("  %7.3f ± %.3f", median, (sorted[rounds / 2 + spread] - sorted[rounds / 2 - spread]) / 2);
+  printf("  %7.3f ± %.3f", median, (values[rounds / 2 + spread] - values[rounds / 2 - spread]) / 2);
 }
 
 static void report(int rounds) {
-  printf("%-18s %16s %16s %16s %11s\n", "microseconds", "in the call", "above the base",
-         "round trip", "first call");
-  for (const struct arm *arm = arms; arm < arms + arm_count; arm++) {
-    const struct arm *base = arms;
-    while (base->mask != arm->mask) base++;
+  printf("%-18s %16s %16s\n", "microseconds", "in the call", "above its base");
+  for (struct arm *arm = arms; arm < arms + arm_count; arm++) {
     printf("%-18s", arm->name);
-    print_median(arm->medians, NULL, rounds);
-    print_median(arm->medians, (base == arm ? arms : base)->medians, rounds);
-    print_median(arm->round_trips, NULL, rounds);
-    printf(" %11.0f\n", arm->first_call);
+    print_median(arm->times, rounds);
+    print_median(arm->differences, rounds);
+    printf("\n");
   }
 }
 
@@ -293,6 +324,7 @@ int main(int argc, char **argv) {
   peer.nccl = load(argv[2], RTLD_LOCAL);
   require(peer.nccl != timed.nccl, "loading a second NCCL (it must be a copy, not a link)");
   for (int i = 4; i < argc; i++) add_arm(argv[i], timed.nccl);
+  arms->plugin->start(NULL, &empty_handle, &(struct descriptor){0});
   start_ranks();
   measure((int)rounds);
   report((int)rounds);
