@@ -3,12 +3,17 @@ package io.megatrace.bench;
 import io.megatrace.it.Job;
 import io.megatrace.it.Job.Door;
 import io.megatrace.it.Job.Started;
+import io.megatrace.record.ControlLayout;
+import io.megatrace.record.Tally;
 import io.megatrace.service.Workload;
 import java.io.IOException;
 import java.io.Writer;
 import java.lang.management.ManagementFactory;
+import java.nio.channels.FileChannel;
+import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -19,6 +24,12 @@ import java.util.stream.Stream;
 public final class DaemonBench {
   private static final int RANKS = 8;
   private static final int IDLE_SECONDS = 20;
+  private static final int BURST = 10_000;
+  private static final int WARM_UP_ROUNDS = 3;
+  private static final int ROUNDS = 5;
+
+  /** The starts and stops of a call's GroupApi, CollApi and Coll. */
+  private static final int SPAN_RECORDS = 6;
 
   private DaemonBench() {}
 
@@ -31,8 +42,8 @@ public final class DaemonBench {
       if (parts.contains("speed")) {
         double baseline = formatterRate(temp.resolve("baseline.log"), calls / 4);
         System.out.printf("String.format to a file      %5.2f million lines/s%n", baseline / 1e6);
-        speed(temp, Door.PRELOAD, calls, baseline);
-        speed(temp, Door.BOTH, calls / 4, baseline);
+        speed(temp.resolve("speed"), Door.PRELOAD, calls, baseline);
+        speed(temp.resolve("speed"), Door.BOTH, calls / 2, baseline);
       }
       if (parts.contains("memory")) {
         memory(temp.resolve("memory"), calls / RANKS / 10);
@@ -45,34 +56,64 @@ public final class DaemonBench {
     }
   }
 
-  /** The rate is that of the second half of the calls, so the JVM's start and warm-up cancel. */
-  private static void speed(Path temp, Door door, int calls, double baseline) throws Exception {
-    double half = drainSeconds(temp.resolve("speed"), door, calls / 2);
-    double whole = drainSeconds(temp.resolve("speed"), door, calls);
-    double rate = calls / 2 / (whole - half);
-    System.out.printf(
-        "daemon, one core, %-10s %5.2f million lines/s, %.1f times that; %.2f million with its"
-            + " start%n",
-        door == Door.BOTH ? "both doors" : "preload",
-        rate / 1e6,
-        rate / baseline,
-        calls / whole / 1e6);
-  }
-
-  private static double drainSeconds(Path directory, Door door, int calls) throws Exception {
+  /**
+   * One daemon, held to one core, drains a job's full queues again and again. Its processor time
+   * counts, the kernel's and the compiler's included. The job has two ranks because NCCL tells a
+   * plugin nothing of a collective of one.
+   */
+  private static void speed(Path directory, Door door, int calls, double baseline)
+      throws Exception {
     try (Job job = new Job(directory).door(door)) {
       job.env("MEGATRACE_RING_SIZE", "8G")
           .env("MEGATRACE_LOG_LIMIT", "64G")
           .env("NCCL_SIM_GPU", "off");
-      job.sim(1, "loop " + calls / 10_000 + " { burst 10000; sleep 3ms }").succeed();
-      String daemon = Job.HOME.resolve("bin/megatrace-daemon").toString();
-      long before = childTicks();
-      job.untraced("taskset", "-c", firstCpu(), daemon, "--once").succeed();
-      double seconds = (childTicks() - before) / 100.0;
-      requireLines(job, 0, calls / 10_000 * 10_000L);
-      return seconds;
+      String program = Job.HOME.resolve("bin/megatrace-daemon").toString();
+      Started daemon = job.untraced("taskset", "-c", firstCpu(), program);
+      Job.await("the daemon", () -> Files.exists(job.queueDirectory().resolve("daemon.lock")));
+      double[] rates = new double[WARM_UP_ROUNDS + ROUNDS];
+      for (int round = 0; round < rates.length; round++) {
+        rates[round] = drainRate(job, daemon, door, calls / 2 / BURST);
+      }
+      double first = rates[0];
+      Arrays.sort(rates, WARM_UP_ROUNDS, rates.length);
+      double rate = rates[WARM_UP_ROUNDS + ROUNDS / 2];
+      System.out.printf(
+          "daemon, one core, %-10s %5.2f million lines/s (%.2f to %.2f), %.1f times that; %.2f"
+              + " million in its first round%n",
+          door == Door.BOTH ? "both doors" : "preload",
+          rate / 1e6,
+          rates[WARM_UP_ROUNDS] / 1e6,
+          rates[rates.length - 1] / 1e6,
+          rate / baseline,
+          first / 1e6);
     } finally {
       Workload.deleteTree(directory);
+    }
+  }
+
+  private static double drainRate(Job job, Started daemon, Door door, int bursts) throws Exception {
+    daemon.signal("STOP");
+    job.sim(2, "loop " + bursts + " { burst " + BURST + "; sleep 3ms }").succeed();
+    long lines = (long) bursts * BURST;
+    requireSpans(job.queues().get(0), door == Door.BOTH ? SPAN_RECORDS * lines : 0);
+    long before = cpuNanos(daemon);
+    daemon.signal("CONT");
+    while (!job.queues().isEmpty() && daemon.process().isAlive()) {
+      Thread.sleep(20);
+    }
+    long nanos = cpuNanos(daemon) - before;
+    requireLines(job, 0, lines);
+    requireLines(job, 1, lines);
+    Workload.deleteTree(job.logs().resolve("runs"));
+    return 2 * lines * 1e9 / nanos;
+  }
+
+  private static void requireSpans(Path queue, long least) throws IOException {
+    try (FileChannel file = FileChannel.open(queue.resolve("control"))) {
+      Tally written = new ControlLayout(file.map(MapMode.READ_ONLY, 0, file.size())).written(0);
+      if (written.others() - written.operations() < least) {
+        throw new IllegalStateException("the plugin recorded too little: " + written);
+      }
     }
   }
 
@@ -144,13 +185,6 @@ public final class DaemonBench {
 
   private static long cpuNanos(Started program) {
     return program.process().info().totalCpuDuration().orElseThrow().toNanos();
-  }
-
-  /** User and system time of the children that have ended, in hundredths of a second. */
-  private static long childTicks() throws IOException {
-    String stat = Files.readString(Path.of("/proc/self/stat"));
-    String[] fields = stat.substring(stat.lastIndexOf(')') + 2).split(" ");
-    return Long.parseLong(fields[13]) + Long.parseLong(fields[14]);
   }
 
   private static String firstCpu() throws IOException {
