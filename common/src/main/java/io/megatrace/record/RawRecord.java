@@ -6,7 +6,7 @@ import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 
 /**
- * A reusable copy of one queue record, as {@code intercept/src/queue/lane.h} lays it out.
+ * A reusable view of one queue record, as {@code intercept/src/queue/lane.h} lays it out.
  *
  * <pre>
  *  0  u32   length of the rest: Chronicle's document header
@@ -32,31 +32,47 @@ public final class RawRecord {
   private static final VarHandle INT =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.LITTLE_ENDIAN);
 
-  private final byte[] bytes = new byte[LARGEST];
+  /** The bytes that {@link #bytes} takes; beyond them lies slack for a record's optional fields. */
+  public static final int WINDOW = 16 << 10;
+
+  private final byte[] bytes = new byte[WINDOW + LARGEST];
+  private int base;
   private int size;
   private int bodyEnd;
   private int nextText;
 
-  /** The array to copy the next record into, before {@link #loaded}. */
+  /** The array to copy the next records into, before {@link #loaded}. */
   public byte[] bytes() {
     return bytes;
   }
 
   /** Says that the array holds a record of this size, and checks its frame. */
   public void loaded(int recordSize) throws MalformedRecordException {
+    loaded(0, recordSize);
+  }
+
+  /** The same for a record at any place in the array. */
+  public void loaded(int at, int recordSize) throws MalformedRecordException {
+    base = at;
     size = recordSize;
-    bodyEnd = byteAt(7) + 8;
+    long frame = longAt(4);
+    bodyEnd = ((int) frame >>> 24) + 8;
     nextText = bodyEnd;
-    boolean framed = byteAt(4) == 0xc1 && byteAt(6) == 0x80 && byteAt(8) == 0x8a;
+    boolean framed = (frame & 0xff_00ff00ffL) == 0x8a_008000c1L;
     if (!framed || bodyEnd < BODY || bodyEnd > size || size > LARGEST) {
       throw new MalformedRecordException("a document is not a Megatrace record");
     }
   }
 
+  /** The document header at a place in the array. */
+  public int headerAt(int at) {
+    return (int) INT.get(bytes, at);
+  }
+
   /** Takes a record from the shelves, where it is whole with its header. */
   public void load(byte[] kept) throws MalformedRecordException {
     System.arraycopy(kept, 0, bytes, 0, kept.length);
-    loaded(Math.min(intAt(0) + PAYLOAD, kept.length));
+    loaded(Math.min(headerAt(0) + PAYLOAD, kept.length));
   }
 
   public char letter() {
@@ -92,19 +108,19 @@ public final class RawRecord {
   }
 
   long longAt(int offset) {
-    return (long) LONG.get(bytes, offset);
+    return (long) LONG.get(bytes, base + offset);
   }
 
   int intAt(int offset) {
-    return (int) INT.get(bytes, offset);
+    return (int) INT.get(bytes, base + offset);
   }
 
   int shortAt(int offset) {
-    return bytes[offset + 1] << 8 | byteAt(offset);
+    return bytes[base + offset + 1] << 8 | byteAt(offset);
   }
 
   int byteAt(int offset) {
-    return bytes[offset] & 0xff;
+    return bytes[base + offset] & 0xff;
   }
 
   /** The constant that the int at this offset numbers. */
@@ -131,6 +147,6 @@ public final class RawRecord {
       throw new MalformedRecordException("a text is longer than its record");
     }
     nextText = (start + length + 3) & ~3;
-    return new String(bytes, start, length, StandardCharsets.UTF_8);
+    return new String(bytes, base + start, length, StandardCharsets.UTF_8);
   }
 }

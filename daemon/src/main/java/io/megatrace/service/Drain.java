@@ -48,7 +48,7 @@ final class Drain implements EventQueue.Sink {
   private long unflushed;
   private long unflushedSince;
   private long flushedAt;
-  private long lastEventTime;
+  private Event lastEvent;
   private long aliveAt;
   private long longestDelay;
   private long oldestUnflushed;
@@ -99,7 +99,7 @@ final class Drain implements EventQueue.Sink {
     long polledAt = clock.steadyNanos();
     long alive = queue.aliveAt();
     int read = poll();
-    aliveAt = read == 0 || lastEventTime == 0 ? alive : Math.min(alive, lastEventTime);
+    aliveAt = read == 0 || lastEventTime() == 0 ? alive : Math.min(alive, lastEventTime());
     behind = read >= batch;
     unflushed += read;
     pending |= read > 0;
@@ -137,7 +137,7 @@ final class Drain implements EventQueue.Sink {
   void abandon() throws IOException {
     if (!seats.isEmpty() && !finished) {
       for (Seat seat : seats) {
-        seat.accept(new Loss(Math.max(lastEventTime, aliveAt), 0, 0, Loss.Cause.DAMAGED));
+        seat.accept(new Loss(Math.max(lastEventTime(), aliveAt), 0, 0, Loss.Cause.DAMAGED));
       }
       beginSeats();
       commit(NOWHERE, true);
@@ -153,8 +153,10 @@ final class Drain implements EventQueue.Sink {
     }
     pending = true;
     if (!(event instanceof RankInfo)) {
-      lastEventTime = event.time();
-      oldestUnflushed = oldestUnflushed == 0 ? lastEventTime : oldestUnflushed;
+      lastEvent = event;
+      if (oldestUnflushed == 0) {
+        oldestUnflushed = event.time();
+      }
     }
     try {
       current.accept(event);
@@ -201,7 +203,7 @@ final class Drain implements EventQueue.Sink {
   }
 
   long lastEventTime() {
-    return lastEventTime;
+    return lastEvent == null ? 0 : lastEvent.time();
   }
 
   int rank() {

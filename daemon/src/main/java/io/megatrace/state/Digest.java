@@ -90,8 +90,8 @@ final class Digest {
     for (int i = 1; i <= checkpoints; i++) {
       long position = points[i * WIDTH];
       boolean due = (points[POSITION] - position) / 2 < Long.lowestOneBit(position);
-      if (due && kept < limit - 1) {
-        System.arraycopy(points, i * WIDTH, points, ++kept * WIDTH, WIDTH);
+      if (due && kept < limit - 1 && ++kept < i) {
+        System.arraycopy(points, i * WIDTH, points, kept * WIDTH, WIDTH);
       }
     }
     checkpoints = kept + 1;

@@ -239,6 +239,7 @@ final class Lane {
   }
 
   private void read(long target) throws IOException {
+    files.refresh();
     while (buffered < target && gap == null && !batch.isFull()) {
       if (!files.read(raw)) {
         throw new MalformedRecordException(

@@ -19,7 +19,9 @@ final class Seats {
   private EventQueue.Sink sink;
   private int generation;
   private int unsteadyPolls;
-  private long newest;
+
+  /** Asking each event for its time would cost a tenth of the whole delivery. */
+  private Event newest;
 
   Seats(Manifest manifest) {
     this.manifest = manifest;
@@ -34,7 +36,7 @@ final class Seats {
 
   /** The time of the last event delivered. */
   long newest() {
-    return newest;
+    return newest == null ? 0 : newest.time();
   }
 
   boolean announced() {
@@ -69,7 +71,7 @@ final class Seats {
 
   void deliver(int seat, Event event) {
     if (event != null) {
-      newest = event.time();
+      newest = event;
       sink.accept(seat < announced.size() ? seat : 0, event);
     }
   }

@@ -11,7 +11,6 @@ final class LineBuffer {
   private static final VarHandle INT =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
   private static final int[] FOUR_DIGITS = new int[10_000];
-  private static final byte[] HEX = "0123456789abcdef".getBytes(StandardCharsets.US_ASCII);
 
   static {
     for (int i = 0; i < FOUR_DIGITS.length; i++) {
@@ -75,12 +74,6 @@ final class LineBuffer {
       put('-');
     }
     unsigned(Math.abs(value));
-  }
-
-  void hex(long value) {
-    for (int shift = (63 - Long.numberOfLeadingZeros(value | 1)) & ~3; shift >= 0; shift -= 4) {
-      bytes[size++] = HEX[(int) (value >>> shift) & 15];
-    }
   }
 
   private void four(int value) {

@@ -5,6 +5,7 @@ import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
 import java.nio.charset.StandardCharsets;
+import java.util.function.LongFunction;
 import java.util.regex.Pattern;
 
 /** Formats one rank's lines in either layout. What seldom changes is kept as ready bytes. */
@@ -15,16 +16,34 @@ final class LineFormatter {
   private static final int MAX_FIELD = 128;
   private static final long NANOS = 1_000_000_000L;
   private static final Pattern UNSAFE = Pattern.compile("[\\[\\]\\p{C}\\p{Z}]");
-  private static final int COMM_SLOTS = 64;
+  private static final int SLOT_BITS = 6;
+
+  /** The texts of the values that came last, of a field that has few. */
+  private static final class Texts {
+    private final long[] values = new long[1 << SLOT_BITS];
+    private final byte[][] texts = new byte[1 << SLOT_BITS][];
+    private final LongFunction<String> wording;
+
+    Texts(LongFunction<String> wording) {
+      this.wording = wording;
+    }
+
+    byte[] of(long value) {
+      int slot = (int) (value * 0x9E3779B97F4A7C15L >>> Long.SIZE - SLOT_BITS);
+      if (texts[slot] == null || values[slot] != value) {
+        texts[slot] = bytes(wording.apply(value));
+        values[slot] = value;
+      }
+      return texts[slot];
+    }
+  }
 
   private final boolean prefixed;
   private final String prefixes;
   private final byte[][] functions = new byte[OpKind.values().length][];
-  private final byte[] streamLabel;
-  private final byte[] opCountLabel;
   private final byte[] peerLabel;
-  private final long[] comms = new long[COMM_SLOTS];
-  private final byte[][] commTexts = new byte[COMM_SLOTS][];
+  private final Texts streams = new Texts(this::stream);
+  private final Texts comms = new Texts(this::groupHash);
   private byte[] head;
   private long headSecond;
   private long headSave;
@@ -40,8 +59,6 @@ final class LineFormatter {
               : "Fun " + kind.label() + " Data ";
       functions[kind.ordinal()] = bytes(who + function);
     }
-    streamLabel = bytes(separator() + "stream 0x");
-    opCountLabel = bytes(separator() + "opCount ");
     peerLabel = bytes(separator() + "peer ");
   }
 
@@ -52,11 +69,9 @@ final class LineFormatter {
     out.nanos((int) (time % NANOS));
     out.put(functions[operation.kind().ordinal()]);
     out.unsigned(operation.count());
-    out.put(streamLabel);
-    out.hex(operation.stream());
-    out.put(opCountLabel);
+    out.put(streams.of(operation.stream()));
     out.signed(operation.opCount());
-    out.put(groupHash(operation.comm()));
+    out.put(comms.of(operation.comm()));
     if (operation.kind().pointToPoint()) {
       out.put(peerLabel);
       out.signed(operation.peer());
@@ -76,14 +91,12 @@ final class LineFormatter {
     return head;
   }
 
-  private byte[] groupHash(long comm) {
-    int slot = Long.hashCode(comm) & (COMM_SLOTS - 1);
-    if (commTexts[slot] == null || comms[slot] != comm) {
-      String id = prefixed ? "0x" + Long.toHexString(comm) : Long.toString(comm);
-      commTexts[slot] = bytes(separator() + "groupHash " + id);
-      comms[slot] = comm;
-    }
-    return commTexts[slot];
+  private String stream(long stream) {
+    return separator() + "stream 0x" + Long.toHexString(stream) + separator() + "opCount ";
+  }
+
+  private String groupHash(long comm) {
+    return separator() + "groupHash " + (prefixed ? "0x" + Long.toHexString(comm) : comm);
   }
 
   private String separator() {

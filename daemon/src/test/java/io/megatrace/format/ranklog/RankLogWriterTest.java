@@ -126,9 +126,8 @@ class RankLogWriterTest {
       buffer.clear();
       buffer.signed(value);
       buffer.unsigned(value);
-      buffer.hex(value);
       assertThat(new String(buffer.bytes(), 0, buffer.size(), StandardCharsets.US_ASCII))
-          .isEqualTo(value + Long.toUnsignedString(value) + Long.toHexString(value));
+          .isEqualTo(value + Long.toUnsignedString(value));
     }
   }
 }
