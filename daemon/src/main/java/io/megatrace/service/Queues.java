@@ -35,14 +35,13 @@ public final class Queues {
     if (holding && source.held()) {
       return true;
     }
+    // The deleted lock keeps other daemons out until the new one does.
+    Optional<? extends QueueSource> taken = acquirer.acquire();
     release();
-    acquirer
-        .acquire()
-        .ifPresent(
-            taken -> {
-              source = taken;
-              holding = true;
-            });
+    if (taken.isPresent()) {
+      source = taken.get();
+      holding = true;
+    }
     return holding;
   }
 

@@ -73,7 +73,7 @@ public final class QueueDirectory implements QueueSource {
     FileChannel channel = FileChannel.open(file, options);
     QueueDirectory taken = null;
     try {
-      if (channel.tryLock() != null) {
+      if (!DeletedLock.isHeld(file.toRealPath()) && channel.tryLock() != null) {
         Files.deleteIfExists(path.resolve("daemon.starting"));
         taken =
             new QueueDirectory(
