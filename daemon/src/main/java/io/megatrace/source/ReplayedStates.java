@@ -97,13 +97,6 @@ public final class ReplayedStates {
         node.ranks().stream()
             .map(rank -> new NodeState.Rank(replayed.get(rank.state()), rank.aliveAt()))
             .toList();
-    return new NodeState(
-        node.run(),
-        node.node(),
-        node.host(),
-        node.heartbeat(),
-        node.windowMillis(),
-        node.left(),
-        ranks);
+    return States.with(node, ranks);
   }
 }
