@@ -13,9 +13,10 @@ SOURCES := $(filter-out src/preload/wrappers.c,$(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o)
 ALIASES := nccl_intercept.so libnccl-profiler-megatrace.so libnccltrace.so libnccl-profiler-minimal.so
 TESTS := $(addprefix $(OUT)/test/,units traps fuzz-callbacks creations)
+SHIMS := $(addprefix $(OUT)/test/,stepped-clock.so killed-midway.so)
 
 .PHONY: all libraries sim check sanitize bench install clean
-all: libraries sim $(TESTS) $(OUT)/test/stepped-clock.so
+all: libraries sim $(TESTS) $(SHIMS)
 libraries: $(OUT)/libmegatrace.so $(OUT)/libncclprof.so
 
 $(OUT)/obj/%.o: %.c
@@ -45,6 +46,8 @@ $(TESTS):
 	$(CC) $(FLAGS) -Wno-missing-field-initializers -Isim/include $(LDFLAGS) $^ $(LIBRARIES) -ldl -o $@
 
 $(OUT)/test/stepped-clock.so: test/stepped_clock.c
+$(OUT)/test/killed-midway.so: test/killed_midway.c
+$(SHIMS):
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -shared $(LDFLAGS) $< -ldl -o $@
 

@@ -13,9 +13,10 @@ import io.megatrace.format.file.AtomicFiles;
 import io.megatrace.format.logdir.RunDirectory;
 import io.megatrace.format.logdir.RunLayout;
 import io.megatrace.format.ranklog.RankLogWriter;
+import io.megatrace.source.Sources;
+import io.megatrace.source.States;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
-import io.megatrace.state.StateCodec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -128,14 +129,16 @@ final class Audit {
   }
 
   static RankState state(Path run, RankInfo rank) throws IOException {
-    for (Path file : RunLayout.stateFiles(run)) {
-      for (NodeState.Rank saved : StateCodec.decode(Files.readAllBytes(file)).ranks()) {
-        if (saved.state().info().process() == rank.process()) {
-          return saved.state();
-        }
-      }
-    }
-    throw new AssertionError("no state of " + rank);
+    States states = Sources.states(run);
+    assertThat(states.notes()).as("ranks without a saved state").isEmpty();
+    List<RankState> own =
+        states.nodes().stream()
+            .flatMap(node -> node.ranks().stream())
+            .map(NodeState.Rank::state)
+            .filter(state -> state.info().process() == rank.process())
+            .toList();
+    assertThat(own).as("states of %s", rank).hasSize(1);
+    return own.get(0);
   }
 
   private void take(Event event, Account account, List<Line> history, List<RankEnd.How> ends) {

@@ -34,6 +34,10 @@ final class Disk implements AutoCloseable {
     return new Disk(path, "mount -t tmpfs -o size=" + mebibytes + "m none \"$0\"");
   }
 
+  static Disk withoutPrograms(Path path) throws IOException {
+    return new Disk(path, "mount -t tmpfs -o size=16m,noexec none \"$0\"");
+  }
+
   /** An ext4 image, since tmpfs cannot be frozen. */
   static Disk freezable(Path path) throws IOException {
     return new Disk(

@@ -3,6 +3,7 @@ package io.megatrace.campaign;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.campaign.Round.Excuse;
+import io.megatrace.it.Job;
 import java.util.List;
 
 /** Disks that fill up or stop answering. */
@@ -84,6 +85,31 @@ final class Disks {
     }
     stage.run("fsfreeze", "-u", disk.path().toString());
     stage.finish();
+  }
+
+  static void fullTemporaryDisk(Stage stage) throws Exception {
+    Disk disk = stage.mount(Disk.inMemory(stage.directory.resolve("disk"), 1));
+    disk.fill(Long.MAX_VALUE);
+    workWithTemporaryFilesOn(stage, disk);
+  }
+
+  static void noexecTemporaryDisk(Stage stage) throws Exception {
+    workWithTemporaryFilesOn(
+        stage, stage.mount(Disk.withoutPrograms(stage.directory.resolve("disk"))));
+  }
+
+  /** Java's libraries unpack their native code there, unless they are told where it is. */
+  private static void workWithTemporaryFilesOn(Stage stage, Disk disk) throws Exception {
+    stage.job.env("TMPDIR", disk.path().toString());
+    stage.job.env("MEGATRACE_JAVA_OPTS", Stage.JAVA_OPTIONS + " -Djava.io.tmpdir=" + disk.path());
+    Round first = stage.rounds.get(0);
+    first.variables.put("NCCL_TRACER_DUMP_FILE_NAME", first.directory.resolve("trace").toString());
+    stage.begin();
+    stage.recover();
+    assertThat(stage.daemon.err()).isEmpty();
+    assertThat(first.directory.resolve("trace.rank_0.zst")).isNotEmptyFile();
+    String page = first.directory.resolve("report.html").toString();
+    stage.run(Job.HOME.resolve("bin/megatrace").toString(), "report", "-o", page, "" + first.logs);
   }
 
   private static Disk queueDisk(Stage stage, int mebibytes) throws Exception {

@@ -14,7 +14,7 @@ final class Habits {
     play(
         stage,
         round -> {
-          round.ranks = 1;
+          round.useOneRank();
           round.middle =
               "threads 2 { if t { burst 5000 first=100000 } else { loop %d { fork { } } } }; sync"
                   .formatted(round.random.nextInt(5, 30));
@@ -68,7 +68,7 @@ final class Habits {
         stage,
         round -> {
           int atOnce = round.pick(2, 10, 40);
-          round.ranks = 1;
+          round.useFewestRanks();
           round.middle =
               "loop %d { threads %d { burst 2 first=100000+(i*%d+t)*2 } }"
                   .formatted(2000 / atOnce, atOnce, atOnce);
@@ -79,7 +79,7 @@ final class Habits {
     play(
         stage,
         round -> {
-          round.ranks = 1;
+          round.useFewestRanks();
           round.middle =
               "loop 2000 { split brief color=0; allreduce 100000+i comm=brief; sync; %s brief }"
                   .formatted(round.pick("destroy", "abort"));
@@ -87,7 +87,7 @@ final class Habits {
   }
 
   private static void endAmongThreads(Round round, String end) {
-    round.ranks = 1;
+    round.useFewestRanks();
     round.excuses.add(Excuse.LOSS);
     round.excuses.add(Excuse.NEWEST);
     round.ending =

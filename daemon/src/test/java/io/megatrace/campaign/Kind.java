@@ -5,6 +5,8 @@ import java.util.Locale;
 /** The kinds of round. */
 enum Kind {
   JOB_KILLED(3, Signals::killJob),
+  PLUGIN_JOB_KILLED(1, Signals::killJobWithPluginAlone),
+  JOB_KILLED_MAKING_QUEUE(1, Signals::killJobWhileItMakesItsQueue),
   JOB_STOPPED(1, Signals::stopJob),
   DAEMON_KILLED(4, Signals::killDaemon),
   DAEMON_STOPPED(1, Signals::stopDaemon),
@@ -15,9 +17,13 @@ enum Kind {
   SMALL_SHARED_MEMORY(1, Disks::smallSharedMemory),
   LOG_DISK_FULL(2, Disks::fullLogDisk),
   LOG_DISK_STALLED(1, Disks::stalledLogDisk),
+  TEMPORARY_DISK_FULL(1, Disks::fullTemporaryDisk),
+  TEMPORARY_DISK_NOEXEC(1, Disks::noexecTemporaryDisk),
   LOGS_DELETED(2, Surroundings::deleteLogs),
   CHECKPOINTS_DELETED(1, Surroundings::deleteCheckpoints),
   QUEUES_DELETED(2, Surroundings::deleteQueues),
+  QUEUES_DELETED_DAEMON_STOPPED(1, Surroundings::deleteQueuesOfStoppedDaemon),
+  QUEUES_DELETED_DAEMON_DEAD(1, Surroundings::deleteQueuesOfDeadDaemon),
   JOB_LACKS_DESCRIPTORS(1, Surroundings::jobLacksDescriptors),
   DAEMON_LACKS_DESCRIPTORS(1, Surroundings::daemonLacksDescriptors),
   NEW_DAEMON_LACKS_DESCRIPTORS(1, Surroundings::daemonStartsShortOfDescriptors),

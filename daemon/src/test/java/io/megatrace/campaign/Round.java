@@ -35,7 +35,7 @@ final class Round {
     NEWEST,
     /** The job is killed. */
     DEATH,
-    /** A process runs no exit handler, although the job succeeds. */
+    /** Some process runs no exit handler, although the job succeeds. */
     EXEC,
     /** The daemon must read nothing of its queue. */
     REFUSED,
@@ -48,6 +48,7 @@ final class Round {
   final Ledger ledger;
   final Map<String, String> variables = new TreeMap<>();
   final Set<Excuse> excuses = EnumSet.noneOf(Excuse.class);
+  Job.Door door;
   Path logs;
   int ranks;
 
@@ -72,9 +73,9 @@ final class Round {
     variables.put("NCCL_MEGATRACE_SENSTIME", pick("10", "40", "200", "1000"));
     variables.put("MEGATRACE_LOG_LAYOUT", pick("plain", "prefixed"));
     variables.put("MEGATRACE_DETAIL", pick("calls", "calls", "gpu"));
-    boolean preloadAlone = random.nextInt(3) == 0;
-    if (preloadAlone) {
-      variables.put("NCCL_PROFILER_PLUGIN", "none");
+    door = pick(Job.Door.PRELOAD, Job.Door.PLUGIN, Job.Door.BOTH, Job.Door.BOTH);
+    if (door == Job.Door.PLUGIN) {
+      usePluginAlone();
     }
     if (random.nextBoolean()) {
       variables.put("MEGATRACE_RING_SIZE", pick("256K", "1M", "4M"));
@@ -82,9 +83,29 @@ final class Round {
     }
     if (random.nextInt(3) == 0) {
       // The smallest limit with the plugin's events costs a checkpoint every few calls.
-      variables.put("MEGATRACE_LOG_LIMIT", preloadAlone ? pick("64K", "256K") : pick("256K", "1M"));
+      variables.put(
+          "MEGATRACE_LOG_LIMIT",
+          door == Job.Door.PRELOAD ? pick("64K", "256K") : pick("256K", "1M"));
       excuses.add(Excuse.REMOVAL);
     }
+  }
+
+  /** NCCL tells its plugin nothing of a collective of one rank, so this takes two. */
+  void usePluginAlone() {
+    door = Job.Door.PLUGIN;
+    ranks = 2;
+    variables.put("NCCL_SIM_PROFILER_VERSION", Integer.toString(random.nextInt(2, 7)));
+  }
+
+  /** One rank, or two for the plugin alone. */
+  void useFewestRanks() {
+    ranks = door == Job.Door.PLUGIN ? 2 : 1;
+  }
+
+  /** For a script that needs just one rank, whose calls only the preload sees. */
+  void useOneRank() {
+    ranks = 1;
+    door = door == Job.Door.PLUGIN ? Job.Door.BOTH : door;
   }
 
   <T> T pick(T first, T second) {
@@ -108,12 +129,22 @@ final class Round {
     return Job.SIM.resolve("megatrace-sim-job") + " --ledger " + ledger.file();
   }
 
-  List<String> command(String preload) {
+  /** The round's own job, with a further preload unless that is empty. */
+  List<String> command(String shim) {
+    return command(shim, script());
+  }
+
+  /** Another job with the same settings, log directory and ledger. */
+  List<String> command(String shim, String script) {
+    String preload = door == Job.Door.PLUGIN ? shim : (shim + " " + Job.LIBRARY).strip();
     List<String> command = new ArrayList<>(List.of("env", "LD_PRELOAD=" + preload));
+    if (door != Job.Door.BOTH) {
+      command.add("NCCL_PROFILER_PLUGIN=" + (door == Job.Door.PLUGIN ? Job.LIBRARY : "none"));
+    }
     variables.forEach((name, value) -> command.add(name + "=" + value));
     command.addAll(List.of("NCCL_MEGATRACE_LOG_PATH=" + logs, "TMPDIR=" + directory));
     command.addAll(List.of(program().split(" ")));
-    command.addAll(List.of("-n", Integer.toString(ranks), script()));
+    command.addAll(List.of("-n", Integer.toString(ranks), script));
     return command;
   }
 

@@ -5,6 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.megatrace.campaign.Round.Excuse;
 import io.megatrace.it.Job;
 import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
@@ -12,13 +15,17 @@ import java.util.concurrent.locks.LockSupport;
 /** Jobs and daemons that are killed, stopped or started in a crowd. */
 final class Signals {
   private static final int SIGKILL_STATUS = 137;
+  private static final Duration ABANDONED = Duration.ofMinutes(11);
+
+  /** The steps that make the control file, the lane, its first segment, and later ones. */
+  private static final int[][] STEPS_OF_A_QUEUE = {{1, 4}, {5, 8}, {9, 11}, {12, 23}};
 
   private Signals() {}
 
   /** The kill comes in a burst with no pause, so that it finds the job in a record or a roll. */
   static void killJob(Stage stage) throws Exception {
     for (Round round : stage.rounds) {
-      round.ranks = 1;
+      round.useFewestRanks();
       round.ending = "burst 400000 first=100000; sleep forever";
       round.status = SIGKILL_STATUS;
     }
@@ -26,15 +33,48 @@ final class Signals {
     stage.begin();
     stage.finishPhases();
     for (Round round : stage.rounds) {
-      ProcessHandle rank = round.job.process().children().findFirst().orElseThrow();
+      List<ProcessHandle> ranks = round.job.process().children().toList();
       long target = round.ledger.size() + round.random.nextInt(1, 15_000);
       round.open(Round.PHASES);
-      while (round.ledger.size() < target && rank.isAlive()) {
+      while (round.ledger.size() < target && round.job.process().isAlive()) {
         LockSupport.parkNanos(200_000);
       }
-      rank.destroyForcibly();
+      ranks.forEach(ProcessHandle::destroyForcibly);
     }
     stage.finish();
+  }
+
+  static void killJobWithPluginAlone(Stage stage) throws Exception {
+    stage.rounds.forEach(Round::usePluginAlone);
+    killJob(stage);
+  }
+
+  /**
+   * Before each round's own job, others die in its log directory while they make their queue or one
+   * of its next segments.
+   */
+  static void killJobWhileItMakesItsQueue(Stage stage) throws Exception {
+    stage.excuse(Excuse.EXEC, Excuse.LOSS);
+    stage.startDaemon();
+    String shim = Job.ROOT.resolve("intercept/target/test/killed-midway.so").toString();
+    for (Round round : stage.rounds) {
+      round.useOneRank();
+      round.variables.put("MEGATRACE_RING_SIZE", "1M");
+      for (int[] steps : STEPS_OF_A_QUEUE) {
+        round.variables.put("KILLED_AT_STEP", "" + round.random.nextInt(steps[0], steps[1] + 1));
+        Job.Started victim = stage.start(round.command(shim, "burst 20000 first=100000"));
+        assertThat(victim.status()).as(victim::err).isEqualTo(SIGKILL_STATUS);
+      }
+    }
+    // A daemon cannot tell a half-made queue from one that is being made, except by its age.
+    for (Path queue : stage.queues()) {
+      if (Files.notExists(queue.resolve("control"))) {
+        queue.toFile().setLastModified(System.currentTimeMillis() - ABANDONED.toMillis());
+      }
+    }
+    stage.startJobs();
+    stage.recover();
+    assertThat(stage.daemon.err()).doesNotContain("set aside");
   }
 
   static void stopJob(Stage stage) throws Exception {

@@ -16,6 +16,7 @@ import java.util.stream.Stream;
 
 /** Rounds that run at once and share a queue directory, a daemon, and whatever befalls those. */
 final class Stage implements AutoCloseable {
+  static final String JAVA_OPTIONS = "-XX:TieredStopAtLevel=1";
   private static final Duration PATIENCE = Duration.ofSeconds(Long.getLong("patience", 120));
 
   final SplittableRandom random;
@@ -38,7 +39,7 @@ final class Stage implements AutoCloseable {
   Stage(Path directory, long seed, int size) throws IOException {
     this.directory = directory;
     random = new SplittableRandom(seed);
-    job = new Job(directory).env("MEGATRACE_JAVA_OPTS", "-XX:TieredStopAtLevel=1");
+    job = new Job(directory).env("MEGATRACE_JAVA_OPTS", JAVA_OPTIONS);
     for (int i = 0; i < size; i++) {
       rounds.add(new Round(directory.resolve("round-" + i), random.split()));
     }
@@ -77,7 +78,7 @@ final class Stage implements AutoCloseable {
 
   void startJobs() throws IOException {
     for (Round round : rounds) {
-      List<String> command = round.command((shim + " " + Job.LIBRARY).strip());
+      List<String> command = round.command(shim);
       Files.write(round.directory.resolve("command"), command);
       round.job = start(command);
     }
@@ -205,7 +206,8 @@ final class Stage implements AutoCloseable {
     }
   }
 
-  private Job.Started start(List<String> command) throws IOException {
+  /** Starts a program that sees the stage's disk. */
+  Job.Started start(List<String> command) throws IOException {
     Stream<String> entry = disk.stream().flatMap(mounted -> mounted.entry().stream());
     return job.untraced(Stream.concat(entry, command.stream()).toArray(String[]::new));
   }

@@ -67,12 +67,58 @@ final class Surroundings {
     stage.nextPhase();
     stage.moment();
     String[] parts = {"", "", "q-*", "q-*/lane-0"};
-    delete(stage, stage.job.queueDirectory() + "/" + parts[stage.random.nextInt(parts.length)]);
+    deleteAndAwaitQueues(stage, parts[stage.random.nextInt(parts.length)]);
+    stage.recover();
+  }
+
+  /** The daemon's lock goes too, so a job would start a second daemon before the first wakes. */
+  static void deleteQueuesOfStoppedDaemon(Stage stage) throws Exception {
+    stage.excuse(Excuse.LOSS, Excuse.NEWEST);
+    stage.begin();
+    Job.Started sleeper = stage.daemon;
+    stage.nextPhase();
+    stage.moment();
+    sleeper.signal("STOP");
+    stage.moment();
+    deleteAndAwaitQueues(stage, "");
+    Job.Started rival = stage.startDaemon();
+    stage.nextPhase();
+    Round first = stage.rounds.get(0);
+    stage.await(
+        "the second daemon to work or leave",
+        () -> !rival.process().isAlive() || first.logged(Round.PHASES - 2, first.logs));
+    boolean jobsEndFirst = stage.random.nextInt(3) == 0;
+    if (jobsEndFirst) {
+      stage.finishJobs();
+    }
+    sleeper.signal("CONT");
+    stage.await(
+        "a daemon to give way", () -> !rival.process().isAlive() || !sleeper.process().isAlive());
+    stage.daemon = rival.process().isAlive() ? rival : sleeper;
+    stage.recover();
+  }
+
+  static void deleteQueuesOfDeadDaemon(Stage stage) throws Exception {
+    stage.excuse(Excuse.LOSS, Excuse.NEWEST);
+    stage.begin();
+    stage.nextPhase();
+    stage.moment();
+    stage.daemon.kill();
+    stage.moment();
+    deleteAndAwaitQueues(stage, "");
+    if (stage.random.nextBoolean()) {
+      stage.finishJobs();
+    }
+    stage.startDaemon();
+    stage.recover();
+  }
+
+  private static void deleteAndAwaitQueues(Stage stage, String part) throws Exception {
+    delete(stage, stage.job.queueDirectory() + "/" + part);
     int processes = stage.rounds.stream().mapToInt(round -> round.ranks).sum();
     stage.nextPhase();
     stage.await("the queues to be made anew", () -> stage.queues().size() == processes);
     Thread.sleep(600);
-    stage.recover();
   }
 
   static void jobLacksDescriptors(Stage stage) throws Exception {
@@ -153,7 +199,7 @@ final class Surroundings {
 
   /** The queues of all rounds but the first are tampered with before a daemon sees them. */
   static void tamperWithQueues(Stage stage) throws Exception {
-    stage.rounds.forEach(round -> round.ranks = 1);
+    stage.rounds.forEach(Round::useOneRank);
     stage.startJobs();
     stage.finishPhases();
     List<Round> victims = stage.rounds.subList(1, stage.rounds.size());
