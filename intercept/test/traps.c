@@ -173,6 +173,25 @@ static void other_types(void) {
   require(!start((struct descriptor){.type = 1 << 20}), "an unknown type gets no handle");
 }
 
+static void many_ranks(void) {
+  void *ranks[66];
+  for (int rank = 0; rank < 66; rank++) {
+    require(plugin->init_v5(&ranks[rank], 0x7777, &mask, NULL, 1, 66, rank, NULL) == 0,
+            "init succeeds");
+  }
+  for (int rank = 0; rank < 66; rank++) {
+    context = ranks[rank];
+    all_reduce(100 + (size_t)rank);
+  }
+}
+
+static void many_communicators(void) {
+  for (uint64_t hash = 0x10000; hash < 0x10000 + 8200; hash++) {
+    require(plugin->init_v5(&context, hash, &mask, NULL, 1, 2, 0, NULL) == 0, "init succeeds");
+  }
+  all_reduce(5);
+}
+
 int main(int argc, char **argv) {
   static const struct {
     const char *name;
@@ -184,7 +203,9 @@ int main(int argc, char **argv) {
                {"reload", reload},
                {"fields", fields},
                {"graphs", graphs},
-               {"other-types", other_types}};
+               {"other-types", other_types},
+               {"many-ranks", many_ranks},
+               {"many-communicators", many_communicators}};
   library = open_plugin();
   plugin = interface(library, 6);
   context = init(0x1111, NULL);

@@ -99,6 +99,9 @@ void *mt_context_open(struct mt_thread *thread, const struct mt_comm_facts *fact
       struct mt_comm_facts none = {NULL, 0, MT_UNKNOWN, MT_UNKNOWN, MT_UNKNOWN};
       resolve(thread, context, thread->creating, &none, true);
     }
+  } else {
+    MT_LOG_ONCE(MT_ERROR, "More than %d communicators at once; the plugin ignores further ones",
+                MT_MOST_COMMS);
   }
   return mt_as_pointer(value);
 }

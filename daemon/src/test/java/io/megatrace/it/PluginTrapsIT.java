@@ -49,6 +49,23 @@ class PluginTrapsIT extends JobFixture {
   }
 
   @Test
+  void tooManyRanksGetOneMessageAndShareALog() throws Exception {
+    assertThat(play("many-ranks").err().lines())
+        .singleElement()
+        .asString()
+        .contains("More than 64 ranks");
+    assertThat(logged(0, "Data")).containsExactly("100", "164", "165");
+  }
+
+  @Test
+  void tooManyCommunicatorsGetOneMessage() throws Exception {
+    assertThat(play("many-communicators").err().lines())
+        .singleElement()
+        .asString()
+        .contains("More than 8192 communicators");
+  }
+
+  @Test
   void aStaleStopEndsNothingElse() throws Exception {
     play("stale-stops");
     long running = spans(SpanType.KERNEL_CH).get(1).id();
