@@ -53,11 +53,19 @@
       <include name="**/Linux/x86_64/*"/>
       <include name="**/Linux/aarch64/*"/>
     </trim>
-    <!-- Left in its jar, it would need a /tmp that has room and allows programs. -->
+    <!-- Left in their jars, they would need a /tmp that has room and allows programs. -->
     <unzip dest="${java}/native" overwrite="false">
       <fileset dir="${jars}" includes="zstd-jni-*.jar"/>
       <patternset includes="linux/amd64/*.so,linux/aarch64/*.so"/>
       <globmapper from="linux/*" to="*"/>
+    </unzip>
+    <unzip dest="${java}/native" overwrite="false">
+      <fileset dir="${jars}" includes="snappy-java-*.jar"/>
+      <patternset includes="**/Linux/x86_64/*.so,**/Linux/aarch64/*.so"/>
+      <firstmatchmapper>
+        <globmapper from="org/xerial/snappy/native/Linux/x86_64/*" to="amd64/*"/>
+        <globmapper from="org/xerial/snappy/native/Linux/*" to="*"/>
+      </firstmatchmapper>
     </unzip>
   </target>
 
