@@ -33,7 +33,9 @@ public record JudgedRun(Recording recording, States states, Verdict verdict, Clo
   /** When the first rank began to record, on the common clock. */
   public long start() {
     return recording.streams().stream()
-        .mapToLong(stream -> stream.info().time() - offsets.of(stream.info().rank()))
+        .map(Recording.Stream::info)
+        .filter(info -> info.time() != 0) // an unreadable history gives only its rank
+        .mapToLong(info -> info.time() - offsets.of(info.rank()))
         .min()
         .orElse(states.now());
   }

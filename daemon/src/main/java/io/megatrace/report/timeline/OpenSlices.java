@@ -11,7 +11,7 @@ import java.util.Map;
 
 /** Slices that have begun, by the id that will end them. */
 final class OpenSlices {
-  private static final int CAPACITY = 1 << 16;
+  static final int CAPACITY = 1 << 16;
   private static final int MAX_METADATA = 256;
 
   /** A slice without its end. */
@@ -25,10 +25,10 @@ final class OpenSlices {
     /** Whether NCCL or the application would have told of its end. */
     boolean endExpected = true;
 
-    /** When records were first lost after it began, or 0. */
-    private long lostAt;
+    private final NextLoss loss;
 
-    Open(Track track, String name, long start, Args args) {
+    private Open(Track track, String name, long start, Args args, NextLoss loss) {
+      this.loss = loss;
       this.track = track;
       this.name = Text.printable(name);
       this.start = start;
@@ -45,19 +45,26 @@ final class OpenSlices {
     }
   }
 
+  /** Shared by the slices that begin between two losses. */
+  private static final class NextLoss {
+    /** When it came, or 0. */
+    long time;
+  }
+
   private final Tracks tracks;
   private final Map<Long, Open> open = new LinkedHashMap<>();
+  private NextLoss nextLoss = new NextLoss();
 
   OpenSlices(Tracks tracks) {
     this.tracks = tracks;
   }
 
   Open begin(long id, Track track, String name, long start, Args args) {
-    Open slice = new Open(track, name, start, args);
+    Open slice = new Open(track, name, start, args, nextLoss);
     open.put(id, slice);
     if (open.size() > CAPACITY) {
       Open eldest = open.remove(open.keySet().iterator().next());
-      draw(eldest, Tracks.END_UNKNOWN, eldest.start);
+      draw(eldest, eldest.endExpected ? Tracks.END_UNKNOWN : "", eldest.start);
     }
     return slice;
   }
@@ -86,9 +93,8 @@ final class OpenSlices {
 
   /** The end of any open slice may be among the records that were lost at this time. */
   void lost(long time) {
-    for (Open slice : open.values()) {
-      slice.lostAt = slice.lostAt == 0 ? time : slice.lostAt;
-    }
+    nextLoss.time = time;
+    nextLoss = new NextLoss();
   }
 
   /** Draws what is still open, children before their parents. */
@@ -98,8 +104,8 @@ final class OpenSlices {
     for (Open slice : left) {
       if (!slice.endExpected) {
         draw(slice, "", slice.start);
-      } else if (slice.lostAt != 0) {
-        draw(slice, Tracks.END_UNKNOWN, slice.lostAt);
+      } else if (slice.loss.time != 0) {
+        draw(slice, Tracks.END_UNKNOWN, slice.loss.time);
       } else {
         draw(slice, Tracks.UNFINISHED, end);
       }

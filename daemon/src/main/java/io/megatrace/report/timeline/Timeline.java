@@ -91,9 +91,17 @@ public final class Timeline {
     CountedStream counted = new CountedStream(out);
     try (FlowPoints flows = new FlowPoints(scratch, FlowPoints.BATCH)) {
       TraceFile file = new TraceFile(counted, flows, start, from, to);
+      Consumer<String> note = problems.andThen(notes::add);
       for (int done = 0; done < streams.size(); done++) {
-        writeRank(file, streams.get(done), problems.andThen(notes::add));
+        writeRank(file, streams.get(done), note);
         progress.accept((done + 1.0) / (streams.size() + 1));
+      }
+      if (file.tooEarly() > 0) {
+        note.accept(
+            "left out "
+                + Text.count(file.tooEarly(), "slice")
+                + " before the run's start, as after a clock is set back; --format csv has every"
+                + " operation");
       }
       for (Finding finding : run.verdict().findings()) {
         int anyRank = streams.get(0).info().rank();

@@ -45,6 +45,7 @@ final class TraceFile {
   private final char[] digits = new char[24];
   private int nextTid = FIRST_TID;
   private long slices;
+  private long tooEarly;
 
   /** Starts a file whose zero is {@code origin} and that leaves out all but the given window. */
   TraceFile(OutputStream out, FlowPoints flows, long origin, long from, long to)
@@ -61,6 +62,11 @@ final class TraceFile {
 
   long slices() {
     return slices;
+  }
+
+  /** How many slices ended before the origin, where Perfetto can show nothing. */
+  long tooEarly() {
+    return tooEarly;
   }
 
   void process(int rank, String name) throws IOException {
@@ -81,6 +87,7 @@ final class TraceFile {
     long shownStart = Math.max(start, from);
     long shownEnd = Math.min(wholeEnd, to);
     if (shownStart >= shownEnd) {
+      tooEarly += wholeEnd <= origin ? 1 : 0;
       return;
     }
     int tid = tid(track, track.place(shownStart, shownEnd));
@@ -208,9 +215,16 @@ final class TraceFile {
     json.writeString(value);
   }
 
-  /** Exact decimal microseconds, without a detour through floating point. */
+  /**
+   * Decimal microseconds. The importer multiplies their double by 1,000 and may cut the fraction
+   * off, which makes slices overlap. A fifth of a nanosecond more keeps the product from falling
+   * short.
+   */
   private void micros(SerializableString key, long nanos) throws IOException {
     int at = digits.length;
+    if ((long) (nanos / 1e3 * 1e3) < nanos) {
+      digits[--at] = '2';
+    }
     long rest = nanos;
     for (int place = 0; place < 4 || rest > 0; place++) {
       if (place == 3) {

@@ -60,9 +60,13 @@ final class ImportedTrace {
     return slices.stream().filter(s -> s.rank == rank && s.track.startsWith(trackPrefix)).toList();
   }
 
-  /** The importer reads microseconds into a double. */
+  /** The importer reads microseconds into a double. Cutting and rounding it must agree. */
   private static long nanos(JsonNode event, String key) {
-    return Math.round(event.path(key).asDouble() * 1000);
+    double nanos = event.path(key).asDouble() * 1000;
+    if ((long) nanos != Math.round(nanos)) {
+      throw new AssertionError(key + " loses a nanosecond in " + event);
+    }
+    return (long) nanos;
   }
 
   private void accept(JsonNode event) {

@@ -126,6 +126,17 @@ class RankTimelineTest {
   }
 
   @Test
+  void aProxyOperationThatNeverEndsIsNoNewsHoweverManyThereAre() throws IOException {
+    List<Event> events = new ArrayList<>();
+    for (int id = 1; id <= OpenSlices.CAPACITY + 1; id++) {
+      events.add(span(id, id, 0, SpanType.PROXY_OP, new SpanDetail.ProxyOp(1, 0, 3, 6, 8, true)));
+    }
+
+    assertThat(draw(0, events).slices.stream().map(Slice::name).distinct())
+        .containsExactly("Send to 3");
+  }
+
+  @Test
   void droppedRepeatedAndSwappedEventsStillGiveAValidTrace() throws IOException {
     List<Event> whole =
         JobSimulator.events(Job.of(2, 1, 2).steps(4).detail(Job.Detail.NETWORK)).get(1);

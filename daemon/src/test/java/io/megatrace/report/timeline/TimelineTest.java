@@ -1,12 +1,20 @@
 package io.megatrace.report.timeline;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.megatrace.cli.Megatrace;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.event.Event;
+import io.megatrace.event.Return;
+import io.megatrace.format.file.AtomicFiles;
+import io.megatrace.format.logdir.RunLayout;
+import io.megatrace.format.logdir.TestRuns;
 import io.megatrace.report.Runs;
 import io.megatrace.report.timeline.ImportedTrace.Arrow;
 import io.megatrace.report.timeline.ImportedTrace.Slice;
+import io.megatrace.service.Workload;
 import io.megatrace.simulate.Job;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -14,8 +22,10 @@ import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -151,6 +161,36 @@ class TimelineTest {
     assertThat(trace.processes).containsEntry(1, "Rank 1 on no\ufffd\ufffdde");
     assertThat(trace.on(1, "Host calls")).hasSize(20);
     assertThat(trace.arrows).hasSize(20 * 2 + 3);
+  }
+
+  @Test
+  void aRankWhoseHistoryIsUnreadableDoesNotMoveTheStart() throws IOException {
+    Path run = Runs.write(logs(), job());
+    JsonNode origin = export(run).root.at("/metadata/origin");
+    for (Path file : AtomicFiles.list(RunLayout.history(run, 3), "*")) {
+      Files.writeString(file, "overwritten");
+    }
+
+    ImportedTrace trace = export(run);
+
+    assertThat(Instant.parse(trace.root.at("/metadata/origin").asText()))
+        .isCloseTo(Instant.parse(origin.asText()), within(1, ChronoUnit.SECONDS));
+    assertThat(err.toString()).contains("rank_3.history");
+  }
+
+  @Test
+  void whatAClockStepPutsBeforeTheStartIsNotDroppedInSilence() throws IOException {
+    List<Event> events = new ArrayList<>(List.of(Workload.info(1, 0, 1), Workload.ready(5, 0, 1)));
+    for (int i = 0; i < 10; i++) {
+      long time = Workload.START + (i < 7 ? i + 1 : i - 60_000) * MILLI;
+      events.addAll(List.of(Workload.operation(i, time), new Return(time, i + 1, 0)));
+    }
+
+    ImportedTrace trace = export(TestRuns.write(logs(), Map.of(0, events)));
+
+    assertThat(trace.on(0, "Host calls")).hasSize(7);
+    assertThat(List.of(err.toString(), trace.root.at("/metadata/notes").toString()))
+        .allMatch(text -> text.contains("3 slices before the run's start"));
   }
 
   @Test

@@ -86,12 +86,18 @@ class TraceFileTest {
   void timesKeepEveryNanosecondAfterThreeWeeks() throws IOException {
     long late = 21 * 86_400_000_000_000L + 1;
     Track track = new Track(0, Track.Kind.HOST, "track", 0);
-    file.slice(track, "call", ORIGIN + late, ORIGIN + late + 7, null, Args.NONE);
+    for (long start = late; start < late + 9_000; start += 9) {
+      file.slice(track, "call", ORIGIN + start, ORIGIN + start + 7, null, Args.NONE);
+    }
 
     ImportedTrace trace = finish();
 
-    Slice slice = trace.slices.get(0);
-    assertThat(List.of(slice.start(), slice.end())).containsExactly(late, late + 7);
+    assertThat(trace.slices).hasSize(1_000);
+    for (int i = 0; i < 1_000; i++) {
+      Slice slice = trace.slices.get(i);
+      assertThat(List.of(slice.start(), slice.end()))
+          .containsExactly(late + 9 * i, late + 9 * i + 7);
+    }
     assertThat(trace.root.at("/metadata/origin").asText())
         .isEqualTo("2026-12-25T04:08:04.610728818Z");
   }
