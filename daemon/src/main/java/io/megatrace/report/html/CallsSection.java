@@ -254,7 +254,7 @@ final class CallsSection {
     String type = DataTypes.name(call.dataType()).replaceFirst("^nccl", "");
     String reduction = DataTypes.reductionName(call.reduction());
     boolean mismatch = finding != null && finding.kind() == Kind.MISMATCH;
-    String algorithm = mismatch ? entry.execution().algorithm() : "";
+    String algorithm = mismatch ? entry.tuning() : "";
     return String.format(Locale.ROOT, "%,d × %s %s %s", call.count(), type, reduction, algorithm)
         .strip();
   }

@@ -1,7 +1,6 @@
 package io.megatrace.report.html;
 
 import io.megatrace.event.CommReady;
-import io.megatrace.event.DataTypes;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.operation.Execution;
@@ -9,6 +8,7 @@ import io.megatrace.operation.Recent;
 import io.megatrace.report.Meeting;
 import io.megatrace.report.Stages;
 import io.megatrace.report.Stages.Stage;
+import io.megatrace.state.Arguments;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -52,21 +52,16 @@ final class LastCalls implements Consumer<Event> {
       if (!meets(other)) {
         return false;
       }
-      Operation a = operation();
-      Operation b = other.operation();
-      if (a.kind().pointToPoint()) {
-        return execution.bytes() != other.execution.bytes();
-      }
-      boolean builtIn =
-          DataTypes.builtInReduction(a.reduction()) && DataTypes.builtInReduction(b.reduction());
-      return a.kind() != b.kind()
-          || a.count() != b.count()
-          || differ(a.dataType(), b.dataType())
-          || differ(a.peer(), b.peer())
-          || builtIn && a.reduction() != b.reduction()
-          || !execution.algorithm().isEmpty()
-              && !other.execution.algorithm().isEmpty()
-              && !execution.algorithm().equals(other.execution.algorithm());
+      boolean tuned = !execution.algorithm().isEmpty() && !other.execution.algorithm().isEmpty();
+      return Arguments.of(operation()).compare(Arguments.of(other.operation())) != null
+          || tuned && !operation().kind().pointToPoint() && !tuning().equals(other.tuning());
+    }
+
+    /** For example {@code RING/LL}; empty if it was not seen. */
+    String tuning() {
+      return execution.algorithm().isEmpty()
+          ? ""
+          : execution.algorithm() + "/" + execution.protocol();
     }
 
     /** How much later than the other this one arrived, on the host or on the GPU. */
@@ -75,10 +70,6 @@ final class LastCalls implements Consumer<Event> {
       long otherStart = other.execution.kernel().startTime();
       boolean onGpu = start != 0 && otherStart != 0;
       return onGpu ? start - offset - (otherStart - other.offset) : time() - other.time();
-    }
-
-    private static boolean differ(int a, int b) {
-      return a != b && a != Event.UNKNOWN && b != Event.UNKNOWN;
     }
   }
 

@@ -12,6 +12,7 @@ import java.util.Locale;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * The heat map of lateness by rank and time. A large job's ranks are pooled into bands that show
@@ -39,14 +40,15 @@ final class LatenessSection {
   private final Map<Integer, Finding> accused = new LinkedHashMap<>();
   private final Map<Integer, Long> totals = new HashMap<>();
 
-  /** {@code ranks} ascend, and the time axis counts from {@code origin}. */
+  /** {@code ranks} are those with a log, and the time axis counts from {@code origin}. */
   LatenessSection(List<Late> samples, List<Integer> ranks, List<Finding> findings, long origin) {
     this.samples = new ArrayList<>(samples);
     this.compared = !samples.isEmpty();
-    this.ranks = ranks;
     this.findings = findings;
     this.origin = origin;
     findings.forEach(f -> f.culprits().forEach(rank -> accused.putIfAbsent(rank, f)));
+    this.ranks =
+        Stream.concat(ranks.stream(), accused.keySet().stream()).distinct().sorted().toList();
     for (Finding finding : findings) {
       if (finding.hang()) {
         finding

@@ -2,6 +2,8 @@ package io.megatrace.report.html;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.slow.Slowdowns;
+import io.megatrace.event.Event;
+import io.megatrace.event.Loss;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
 import io.megatrace.event.SpanType;
@@ -20,6 +22,7 @@ import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.DoubleConsumer;
 import java.util.stream.Stream;
 
@@ -32,11 +35,13 @@ public final class Report {
   private static final long SAMPLED_OPERATIONS = 2_000_000;
   private static final long REPLAYED_OPERATIONS = 2_000_000;
   private static final int MAX_NOTES = 200;
+  private static final int RANKS_WIDTH = 200;
 
   private final JudgedRun run;
   private final List<Finding> findings;
   private final Map<Integer, Recording.Stream> streams = new TreeMap<>();
   private final Set<String> notes;
+  private final Set<Integer> trimmed = new TreeSet<>();
   private final Html html = new Html();
   private long sampledOperations;
 
@@ -58,7 +63,7 @@ public final class Report {
     html.open("main");
     VerdictSection.write(html, run.verdict());
     WaitSection.write(html, findings);
-    List<Integer> numbers = ranks.stream().map(RankInfo::rank).distinct().sorted().toList();
+    List<Integer> numbers = ranks.stream().map(RankInfo::rank).toList();
     new LatenessSection(lateness(), numbers, findings, run.start()).write(html);
     new Comparison(run, streams, notes::add).section().write(html);
     sizes(progress);
@@ -131,19 +136,31 @@ public final class Report {
                 sampledOperations++;
                 sizes.accept(execution);
               });
-      streams.get(rank).replay(assembler, notes::add);
+      streams.get(rank).replay(assembler.andThen(event -> noteTrimming(rank, event)), notes::add);
       assembler.finish();
       sampled.add(rank);
       progress.accept((double) sampled.size() / wanted);
     }
     boolean whole = sampled.size() == all.size();
-    sizes.write(html, whole ? "" : "From a sample: " + Words.ranks(sampled, 200) + ".");
+    sizes.write(html, whole ? "" : "From a sample: " + Words.ranks(sampled, RANKS_WIDTH) + ".");
+  }
+
+  private void noteTrimming(int rank, Event event) {
+    if (event instanceof Loss loss && loss.cause() == Loss.Cause.TRIMMED) {
+      trimmed.add(rank);
+    }
   }
 
   private void unseen(List<RankInfo> ranks) {
+    if (!trimmed.isEmpty()) {
+      notes.add(
+          "The size limit trimmed the history of "
+              + Words.ranks(trimmed, RANKS_WIDTH)
+              + ", so the charts lack the oldest calls.");
+    }
     html.section("unseen", "What was not seen");
     if (!notes.isEmpty()) {
-      html.list(notes.stream().map(Words::capitalised).toList(), MAX_NOTES);
+      html.list(List.copyOf(notes), MAX_NOTES);
     } else {
       html.lede("No record was lost and no rank's log is missing.");
     }

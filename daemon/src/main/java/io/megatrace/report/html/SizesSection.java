@@ -39,8 +39,10 @@ final class SizesSection {
   private final Map<OpKind, TreeMap<Integer, Bucket>> byElements = new EnumMap<>(OpKind.class);
   private boolean timed;
   private long shared;
+  private long calls;
 
   void accept(Execution execution) {
+    calls++;
     boolean sized = execution.bytes() != Event.UNKNOWN;
     long size = sized ? execution.bytes() : execution.operation().count();
     if (size <= 0) {
@@ -64,7 +66,7 @@ final class SizesSection {
     html.section("bandwidth", "Bandwidth by message size");
     Map<OpKind, TreeMap<Integer, Bucket>> kinds = byBytes.isEmpty() ? byElements : byBytes;
     if (kinds.isEmpty()) {
-      html.lede("No operation was recorded.").close();
+      html.lede(calls == 0 ? "No operation was recorded." : "No operation moved any data.").close();
       return;
     }
     html.lede(
@@ -77,6 +79,14 @@ final class SizesSection {
       html.aside(
           Text.count(shared, "operation")
               + " shared a kernel with others, so their bandwidth is a lower bound.");
+    }
+    long shown =
+        kinds.values().stream().flatMap(k -> k.values().stream()).mapToLong(b -> b.calls).sum();
+    if (shown < calls) {
+      html.aside(
+          "Left out: "
+              + Text.count(calls - shown, "call")
+              + " with no data or of an unknown type.");
     }
     if (!sample.isEmpty()) {
       html.aside(sample);
