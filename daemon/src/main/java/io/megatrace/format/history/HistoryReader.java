@@ -6,6 +6,7 @@ import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
 import io.megatrace.format.file.Failures;
 import io.megatrace.format.file.NewerFormatException;
+import io.megatrace.text.Text;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -32,6 +33,11 @@ public final class HistoryReader {
   private long time;
   private boolean opened;
   private boolean damaged;
+
+  /** Whether a gap before the next event is the size limit's doing. */
+  private boolean trimmed = true;
+
+  private Path file;
 
   /** The counts that the current segment starts from, while its context is being read. */
   private long[] gapEnd;
@@ -65,13 +71,13 @@ public final class HistoryReader {
 
   private void read(Path folder, Collection<Integer> segments) throws IOException {
     for (int number : segments) {
-      Path file = Segments.path(folder, number);
+      file = Segments.path(folder, number);
       try (InputStream in = new BufferedInputStream(Files.newInputStream(file))) {
         readSegment(in);
       } catch (NewerFormatException newer) {
         throw new IOException(file + ": " + newer.getMessage(), newer);
       } catch (NoSuchFileException trimmedMeanwhile) {
-        continue;
+        trimmed = true;
       } catch (IOException damage) {
         problems.accept(file + " is read only in part: " + Failures.describe(damage));
         damaged = true;
@@ -127,6 +133,7 @@ public final class HistoryReader {
       if (gapEnd != null) {
         reportGap(event.time());
       }
+      trimmed = false;
       events++;
       operations += event instanceof Operation operation && !operation.captured() ? 1 : 0;
       deliver(event);
@@ -134,7 +141,10 @@ public final class HistoryReader {
   }
 
   private void reportGap(long until) throws IOException {
-    Loss.Cause cause = damaged || events > 0 ? Loss.Cause.DAMAGED : Loss.Cause.TRIMMED;
+    if (!damaged && !trimmed) {
+      problems.accept(file + " follows a gap of " + Text.count(gapEnd[0] - events, "event"));
+    }
+    Loss.Cause cause = trimmed && !damaged ? Loss.Cause.TRIMMED : Loss.Cause.DAMAGED;
     deliver(new Loss(until, gapEnd[0] - events, Math.max(0, gapEnd[1] - operations), cause));
     events = gapEnd[0];
     operations = gapEnd[1];

@@ -152,6 +152,39 @@ class HistoryTest {
   }
 
   @Test
+  void aSegmentMissingFromTheMiddleIsTold() throws IOException {
+    write(operations(1000), 100, 100);
+    Files.delete(Segments.path(folder, 2));
+
+    Loss loss = (Loss) read().stream().filter(Loss.class::isInstance).findFirst().orElseThrow();
+
+    assertThat(loss.cause()).isEqualTo(Loss.Cause.DAMAGED);
+    assertThat(problems)
+        .singleElement()
+        .asString()
+        .contains(loss.records() + " events", "000003.events");
+  }
+
+  @Test
+  void trimmingThatOvertakesAReaderIsNoDamage() throws IOException {
+    write(operations(1000), 100, 100);
+    List<Event> read = new ArrayList<>();
+
+    HistoryReader.replay(
+        folder,
+        event -> {
+          Segments.path(folder, 1).toFile().delete();
+          Segments.path(folder, 2).toFile().delete();
+          read.add(event);
+        },
+        problems::add);
+
+    assertThat(problems).isEmpty();
+    assertThat(read.stream().filter(Loss.class::isInstance).map(loss -> ((Loss) loss).cause()))
+        .containsExactly(Loss.Cause.TRIMMED);
+  }
+
+  @Test
   void aNewerFormatIsRefused() throws IOException {
     Files.write(Segments.path(folder, 1), new byte[] {'M', 'T', 'H', 2});
     assertThatIOException()
