@@ -67,6 +67,9 @@ final class LineParser extends Line {
   /** Whether the line has the length at which the original cuts. */
   boolean atCutLength;
 
+  /** Whether the line has a time, a rank and a function, even if it could not be read. */
+  boolean resemblesCall;
+
   private byte[] text;
   private int start;
   private int end;
@@ -79,6 +82,7 @@ final class LineParser extends Line {
     text = bytes;
     start = from;
     end = to;
+    resemblesCall = false;
     // A torn line may have a whole one glued to it, so a failure moves on to the next "[Rank".
     for (int at = from; (at = Bytes.indexOf(bytes, at, to, '[')) < to; at++) {
       if (has(at, RANK) && parseTime(at) && parsePairs(wordStart(at + RANK.length()))) {
@@ -177,6 +181,7 @@ final class LineParser extends Line {
       int value = wordStart(nameEnd);
       int valueEnd = wordEnd(value);
       Field field = field(at, nameEnd);
+      resemblesCall |= field == Field.FUNCTION;
       if (value == end) {
         break;
       }

@@ -1,5 +1,6 @@
 package io.megatrace.format.legacy;
 
+import io.megatrace.text.Text;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
@@ -29,6 +30,7 @@ final class LogFiles {
   private final List<String> notes;
   private final Map<Integer, RankLog> logs = new TreeMap<>();
   private final LineParser parser = new LineParser();
+  private String firstArchive;
   private int filesTried;
   private long bytesInAll;
   private long bytesRead;
@@ -44,6 +46,7 @@ final class LogFiles {
     List<Path> level = Files.isDirectory(path) ? list(path) : List.of(path);
     for (int depth = 0; depth < MAX_DEPTH && logs.isEmpty(); depth++) {
       readAll(level.stream().filter(Files::isRegularFile).toList());
+      level.forEach(this::checkLink);
       level = logs.isEmpty() ? children(level) : List.of();
     }
     if (logs.isEmpty()) {
@@ -56,6 +59,9 @@ final class LogFiles {
   private String whyNothing() {
     if (!notes.isEmpty()) {
       return "no log could be read. " + notes.get(0);
+    }
+    if (firstArchive != null) {
+      return "no log could be read. " + firstArchive;
     }
     if (filesTried == 0) {
       return "the directory is empty: it holds no log files";
@@ -81,14 +87,23 @@ final class LogFiles {
       try {
         if (Files.isDirectory(entry)) {
           children.addAll(list(entry));
-        } else if (Files.isSymbolicLink(entry) && !Files.exists(entry)) {
-          notes.add(entry + " is a link to a file that is missing; copy logs with cp -L.");
         }
       } catch (IOException e) {
         notes.add(e.getMessage());
       }
     }
     return children;
+  }
+
+  private void checkLink(Path entry) {
+    boolean wanted = logs.isEmpty() || namedLikeLog(entry);
+    if (wanted && Files.isSymbolicLink(entry) && !Files.exists(entry)) {
+      notes.add(entry + " is a link to a file that is missing; copy logs with cp -L.");
+    }
+  }
+
+  private static boolean namedLikeLog(Path file) {
+    return file.getFileName().toString().contains(".log");
   }
 
   private void readAll(List<Path> files) throws IOException {
@@ -98,7 +113,7 @@ final class LogFiles {
       filesTried++;
       Map<Integer, PartWriter> writers = new HashMap<>();
       try (TextFile text = TextFile.open(file, this::advance)) {
-        readLines(text, file.getFileName().toString(), writers);
+        readLines(text, file, writers);
       } catch (Spool.Failure e) {
         throw e;
       } catch (IOException e) {
@@ -106,6 +121,13 @@ final class LogFiles {
       }
       for (PartWriter writer : writers.values()) {
         writer.close();
+      }
+      if (writers.values().stream().anyMatch(PartWriter::disordered)) {
+        notes.add(
+            file
+                + " goes back in time more than "
+                + PartWriter.MAX_PARTS
+                + " times, so its calls may be out of order or counted twice.");
       }
     }
   }
@@ -120,14 +142,22 @@ final class LogFiles {
     if (!writers.isEmpty()) {
       writers.values().forEach(PartWriter::tear);
       notes.add(file + " is damaged (" + reason(cause) + "); the lines before that were read.");
-    } else if (name.contains(".log") || cause instanceof AccessDeniedException) {
-      notes.add(file + " was left out: " + reason(cause) + ".");
+      return;
+    }
+    String leftOut = file + " was left out: " + reason(cause) + ".";
+    if (namedLikeLog(file) || cause instanceof AccessDeniedException) {
+      notes.add(leftOut);
+    } else if (cause instanceof TextFile.Packed && firstArchive == null) {
+      firstArchive = leftOut;
     }
   }
 
-  private void readLines(TextFile text, String name, Map<Integer, PartWriter> writers)
+  private void readLines(TextFile text, Path file, Map<Integer, PartWriter> writers)
       throws IOException {
-    long patience = name.contains(".log") ? Long.MAX_VALUE : FOREIGN_BYTES;
+    String name = file.getFileName().toString();
+    long patience = namedLikeLog(file) ? Long.MAX_VALUE : FOREIGN_BYTES;
+    long unread = 0;
+    long firstUnread = 0;
     PartWriter writer = null;
     int rank = -1;
     while (patience > 0 && text.next()) {
@@ -137,11 +167,25 @@ final class LogFiles {
           writer = writerFor(rank, name, writers);
         }
         writer.add(parser, text.terminated);
-      } else if (writer == null) {
+        continue;
+      }
+      if (parser.resemblesCall && text.terminated && unread++ == 0) {
+        firstUnread = text.line();
+      }
+      if (writer == null) {
         patience -= text.to - text.from + 1;
       } else if (!text.terminated) {
         writer.tear();
       }
+    }
+    if (unread > 0) {
+      notes.add(
+          file
+              + " has "
+              + Text.count(unread, "line")
+              + " with a call that could not be read, from line "
+              + firstUnread
+              + " on.");
     }
   }
 

@@ -23,6 +23,10 @@ final class Part {
 
   private final Spool spool;
   private final List<Spool.Chunk> chunks = new ArrayList<>();
+
+  /** The line before each chunk, and before the pending bytes. */
+  private final List<Line> befores = new ArrayList<>(List.of(new Line()));
+
   private byte[] pending = new byte[4 * LONGEST_LINE];
   private int used;
 
@@ -50,17 +54,43 @@ final class Part {
     }
   }
 
+  /** Whether an unsealed part has this call where its time puts it. */
+  boolean contains(Line line) throws IOException {
+    int chunk = chunks.size();
+    while (chunk > 0 && befores.get(chunk).time >= line.time) {
+      chunk--;
+    }
+    byte[] bytes = chunk == chunks.size() ? Arrays.copyOf(pending, used) : chunks.get(chunk).read();
+    Cursor cursor = new Cursor(List.of(() -> bytes));
+    cursor.copy(befores.get(chunk));
+    while (cursor.next()) {
+      if (cursor.sameCall(line)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Steps through a sealed part. */
+  Cursor cursor() {
+    return new Cursor(chunks);
+  }
+
   /** No more lines follow. */
   void seal() throws IOException {
     if (used > 0) {
       store();
     }
     pending = null;
+    befores.clear();
   }
 
   private void store() throws IOException {
     chunks.add(spool.store(pending, used));
     used = 0;
+    Line before = new Line();
+    before.copy(last);
+    befores.add(before);
   }
 
   private void put(long value) {
@@ -72,14 +102,18 @@ final class Part {
     pending[used++] = (byte) rest;
   }
 
-  /** Steps through a sealed part; its fields are those of the current line. */
-  final class Cursor extends Line {
-    private final Iterator<Spool.Chunk> unread = chunks.iterator();
+  /** Its fields are those of the current line. */
+  static final class Cursor extends Line {
+    private final Iterator<Spool.Chunk> unread;
     private byte[] bytes = {};
     private int at;
 
+    private Cursor(List<Spool.Chunk> chunks) {
+      unread = chunks.iterator();
+    }
+
     boolean next() throws IOException {
-      if (at == bytes.length) {
+      while (at == bytes.length) {
         if (!unread.hasNext()) {
           return false;
         }

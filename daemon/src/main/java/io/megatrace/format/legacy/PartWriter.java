@@ -8,7 +8,7 @@ import java.util.Map;
 
 /** Stores the lines that one file has for one rank, and keeps torn ones and cut numbers out. */
 final class PartWriter {
-  private static final int MAX_PARTS = 64;
+  static final int MAX_PARTS = 64;
   private static final int SEEN_SLOTS = 256;
   private static final int WHOLE_HASH_LENGTH = 20;
 
@@ -24,6 +24,7 @@ final class PartWriter {
   private int parts;
   private int previousFields;
   private boolean hasPeers;
+  private boolean disordered;
 
   /** The entries of {@link #newestByStream} by lane, which spares each line a look-up. */
   private Line[] newest = {};
@@ -47,7 +48,10 @@ final class PartWriter {
       return;
     }
     if (part == null || startsAgain(line)) {
-      startPart(line);
+      disordered |= parts == MAX_PARTS;
+      if (!disordered) {
+        startPart(line);
+      }
     }
     line.lane = log.laneOf(line, cut && (line.open == Field.HASH || line.hashDigest == 0));
     if (cut && lostDigits(line) && line.opCount < lastOpCount(line.stream)) {
@@ -63,6 +67,11 @@ final class PartWriter {
   /** Half a line came. */
   void tear() {
     part.torn = true;
+  }
+
+  /** Whether lines had to be taken in the file's order, for want of parts. */
+  boolean disordered() {
+    return disordered;
   }
 
   void close() throws IOException {
@@ -120,9 +129,14 @@ final class PartWriter {
   }
 
   /** Whether files were joined here: copies, rotated files newest first, or two runs. */
-  private boolean startsAgain(Line line) {
-    boolean back = line.time < part.last.time && line.time <= part.first.time;
-    return parts < MAX_PARTS && (back || line.flush == 1 && part.last.flush > 1);
+  private boolean startsAgain(LineParser line) throws IOException {
+    boolean back = line.time < part.last.time && (line.time <= part.first.time || repeats(line));
+    return back || line.flush == 1 && part.last.flush > 1;
+  }
+
+  /** Threads and clock steps also take time back, but not to a call that was there before. */
+  private boolean repeats(LineParser line) throws IOException {
+    return !disordered && line.opCount <= lastOpCount(line.stream) && part.contains(line);
   }
 
   private void startPart(LineParser line) throws IOException {

@@ -99,7 +99,7 @@ final class RankLog {
       Part.Cursor next = earliest(open);
       while (unopened < parts.size()
           && (next == null || parts.get(unopened).first.time <= next.time)) {
-        Part.Cursor cursor = parts.get(unopened++).new Cursor();
+        Part.Cursor cursor = parts.get(unopened++).cursor();
         cursor.next();
         open.add(cursor);
         next = earliest(open);

@@ -4,6 +4,7 @@ import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
+import io.megatrace.format.file.Failures;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -27,7 +28,11 @@ final class Spool {
 
     Failure(IOException cause) {
       super(
-          "cannot write a temporary file in " + System.getProperty("java.io.tmpdir") + ": " + cause,
+          "cannot write a temporary file in "
+              + System.getProperty("java.io.tmpdir")
+              + ": "
+              + Failures.describe(cause)
+              + "; choose another place with MEGATRACE_JAVA_OPTS=-Djava.io.tmpdir=DIR",
           cause);
     }
   }

@@ -9,6 +9,7 @@ import java.io.PushbackInputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.HexFormat;
 import java.util.function.LongConsumer;
 import java.util.zip.GZIPInputStream;
 
@@ -31,6 +32,15 @@ final class TextFile implements Closeable {
     }
   }
 
+  /** The file is compressed in a way that is known, but cannot be read. */
+  static final class Packed extends IOException {
+    private static final long serialVersionUID = 1;
+
+    Packed(String program) {
+      super("it is packed with " + program + ", so unpack it first");
+    }
+  }
+
   /** Holds the current line, from {@link #from} to {@link #to}. */
   byte[] bytes = new byte[BLOCK];
 
@@ -43,7 +53,8 @@ final class TextFile implements Closeable {
   private final InputStream in;
   private int next;
   private int filled;
-  private long lineFeeds;
+  private long lineEnds;
+  private boolean afterReturn;
 
   private TextFile(InputStream in) {
     this.in = in;
@@ -67,10 +78,11 @@ final class TextFile implements Closeable {
     while (true) {
       at = lineEnd(at);
       if (at - from > MAX_LINE) {
-        throw new LineTooLong(lineFeeds + 1);
+        throw new LineTooLong(lineEnds + 1);
       }
       if (at < filled) {
-        lineFeeds += bytes[at] == '\n' ? 1 : 0;
+        lineEnds += afterReturn && at == from && bytes[at] == '\n' ? 0 : 1;
+        afterReturn = bytes[at] == '\r';
         to = at;
         next = at + 1;
         terminated = true;
@@ -84,6 +96,11 @@ final class TextFile implements Closeable {
         return to > from;
       }
     }
+  }
+
+  /** The current line's number, from 1. */
+  long line() {
+    return terminated ? lineEnds : lineEnds + 1;
   }
 
   @Override
@@ -132,7 +149,17 @@ final class TextFile implements Closeable {
     if (startsWith(magic, 0x1f, 0x8b)) {
       return new GZIPInputStream(in, BLOCK);
     }
-    return startsWith(magic, 0x28, 0xb5, 0x2f, 0xfd) ? new ZstdInputStreamNoFinalizer(in) : in;
+    if (startsWith(magic, 'B', 'Z', 'h')) {
+      throw new Packed("bzip2");
+    }
+    return switch (HexFormat.of().formatHex(magic)) {
+      // The second is a frame to be skipped, with which pzstd begins.
+      case "28b52ffd", "502a4d18" -> new ZstdInputStreamNoFinalizer(in);
+      case "fd377a58" -> throw new Packed("xz");
+      case "504b0304" -> throw new Packed("zip");
+      case "04224d18" -> throw new Packed("lz4");
+      default -> in;
+    };
   }
 
   private static InputStream decoded(InputStream raw) throws IOException {

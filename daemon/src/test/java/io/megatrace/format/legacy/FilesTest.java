@@ -15,6 +15,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -23,8 +25,10 @@ import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What happens to files between the job and the reader. */
 class FilesTest {
@@ -51,6 +55,14 @@ class FilesTest {
                 save(d, r, t.replace("a 2", "a\u00a02").replace("k ", "k\u00a0").getBytes(UTF_8))),
         Named.of("gzip", (d, r, t) -> save(d, r, gzip(t))),
         Named.of("zstd", (d, r, t) -> save(d, r, Zstd.compress(t.getBytes(UTF_8)))),
+        Named.of("zstd in parallel", (d, r, t) -> save(d, r, pzstd(t))),
+        Named.of(
+            "some lines again",
+            (d, r, t) -> {
+              int cut = t.indexOf('\n', t.length() * 2 / 3) + 1;
+              String again = t.substring(t.indexOf('\n', t.length() / (2 + r)) + 1);
+              return save(d, r, (t.substring(0, cut) + again).getBytes(UTF_8));
+            }),
         Named.of("no last line end", (d, r, t) -> save(d, r, t.strip().getBytes(UTF_8))),
         Named.of("NUL padding", (d, r, t) -> save(d, r, (t + "\0".repeat(99)).getBytes(UTF_8))),
         Named.of("twice in a file", (d, r, t) -> save(d, r, (t + t).getBytes(UTF_8))),
@@ -135,6 +147,74 @@ class FilesTest {
   }
 
   @Test
+  void aLongStretchThatIsRepeatedCountsOnce() throws IOException {
+    List<String> lines = Layout.PATCHED.lines(0, Logs.dataParallel(9000).get(0));
+    List<String> joined = new ArrayList<>(lines.subList(0, 8000));
+    joined.addAll(lines.subList(2500, 9000));
+
+    Logs logs = Logs.read(Files.write(directory.resolve("joined"), joined));
+
+    assertThat(logs.events())
+        .isEqualTo(Logs.read(Files.write(directory.resolve("whole"), lines)).events());
+  }
+
+  @Test
+  void aFileThatKeepsGoingBackGetsANote() throws IOException {
+    List<String> lines = new ArrayList<>(Layout.PATCHED.lines(0, Logs.dataParallel(100).get(0)));
+    Collections.reverse(lines);
+    Path file = Files.write(Layout.file(directory, 0), lines);
+
+    assertThat(Logs.read(directory).problems())
+        .singleElement()
+        .asString()
+        .contains(file + " goes back in time more than 64 times");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"xz, fd377a585a00", "bzip2, 425a6839", "zip, 504b0304", "lz4, 04224d18"})
+  void anotherCompressionIsNamed(String name, String magic) throws IOException {
+    byte[] packed = HexFormat.of().parseHex(magic + "00".repeat(20));
+    Path archive = Files.write(directory.resolve("logs.tar." + name), packed);
+    for (Path path : List.of(archive, directory)) {
+      assertThatIOException()
+          .isThrownBy(() -> Logs.read(path))
+          .withMessageContainingAll(archive.toString(), "packed with " + name);
+    }
+
+    Layout.PATCHED.write(directory, JOB);
+    Path rotated = Files.write(directory.resolve("rank_0.log.1." + name), packed);
+
+    assertThat(Logs.read(directory).problems())
+        .singleElement()
+        .asString()
+        .contains(rotated.toString(), "packed with " + name);
+  }
+
+  @Test
+  void aDanglingLinkAmongGoodLogsIsTold() throws IOException {
+    Layout.PATCHED.write(directory, JOB);
+    Files.createSymbolicLink(Layout.file(directory, 4), Path.of("runs/gone/rank_4.log"));
+    Files.createSymbolicLink(directory.resolve("checkpoint"), Path.of("gone"));
+
+    assertThat(Logs.read(directory).problems()).singleElement().asString().contains("rank_4.log");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"\n", "\r\n", "\r"})
+  void callsThatCannotBeReadAreTold(String lineEnd) throws IOException {
+    String text = text(Layout.PATCHED, 0).replace("AllGather", "AllGatherV").replace("\n", lineEnd);
+    Path file = save(directory, 0, text.getBytes(UTF_8));
+
+    Logs logs = Logs.read(directory);
+
+    assertThat(logs.operations(0)).hasSize(40);
+    assertThat(logs.problems())
+        .singleElement()
+        .asString()
+        .contains(file.toString(), "20 lines", "line 3");
+  }
+
+  @Test
   void linesSpilledToDiskReadTheSame() throws IOException {
     Layout.PATCHED.write(directory, Logs.dataParallel(5000));
     List<Double> progress = new ArrayList<>();
@@ -199,6 +279,14 @@ class FilesTest {
 
   private static Path save(Path directory, int rank, byte[] bytes) throws IOException {
     return Files.write(Layout.file(directory, rank), bytes);
+  }
+
+  /** pzstd puts a frame that is to be skipped before each of data. */
+  private static byte[] pzstd(String text) {
+    ByteArrayOutputStream packed = new ByteArrayOutputStream();
+    packed.writeBytes(HexFormat.of().parseHex("502a4d18" + "04000000" + "00000000"));
+    packed.writeBytes(Zstd.compress(text.getBytes(UTF_8)));
+    return packed.toByteArray();
   }
 
   static byte[] gzip(String text) throws IOException {
