@@ -84,7 +84,7 @@ class QueueReaderIT extends JobFixture {
             path.resolve("lane-0/19700101-0000V.cq4"),
             path.resolve("lane-0/metadata.cq4t"));
     int refused = 0;
-    for (int round = 0; round < Integer.getInteger("megatrace.fuzzRounds", 150); round++) {
+    for (int round = 0; round < Integer.getInteger("fuzz.rounds", 150); round++) {
       Path file = files.get(round % 7 == 0 ? 2 : round % 2);
       byte[] original = Files.readAllBytes(file);
       byte[] damaged = original.clone();

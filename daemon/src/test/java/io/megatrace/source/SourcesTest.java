@@ -51,6 +51,14 @@ class SourcesTest {
   }
 
   @Test
+  void aNodeThatChangedItsNameCountsOnce() throws IOException {
+    Path earlier = TestRuns.write(directory.resolve("earlier"), HUNG, HEARTBEAT - 1);
+    Files.copy(earlier.resolve(stateFiles.get(0).getFileName()), run.resolve("node_old.state"));
+
+    assertThat(Sources.states(logs).nodes()).hasSize(2).allMatch(n -> n.heartbeat() == HEARTBEAT);
+  }
+
+  @Test
   void historyStandsInForADamagedState() throws IOException {
     Files.writeString(stateFiles.get(1), "MTSTATE");
 

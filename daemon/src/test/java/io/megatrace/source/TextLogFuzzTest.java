@@ -21,25 +21,6 @@ import org.junit.jupiter.api.io.TempDir;
 /** Mangled text logs give a verdict or a refusal that names the place, and nothing else. */
 class TextLogFuzzTest {
   private static final int ROUNDS = Integer.getInteger("fuzz.rounds", 400);
-  private static final List<String> PIECES =
-      List.of(
-          "[",
-          "]",
-          " ",
-          "\n",
-          "\0",
-          "-",
-          ".",
-          "[Rank ",
-          "[Rank 16777215] ",
-          "999999999999999999",
-          "99999999999999999999999",
-          " peer 9999999 ",
-          " opCount 0 ",
-          " groupHash 0x",
-          "\u001f\u008b",
-          "\u00ff\u00fe",
-          "(\u00b5/\u00fd");
 
   @TempDir Path directory;
 
@@ -52,11 +33,7 @@ class TextLogFuzzTest {
       SplittableRandom random = new SplittableRandom(seed);
       Layout layout = Layout.values()[seed % Layout.values().length];
       for (int rank : job.keySet()) {
-        StringBuilder text =
-            new StringBuilder(String.join("\n", layout.lines(rank, job.get(rank))));
-        for (int left = random.nextInt(25); left > 0 && text.length() > 0; left--) {
-          mutate(text, random);
-        }
+        String text = MangledText.of(layout.lines(rank, job.get(rank)), random);
         Files.writeString(Layout.file(directory, rank), text, ISO_8859_1);
       }
       try {
@@ -69,23 +46,5 @@ class TextLogFuzzTest {
       }
     }
     assertThat(verdicts).isGreaterThan(ROUNDS * 9 / 10);
-  }
-
-  private static void mutate(StringBuilder text, SplittableRandom random) {
-    int at = random.nextInt(50) == 0 ? 0 : random.nextInt(text.length());
-    int end = Math.min(text.length(), at + 1 + random.nextInt(400));
-    String piece = PIECES.get(random.nextInt(PIECES.size()));
-    switch (random.nextInt(8)) {
-      case 0 -> text.setCharAt(at, (char) random.nextInt(256));
-      case 1 -> text.delete(at, end);
-      case 2 -> text.insert(random.nextInt(text.length()), text.substring(at, end));
-      case 3 -> text.insert(at, piece);
-      case 4 -> text.setLength(random.nextInt(10) == 0 ? at : text.length() - 1);
-      case 5 -> {
-        int word = text.indexOf(" ", at) + 1;
-        text.replace(word, Math.max(word, text.indexOf(" ", word)), piece);
-      }
-      default -> text.setCharAt(at, (char) ('0' + random.nextInt(10)));
-    }
   }
 }

@@ -140,6 +140,23 @@ class JobTableTest {
   }
 
   @Test
+  void nonsenseBehindAGoodChecksumLeavesOtherJobsAlone() {
+    Random random = new Random(8);
+    List<Message> messages = new ArrayList<>(hung());
+    for (Message message : Messages.of(job(20), "other", TAIL)) {
+      for (int i = 0; i < 30; i++) {
+        byte[] value = EnvelopeTest.resealed(EnvelopeTest.mutated(message.value(), random));
+        messages.add(new Message(message.at(), message.host(), message.key(), value));
+      }
+    }
+    deliver(messages.stream());
+    assertThat(journal.notices())
+        .filteredOn(notice -> notice.startsWith("a "))
+        .containsExactly(HANG);
+    assertThat(table.rejected()).isPositive();
+  }
+
+  @Test
   void aStateFromTheFarFutureKillsNoNode() throws Exception {
     List<Message> messages = new ArrayList<>(hung());
     Envelope real = Envelope.parse(messages.get(5).value());

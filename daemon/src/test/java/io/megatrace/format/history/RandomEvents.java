@@ -10,7 +10,7 @@ import java.util.Random;
 /**
  * Events of every type with arbitrary fields. By reflection, so a new field cannot be forgotten.
  */
-final class RandomEvents {
+public final class RandomEvents {
   private static final long[] NUMBERS = {
     0, 1, -1, 2, 22, 63, 64, 4096, Long.MIN_VALUE, Long.MAX_VALUE, 0x7f12_3456_7800L
   };
@@ -19,13 +19,28 @@ final class RandomEvents {
   private final Random random;
   private long time = 1_755_877_674_000_000_000L;
 
-  RandomEvents(long seed) {
+  public RandomEvents(long seed) {
     random = new Random(seed);
   }
 
-  Event next() {
+  public Event next() {
     time += random.nextInt(4) == 0 ? random.nextInt() : random.nextInt(3000);
     return (Event) value(Event.class);
+  }
+
+  /** The event with one field made arbitrary. */
+  public Event changed(Event event) {
+    RecordComponent[] fields = event.getClass().getRecordComponents();
+    RecordComponent chosen = pick(fields);
+    List<Object> values = new ArrayList<>();
+    try {
+      for (RecordComponent field : fields) {
+        values.add(field == chosen ? value(field.getType()) : field.getAccessor().invoke(event));
+      }
+    } catch (ReflectiveOperationException failure) {
+      throw new AssertionError(failure);
+    }
+    return (Event) create(event.getClass(), values);
   }
 
   private Object value(Class<?> type) {
@@ -52,6 +67,10 @@ final class RandomEvents {
     for (RecordComponent field : type.getRecordComponents()) {
       values.add(field.getName().equals("time") ? (Object) time : value(field.getType()));
     }
+    return create(type, values);
+  }
+
+  private static Object create(Class<?> type, List<Object> values) {
     Class<?>[] types =
         Arrays.stream(type.getRecordComponents())
             .map(RecordComponent::getType)
