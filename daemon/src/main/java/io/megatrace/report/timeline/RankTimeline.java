@@ -9,6 +9,7 @@ import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
+import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanState;
@@ -27,6 +28,7 @@ final class RankTimeline implements Consumer<Event> {
   private final OpenSlices calls;
   private final SpanSlices spans;
   private final MarkSlices marks;
+  private long queueMadeAt;
   private long latest;
 
   RankTimeline(Tracks tracks) {
@@ -65,6 +67,8 @@ final class RankTimeline implements Consumer<Event> {
       lost(loss);
     } else if (event instanceof RankEnd end) {
       ended(end);
+    } else if (event instanceof RankInfo info) {
+      queueMadeAt = info.time();
     }
     latest = Math.max(latest, event.time());
   }
@@ -89,12 +93,19 @@ final class RankTimeline implements Consumer<Event> {
     }
   }
 
+  /** The library holds back a few calls that precede its queue, which may be before the zero. */
   private void call(Call call) {
+    long start = latest > queueMadeAt ? call.time() : Math.max(call.time(), tracks.origin());
     Args args =
-        call.comm() == 0
-            ? Args.NONE
-            : json -> json.writeStringField("comm", Text.hash(call.comm()));
-    calls.begin(call.id(), tracks.host(call.thread()), call.function(), call.time(), args);
+        json -> {
+          if (call.comm() != 0) {
+            json.writeStringField("comm", Text.hash(call.comm()));
+          }
+          if (start != call.time()) {
+            json.writeNumberField("nanos_earlier", start - call.time());
+          }
+        };
+    calls.begin(call.id(), tracks.host(call.thread()), call.function(), start, args);
   }
 
   /** The slice spans the gap: from the last event that was kept to the report of the loss. */

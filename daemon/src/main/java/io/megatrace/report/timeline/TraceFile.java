@@ -64,6 +64,10 @@ final class TraceFile {
     return slices;
   }
 
+  long origin() {
+    return origin;
+  }
+
   /** How many slices ended before the origin, where Perfetto can show nothing. */
   long tooEarly() {
     return tooEarly;

@@ -28,6 +28,11 @@ final class Tracks {
     this.offset = offset;
   }
 
+  /** The file's zero on the rank's clock. */
+  long origin() {
+    return file.origin() + offset;
+  }
+
   Track named(Track.Kind kind, String name) {
     Track track = tracks.get(name);
     if (track == null) {

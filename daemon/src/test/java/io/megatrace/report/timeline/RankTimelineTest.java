@@ -21,6 +21,7 @@ import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
 import io.megatrace.report.Runs;
 import io.megatrace.report.timeline.ImportedTrace.Slice;
+import io.megatrace.service.Workload;
 import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
 import java.io.ByteArrayOutputStream;
@@ -68,6 +69,19 @@ class RankTimelineTest {
     assertThat(trace.slices.get(0).args())
         .hasToString("{\"tracer\":\"train\",\"metadata\":{\"n\":\"41\"}}");
     assertThat(trace.slices.get(3).args().at("/metadata/batch").asText()).isEqualTo("7");
+  }
+
+  @Test
+  void aCallFromBeforeTheQueueStandsAtTheStart() throws IOException {
+    List<Event> events =
+        List.of(
+            Workload.info(1, 0, 1, 100),
+            new Call(10, 1, 9, "ncclGetVersion", "", List.of(), 0),
+            new Return(20, 1, 0));
+
+    assertThat(draw(100, events).slices)
+        .extracting(Slice::name, Slice::start, Slice::end, slice -> slice.args().toString())
+        .containsExactly(tuple("ncclGetVersion", 0L, 0L, "{\"nanos_earlier\":90}"));
   }
 
   @Test
