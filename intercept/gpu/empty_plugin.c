@@ -16,6 +16,11 @@ enum { RING_WORDS = 1 << 20, AHEAD = 64 };
 static volatile uint64_t ring[RING_WORDS];
 static OWN unsigned written;
 
+// A page fault is no part of the floor.
+__attribute__((constructor)) static void touch_ring(void) {
+  for (int at = 0; at < RING_WORDS; at++) ring[at] = 0;
+}
+
 static inline void keep(const void *what) {
   unsigned at = written;
   written = (at + 2) % RING_WORDS;
