@@ -322,7 +322,7 @@ public final class RankState implements Consumer<Event> {
   }
 
   static RankState read(StateInput in) throws IOException {
-    RankState state = new RankState(Timing.read(in.data()));
+    RankState state = new RankState(in.timing());
     state.info = EventCodec.readInfo(in);
     state.timing.accept(state.info);
     state.end = EventCodec.readEnd(in);

@@ -78,25 +78,19 @@ public final class StateCodec {
   public static NodeState decode(byte[] bytes, byte[] previousBytes, NodeState previous)
       throws IOException {
     Header header = Header.read(bytes);
-    int previousEnd = Header.read(previousBytes).end();
-    boolean unchanged =
-        header.aliveAt().length == previous.ranks().size()
-            && Arrays.equals(
-                bytes,
-                header.end(),
-                bytes.length,
-                previousBytes,
-                previousEnd,
-                previousBytes.length);
     return header.with(
-        unchanged
+        header.sameRanks(bytes, previousBytes)
             ? previous.ranks().stream().map(NodeState.Rank::state).toList()
             : unpack(bytes, header));
   }
 
-  /** A state's names and times, without its ranks; cheap enough to sort messages by. */
-  public static NodeState decodeHeader(byte[] bytes) throws IOException {
-    return Header.read(bytes).with(List.of());
+  /** Whether both are states, and no rank has done anything between them. It unpacks nothing. */
+  public static boolean sameRanks(byte[] bytes, byte[] other) {
+    try {
+      return Header.read(bytes).sameRanks(bytes, other);
+    } catch (IOException e) {
+      return false;
+    }
   }
 
   private static byte[] pack(List<NodeState.Rank> ranks) {
@@ -187,6 +181,13 @@ public final class StateCodec {
         throw new NewerStateException(version, VERSION);
       }
       return in;
+    }
+
+    /** The first bytes are those that it was read from. */
+    boolean sameRanks(byte[] bytes, byte[] otherBytes) throws IOException {
+      Header other = read(otherBytes);
+      return aliveAt.length == other.aliveAt.length
+          && Arrays.equals(bytes, end, bytes.length, otherBytes, other.end, otherBytes.length);
     }
 
     NodeState with(List<RankState> states) {

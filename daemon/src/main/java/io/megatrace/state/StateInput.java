@@ -1,9 +1,11 @@
 package io.megatrace.state;
 
+import io.megatrace.state.timing.Timing;
 import java.io.DataInput;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 
 /** Reads what {@link StateOutput} wrote, and trusts none of it. */
@@ -112,6 +114,13 @@ final class StateInput extends InputStream {
     int length = size(Integer.MAX_VALUE);
     position += length;
     return length == 0 ? "" : new String(bytes, position - length, length, StandardCharsets.UTF_8);
+  }
+
+  Timing timing() throws IOException {
+    ByteBuffer rest = ByteBuffer.wrap(bytes).position(position);
+    Timing timing = Timing.read(rest);
+    position = rest.position();
+    return timing;
   }
 
   /** The same bytes, for the parts of a state that restore themselves. */

@@ -126,7 +126,7 @@ public final class DiagnoseBench {
     TestRuns.write(logs, JobSimulator.events(Job.of(2, 1, 1).steps(4)));
     Path sample = RunDirectory.find(logs).orElseThrow().stateFiles().get(0);
     String name = sample.getFileName().toString();
-    String host = StateCodec.decodeHeader(Files.readAllBytes(sample)).host();
+    String host = StateCodec.decode(Files.readAllBytes(sample)).host();
     Files.delete(sample);
     long total = 0;
     for (NodeState node : simulation.nodes()) {

@@ -71,7 +71,9 @@ class StateCodecTest {
     NodeState next = StateCodec.decode(StateCodec.encode(node(state, 77)), before, previous);
 
     assertThat(next).isEqualTo(node(state, 77));
-    assertThat(StateCodec.decodeHeader(before).heartbeat()).isEqualTo(previous.heartbeat());
+    assertThat(StateCodec.sameRanks(before, StateCodec.encode(next))).isTrue();
+    assertThat(StateCodec.sameRanks(before, Arrays.copyOf(before, before.length - 1))).isFalse();
+    assertThat(StateCodec.sameRanks(before, new byte[0])).isFalse();
   }
 
   @Test

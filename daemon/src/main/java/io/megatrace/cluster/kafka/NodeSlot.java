@@ -21,6 +21,11 @@ final class NodeSlot {
 
   void replace(Envelope envelope) {
     newest = envelope;
+    // Between the verdicts of a busy job, stale states would be most of the watcher's memory.
+    if (decodedFrom != null && !StateCodec.sameRanks(envelope.state(), decodedFrom.state())) {
+      decodedFrom = null;
+      decoded = null;
+    }
   }
 
   KafkaJob job() {
@@ -31,7 +36,7 @@ final class NodeSlot {
     job = other;
   }
 
-  /** The state as of the last {@link #decode} that worked, or null. */
+  /** What {@link #decode} made of the newest message, or null. */
   NodeState state() {
     return decoded;
   }

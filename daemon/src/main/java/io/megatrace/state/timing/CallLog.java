@@ -1,8 +1,8 @@
 package io.megatrace.state.timing;
 
-import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -32,7 +32,11 @@ final class CallLog {
   final List<Spell> holes = new ArrayList<>();
   private final Timing.Bounds bounds;
   private final List<LongGap> gaps = new ArrayList<>();
+
+  /** Null while {@link #packed} holds them. Change them only through {@link #recent()}. */
   private Points recent;
+
+  private PackedPoints packed;
   private long lastTime;
   private long forgottenUntil;
   private boolean lost;
@@ -108,7 +112,7 @@ final class CallLog {
   }
 
   private void keep(Lane lane, long sequence, long time, boolean afterGap) {
-    if (recent.full()) {
+    if (recent().full()) {
       forgottenUntil = Math.max(forgottenUntil, recent.time(0));
     }
     recent.add(lane.index, sequence, time, afterGap);
@@ -123,6 +127,7 @@ final class CallLog {
 
   private void forget(long now, List<Lane> lanes) {
     recent = new Points(bounds.calls());
+    packed = null;
     gaps.clear();
     holes.clear();
     lastTime = 0;
@@ -133,27 +138,37 @@ final class CallLog {
     }
   }
 
+  private Points recent() {
+    if (recent == null) {
+      recent = packed.unpack();
+      packed = null;
+    }
+    return recent;
+  }
+
   boolean forgot() {
     return forgottenUntil != 0;
   }
 
   void drop(Lane lane) {
-    recent = recent.without(lane.index);
+    recent = recent().without(lane.index);
     gaps.removeIf(gap -> gap.spell.lane() == lane.index);
     gaps.forEach(gap -> gap.around = gap.around.without(lane.index));
   }
 
   Timing.Calls calls(int limit, List<Lane> lanes) {
-    int skipped = Math.max(0, recent.size() - limit);
+    // Threads may judge one state at once, so reading it must not change it.
+    Points kept = recent == null ? packed.unpack() : recent;
+    int skipped = Math.max(0, kept.size() - limit);
     long completeFrom = forgottenUntil;
     for (int point = 0; point < skipped; point++) {
-      completeFrom = Math.max(completeFrom, recent.time(point));
+      completeFrom = Math.max(completeFrom, kept.time(point));
     }
-    int most = recent.size() - skipped + lanes.size() + gaps.size() * AROUND_GAP;
+    int most = kept.size() - skipped + lanes.size() + gaps.size() * AROUND_GAP;
     Points all = new Points(most, most);
-    for (int point = skipped; point < recent.size(); point++) {
-      if (recent.time(point) > completeFrom) {
-        all.add(recent, point);
+    for (int point = skipped; point < kept.size(); point++) {
+      if (kept.time(point) > completeFrom) {
+        all.add(kept, point);
       }
     }
     for (Lane lane : lanes) {
@@ -180,10 +195,10 @@ final class CallLog {
       gap.around.write(out, lanes);
     }
     Spell.write(out, holes);
-    recent.write(out, lanes);
+    (recent == null ? packed.unpack() : recent).write(out, lanes);
   }
 
-  void read(DataInput in, int lanes) throws IOException {
+  void read(ByteBuffer in, int lanes) throws IOException {
     lastTime = Varints.read(in);
     forgottenUntil = Varints.read(in);
     lost = Varints.read(in, 1) == 1;
@@ -194,6 +209,7 @@ final class CallLog {
       gaps.add(gap);
     }
     Spell.read(in, holes, bounds.gaps(), lanes);
-    recent = Points.read(in, bounds.calls(), lanes);
+    recent = null;
+    packed = PackedPoints.read(in, bounds.calls(), lanes);
   }
 }

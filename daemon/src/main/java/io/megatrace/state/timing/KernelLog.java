@@ -4,9 +4,9 @@ import io.megatrace.event.DataTypes;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.operation.Kernel;
-import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -160,7 +160,7 @@ public final class KernelLog {
     Spell.write(out, longWork);
   }
 
-  void read(DataInput in, int lanes) throws IOException {
+  void read(ByteBuffer in, int lanes) throws IOException {
     lastEnd = Varints.read(in);
     lastGroup = Varints.read(in);
     busy = Varints.read(in);

@@ -1,9 +1,9 @@
 package io.megatrace.state.timing;
 
 import io.megatrace.event.OpKind;
-import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 
 /** Those of a rank's operations that one counter numbers, and that its partners number alike. */
 public final class Lane {
@@ -127,8 +127,8 @@ public final class Lane {
     kernels.write(out);
   }
 
-  static Lane read(DataInput in, int density) throws IOException {
-    long comm = in.readLong();
+  static Lane read(ByteBuffer in, int density) throws IOException {
+    long comm = in.getLong();
     Way way = Way.values()[Varints.read(in, Way.values().length - 1)];
     Lane lane =
         new Lane(new Key(comm, way, (int) Varints.read(in), Varints.read(in, 1) == 1), density);
@@ -143,7 +143,7 @@ public final class Lane {
     lane.warmTime = Varints.read(in);
     lane.pending = Varints.read(in, 1) == 1;
     lane.kernelNanos = Varints.read(in);
-    lane.sendsToItself = in.readBoolean();
+    lane.sendsToItself = in.get() != 0;
     lane.kernels.read(in);
     return lane;
   }

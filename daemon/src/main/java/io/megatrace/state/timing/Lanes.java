@@ -6,9 +6,9 @@ import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.state.timing.Lane.Way;
 import io.megatrace.state.timing.Timing.Membership;
-import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -156,11 +156,11 @@ final class Lanes {
     }
   }
 
-  void read(DataInput in) throws IOException {
+  void read(ByteBuffer in) throws IOException {
     turnedAway = Varints.read(in);
     for (int left = Varints.read(in, 2 * bounds.lanes()); left > 0; left--) {
       comms.put(
-          in.readLong(),
+          in.getLong(),
           new Membership(
               (int) Varints.read(in),
               (int) Varints.read(in),

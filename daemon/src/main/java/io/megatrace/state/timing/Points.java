@@ -1,8 +1,8 @@
 package io.megatrace.state.timing;
 
-import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /** Calls, each as its lane, its sequence number and its time. When full, it forgets the oldest. */
@@ -151,20 +151,35 @@ public final class Points {
     }
   }
 
-  static Points read(DataInput in, int capacity, int lanes) throws IOException {
+  static Points read(ByteBuffer in, int capacity, int lanes) throws IOException {
     int size = Varints.read(in, capacity);
     Points points = new Points(capacity, Math.min(size, 1024));
     long[] sequences = new long[lanes];
     long word = 0;
     for (int point = 0; point < size; point++) {
       word += Varints.read(in);
-      int lane = (int) word & MOST_LANES - 1;
-      if (lane >= lanes) {
-        throw Varints.damaged("a call belongs to no lane");
-      }
+      int lane = checkedLane(word, lanes);
       sequences[lane] += Varints.read(in);
       points.add(word, sequences[lane]);
     }
     return points;
+  }
+
+  /** Checks and passes over what {@link #read} would take. */
+  static void skip(ByteBuffer in, int capacity, int lanes) throws IOException {
+    long word = 0;
+    for (int left = Varints.read(in, capacity); left > 0; left--) {
+      word += Varints.read(in);
+      checkedLane(word, lanes);
+      Varints.read(in);
+    }
+  }
+
+  private static int checkedLane(long word, int lanes) throws IOException {
+    int lane = (int) word & MOST_LANES - 1;
+    if (lane >= lanes) {
+      throw Varints.damaged("a call belongs to no lane");
+    }
+    return lane;
   }
 }

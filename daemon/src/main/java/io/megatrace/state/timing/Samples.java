@@ -1,8 +1,8 @@
 package io.megatrace.state.timing;
 
-import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /**
@@ -100,7 +100,7 @@ public final class Samples {
     }
   }
 
-  void read(DataInput in) throws IOException {
+  void read(ByteBuffer in) throws IOException {
     for (int left = Varints.read(in, Long.SIZE * density); left > 0; left--) {
       append(0);
       for (int cell = (size - 1) * stride; cell < size * stride; cell++) {

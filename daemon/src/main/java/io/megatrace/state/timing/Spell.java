@@ -1,8 +1,8 @@
 package io.megatrace.state.timing;
 
-import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Function;
 
@@ -39,7 +39,7 @@ public record Spell(int lane, long sequence, long from, long to) {
     Varints.write(out, lane, sequence, from, nanos());
   }
 
-  static Spell read(DataInput in, int lanes) throws IOException {
+  static Spell read(ByteBuffer in, int lanes) throws IOException {
     int lane = Varints.read(in, lanes - 1);
     long sequence = Varints.read(in);
     long from = Varints.read(in);
@@ -53,7 +53,7 @@ public record Spell(int lane, long sequence, long from, long to) {
     }
   }
 
-  static void read(DataInput in, List<Spell> spells, int most, int lanes) throws IOException {
+  static void read(ByteBuffer in, List<Spell> spells, int most, int lanes) throws IOException {
     for (int left = Varints.read(in, most); left > 0; left--) {
       spells.add(read(in, lanes));
     }

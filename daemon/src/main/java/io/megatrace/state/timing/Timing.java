@@ -9,9 +9,10 @@ import io.megatrace.event.RankInfo;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
 import io.megatrace.operation.Kernel;
-import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -214,8 +215,16 @@ public final class Timing {
     wire.write(out);
   }
 
-  /** Restores what {@link #write} saved. */
-  public static Timing read(DataInput in) throws IOException {
+  /** Restores what {@link #write} saved, and moves the buffer past it. */
+  public static Timing read(ByteBuffer in) throws IOException {
+    try {
+      return restore(in);
+    } catch (BufferUnderflowException e) {
+      throw Varints.damaged("they are cut short");
+    }
+  }
+
+  private static Timing restore(ByteBuffer in) throws IOException {
     long version = Varints.read(in);
     if (version != VERSION) {
       throw new IOException(
@@ -239,7 +248,7 @@ public final class Timing {
     return timing;
   }
 
-  private static int bound(DataInput in, int most) throws IOException {
+  private static int bound(ByteBuffer in, int most) throws IOException {
     int bound = Varints.read(in, most);
     if (bound < 2) {
       throw Varints.damaged("a bound is " + bound);

@@ -1,8 +1,8 @@
 package io.megatrace.state.timing;
 
-import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 
 /** Numbers that take fewer bytes the closer they are to zero. */
 final class Varints {
@@ -17,16 +17,16 @@ final class Varints {
   static void write(DataOutput out, long value) throws IOException {
     long rest = (value << 1) ^ (value >> 63);
     while ((rest & ~0x7fL) != 0) {
-      out.write((int) rest | 0x80);
+      out.writeByte((int) rest | 0x80);
       rest >>>= 7;
     }
-    out.write((int) rest);
+    out.writeByte((int) rest);
   }
 
-  static long read(DataInput in) throws IOException {
+  static long read(ByteBuffer in) throws IOException {
     long value = 0;
     for (int shift = 0; shift < Long.SIZE; shift += 7) {
-      byte next = in.readByte();
+      byte next = in.get();
       value |= (next & 0x7fL) << shift;
       if (next >= 0) {
         return (value >>> 1) ^ -(value & 1);
@@ -36,7 +36,7 @@ final class Varints {
   }
 
   /** Reads a count or an index, from 0 to {@code most}. */
-  static int read(DataInput in, int most) throws IOException {
+  static int read(ByteBuffer in, int most) throws IOException {
     long value = read(in);
     if (value < 0 || value > most) {
       throw damaged(value + " is not from 0 to " + most);

@@ -2,9 +2,9 @@ package io.megatrace.state.timing;
 
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
-import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 
 /**
  * How long a rank's bytes are on the network, from the proxy's steps. A step enters SendWait only
@@ -73,7 +73,7 @@ public final class WireLog {
     samples.write(out);
   }
 
-  void read(DataInput in) throws IOException {
+  void read(ByteBuffer in) throws IOException {
     step = Varints.read(in);
     stepTime = Varints.read(in);
     stepBytes = Varints.read(in);

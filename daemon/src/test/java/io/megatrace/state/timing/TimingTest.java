@@ -13,11 +13,10 @@ import io.megatrace.operation.Kernel;
 import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.Simulation;
-import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
-import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -187,6 +186,6 @@ class TimingTest {
   }
 
   private static Timing read(byte[] bytes) throws IOException {
-    return Timing.read(new DataInputStream(new ByteArrayInputStream(bytes)));
+    return Timing.read(ByteBuffer.wrap(bytes));
   }
 }
