@@ -111,3 +111,26 @@ tests:
             exp_annotations:
               summary: The watcher on watcher would miss a hang
               description: Its standard error says what it cannot read.
+
+  - name: a job that falls silent is an alert unless the watcher cannot hear
+    interval: 1m
+    input_series:
+      - series: megatrace_run_heartbeat_age_seconds{instance="watcher", run="llm"}
+        values: 1 2 62 122
+      - series: megatrace_run_heartbeat_age_seconds{instance="watcher", run="healthy"}
+        values: 1 2 1 2
+      - series: megatrace_watch_source_up{instance="watcher"}
+        values: 1x3
+      - series: megatrace_run_heartbeat_age_seconds{instance="blind", run="llm"}
+        values: 1 2 62 122
+      - series: megatrace_watch_source_up{instance="blind"}
+        values: 1 0 0 0
+    alert_rule_test:
+      - {eval_time: 2m, alertname: MegatraceJobUnheard}
+      - eval_time: 3m
+        alertname: MegatraceJobUnheard
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: watcher, run: llm}
+            exp_annotations:
+              summary: No node of llm is heard from any more
+              description: Its ranks had not ended, so its hosts or their daemons have stopped.

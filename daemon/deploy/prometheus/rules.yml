@@ -63,6 +63,16 @@ groups:
         annotations:
           summary: "The daemon on {{ $labels.instance }} cannot publish to Kafka"
 
+      # A stall is measured by heartbeats, so a job that has none left gets no finding.
+      - alert: MegatraceJobUnheard
+        expr: megatrace_run_heartbeat_age_seconds > 60 and ignoring (run) megatrace_watch_source_up == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "No node of {{ $labels.run }} is heard from any more"
+          description: Its ranks had not ended, so its hosts or their daemons have stopped.
+
       - alert: MegatraceWatcherBlind
         expr: megatrace_watch_source_up == 0 or megatrace_watch_held_runs > 0
         for: 2m

@@ -50,6 +50,11 @@ public interface Feed extends AutoCloseable {
    */
   Collection<? extends Job> poll();
 
+  /** How long ago the moment is up to which all has been read; zero if it cannot fall behind. */
+  default Duration lag() {
+    return Duration.ZERO;
+  }
+
   /** Why the source cannot be read at present. */
   Optional<String> trouble();
 

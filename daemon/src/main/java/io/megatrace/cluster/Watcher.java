@@ -47,8 +47,10 @@ public final class Watcher {
    * What the last step saw.
    *
    * @param at when it ended, in monotonic nanoseconds
+   * @param lag how far behind its source the watcher was then
    */
-  public record Status(List<RunStatus> runs, Optional<String> trouble, long rejected, long at) {}
+  public record Status(
+      List<RunStatus> runs, Optional<String> trouble, long rejected, long at, Duration lag) {}
 
   private final Feed feed;
   private final Policy policy;
@@ -67,7 +69,7 @@ public final class Watcher {
     this.clock = clock;
     this.notices = notices;
     this.warnings = warnings;
-    status = new Status(List.of(), Optional.of("starting"), 0, clock.nanos());
+    status = new Status(List.of(), Optional.of("starting"), 0, clock.nanos(), Duration.ZERO);
   }
 
   /** Takes in what is new and judges it. The caller pauses between steps. */
@@ -85,7 +87,7 @@ public final class Watcher {
       }
     }
     List<RunStatus> runs = watches.values().stream().flatMap(w -> w.status().stream()).toList();
-    status = new Status(runs, feed.trouble(), feed.rejected(), clock.nanos());
+    status = new Status(runs, feed.trouble(), feed.rejected(), clock.nanos(), feed.lag());
   }
 
   /** Any thread may ask. */

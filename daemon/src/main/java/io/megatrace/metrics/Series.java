@@ -28,6 +28,7 @@ enum Series {
   RUN_HEARTBEAT_AGE("run_heartbeat_age_seconds", "Time since the job's last new state arrived."),
   RUN_VERDICT("run_verdict_seconds", "How long the job's last verdict took to work out."),
   SOURCE_UP("watch_source_up", "1 while the directory or the broker can be read."),
+  LAG("watch_lag_seconds", "Time since the moment up to which the source has been read."),
   HELD_RUNS("watch_held_runs", "Jobs that are not judged until more of their nodes are heard."),
   REJECTED("watch_rejected_states_total", "Messages or files that were damaged or past a limit.");
 

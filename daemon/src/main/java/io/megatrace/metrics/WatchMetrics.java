@@ -43,6 +43,8 @@ public final class WatchMetrics implements Closeable {
     Watcher.Status status = watcher.get();
     Scrape scrape = new Scrape();
     scrape.add(Series.SOURCE_UP, Labels.EMPTY, trouble(status).isEmpty() ? 1 : 0);
+    long lag = status.lag().toNanos() + System.nanoTime() - status.at();
+    scrape.add(Series.LAG, Labels.EMPTY, Scrape.seconds(lag));
     scrape.add(Series.REJECTED, Labels.EMPTY, status.rejected());
     scrape.add(
         Series.HELD_RUNS, Labels.EMPTY, status.runs().stream().filter(RunStatus::held).count());

@@ -24,6 +24,7 @@ import io.megatrace.state.NodeState;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -145,7 +146,9 @@ class MetricsTest {
       runs.add(run("a".repeat(run % 2 * 200) + run, List.of()));
     }
     runs.add(run("z\"\n}", List.of(Findings.hang(Kind.DEADLOCK, 0, 42, 0, 1))));
-    var status = new Watcher.Status(runs, Optional.of("no broker"), 3, System.nanoTime());
+    var status =
+        new Watcher.Status(
+            runs, Optional.of("no broker"), 3, System.nanoTime(), Duration.ofSeconds(7));
     WatchMetrics metrics = new WatchMetrics(address, () -> status);
     try (metrics) {
       Map<String, Double> samples = scrape();
@@ -159,6 +162,7 @@ class MetricsTest {
                   assertThat(name + "=" + value)
                       .startsWith("megatrace_hang_duration_seconds{kind=\"deadlock\",run=\"z\\\"")
                       .endsWith("=42.0"));
+      assertThat(samples.get("megatrace_watch_lag_seconds")).isGreaterThanOrEqualTo(7);
       assertThat(Loopback.get(port, "/-/healthy").body()).isEqualTo("no broker\n");
       assertThatIOException()
           .isThrownBy(this::daemon)

@@ -31,6 +31,7 @@ public final class KafkaFeed implements Feed {
   private TopicReader reader;
   private Map<TopicPartition, Long> cut = Map.of();
   private long cutAt;
+  private long readUpTo = System.nanoTime();
   private boolean cutRead = true;
   private Backfill backfill;
   private long backfillStart;
@@ -70,6 +71,11 @@ public final class KafkaFeed implements Feed {
   }
 
   @Override
+  public Duration lag() {
+    return Duration.ofNanos(System.nanoTime() - readUpTo);
+  }
+
+  @Override
   public long rejected() {
     return table.rejected();
   }
@@ -97,6 +103,7 @@ public final class KafkaFeed implements Feed {
     }
     cutRead = false;
     cutRead = reader.readTo(cut, READ_BUDGET, this::receive);
+    readUpTo = cutRead ? cutAt : readUpTo;
     if (System.nanoTime() - cutAt > STALE_CUT.toNanos()) {
       trouble = "the watcher is behind Kafka (" + settings + ")";
       return false;
