@@ -1,67 +1,71 @@
 package io.megatrace.bench;
 
+import static io.megatrace.cluster.kafka.Recording.LAYER_NANOS;
+import static io.megatrace.cluster.kafka.Recording.RANKS_PER_NODE;
+import static io.megatrace.cluster.kafka.Recording.WINDOW_MILLIS;
+
 import io.megatrace.cluster.Beats;
+import io.megatrace.cluster.LagProbe;
 import io.megatrace.cluster.LiveJob;
 import io.megatrace.cluster.Loopback;
 import io.megatrace.cluster.WatchProcess;
 import io.megatrace.cluster.kafka.KafkaSettings;
+import io.megatrace.cluster.kafka.Load;
 import io.megatrace.cluster.kafka.Messages;
+import io.megatrace.cluster.kafka.Recording;
 import io.megatrace.cluster.kafka.TestBroker;
-import io.megatrace.diagnose.Kind;
 import io.megatrace.simulate.Job;
-import java.io.BufferedInputStream;
-import java.io.BufferedOutputStream;
-import java.io.DataInputStream;
-import java.io.DataOutputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.apache.kafka.clients.producer.KafkaProducer;
-import org.apache.kafka.clients.producer.ProducerRecord;
-import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /**
  * How soon {@code megatrace watch --kafka}, with default settings, reports a hang in a simulated
- * job, through a real broker. Arguments: numbers of ranks. With none it runs 10,000 and 100,000,
- * after a real job of four.
+ * job, through a real broker, and whether it keeps up until then. It needs the built tree.
+ *
+ * <pre>
+ * (nothing)           traffic by call rate, a real job of four, then 10,000 and 100,000 ranks
+ * RANKS...            simulates and replays each size
+ * record RANKS FILE   only simulates
+ * replay FILE [S]     only replays, from S seconds in, which moves the hang among the verdicts
+ * traffic             only traffic by call rate
+ * </pre>
  *
  * <p>The states are worked out beforehand and then sent in real time by one producer, so that the
- * load leaves the machine to the broker and the watcher. It needs the built tree.
+ * load leaves the machine to the broker and the watcher.
  */
 public final class ClusterBench {
-  private static final int RANKS_PER_NODE = 8;
-  private static final int WINDOW_MILLIS = 3000;
   private static final int PARTITIONS = 12;
-  private static final long LAYER_NANOS = 150_000_000;
-  private static final Duration AFTER_THE_HANG = Duration.ofSeconds(30);
-  private static final String HEAP = "-Xmx3500m";
-
-  /** Times are nanoseconds from the job's start. */
-  private record Recording(Path file, long messages, long hangAt, double bytesPerNodeSecond) {}
 
   private ClusterBench() {}
 
-  /** Prints one line for each size and one for each call rate. */
+  /** Prints a few lines for each size and one for each call rate. */
   public static void main(String[] args) throws Exception {
-    List<String> sizes = args.length > 0 ? List.of(args) : List.of("10000", "100000");
+    switch (args.length == 0 ? "" : args[0]) {
+      case "record" -> Recording.make(nodes(args[1]), Path.of(args[2]));
+      case "traffic" -> trafficByCallRate();
+      default -> withBroker(args);
+    }
+  }
+
+  private static void withBroker(String[] args) throws Exception {
     Path directory = Files.createTempDirectory("megatrace-cluster-bench");
     try (TestBroker broker = new TestBroker(directory.resolve("broker"))) {
       if (args.length == 0) {
         trafficByCallRate();
         realDaemon(broker.topic("real", 1), directory.resolve("job"));
+      } else if (args[0].equals("replay")) {
+        Duration skipped = Duration.ofSeconds(args.length > 2 ? Long.parseLong(args[2]) : 0);
+        measure(Recording.open(Path.of(args[1])).skipping(skipped), broker);
+        return;
       }
-      for (String ranks : sizes) {
-        measure(Math.max(2, Integer.parseInt(ranks) / RANKS_PER_NODE), broker, directory);
+      for (String ranks : args.length > 0 ? List.of(args) : List.of("10000", "100000")) {
+        measure(Recording.make(nodes(ranks), directory.resolve("states")), broker);
       }
     } finally {
       try (Stream<Path> files = Files.walk(directory)) {
@@ -70,9 +74,13 @@ public final class ClusterBench {
     }
   }
 
+  private static int nodes(String ranks) {
+    return Math.max(2, Integer.parseInt(ranks) / RANKS_PER_NODE);
+  }
+
   private static void trafficByCallRate() {
     for (int speed = 1; speed <= 100; speed *= 10) {
-      Job job = Job.of(2, RANKS_PER_NODE, 1).steps(60 * speed).layers(2, LAYER_NANOS / speed);
+      Job job = Job.of(2, RANKS_PER_NODE, 1).steps(150 * speed).layers(2, LAYER_NANOS / speed);
       double[] last = new double[2];
       Beats.Sink sink =
           (at, host, state) -> {
@@ -119,101 +127,43 @@ public final class ClusterBench {
     return (watch.lines().stream().filter(news).findFirst().orElseThrow().at() - start) / 1e9;
   }
 
-  private static void measure(int nodes, TestBroker broker, Path directory) throws Exception {
-    int culprit = nodes * RANKS_PER_NODE / 2 + 1;
-    Recording recording = record(nodes, culprit, directory.resolve("states"));
-    KafkaSettings topic = broker.topic("nodes-" + nodes, PARTITIONS);
+  private static void measure(Recording recording, TestBroker broker) throws Exception {
+    KafkaSettings topic = broker.topic("nodes-" + recording.nodes(), PARTITIONS);
     int port = Loopback.freePort();
     List<String> arguments =
         List.of("--kafka", topic.servers(), "--kafka-topic", topic.topic(), "--metrics", "" + port);
-    try (WatchProcess watch = new WatchProcess(arguments, Map.of("MEGATRACE_JAVA_OPTS", HEAP))) {
+    String options = System.getenv().getOrDefault("MEGATRACE_JAVA_OPTS", "");
+    try (Load load = new Load(recording, topic);
+        WatchProcess watch = new WatchProcess(arguments, Map.of("MEGATRACE_JAVA_OPTS", options))) {
       Loopback.await("the watcher", () -> Loopback.get(port, "/-/healthy").statusCode() == 200);
       long start = System.nanoTime();
-      long late = send(recording, topic, start);
+      long began;
+      List<Double> lags;
+      try (LagProbe probe = new LagProbe(port)) {
+        began = load.send();
+        lags = probe.seconds();
+      }
       double cores = watch.cpu().toNanos() / (double) (System.nanoTime() - start);
-      String planted = "appeared missing-call [" + culprit + "]";
+      watch.errors().forEach(line -> System.out.println("watcher: " + line));
+      String planted = "appeared missing-call [" + recording.culprit() + "]";
       Loopback.await("the finding", () -> watch.notices().contains(planted));
       WatchProcess.Line first = watch.lines().get(watch.notices().indexOf(planted));
       watch.lines().stream()
           .filter(line -> !line.equals(first))
           .forEach(line -> System.out.println("not planted: " + line.json().get("summary")));
       System.out.printf(
-          "%,d ranks on %,d nodes: hang reported after %.1f s; a node sends %,.0f bytes/s;"
-              + " watcher peak RSS %,d MiB, %.2f cores; the load ran at most %.1f s late%n",
-          nodes * RANKS_PER_NODE,
-          nodes,
-          (first.at() - start - recording.hangAt()) / 1e9,
-          recording.bytesPerNodeSecond(),
+          "%,d ranks on %,d nodes, hung after %.0f s: reported after %.1f s; a node sends %,.0f"
+              + " bytes/s; watcher peak RSS %,d MiB, %.2f cores; the load ran at most %.1f s late%n"
+              + "  the watcher's lag in each 10 s, least-most: %s%n",
+          recording.nodes() * RANKS_PER_NODE,
+          recording.nodes(),
+          (recording.hangAt() - recording.from()) / 1e9,
+          (first.at() - began - recording.hangAt()) / 1e9,
+          load.bytesPerNodeSecond(),
           watch.peakKibibytes() >> 10,
           cores,
-          late / 1e9);
+          load.mostLate() / 1e9,
+          LagProbe.ranges(lags, Duration.ofSeconds(10)));
     }
-  }
-
-  private static Recording record(int nodes, int culprit, Path file) throws IOException {
-    Job job =
-        Job.of(nodes, RANKS_PER_NODE, 1)
-            .steps(48)
-            .layers(2, LAYER_NANOS)
-            .plant(Kind.MISSING_CALL, culprit);
-    AtomicLong messages = new AtomicLong();
-    long[] lastSizes = new long[nodes];
-    try (var out = new DataOutputStream(new BufferedOutputStream(Files.newOutputStream(file)))) {
-      Beats.Sink sink =
-          (at, host, state) -> {
-            Messages.Message message = Messages.of(at, host, state);
-            write(out, message);
-            messages.incrementAndGet();
-            lastSizes[host] = message.key().length + message.value().length;
-          };
-      Beats beats = new Beats(job, "bench", WINDOW_MILLIS, sink);
-      beats.startingAt(System.currentTimeMillis()).play(AFTER_THE_HANG);
-      double mean = Arrays.stream(lastSizes).average().orElseThrow();
-      return new Recording(
-          file, messages.get(), beats.lastProgress(culprit), mean * 1000 / WINDOW_MILLIS);
-    }
-  }
-
-  private static void write(DataOutputStream out, Messages.Message message) {
-    try {
-      out.writeLong(message.at());
-      for (byte[] part : List.of(message.key(), message.value())) {
-        out.writeInt(part.length);
-        out.write(part);
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-  }
-
-  /** Sends each state at its time, and returns the most that the broker's answer came after it. */
-  private static long send(Recording recording, KafkaSettings topic, long start) throws Exception {
-    Map<String, Object> config =
-        Map.of(
-            "bootstrap.servers",
-            topic.servers(),
-            "acks",
-            "1",
-            "linger.ms",
-            "50",
-            "batch.size",
-            "524288");
-    AtomicLong late = new AtomicLong();
-    var bytes = new ByteArraySerializer();
-    try (var producer = new KafkaProducer<>(config, bytes, bytes);
-        var in =
-            new DataInputStream(
-                new BufferedInputStream(Files.newInputStream(recording.file()), 1 << 20))) {
-      for (long i = 0; i < recording.messages(); i++) {
-        long due = start + in.readLong();
-        byte[] key = in.readNBytes(in.readInt());
-        byte[] value = in.readNBytes(in.readInt());
-        TimeUnit.NANOSECONDS.sleep(due - System.nanoTime());
-        producer.send(
-            new ProducerRecord<>(topic.topic(), key, value),
-            (sent, failure) -> late.accumulateAndGet(System.nanoTime() - due, Math::max));
-      }
-    }
-    return late.get();
   }
 }

@@ -31,7 +31,6 @@ public final class Beats {
   private final List<List<RankState>> hosts = new ArrayList<>();
   private int silentHost = -1;
   private long beat;
-  private long shift;
 
   /** Nothing happens until {@link #play}. */
   public Beats(Job job, String run, int windowMillis, Sink sink) {
@@ -49,12 +48,6 @@ public final class Beats {
     }
   }
 
-  /** Sets the hosts' clocks so that the job begins at this Unix time. */
-  public Beats startingAt(long millis) {
-    shift = TimeUnit.MILLISECONDS.toNanos(millis) - JobSimulator.START;
-    return this;
-  }
-
   /** Runs the job, and goes on saving for {@code tail} after its last event. */
   public JobSimulator.Outcome play(Duration tail) {
     JobSimulator.Outcome outcome = JobSimulator.run(job, this::accept);
@@ -65,7 +58,7 @@ public final class Beats {
 
   /** When a rank last made progress, in true nanoseconds since the job began. */
   public long lastProgress(int rank) {
-    return ranks[rank].lastProgress() - shift - offsets[rank] - JobSimulator.START;
+    return ranks[rank].lastProgress() - offsets[rank] - JobSimulator.START;
   }
 
   private void accept(int rank, Event event) {
@@ -74,7 +67,7 @@ public final class Beats {
       ranks[rank] = new RankState();
       hosts.get(job.host(rank)).add(ranks[rank]);
     }
-    ranks[rank].accept(TimeShift.by(shift, event));
+    ranks[rank].accept(event);
   }
 
   private void beatUntil(long limit) {
@@ -92,7 +85,7 @@ public final class Beats {
 
   private NodeState state(List<RankState> onHost) {
     String host = onHost.get(0).info().host();
-    long heartbeat = JobSimulator.START + shift + due() + offsets[onHost.get(0).info().rank()];
+    long heartbeat = JobSimulator.START + due() + offsets[onHost.get(0).info().rank()];
     List<NodeState.Rank> alive =
         onHost.stream().map(rank -> new NodeState.Rank(rank, heartbeat)).toList();
     return new NodeState(run, host, host, heartbeat, windowMillis, false, alive);

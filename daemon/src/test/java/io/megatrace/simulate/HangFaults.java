@@ -27,7 +27,7 @@ final class HangFaults {
     this.layout = layout;
     this.culprit = culprit;
     random = job.random("fault", 0);
-    when = job.steps / 2 + random.nextInt(job.steps / 4 + 1);
+    when = job.hangStep >= 0 ? job.hangStep : job.steps / 2 + random.nextInt(job.steps / 4 + 1);
     kernels = job.detail != Job.Detail.CALLS;
   }
 

@@ -48,9 +48,11 @@ public final class Job {
   boolean reduceLoss = true;
   boolean checkpoint;
   boolean finishes = true;
+  boolean loadingTail = true;
   Detail detail = Detail.CALLS;
   Kind fault;
   int faultRank = -1;
+  int hangStep = -1;
 
   private Job(int data, int tensor, int stages) {
     this.data = data;
@@ -66,6 +68,11 @@ public final class Job {
 
   /** A healthy job of 4 to 64 ranks whose shape, habits and nuisances all come from the seed. */
   public static Job random(long seed) {
+    return random(seed, 0);
+  }
+
+  /** The same, with the data-parallel size doubled until there are at least this many ranks. */
+  public static Job random(long seed, int ranks) {
     SplittableRandom random = new SplittableRandom(seed * 0x2545F4914F6CDD1DL);
     Job job;
     do {
@@ -75,6 +82,9 @@ public final class Job {
               pick(random, 1, 1, 2, 4, 8),
               pick(random, 1, 1, 1, 2, 4));
     } while (job.ranks() < 4 || job.ranks() > 64);
+    while (job.ranks() < ranks) {
+      job = of(2 * job.data, job.tensor, job.stages);
+    }
     job.seed = seed;
     job.experts = job.data % 2 == 0 && random.nextInt(4) == 0 ? Math.min(job.data, 4) : 1;
     job.ranksPerHost = Math.max(job.tensor, pick(random, 1, 2, 4, 8, 8));
@@ -174,6 +184,12 @@ public final class Job {
     return this;
   }
 
+  /** Takes away the up to 40 ms by which one batch in 200 is late. */
+  public Job steadyLoading() {
+    loadingTail = false;
+    return this;
+  }
+
   /** Looks at the job in mid-step, rather than after its end. */
   public Job running() {
     finishes = false;
@@ -200,6 +216,12 @@ public final class Job {
   public Job plant(Kind kind, int rank) {
     fault = kind;
     faultRank = rank;
+    return this;
+  }
+
+  /** The step in which a planted hang begins, in place of one that the seed chooses. */
+  public Job hangingIn(int step) {
+    hangStep = step;
     return this;
   }
 

@@ -88,7 +88,9 @@ final class Program {
 
   /** Data loading has a long tail, and the first steps also compile and tune. */
   private void load(int step) {
-    long nanos = vary(MILLI, 0.3) + (random.nextInt(200) == 0 ? random.nextLong(40 * MILLI) : 0);
+    long nanos = vary(MILLI, 0.3);
+    long tail = random.nextInt(200) == 0 ? random.nextLong(40 * MILLI) : 0;
+    nanos += job.loadingTail ? tail : 0;
     if (step < job.slowSteps) {
       nanos += random.nextLong(8 * SECOND >> step);
     }

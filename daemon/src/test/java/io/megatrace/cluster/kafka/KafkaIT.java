@@ -159,8 +159,9 @@ class KafkaIT {
     Job job = Messages.jobThatLosesANode();
     List<Message> messages = new ArrayList<>();
     Beats.Sink sink = (at, host, state) -> messages.add(Messages.of(at, host, state));
-    var outcome = new Beats(job, "long", 3000, sink).startingAt(start).play(Duration.ofMinutes(15));
-    new Beats(job.seed(100), "gone", 3000, sink).startingAt(start).play(Duration.ofMinutes(6));
+    job.startingAt(start * 1_000_000);
+    var outcome = new Beats(job, "long", 3000, sink).play(Duration.ofMinutes(15));
+    new Beats(job.seed(100), "gone", 3000, sink).play(Duration.ofMinutes(6));
     messages.sort(Comparator.comparingLong(Message::at));
     Queue<Message> unsent = new ArrayDeque<>(messages);
     Journal journal = new Journal(Watcher.Clock.SYSTEM);
