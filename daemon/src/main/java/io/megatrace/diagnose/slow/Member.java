@@ -89,6 +89,27 @@ final class Member {
         .allMatch(track -> other.tracks.stream().anyMatch(its -> its.channel == track.channel));
   }
 
+  /**
+   * When the other had first matched a call that this one made at {@code from} or later; {@code
+   * Long.MAX_VALUE} if it never did.
+   */
+  long nextMeeting(Member other, long from) {
+    long met = Long.MAX_VALUE;
+    for (Track track : tracks) {
+      int place = Numbers.first(track.size(), each -> track.time(each) >= from);
+      if (track.channel == null || place == track.size()) {
+        continue;
+      }
+      for (Track its : other.tracks) {
+        int match = its.channel == track.channel ? its.placeFrom(track.sequence(place)) : its.size();
+        if (match < its.size()) {
+          met = Math.min(met, Math.max(track.time(place), its.time(match)));
+        }
+      }
+    }
+    return met;
+  }
+
   long forgottenGap() {
     return truncated() ? calls.forgottenGap() : 0;
   }

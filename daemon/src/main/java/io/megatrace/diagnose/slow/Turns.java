@@ -8,6 +8,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiPredicate;
 
 /**
  * All ranks' delays together, which tell one rank that is always late from ranks that take turns.
@@ -75,28 +76,50 @@ final class Turns {
 
   /** The longest of each set of delays that happen at once. */
   private static List<Delay> stalls(List<Delay> delays) {
-    List<Delay> stalls = new ArrayList<>();
+    return chain(
+        delays, (first, next) -> next.from() >= first.time() || next.member() == first.member());
+  }
+
+  /** The delays that each follow the one before. Of those that do not, the longest stays. */
+  private static List<Delay> chain(List<Delay> delays, BiPredicate<Delay, Delay> follows) {
+    List<Delay> chain = new ArrayList<>();
     for (Delay delay : delays) {
-      Delay previous = stalls.isEmpty() ? null : stalls.get(stalls.size() - 1);
-      if (previous == null
-          || delay.from() >= previous.time()
-          || delay.member() == previous.member()) {
-        stalls.add(delay);
+      Delay previous = chain.isEmpty() ? null : chain.get(chain.size() - 1);
+      if (previous == null || follows.test(previous, delay)) {
+        chain.add(delay);
       } else if (delay.nanos() > previous.nanos()) {
-        stalls.set(stalls.size() - 1, delay);
+        chain.set(chain.size() - 1, delay);
       }
     }
-    return stalls;
+    return chain;
+  }
+
+  /**
+   * Whether the job pays for both delays. Ranks that have not met in between were late side by
+   * side, and the more ranks a job has, the more such delays there are in every step.
+   */
+  private boolean addsUp(Delay first, Delay next) {
+    if (next.from() < first.time()) {
+      return false;
+    }
+    long met =
+        next.member() == first.member()
+            ? Long.MAX_VALUE
+            : first.member().nextMeeting(next.member(), first.time());
+    // Ranks that do not meet each other still wait for each other through others, once a step.
+    long surely = met <= next.time() + step ? step : step / 2;
+    return met <= next.from() || next.time() - first.time() >= surely;
   }
 
   /** The stalls in which ranks other than these took turns; none if they did not. */
   List<Delay> rotating(Collection<Member> stragglers) {
     List<Delay> stalls =
-        stalls(
+        chain(
             all.stream()
                 .filter(
                     delay -> delay.nanos() >= LEAST_TURN && !stragglers.contains(delay.member()))
-                .toList());
+                .toList(),
+            this::addsUp);
     List<Delay> turns =
         Episode.dense(stalls, ROTATING_SHARE, step).stream().flatMap(List::stream).toList();
     Map<Member, Integer> counts = new HashMap<>();

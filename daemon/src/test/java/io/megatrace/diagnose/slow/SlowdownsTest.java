@@ -9,6 +9,7 @@ import io.megatrace.diagnose.Verdict;
 import io.megatrace.simulate.JobSimulator;
 import java.util.List;
 import java.util.function.ObjIntConsumer;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -83,6 +84,51 @@ class SlowdownsTest {
   void ranksThatTakeTurnsAreNotAccused(int millis) {
     Verdict verdict = run(four().create(), (loop, step) -> loop.work(millis, step % 4));
     assertThat(said(verdict)).containsExactly("rotating-pause []");
+  }
+
+  /** However many groups there are, the job loses one delay a step: 4% of its time. */
+  @ParameterizedTest
+  @ValueSource(ints = {2, 8, 32})
+  void shortDelaysSideBySideDoNotAddUp(int groups) {
+    assertThat(said(sideBySide(groups, 35))).isEmpty();
+  }
+
+  @Test
+  void longDelaysSideBySideCostOneAStep() {
+    Verdict verdict = sideBySide(8, 120);
+    assertThat(said(verdict)).containsExactly("rotating-pause []");
+    Finding finding = verdict.findings().get(0);
+    assertThat((double) finding.lostNanos() / finding.durationNanos())
+        .isCloseTo(120.0 / 929, withinPercentage(10));
+  }
+
+  /** In each step of eight layers, one rank of each group of eight is late in the group's layer. */
+  private static Verdict sideBySide(int groups, int millis) {
+    Loop loop = new Loop(new long[8 * groups]).create();
+    for (int step = 0; step < 40; step++) {
+      for (int layer = 0; layer < 8; layer++) {
+        loop.work(100);
+        for (int group = 0; group < groups; group++) {
+          loop.work(group % 8 == layer ? millis : 0, 8 * group + step % 8);
+          loop.reduce(IntStream.range(8 * group, 8 * group + 8).toArray());
+        }
+      }
+      loop.reduce();
+    }
+    return loop.verdict();
+  }
+
+  /** No single turn is a tenth of a step, but each begins when the one before has ended. */
+  @Test
+  void turnsWithinAStepAddUp() {
+    Loop loop = new Loop(new long[6]).create();
+    for (int step = 0; step < 20; step++) {
+      for (int turn = 0; turn < 5; turn++) {
+        loop.work(150).work(40, (step + turn) % 6).reduce(5, 4, 3, 2, 1, 0);
+      }
+      loop.reduce();
+    }
+    assertThat(said(loop.verdict())).containsExactly("rotating-pause []");
   }
 
   @ParameterizedTest
