@@ -36,7 +36,7 @@ final class NodeSlot {
     job = other;
   }
 
-  /** What {@link #decode} made of the newest message, or null. */
+  /** What the last {@link #decode} made, or null if that failed or its ranks are out of date. */
   NodeState state() {
     return decoded;
   }

@@ -30,6 +30,7 @@ public final class ClockOffsets {
   private final Map<Integer, Long> offsets = new HashMap<>();
   private boolean guessed;
   private boolean allTied;
+  private boolean needsCalls;
 
   private ClockOffsets() {}
 
@@ -39,7 +40,12 @@ public final class ClockOffsets {
         timings.stream()
             .allMatch(
                 timing -> timing.comms().values().stream().anyMatch(comm -> comm.created() != 0));
-    return estimate(created ? new Run(timings, CALLS_TO_CHECK) : new Run(timings));
+    if (!created) {
+      return estimate(new Run(timings));
+    }
+    // Unpacking the calls is most of the cost, and clocks that are kept in step need none.
+    ClockOffsets quick = estimate(new Run(timings, timing -> Timing.Calls.NONE));
+    return quick.needsCalls ? estimate(new Run(timings, CALLS_TO_CHECK)) : quick;
   }
 
   /** The members' offsets must still be 0. */
@@ -49,9 +55,11 @@ public final class ClockOffsets {
     run.channels.forEach(channel -> SharedMoments.tieByKernelEnds(channel, clocks));
     boolean precise =
         count > 0 && run.members.stream().allMatch(member -> clocks.together(member.index, 0));
-    SharedMoments.tieByCreations(run, clocks);
+    boolean checked = SharedMoments.tieByCreations(run, clocks);
     Groups hosts = byHost(run, clocks);
     ClockOffsets result = new ClockOffsets();
+    result.needsCalls =
+        checked || !run.members.stream().allMatch(member -> hosts.together(member.index, 0));
     for (Channel channel : run.channels) {
       result.guessed |= CallClocks.tie(channel, hosts);
     }

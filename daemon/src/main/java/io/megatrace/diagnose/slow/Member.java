@@ -28,10 +28,10 @@ final class Member {
   /** Whether some other rank does the same work, and meets it in a collective. */
   boolean twinned;
 
-  Member(int index, Timing timing, int limit) {
+  Member(int index, Timing timing, Timing.Calls calls) {
     this.index = index;
     this.timing = timing;
-    calls = timing.calls(limit);
+    this.calls = calls;
     points = calls.points();
     List<Lane> lanes = timing.lanes();
     int[] counts = new int[lanes.size()];
@@ -101,7 +101,8 @@ final class Member {
         continue;
       }
       for (Track its : other.tracks) {
-        int match = its.channel == track.channel ? its.placeFrom(track.sequence(place)) : its.size();
+        int match =
+            its.channel == track.channel ? its.placeFrom(track.sequence(place)) : its.size();
         if (match < its.size()) {
           met = Math.min(met, Math.max(track.time(place), its.time(match)));
         }

@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** The ranks of one run, and the channels on which they meet. */
@@ -31,10 +32,14 @@ final class Run {
   }
 
   Run(List<Timing> timings, int callsARank) {
+    this(timings, timing -> timing.calls(callsARank));
+  }
+
+  Run(List<Timing> timings, Function<Timing, Timing.Calls> calls) {
     timings.stream()
         .filter(timing -> timing.info() != null)
         .sorted(Comparator.comparingInt(timing -> timing.info().rank()))
-        .forEach(timing -> members.add(new Member(members.size(), timing, callsARank)));
+        .forEach(timing -> members.add(new Member(members.size(), timing, calls.apply(timing))));
     Map<Channel.Key, Channel> byKey = new LinkedHashMap<>();
     for (Member member : members) {
       for (Track track : member.tracks) {

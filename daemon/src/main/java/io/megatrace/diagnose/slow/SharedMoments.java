@@ -54,8 +54,12 @@ final class SharedMoments {
     }
   }
 
-  /** A blocking creation ends with an exchange among all members. */
-  static void tieByCreations(Run run, Groups clocks) {
+  /**
+   * A blocking creation ends with an exchange among all members.
+   *
+   * @return whether an offset was large enough to be checked against the calls
+   */
+  static boolean tieByCreations(Run run, Groups clocks) {
     Map<Long, List<Creation>> byComm = new LinkedHashMap<>();
     for (Member member : run.members) {
       member
@@ -72,16 +76,22 @@ final class SharedMoments {
     }
     List<List<Creation>> largestFirst = new ArrayList<>(byComm.values());
     largestFirst.sort(Comparator.comparingInt(creations -> -creations.size()));
+    boolean anyChecked = false;
     for (List<Creation> creations : largestFirst) {
       Member anchor = creations.get(0).member();
       for (Creation creation : creations) {
         Member member = creation.member();
         if (!clocks.together(member.index, anchor.index)) {
-          long offset = checked(member, anchor, difference(member, anchor), creation.time());
+          long offset = difference(member, anchor);
+          if (Math.abs(offset) >= DISCIPLINED) {
+            anyChecked = true;
+            offset = checked(member, anchor, offset, creation.time());
+          }
           clocks.join(member.index, anchor.index, offset);
         }
       }
     }
+    return anyChecked;
   }
 
   /** The median over the creations that both took part in. */
@@ -102,9 +112,6 @@ final class SharedMoments {
 
   /** A creation can return late on one host, and it may be long ago. The calls show either. */
   private static long checked(Member member, Member anchor, long offset, long created) {
-    if (Math.abs(offset) < DISCIPLINED) {
-      return offset;
-    }
     long[] calls = CallClocks.differences(member, anchor);
     if (calls.length < FEWEST_KERNELS) {
       return offset;

@@ -13,6 +13,9 @@ import java.util.List;
  * <p>A host can only fall behind in a gap between calls, and it only waits in one. So of each burst
  * on a lane the first and last call are kept, which bound the times of the rest, and the cost does
  * not grow with the call rate. The calls around the longest gaps outlive the recent ones.
+ *
+ * <p>A log that was read stays in its saved form, a quarter of the size, until a call is added. It
+ * is most of a rank's state, and a verdict on a hang has no use for it.
  */
 final class CallLog {
   private static final int LANES_AROUND_GAP = 10;
@@ -29,14 +32,17 @@ final class CallLog {
     }
   }
 
+  /** The saved form of the gaps, the holes and the recent calls, which has been checked. */
+  private record Packed(byte[] bytes, int lanes) {}
+
   final List<Spell> holes = new ArrayList<>();
   private final Timing.Bounds bounds;
   private final List<LongGap> gaps = new ArrayList<>();
-
-  /** Null while {@link #packed} holds them. Change them only through {@link #recent()}. */
   private Points recent;
 
-  private PackedPoints packed;
+  /** If set, it stands in for {@link #gaps} and {@link #recent}. */
+  private Packed packed;
+
   private long lastTime;
   private long forgottenUntil;
   private boolean lost;
@@ -56,6 +62,9 @@ final class CallLog {
   }
 
   void add(Lane lane, long sequence, long called, List<Lane> lanes) {
+    if (packed != null) {
+      unpack(packed);
+    }
     // Threads race by microseconds. More than that is a clock that was set back.
     boolean setBack = called < lastTime - Timing.LONG_GAP;
     if (setBack) {
@@ -112,7 +121,7 @@ final class CallLog {
   }
 
   private void keep(Lane lane, long sequence, long time, boolean afterGap) {
-    if (recent().full()) {
+    if (recent.full()) {
       forgottenUntil = Math.max(forgottenUntil, recent.time(0));
     }
     recent.add(lane.index, sequence, time, afterGap);
@@ -127,7 +136,6 @@ final class CallLog {
 
   private void forget(long now, List<Lane> lanes) {
     recent = new Points(bounds.calls());
-    packed = null;
     gaps.clear();
     holes.clear();
     lastTime = 0;
@@ -138,37 +146,33 @@ final class CallLog {
     }
   }
 
-  private Points recent() {
-    if (recent == null) {
-      recent = packed.unpack();
-      packed = null;
-    }
-    return recent;
-  }
-
   boolean forgot() {
     return forgottenUntil != 0;
   }
 
   void drop(Lane lane) {
-    recent = recent().without(lane.index);
+    if (packed != null) {
+      unpack(packed);
+    }
+    recent = recent.without(lane.index);
     gaps.removeIf(gap -> gap.spell.lane() == lane.index);
     gaps.forEach(gap -> gap.around = gap.around.without(lane.index));
   }
 
   Timing.Calls calls(int limit, List<Lane> lanes) {
-    // Threads may judge one state at once, so reading it must not change it.
-    Points kept = recent == null ? packed.unpack() : recent;
-    int skipped = Math.max(0, kept.size() - limit);
+    if (packed != null) {
+      return unpackedCopy().calls(limit, lanes);
+    }
+    int skipped = Math.max(0, recent.size() - limit);
     long completeFrom = forgottenUntil;
     for (int point = 0; point < skipped; point++) {
-      completeFrom = Math.max(completeFrom, kept.time(point));
+      completeFrom = Math.max(completeFrom, recent.time(point));
     }
-    int most = kept.size() - skipped + lanes.size() + gaps.size() * AROUND_GAP;
+    int most = recent.size() - skipped + lanes.size() + gaps.size() * AROUND_GAP;
     Points all = new Points(most, most);
-    for (int point = skipped; point < kept.size(); point++) {
-      if (kept.time(point) > completeFrom) {
-        all.add(kept, point);
+    for (int point = skipped; point < recent.size(); point++) {
+      if (recent.time(point) > completeFrom) {
+        all.add(recent, point);
       }
     }
     for (Lane lane : lanes) {
@@ -188,6 +192,10 @@ final class CallLog {
   }
 
   void write(DataOutput out, int lanes) throws IOException {
+    if (packed != null) {
+      unpackedCopy().write(out, lanes);
+      return;
+    }
     Varints.write(out, lastTime, forgottenUntil, lost ? 1 : 0, gaps.size());
     for (LongGap gap : gaps) {
       gap.spell.write(out);
@@ -195,21 +203,51 @@ final class CallLog {
       gap.around.write(out, lanes);
     }
     Spell.write(out, holes);
-    (recent == null ? packed.unpack() : recent).write(out, lanes);
+    recent.write(out, lanes);
   }
 
   void read(ByteBuffer in, int lanes) throws IOException {
     lastTime = Varints.read(in);
     forgottenUntil = Varints.read(in);
     lost = Varints.read(in, 1) == 1;
+    int start = in.position();
     for (int left = Varints.read(in, bounds.gaps()); left > 0; left--) {
-      LongGap gap = new LongGap(Spell.read(in, lanes));
-      gap.wanted = Varints.read(in, CALLS_AFTER_GAP);
-      gap.around = Points.read(in, AROUND_GAP, lanes);
-      gaps.add(gap);
+      Spell.read(in, lanes);
+      Varints.read(in, CALLS_AFTER_GAP);
+      Points.skip(in, AROUND_GAP, lanes);
     }
     Spell.read(in, holes, bounds.gaps(), lanes);
+    Points.skip(in, bounds.calls(), lanes);
     recent = null;
-    packed = PackedPoints.read(in, bounds.calls(), lanes);
+    packed = new Packed(new byte[in.position() - start], lanes);
+    in.get(start, packed.bytes());
+  }
+
+  /** Threads may judge one state at once, so reading it must not change it. */
+  private CallLog unpackedCopy() {
+    CallLog copy = new CallLog(bounds);
+    copy.lastTime = lastTime;
+    copy.forgottenUntil = forgottenUntil;
+    copy.lost = lost;
+    copy.unpack(packed);
+    return copy;
+  }
+
+  private void unpack(Packed saved) {
+    ByteBuffer in = ByteBuffer.wrap(saved.bytes());
+    try {
+      for (int left = Varints.read(in, bounds.gaps()); left > 0; left--) {
+        LongGap gap = new LongGap(Spell.read(in, saved.lanes()));
+        gap.wanted = Varints.read(in, CALLS_AFTER_GAP);
+        gap.around = Points.read(in, AROUND_GAP, saved.lanes());
+        gaps.add(gap);
+      }
+      holes.clear();
+      Spell.read(in, holes, bounds.gaps(), saved.lanes());
+      recent = Points.read(in, bounds.calls(), saved.lanes());
+    } catch (IOException e) {
+      throw new IllegalStateException("calls that were checked cannot be read", e);
+    }
+    packed = null;
   }
 }

@@ -69,7 +69,10 @@ public final class Timing {
    * @param longGaps the longest gaps, whose neighbouring calls are there however old they are
    * @param forgottenGap older gaps of up to this many nanoseconds may be missing
    */
-  public record Calls(Points points, long completeFrom, List<Spell> longGaps, long forgottenGap) {}
+  public record Calls(Points points, long completeFrom, List<Spell> longGaps, long forgottenGap) {
+    /** For a reader that needs only the lanes. */
+    public static final Calls NONE = new Calls(new Points(0), 0, List.of(), 0);
+  }
 
   private final Bounds bounds;
   private final CallLog calls;

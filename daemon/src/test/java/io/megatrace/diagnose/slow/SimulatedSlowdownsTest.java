@@ -138,6 +138,16 @@ class SimulatedSlowdownsTest {
     }
   }
 
+  @Test
+  void callsStillCorrectACreationThatReturnedLate() {
+    Loop loop = new Loop(0, 40, 0, 0).create();
+    loop.stepClock(1, -40);
+    for (int step = 0; step < 20; step++) {
+      loop.work(50).reduce();
+    }
+    assertThat(ClockOffsets.estimate(loop.timings()).of(1)).isZero();
+  }
+
   @ParameterizedTest
   @EnumSource(names = {"CURRENT", "NO_HASH", "PREFIXED"})
   void textLogsNameAStragglerAndAPause(Layout layout, @TempDir Path directory) throws IOException {

@@ -120,6 +120,31 @@ class TimingTest {
   }
 
   @Test
+  void aRestoredCopyShowsTheSameCallsHoweverOftenItIsAsked() throws IOException {
+    Timing straight = new Timing();
+    feed(straight, 0, 20_000);
+    Timing restored = read(bytes(straight));
+    for (int limit : new int[] {64, 512, 64}) {
+      assertThat(restored.calls(limit)).usingRecursiveComparison().isEqualTo(straight.calls(limit));
+      assertThat(restored.holes()).isNotEmpty().isEqualTo(straight.holes());
+    }
+    assertThat(restored.calls(64).longGaps()).hasSize(Timing.Bounds.LIVE.gaps());
+  }
+
+  @Test
+  void aRestoredCopyCanRetireALane() throws IOException {
+    Timing straight = new Timing();
+    Timing restored = new Timing();
+    for (int comm = 1; comm <= 50; comm++) {
+      Operation op = op(comm, OpKind.ALL_REDUCE, -1, 0, START + comm * 5000 * MILLI);
+      straight.accept(op);
+      restored.accept(op);
+      restored = read(bytes(restored));
+    }
+    assertThat(bytes(restored)).isEqualTo(bytes(straight));
+  }
+
+  @Test
   void refusesANewerVersion() throws IOException {
     byte[] bytes = bytes(new Timing());
     bytes[0] = 4;
