@@ -51,7 +51,7 @@ final class JobWatch {
     this.clock = clock;
     this.warnings = new Warnings(warnings);
     tracker = new FindingTracker(job.name(), notices);
-    large = new LargeJobJudge(policy.thresholds(), clock, BACKGROUND);
+    large = new LargeJobJudge(policy.thresholds(), clock, LargeJobJudge.Means.of(BACKGROUND));
     heartbeat = job.heartbeat();
     heardAt = clock.nanos();
     restUntil = heardAt;
@@ -75,6 +75,7 @@ final class JobWatch {
     if (held || !(alive || recent)) {
       return;
     }
+    large.current();
     if (job.revision() != judgedRevision && clock.nanos() - restUntil >= 0 && !canWait()) {
       judge();
     }
@@ -120,6 +121,7 @@ final class JobWatch {
   private void judge() {
     long start = clock.nanos();
     judgedRevision = job.revision();
+    large.makeWay();
     List<NodeState> states = job.states();
     totals = RunStatus.Totals.of(states);
     windowNanos =

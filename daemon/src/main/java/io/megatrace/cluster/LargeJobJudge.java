@@ -11,8 +11,10 @@ import io.megatrace.state.NodeState;
 import io.megatrace.state.timing.Timing;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -26,33 +28,93 @@ final class LargeJobJudge {
 
   private static final long ROUTINE = TimeUnit.SECONDS.toNanos(30);
 
+  private static final long CAUGHT_UP = TimeUnit.MILLISECONDS.toNanos(500);
+
   /** A search for slowdowns is followed by a rest of this many times its length. */
   private static final int REST = 3;
+
+  /**
+   * What it may use.
+   *
+   * @param vastRanks from this size on, a search for slowdowns would hold up a verdict beside it
+   */
+  record Means(Executor background, long heapBytes, int vastRanks) {
+    private static final int VAST_RANKS = 32_768;
+
+    /** For a rank's state, a verdict, a search in an older state, and the collector. */
+    private static final long BYTES_A_RANK = 48 << 10;
+
+    static Means of(Executor background) {
+      return new Means(background, Runtime.getRuntime().maxMemory(), VAST_RANKS);
+    }
+
+    boolean holdsBoth(int ranks) {
+      return ranks * BYTES_A_RANK <= heapBytes;
+    }
+  }
 
   private record Study(ClockOffsets offsets, Verdict slowdowns, long nextAt) {}
 
   private final Thresholds thresholds;
   private final Watcher.Clock clock;
-  private final Executor background;
+  private final Means means;
   private Study study;
-  private CompletableFuture<Study> studying;
+  private FutureTask<Study> studying;
+  private boolean studyWaits;
+  private long currentAt;
+  private boolean gaveWay;
   private int studiedRanks;
   private Forecast forecast;
   private boolean faulty;
   private long judgedAt;
   private long restUntil;
 
-  LargeJobJudge(Thresholds thresholds, Watcher.Clock clock, Executor background) {
+  LargeJobJudge(Thresholds thresholds, Watcher.Clock clock, Means means) {
     this.thresholds = thresholds;
     this.clock = clock;
-    this.background = background;
+    this.means = means;
     restUntil = clock.nanos();
+    currentAt = restUntil;
     judgedAt = restUntil - ROUTINE;
   }
 
   /** Whether it has no use for the states of a job that is busy. */
   boolean atEase() {
-    return forecast == null && !faulty && clock.nanos() - judgedAt < ROUTINE;
+    return forecast == null && !faulty && (clock.nanos() - judgedAt < ROUTINE || studyingVastJob());
+  }
+
+  /**
+   * The job is up to date as of a moment ago. A vast job's search begins only once these moments
+   * come quickly again, so that it does not slow the reading of what piled up during the verdict.
+   */
+  void current() {
+    long now = clock.nanos();
+    if (studyWaits && (now - currentAt < CAUGHT_UP || now - judgedAt >= ROUTINE)) {
+      beginStudy();
+    }
+    currentAt = now;
+  }
+
+  private void beginStudy() {
+    studyWaits = false;
+    means.background().execute(studying);
+  }
+
+  /**
+   * New states are about to be decoded, so a vast job's search gives up its processor and memory. A
+   * job that stops in every step would never be searched, so the next goes on if the heap allows.
+   */
+  void makeWay() {
+    if (studyingVastJob() && !(gaveWay && means.holdsBoth(studiedRanks))) {
+      studying.cancel(true);
+      studying = null;
+      studyWaits = false;
+      gaveWay = true;
+    }
+  }
+
+  private boolean studyingVastJob() {
+    return studying != null && !studying.isDone() && studiedRanks >= means.vastRanks();
   }
 
   /** A new verdict, if it is time for one. */
@@ -83,7 +145,11 @@ final class LargeJobJudge {
     restUntil = judgedAt + (judgedAt - start);
     if (studying == null && judgedAt - study.nextAt() >= 0) {
       List<Timing> timings = timings(states);
-      studying = CompletableFuture.supplyAsync(() -> study(timings), background);
+      studying = new FutureTask<>(() -> study(timings));
+      studyWaits = true;
+      if (!studyingVastJob()) {
+        beginStudy();
+      }
     }
     return Optional.of(verdict);
   }
@@ -116,9 +182,15 @@ final class LargeJobJudge {
 
   private void collectStudy() {
     if (studying != null && studying.isDone()) {
-      CompletableFuture<Study> done = studying;
+      FutureTask<Study> done = studying;
       studying = null;
-      study = done.join();
+      gaveWay = false;
+      try {
+        study = done.get();
+      } catch (ExecutionException | InterruptedException e) {
+        // Only a wait can be interrupted, and there is none for a task that is done.
+        throw new CompletionException(e.getCause());
+      }
     }
   }
 

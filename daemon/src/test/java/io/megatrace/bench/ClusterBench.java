@@ -41,6 +41,10 @@ import java.util.stream.Stream;
  */
 public final class ClusterBench {
   private static final int PARTITIONS = 12;
+  private static final int DEFAULT_HEAP_NODES = 4096;
+
+  /** What docs/kafka.md gives for 100,000 ranks in 4 GiB. */
+  private static final String VAST_HEAP = "-Xms3500m -Xmx3500m -XX:+UseTransparentHugePages";
 
   private ClusterBench() {}
 
@@ -132,7 +136,11 @@ public final class ClusterBench {
     int port = Loopback.freePort();
     List<String> arguments =
         List.of("--kafka", topic.servers(), "--kafka-topic", topic.topic(), "--metrics", "" + port);
-    String options = System.getenv().getOrDefault("MEGATRACE_JAVA_OPTS", "");
+    String options =
+        System.getenv()
+            .getOrDefault(
+                "MEGATRACE_JAVA_OPTS", recording.nodes() > DEFAULT_HEAP_NODES ? VAST_HEAP : "");
+    System.out.println("MEGATRACE_JAVA_OPTS=" + options);
     try (Load load = new Load(recording, topic);
         WatchProcess watch = new WatchProcess(arguments, Map.of("MEGATRACE_JAVA_OPTS", options))) {
       Loopback.await("the watcher", () -> Loopback.get(port, "/-/healthy").statusCode() == 200);
@@ -146,6 +154,9 @@ public final class ClusterBench {
       double cores = watch.cpu().toNanos() / (double) (System.nanoTime() - start);
       watch.errors().forEach(line -> System.out.println("watcher: " + line));
       String planted = "appeared missing-call [" + recording.culprit() + "]";
+      System.out.println(
+          "  the watcher's lag in each 10 s, least-most: "
+              + LagProbe.ranges(lags, Duration.ofSeconds(10)));
       Loopback.await("the finding", () -> watch.notices().contains(planted));
       WatchProcess.Line first = watch.lines().get(watch.notices().indexOf(planted));
       watch.lines().stream()
@@ -153,8 +164,7 @@ public final class ClusterBench {
           .forEach(line -> System.out.println("not planted: " + line.json().get("summary")));
       System.out.printf(
           "%,d ranks on %,d nodes, hung after %.0f s: reported after %.1f s; a node sends %,.0f"
-              + " bytes/s; watcher peak RSS %,d MiB, %.2f cores; the load ran at most %.1f s late%n"
-              + "  the watcher's lag in each 10 s, least-most: %s%n",
+              + " bytes/s; watcher peak RSS %,d MiB, %.2f cores; the load ran at most %.1f s late%n",
           recording.nodes() * RANKS_PER_NODE,
           recording.nodes(),
           (recording.hangAt() - recording.from()) / 1e9,
@@ -162,8 +172,7 @@ public final class ClusterBench {
           load.bytesPerNodeSecond(),
           watch.peakKibibytes() >> 10,
           cores,
-          load.mostLate() / 1e9,
-          LagProbe.ranges(lags, Duration.ofSeconds(10)));
+          load.mostLate() / 1e9);
     }
   }
 }

@@ -13,23 +13,30 @@ import io.megatrace.state.StateCodec;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.RunnableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The schedule for large jobs, tried on small ones in simulated time. */
 class LargeJobJudgeTest {
   private final FakeClock clock = new FakeClock();
-  private final LargeJobJudge judge = new LargeJobJudge(Thresholds.DEFAULT, clock, Runnable::run);
+  private final LargeJobJudge judge =
+      new LargeJobJudge(Thresholds.DEFAULT, clock, LargeJobJudge.Means.of(Runnable::run));
   private final Map<Integer, NodeState> nodes = new TreeMap<>();
   private final Map<Integer, byte[]> encoded = new TreeMap<>();
 
   /** When each finding was first given. */
   private final Map<String, Long> found = new TreeMap<>();
 
+  private final List<RunnableFuture<?>> searches = new ArrayList<>();
   private int verdicts;
 
   private static Job job(int steps) {
@@ -103,6 +110,46 @@ class LargeJobJudgeTest {
   void aForecastIsDroppedWhenTheJobGoesOn() {
     play(job(60).plant(Kind.PAUSE, 5).checkpoint().running(), 0);
     assertThat(found.keySet()).isSubsetOf("pause [5]");
+  }
+
+  @Test
+  void aVastJobsSearchWaitsUntilTheWatcherHasCaughtUpAndPutsOffRoutineVerdicts() {
+    LargeJobJudge vast = vastJudge(0);
+    routine(vast);
+    clock.reach(clock.nanos() + 5 * SECOND);
+    vast.current();
+    assertThat(searches).isEmpty();
+    vast.current();
+    assertThat(searches).hasSize(1);
+
+    clock.reach(clock.nanos() + 60 * SECOND);
+    assertThat(vast.atEase()).isTrue();
+    searches.get(0).run();
+    assertThat(vast.atEase()).isFalse();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0, true", "1000000000, false"})
+  void aVastJobsSearchGivesWayAndTheNextOnlyIfTheHeapIsTight(long heap, boolean again) {
+    LargeJobJudge vast = vastJudge(heap);
+    for (int round = 0; round < 2; round++) {
+      routine(vast);
+      vast.current();
+      vast.current();
+      vast.makeWay();
+    }
+    assertThat(searches).extracting(Future::isCancelled).containsExactly(true, again);
+  }
+
+  private LargeJobJudge vastJudge(long heap) {
+    Executor later = search -> searches.add((RunnableFuture<?>) search);
+    return new LargeJobJudge(Thresholds.DEFAULT, clock, new LargeJobJudge.Means(later, heap, 16));
+  }
+
+  private void routine(LargeJobJudge vast) {
+    clock.reach(clock.nanos() + 30 * SECOND);
+    List<NodeState> states = Simulation.of(job(10).running()).nodes();
+    assertThat(vast.judge(states, RunStatus.Totals.of(states))).isPresent();
   }
 
   @Test

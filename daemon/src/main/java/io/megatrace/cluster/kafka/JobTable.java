@@ -148,7 +148,7 @@ final class JobTable {
       job.add(slot);
       job.heard(envelope, now);
       nodes.put(envelope.origin().node(), slot);
-      bytes += weight(envelope);
+      bytes += weight(slot);
     }
   }
 
@@ -176,7 +176,7 @@ final class JobTable {
 
   private void update(NodeSlot slot, Envelope envelope, long now) {
     KafkaJob job = slot.job();
-    bytes += weight(envelope) - weight(slot.newest());
+    bytes -= weight(slot);
     if (envelope.origin().equals(slot.newest().origin())) {
       slot.replace(envelope);
     } else {
@@ -188,6 +188,7 @@ final class JobTable {
         jobs.remove(job.name());
       }
     }
+    bytes += weight(slot);
     slot.job().heard(envelope, now);
     if (bytes > 2 * limits.bytes()) {
       reject("job " + slot.job().name() + " is dropped: its states outgrew the watcher's memory");
@@ -224,7 +225,7 @@ final class JobTable {
 
   /** Forgets finished jobs early to make room. One that still runs is never pushed out. */
   private boolean makeRoom(NodeSlot slot, Envelope envelope) {
-    while (bytes + weight(envelope) > limits.bytes()
+    while (bytes + weight(slot) > limits.bytes()
         || (jobs.size() >= limits.jobs() && findJob(slot, envelope).isEmpty())) {
       Optional<KafkaJob> finished =
           jobs.values().stream()
@@ -248,7 +249,7 @@ final class JobTable {
 
   private void release(NodeSlot slot) {
     Envelope last = slot.newest();
-    bytes -= weight(last);
+    bytes -= weight(slot);
     nodes.remove(last.origin().node(), slot);
     forgotten.merge(last.origin().node(), last.heartbeat(), Math::max);
     if (forgotten.size() > MAX_FORGOTTEN) {
@@ -262,7 +263,7 @@ final class JobTable {
   }
 
   /** Even a node with no state costs its names and entries. */
-  private static long weight(Envelope envelope) {
-    return envelope.state().length + 256L + 16L * envelope.origin().ranks().size();
+  private static long weight(NodeSlot slot) {
+    return slot.stateBytes() + 256L + 16L * slot.newest().origin().ranks().size();
   }
 }

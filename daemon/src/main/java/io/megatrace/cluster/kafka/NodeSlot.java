@@ -3,29 +3,52 @@ package io.megatrace.cluster.kafka;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
 import java.io.IOException;
+import java.util.Arrays;
 
 /** The newest message of one node. It is decoded only when a verdict needs it. */
 final class NodeSlot {
+  private static final byte[] NONE = {};
+
+  /** The buffer has this share to spare, since a state's size wavers. */
+  private static final int SLACK = 32;
+
   private Envelope newest;
-  private Envelope decodedFrom;
+
+  /** Reused, since arrays that each live for one window are the worst case for the collector. */
+  private byte[] buffer = NONE;
+
+  private int length;
+  private boolean upToDate;
   private NodeState decoded;
   private KafkaJob job;
 
   NodeSlot(Envelope first) {
-    newest = first;
+    replace(first);
   }
 
+  /** Without its state. */
   Envelope newest() {
     return newest;
   }
 
+  /** The size of its encoded state. */
+  int stateBytes() {
+    return length;
+  }
+
   void replace(Envelope envelope) {
-    newest = envelope;
+    byte[] state = envelope.state();
     // Between the verdicts of a busy job, stale states would be most of the watcher's memory.
-    if (decodedFrom != null && !StateCodec.sameRanks(envelope.state(), decodedFrom.state())) {
-      decodedFrom = null;
+    if (decoded != null && !StateCodec.sameRanks(state, encoded())) {
       decoded = null;
     }
+    length = state.length;
+    if (length > buffer.length || length < buffer.length / 2) {
+      buffer = new byte[length + length / SLACK];
+    }
+    System.arraycopy(state, 0, buffer, 0, length);
+    newest = envelope.withState(NONE);
+    upToDate = false;
   }
 
   KafkaJob job() {
@@ -47,25 +70,27 @@ final class NodeSlot {
    * @return what is wrong with the newest message, the first time; else null
    */
   String decode() {
-    if (newest == decodedFrom) {
+    if (upToDate) {
       return null;
     }
-    Envelope previous = decodedFrom;
-    NodeState previousState = decoded;
-    decodedFrom = newest;
-    // An older state would look like a node that has stopped, whereas none accuses nobody.
-    decoded = null;
-    if (newest.state().length == 0) {
+    upToDate = true;
+    if (length == 0) {
       return "it was too large for the broker";
     }
+    byte[] bytes = encoded();
     try {
+      // A state that is still here has the ranks of these bytes.
       decoded =
-          previousState == null
-              ? StateCodec.decode(newest.state())
-              : StateCodec.decode(newest.state(), previous.state(), previousState);
+          decoded == null ? StateCodec.decode(bytes) : StateCodec.decode(bytes, bytes, decoded);
       return null;
     } catch (IOException e) {
+      // An older state would look like a node that has stopped, whereas none accuses nobody.
+      decoded = null;
       return e.getMessage();
     }
+  }
+
+  private byte[] encoded() {
+    return Arrays.copyOf(buffer, length);
   }
 }

@@ -29,6 +29,7 @@ final class Member {
   boolean twinned;
 
   Member(int index, Timing timing, Timing.Calls calls) {
+    Run.stopIfInterrupted();
     this.index = index;
     this.timing = timing;
     this.calls = calls;

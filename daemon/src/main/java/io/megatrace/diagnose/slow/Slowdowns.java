@@ -58,7 +58,11 @@ public final class Slowdowns {
     return new Slowdowns(run, ClockOffsets.estimate(run)).verdict();
   }
 
-  /** The same, for a caller that has the offsets already. */
+  /**
+   * The same, for a caller that has the offsets already.
+   *
+   * @throws java.util.concurrent.CancellationException soon after the thread is interrupted
+   */
   public static Verdict find(List<Timing> timings, ClockOffsets offsets) {
     return new Slowdowns(new Run(timings), offsets).verdict();
   }

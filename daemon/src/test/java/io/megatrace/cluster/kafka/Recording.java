@@ -7,6 +7,7 @@ import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.io.UncheckedIOException;
@@ -97,13 +98,16 @@ public record Recording(Path file, int nodes, int culprit, long messages, long f
   public void read(Sink sink) throws IOException, InterruptedException {
     Long shift = null;
     try (var in =
-        new DataInputStream(new BufferedInputStream(Files.newInputStream(file), BUFFER_BYTES))) {
+        new DataInputStream(new BufferedInputStream(new FileInputStream(file.toFile())))) {
       for (long i = 0; i < messages; i++) {
         long at = in.readLong();
         int host = in.readInt();
-        byte[] value = new byte[in.readInt()];
-        in.readFully(value);
-        if (at >= from) {
+        int length = in.readInt();
+        if (at < from) {
+          in.skipNBytes(length);
+        } else {
+          byte[] value = new byte[length];
+          in.readFully(value);
           Envelope saved = Envelope.parse(value);
           if (shift == null) {
             shift = TimeUnit.MILLISECONDS.toNanos(System.currentTimeMillis()) - saved.heartbeat();

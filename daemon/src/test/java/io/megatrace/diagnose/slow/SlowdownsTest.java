@@ -2,12 +2,14 @@ package io.megatrace.diagnose.slow;
 
 import static io.megatrace.diagnose.slow.Loop.MILLI;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.simulate.JobSimulator;
 import java.util.List;
+import java.util.concurrent.CancellationException;
 import java.util.function.ObjIntConsumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -46,6 +48,17 @@ class SlowdownsTest {
       loop.work(50).work(step == 20 ? 3000 : 0, 0).reduce(0, 1).reduce(1, 2).reduce(2, 3).reduce();
     }
     assertThat(said(loop.verdict())).containsExactly("pause [0]");
+  }
+
+  @Test
+  void anInterruptEndsTheSearch() {
+    Loop loop = four().create().work(50).reduce();
+    Thread.currentThread().interrupt();
+    try {
+      assertThatThrownBy(loop::verdict).isInstanceOf(CancellationException.class);
+    } finally {
+      Thread.interrupted();
+    }
   }
 
   @Test
