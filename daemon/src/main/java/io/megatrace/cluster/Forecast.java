@@ -44,10 +44,25 @@ final class Forecast {
     earliest = target - Math.max(0, shortest - stallAfter.toNanos());
   }
 
-  /** Whether every node has reported since the last progress, and none can have waited enough. */
+  /** Whether the job has been quiet for a window, and no rank can have waited long enough. */
   static boolean suits(List<NodeState> states, Duration stallAfter) {
     long quiet = newest(states) - lastProgress(states);
     return quiet < stallAfter.toNanos() && states.stream().allMatch(node -> quiet >= window(node));
+  }
+
+  /**
+   * Whether every node has reported since the last progress, or is a window overdue. A state that
+   * is still on its way would void the forecast, and there may be no time for a second.
+   */
+  static boolean allIn(List<NodeState> states) {
+    long newest = newest(states);
+    long stop = lastProgress(states);
+    return states.stream()
+        .allMatch(
+            node ->
+                node.left()
+                    || node.heartbeat() >= stop
+                    || newest - node.heartbeat() > 2 * window(node));
   }
 
   static long newest(List<NodeState> states) {

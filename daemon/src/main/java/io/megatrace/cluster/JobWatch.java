@@ -75,12 +75,13 @@ final class JobWatch {
     if (held || !(alive || recent)) {
       return;
     }
+    // Before a verdict, whose own length is no silence of the job's.
+    warnIfMute();
     large.current();
     if (job.revision() != judgedRevision && clock.nanos() - restUntil >= 0 && !canWait()) {
       judge();
     }
     tracker.expire(clock.nanos());
-    warnIfMute();
   }
 
   /** A stall is measured by heartbeats, so a job whose every node has stopped gets no finding. */

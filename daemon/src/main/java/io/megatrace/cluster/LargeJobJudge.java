@@ -133,8 +133,10 @@ final class LargeJobJudge {
       }
     }
     if (stopped && !totals.ended()) {
-      forecast =
-          new Forecast(states, thresholds.stallAfter(), assumed -> diagnose(assumed, totals));
+      if (Forecast.allIn(states)) {
+        forecast =
+            new Forecast(states, thresholds.stallAfter(), assumed -> diagnose(assumed, totals));
+      }
       return Optional.empty();
     }
     long start = clock.nanos();

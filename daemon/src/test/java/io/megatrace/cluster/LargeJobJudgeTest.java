@@ -106,6 +106,25 @@ class LargeJobJudgeTest {
         .isBetween(10 * SECOND, 14 * SECOND);
   }
 
+  @ParameterizedTest
+  @CsvSource({"-500, false", "0, true", "-2900, true"})
+  void aForecastWaitsForAStateThatIsALittleLate(long millisAfterStop, boolean allIn) {
+    List<NodeState> ended = Simulation.of(job(20).plant(Kind.MISSING_CALL, 5)).nodes();
+    long stop =
+        ended.stream()
+            .flatMap(node -> node.ranks().stream())
+            .mapToLong(rank -> rank.state().lastProgress())
+            .max()
+            .orElseThrow();
+    List<NodeState> states = new ArrayList<>();
+    for (NodeState node : ended) {
+      long heartbeat = stop + (states.isEmpty() ? millisAfterStop : 3200) * 1_000_000;
+      states.add(new NodeState("a", node.node(), "", heartbeat, 3000, false, node.ranks()));
+    }
+    assertThat(Forecast.suits(states, Thresholds.DEFAULT.stallAfter())).isTrue();
+    assertThat(Forecast.allIn(states)).isEqualTo(allIn);
+  }
+
   @Test
   void aForecastIsDroppedWhenTheJobGoesOn() {
     play(job(60).plant(Kind.PAUSE, 5).checkpoint().running(), 0);
