@@ -4,6 +4,7 @@ import io.megatrace.format.file.Failures;
 import io.megatrace.format.logdir.RunDirectory;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
+import io.megatrace.state.Superseded;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -61,12 +62,17 @@ final class DirectoryJob implements Feed.Job {
 
   @Override
   public boolean held() {
-    return states().stream().anyMatch(node -> !node.left() && continuity.excuses(node.heartbeat()));
+    return nodes.values().stream()
+        .map(Node::state)
+        .anyMatch(node -> !node.left() && continuity.excuses(node.heartbeat()));
   }
 
   @Override
   public List<NodeState> states() {
-    return nodes.values().stream().map(Node::state).toList();
+    List<NodeState> states = new ArrayList<>();
+    nodes.values().forEach(node -> states.add(node.state()));
+    Superseded.drop(states);
+    return states;
   }
 
   Path path() {

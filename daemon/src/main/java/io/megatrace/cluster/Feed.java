@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /** Where a watcher gets the states of running jobs. One thread uses it. */
 public interface Feed extends AutoCloseable {
@@ -40,6 +41,12 @@ public interface Feed extends AutoCloseable {
 
     /** The newest state of each node. It can be costly. */
     List<NodeState> states();
+
+    /** The states of this moment, for another thread to pay for. It may be asked once. */
+    default Supplier<List<NodeState>> snapshot() {
+      List<NodeState> states = states();
+      return () -> states;
+    }
   }
 
   /**

@@ -78,8 +78,17 @@ final class JobWatch {
     // Before a verdict, whose own length is no silence of the job's.
     warnIfMute();
     large.current();
-    if (job.revision() != judgedRevision && clock.nanos() - restUntil >= 0 && !canWait()) {
-      judge();
+    if (job.revision() != judgedRevision && clock.nanos() - restUntil >= 0) {
+      try {
+        if (canWait()) {
+          large.routine(job::snapshot).ifPresent(this::apply);
+        } else {
+          judge();
+        }
+      } catch (RuntimeException e) {
+        // One job's odd states must not end the watch over all the others.
+        warnings.accept("cannot judge " + job.name() + ": " + e);
+      }
     }
     tracker.expire(clock.nanos());
   }
@@ -131,12 +140,7 @@ final class JobWatch {
     // A large job always has news, so it would be decoded without a break.
     long decoded = clock.nanos();
     restUntil = decoded + Math.min(decoded - start, MAX_REST.toNanos());
-    try {
-      verdict(states).ifPresent(verdict -> apply(verdict, start));
-    } catch (RuntimeException e) {
-      // One job's odd states must not end the watch over all the others.
-      warnings.accept("cannot judge " + job.name() + ": " + e);
-    }
+    verdict(states).ifPresent(verdict -> apply(verdict, start));
   }
 
   private Optional<Verdict> verdict(List<NodeState> states) {
@@ -144,6 +148,11 @@ final class JobWatch {
       return large.judge(states, totals);
     }
     return Optional.of(Diagnosis.diagnose(states, Forecast.newest(states), policy.thresholds()));
+  }
+
+  private void apply(LargeJobJudge.Routine routine) {
+    totals = routine.totals();
+    apply(routine.verdict(), routine.began());
   }
 
   private void apply(Verdict verdict, long start) {

@@ -16,11 +16,13 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 
 /**
  * Judges a job whose verdict takes too long to work out for every new state, without letting that
  * delay the news of a hang. Slowdowns, the costly part, are found on another thread. The rest is
- * worked out ahead of time when the job stops, promptly while a rank is idle, and otherwise rarely.
+ * worked out ahead of time when the job stops, promptly while a rank is idle, and otherwise rarely:
+ * for a vast job, on that other thread too.
  */
 final class LargeJobJudge {
   /** Below this many ranks a whole verdict takes a fraction of a second. */
@@ -53,7 +55,15 @@ final class LargeJobJudge {
     }
   }
 
-  private record Study(ClockOffsets offsets, Verdict slowdowns, long nextAt) {}
+  /**
+   * A whole verdict on a busy job, from the other thread.
+   *
+   * @param began when its states were taken, in monotonic nanoseconds
+   */
+  record Routine(Verdict verdict, RunStatus.Totals totals, long began) {}
+
+  private record Study(
+      ClockOffsets offsets, Verdict slowdowns, long nextAt, Optional<Routine> routine) {}
 
   private final Thresholds thresholds;
   private final Watcher.Clock clock;
@@ -80,7 +90,28 @@ final class LargeJobJudge {
 
   /** Whether it has no use for the states of a job that is busy. */
   boolean atEase() {
-    return forecast == null && !faulty && (clock.nanos() - judgedAt < ROUTINE || studyingVastJob());
+    return forecast == null && !faulty && (clock.nanos() - judgedAt < ROUTINE || vast());
+  }
+
+  /**
+   * Stands in for {@link #judge} while it is {@link #atEase} and the job is busy. A vast job's
+   * verdict takes seconds, in which no hang could be noticed, so it is worked out from a snapshot.
+   */
+  Optional<Routine> routine(Supplier<Supplier<List<NodeState>>> snapshot) {
+    if (!vast()) {
+      return Optional.empty();
+    }
+    if (collectStudy() && study.routine().filter(done -> done.began() - judgedAt > 0).isPresent()) {
+      remember(study.routine().get().verdict());
+      return study.routine();
+    }
+    long now = clock.nanos();
+    if (studying == null && now - judgedAt >= ROUTINE && now - study.nextAt() >= 0) {
+      Supplier<List<NodeState>> states = snapshot.get();
+      studying = new FutureTask<>(() -> studyAndJudge(states.get(), now));
+      beginStudy();
+    }
+    return Optional.empty();
   }
 
   /**
@@ -114,7 +145,11 @@ final class LargeJobJudge {
   }
 
   private boolean studyingVastJob() {
-    return studying != null && !studying.isDone() && studiedRanks >= means.vastRanks();
+    return studying != null && !studying.isDone() && vast();
+  }
+
+  private boolean vast() {
+    return studiedRanks >= means.vastRanks();
   }
 
   /** A new verdict, if it is time for one. */
@@ -170,20 +205,27 @@ final class LargeJobJudge {
   private Verdict diagnose(List<NodeState> states, RunStatus.Totals totals) {
     if (study == null || studiedRanks != totals.ranks()) {
       Verdict known = study == null ? new Verdict(List.of(), List.of()) : study.slowdowns();
-      study = new Study(ClockOffsets.estimate(timings(states)), known, clock.nanos());
+      study =
+          new Study(ClockOffsets.estimate(timings(states)), known, clock.nanos(), Optional.empty());
       studiedRanks = totals.ranks();
     }
+    return diagnose(states, study);
+  }
+
+  private Verdict diagnose(List<NodeState> states, Study known) {
     return Diagnosis.diagnose(
         states,
         Forecast.newest(states),
         thresholds,
         History.NONE,
-        study.offsets(),
-        study.slowdowns());
+        known.offsets(),
+        known.slowdowns());
   }
 
-  private void collectStudy() {
-    if (studying != null && studying.isDone()) {
+  /** Returns whether one had ended. */
+  private boolean collectStudy() {
+    boolean ended = studying != null && studying.isDone();
+    if (ended) {
       FutureTask<Study> done = studying;
       studying = null;
       gaveWay = false;
@@ -194,6 +236,7 @@ final class LargeJobJudge {
         throw new CompletionException(e.getCause());
       }
     }
+    return ended;
   }
 
   private Study study(List<Timing> timings) {
@@ -201,7 +244,13 @@ final class LargeJobJudge {
     ClockOffsets offsets = ClockOffsets.estimate(timings);
     Verdict slowdowns = Slowdowns.find(timings, offsets);
     long end = clock.nanos();
-    return new Study(offsets, slowdowns, end + REST * (end - start));
+    return new Study(offsets, slowdowns, end + REST * (end - start), Optional.empty());
+  }
+
+  private Study studyAndJudge(List<NodeState> states, long began) {
+    Study found = study(timings(states));
+    Routine routine = new Routine(diagnose(states, found), RunStatus.Totals.of(states), began);
+    return new Study(found.offsets(), found.slowdowns(), found.nextAt(), Optional.of(routine));
   }
 
   private static List<Timing> timings(List<NodeState> states) {

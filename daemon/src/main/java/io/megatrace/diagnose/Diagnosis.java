@@ -1,5 +1,6 @@
 package io.megatrace.diagnose;
 
+import io.megatrace.diagnose.slow.Cancellation;
 import io.megatrace.diagnose.slow.ClockOffsets;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.state.NodeState;
@@ -58,7 +59,9 @@ public final class Diagnosis {
       ClockOffsets offsets,
       Verdict slow) {
     Job job = new Job(nodes, offsets::of, Patience.of(thresholds));
+    Cancellation.check();
     List<Root> hangs = new ArrayList<>(Faults.of(Roots.find(job)));
+    Cancellation.check();
     List<Finding> findings = new ArrayList<>();
     for (Mismatch mismatch : Mismatches.find(job)) {
       findings.add(explain(new MismatchWording(mismatch, history), hangs, job.patience));

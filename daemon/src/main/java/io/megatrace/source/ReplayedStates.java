@@ -97,6 +97,6 @@ public final class ReplayedStates {
         node.ranks().stream()
             .map(rank -> new NodeState.Rank(replayed.get(rank.state()), rank.aliveAt()))
             .toList();
-    return States.with(node, ranks);
+    return node.with(ranks);
   }
 }

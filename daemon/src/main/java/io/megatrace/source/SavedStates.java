@@ -2,7 +2,6 @@ package io.megatrace.source;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
-import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
 import io.megatrace.format.file.Failures;
 import io.megatrace.format.logdir.RunDirectory;
@@ -10,15 +9,14 @@ import io.megatrace.state.NewerStateException;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.StateCodec;
+import io.megatrace.state.Superseded;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -29,13 +27,6 @@ final class SavedStates {
   private static final int MOST_RANGES = 16;
 
   private record Read(NodeState node, Path file, IOException failure) {}
-
-  private record StreamKey(long process, int seat, int rank) {
-    static StreamKey of(NodeState.Rank saved) {
-      RankInfo info = saved.state().info();
-      return new StreamKey(info.process(), info.seat(), info.rank());
-    }
-  }
 
   private final RunDirectory run;
   private final DoubleConsumer progress;
@@ -51,7 +42,7 @@ final class SavedStates {
   static States of(RunDirectory run, DoubleConsumer progress) throws IOException {
     SavedStates saved = new SavedStates(run, progress);
     saved.readFiles();
-    saved.dropSuperseded();
+    Superseded.drop(saved.nodes);
     return saved.withUncoveredRanks();
   }
 
@@ -81,25 +72,6 @@ final class SavedStates {
         progress.accept((double) ++filesRead / files);
       }
     }
-  }
-
-  /** A node gets a new name if its queue directory is made anew, and its old file stays behind. */
-  private void dropSuperseded() {
-    Map<StreamKey, NodeState> newest = new HashMap<>();
-    for (NodeState node : nodes) {
-      for (NodeState.Rank rank : node.ranks()) {
-        newest.merge(StreamKey.of(rank), node, (a, b) -> b.heartbeat() > a.heartbeat() ? b : a);
-      }
-    }
-    nodes.removeIf(
-        node ->
-            !node.ranks().isEmpty()
-                && node.ranks().stream().noneMatch(rank -> newest.get(StreamKey.of(rank)) == node));
-    nodes.replaceAll(
-        node ->
-            States.with(
-                node,
-                node.ranks().stream().filter(r -> newest.get(StreamKey.of(r)) == node).toList()));
   }
 
   private States withUncoveredRanks() throws IOException {

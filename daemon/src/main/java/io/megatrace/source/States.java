@@ -41,18 +41,6 @@ public record States(
     return new Verdict(verdict.findings(), all);
   }
 
-  /** The same node with other ranks. */
-  static NodeState with(NodeState node, List<NodeState.Rank> ranks) {
-    return new NodeState(
-        node.run(),
-        node.node(),
-        node.host(),
-        node.heartbeat(),
-        node.windowMillis(),
-        node.left(),
-        ranks);
-  }
-
   /** A node for a rank that has no heartbeat. It counts as alive, so silence cannot accuse it. */
   static NodeState alone(String run, RankState rank, long now) {
     String node = "rank-" + rank.info().rank();

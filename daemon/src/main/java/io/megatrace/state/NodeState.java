@@ -28,4 +28,9 @@ public record NodeState(
    *     state has an end
    */
   public record Rank(RankState state, long aliveAt) {}
+
+  /** The same node with other ranks. */
+  public NodeState with(List<Rank> others) {
+    return new NodeState(run, node, host, heartbeat, windowMillis, left, others);
+  }
 }

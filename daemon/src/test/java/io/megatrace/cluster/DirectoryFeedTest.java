@@ -99,6 +99,22 @@ class DirectoryFeedTest {
   }
 
   @Test
+  void theStateThatANodeLeftUnderAnOldNameDoesNotCount() {
+    Beats.Sink sink =
+        (elapsed, host, state) -> {
+          clock.reach(elapsed);
+          String name = host == 1 && elapsed < 4 * SECOND ? "old" : state.node();
+          save(
+              new NodeState(
+                  "a", name, state.host(), state.heartbeat(), 3000, false, state.ranks()));
+          watcher.step();
+        };
+    new Beats(hung(5), "a", 3000, sink).play(Duration.ofSeconds(30));
+    assertThat(watcher.status().runs().get(0).totals().ranks()).isEqualTo(8);
+    assertThat(journal.notices()).containsExactly(HANG);
+  }
+
+  @Test
   void aRunThatIsNotTheNewestIsFollowedWhileItIsWritten() throws IOException {
     Files.writeString(
         Files.createDirectories(logs.resolve("runs/z")).resolve("run.info"),

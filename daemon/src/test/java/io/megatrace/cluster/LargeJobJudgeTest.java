@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
@@ -132,7 +133,7 @@ class LargeJobJudgeTest {
   }
 
   @Test
-  void aVastJobsSearchWaitsUntilTheWatcherHasCaughtUpAndPutsOffRoutineVerdicts() {
+  void aVastJobsSearchWaitsUntilTheWatcherHasCaughtUp() {
     LargeJobJudge vast = vastJudge(0);
     routine(vast);
     clock.reach(clock.nanos() + 5 * SECOND);
@@ -140,11 +141,29 @@ class LargeJobJudgeTest {
     assertThat(searches).isEmpty();
     vast.current();
     assertThat(searches).hasSize(1);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"false", "true"})
+  void aVastJobsRoutineVerdictComesFromTheOtherThreadUnlessANewerOneCameFirst(boolean overtaken) {
+    LargeJobJudge vast = vastJudge(0);
+    routine(vast);
+    vast.current();
+    vast.current();
+    searches.remove(0).run();
+    List<NodeState> states = Simulation.of(job(80).plant(Kind.STRAGGLER, 5).running()).nodes();
+    assertThat(vast.routine(() -> () -> states)).isEmpty();
+    assertThat(searches).isEmpty();
 
     clock.reach(clock.nanos() + 60 * SECOND);
     assertThat(vast.atEase()).isTrue();
-    searches.get(0).run();
-    assertThat(vast.atEase()).isFalse();
+    assertThat(vast.routine(() -> () -> states)).isEmpty();
+    if (overtaken) {
+      routine(vast);
+    }
+    searches.remove(0).run();
+    vast.routine(() -> () -> states).ifPresent(routine -> note(routine.verdict()));
+    assertThat(found.keySet()).isEqualTo(overtaken ? Set.of() : Set.of("straggler [5]"));
   }
 
   @ParameterizedTest

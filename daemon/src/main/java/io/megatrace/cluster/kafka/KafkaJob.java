@@ -2,8 +2,11 @@ package io.megatrace.cluster.kafka;
 
 import io.megatrace.cluster.Continuity;
 import io.megatrace.cluster.Feed;
+import io.megatrace.diagnose.slow.Cancellation;
 import io.megatrace.state.NodeState;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -11,9 +14,11 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** The nodes of one run of one job. */
 final class KafkaJob implements Feed.Job {
@@ -96,6 +101,24 @@ final class KafkaJob implements Feed.Job {
         .toList();
   }
 
+  @Override
+  public Supplier<List<NodeState>> snapshot() {
+    Queue<NodeSlot> copies = new ArrayDeque<>();
+    nodes.forEach(slot -> copies.add(slot.copy()));
+    return () -> {
+      List<NodeState> states = new ArrayList<>();
+      // Each copy is let go as soon as it is decoded.
+      for (NodeSlot slot = copies.poll(); slot != null; slot = copies.poll()) {
+        Cancellation.check();
+        if (slot.decode() == null) {
+          states.add(slot.state());
+        }
+      }
+      states.sort(Comparator.comparing(NodeState::node));
+      return states;
+    };
+  }
+
   String id() {
     return id;
   }
@@ -132,11 +155,12 @@ final class KafkaJob implements Feed.Job {
   NodeSlot twinOf(Envelope envelope) {
     Origin origin = envelope.origin();
     NodeSlot slot = origin.ranks().isEmpty() ? null : ranks.get(origin.ranks().get(0));
-    boolean same =
-        slot != null
-            && slot.newest().writer() == envelope.writer()
-            && slot.newest().origin().started() == origin.started();
-    return same ? slot : null;
+    if (slot == null || slot.newest().origin().started() != origin.started()) {
+      return null;
+    }
+    // A new daemon in a queue directory that was made anew has another name for the node, too.
+    boolean sameRun = sharesWorld(origin) && slot.newest().origin().run().equals(origin.run());
+    return sameRun || slot.newest().writer() == envelope.writer() ? slot : null;
   }
 
   void add(NodeSlot slot) {

@@ -26,6 +26,17 @@ final class NodeSlot {
     replace(first);
   }
 
+  private NodeSlot(Envelope header, byte[] state) {
+    newest = header;
+    buffer = state;
+    length = state.length;
+  }
+
+  /** A slot of its own with the same message, not decoded. */
+  NodeSlot copy() {
+    return new NodeSlot(newest, encoded());
+  }
+
   /** Without its state. */
   Envelope newest() {
     return newest;

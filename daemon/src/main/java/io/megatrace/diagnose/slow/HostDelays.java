@@ -56,7 +56,7 @@ final class HostDelays {
     Map<Track, List<Delay>> byTrack = new LinkedHashMap<>();
     Map<Track, Long> lastLate = new HashMap<>();
     for (Late each : late) {
-      Run.stopIfInterrupted();
+      Cancellation.check();
       Track track = each.delay().track();
       long blame = blame(each, lastLate.getOrDefault(track, -1L), waits.get());
       lastLate.put(track, each.sequence());

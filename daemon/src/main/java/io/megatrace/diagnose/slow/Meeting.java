@@ -40,7 +40,7 @@ final class Meeting {
 
   /** Moves on to a later collective, and says whether enough is known of it. */
   boolean advance(long next) {
-    Run.stopIfInterrupted();
+    Cancellation.check();
     present = 0;
     long first = Long.MAX_VALUE;
     for (int i = 0; i < places.length; i++) {

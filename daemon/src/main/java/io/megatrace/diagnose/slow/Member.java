@@ -29,7 +29,7 @@ final class Member {
   boolean twinned;
 
   Member(int index, Timing timing, Timing.Calls calls) {
-    Run.stopIfInterrupted();
+    Cancellation.check();
     this.index = index;
     this.timing = timing;
     this.calls = calls;

@@ -49,7 +49,7 @@ final class Pauses {
   Map<Member, List<Pause>> find() {
     List<Pause> found = new ArrayList<>();
     for (Member member : run.members) {
-      Run.stopIfInterrupted();
+      Cancellation.check();
       List<Pause> pauses = onHost(member);
       for (Pause pause : member.kernelsUnseen() ? List.<Pause>of() : onGpu(member)) {
         if (pauses.stream().noneMatch(other -> overlap(pause, other))) {

@@ -8,7 +8,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CancellationException;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
@@ -61,13 +60,6 @@ final class Run {
     connected = new Groups(members.size());
     channels.forEach(channel -> join(connected, channel.tracks));
     hostsFeigned = hostsFeigned();
-  }
-
-  /** The long loops call this, so that a search can be given up. */
-  static void stopIfInterrupted() {
-    if (Thread.currentThread().isInterrupted()) {
-      throw new CancellationException("the search for slowdowns was interrupted");
-    }
   }
 
   static void join(Groups groups, List<Track> tracks) {

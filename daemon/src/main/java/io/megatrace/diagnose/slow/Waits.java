@@ -84,7 +84,7 @@ final class Waits {
 
   private void spread(int source, Deque<Reached> reached) {
     while (!reached.isEmpty()) {
-      Run.stopIfInterrupted();
+      Cancellation.check();
       Reached next = reached.pop();
       Member member = next.member();
       while (labelledFrom[member.index] > next.point()) {

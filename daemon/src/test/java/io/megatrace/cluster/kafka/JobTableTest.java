@@ -21,6 +21,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -251,6 +252,31 @@ class JobTableTest {
     deliver(messages.stream());
     assertThat(table.jobs()).hasSize(1);
     assertThat(journal.notices()).containsExactly(HANG);
+  }
+
+  @Test
+  void aNodeThatANewDaemonNamesAnewIsTheSameNode() {
+    List<Message> messages = new ArrayList<>();
+    Beats.Sink sink =
+        (at, host, state) -> {
+          String suffix = host == 1 && at > 4 * SECOND ? "/anew" : "";
+          messages.add(Messages.of(at, host, renamed(state, "a", suffix), "a"));
+        };
+    new Beats(job(20).plant(Kind.MISSING_CALL, 5), "a", 3000, sink).play(TAIL);
+    deliver(messages.stream());
+    assertThat(table.jobs()).hasSize(1);
+    assertThat(journal.notices()).containsExactly(HANG);
+  }
+
+  @Test
+  void aSnapshotKeepsTheStatesOfItsMoment() {
+    List<Message> messages = hung();
+    deliver(messages.stream().filter(message -> message.at() < 7 * SECOND));
+    KafkaJob job = table.jobs().iterator().next();
+    List<Long> heartbeats = job.states().stream().map(NodeState::heartbeat).toList();
+    Supplier<List<NodeState>> snapshot = job.snapshot();
+    deliver(messages.stream());
+    assertThat(snapshot.get()).extracting(NodeState::heartbeat).hasSize(4).isEqualTo(heartbeats);
   }
 
   @Test
