@@ -90,6 +90,9 @@ final class JobWatch {
         warnings.accept("cannot judge " + job.name() + ": " + e);
       }
     }
+    large
+        .takeFailure()
+        .ifPresent(e -> warnings.accept("cannot search " + job.name() + " for slowdowns: " + e));
     tracker.expire(clock.nanos());
   }
 
@@ -105,6 +108,7 @@ final class JobWatch {
   }
 
   void forget() {
+    large.giveUp();
     tracker.closeAll("the job is no longer heard from");
   }
 

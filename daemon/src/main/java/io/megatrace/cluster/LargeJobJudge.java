@@ -11,7 +11,6 @@ import io.megatrace.state.NodeState;
 import io.megatrace.state.timing.Timing;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.FutureTask;
@@ -71,6 +70,7 @@ final class LargeJobJudge {
   private Study study;
   private FutureTask<Study> studying;
   private boolean studyWaits;
+  private Throwable failure;
   private long currentAt;
   private boolean gaveWay;
   private int studiedRanks;
@@ -103,7 +103,8 @@ final class LargeJobJudge {
     }
     if (collectStudy() && study.routine().filter(done -> done.began() - judgedAt > 0).isPresent()) {
       remember(study.routine().get().verdict());
-      return study.routine();
+      // Its states are old by now. A hang is told, and acted on, only from those that judge gets.
+      return faulty ? Optional.empty() : study.routine();
     }
     long now = clock.nanos();
     if (studying == null && now - judgedAt >= ROUTINE && now - study.nextAt() >= 0) {
@@ -137,11 +138,25 @@ final class LargeJobJudge {
    */
   void makeWay() {
     if (studyingVastJob() && !(gaveWay && means.holdsBoth(studiedRanks))) {
-      studying.cancel(true);
-      studying = null;
-      studyWaits = false;
+      giveUp();
       gaveWay = true;
     }
+  }
+
+  /** Ends the work on the other thread, if there is any. */
+  void giveUp() {
+    if (studying != null) {
+      studying.cancel(true);
+    }
+    studying = null;
+    studyWaits = false;
+  }
+
+  /** Why the work on the other thread failed, once. Verdicts go on with what was known before. */
+  Optional<Throwable> takeFailure() {
+    Optional<Throwable> taken = Optional.ofNullable(failure);
+    failure = null;
+    return taken;
   }
 
   private boolean studyingVastJob() {
@@ -233,7 +248,9 @@ final class LargeJobJudge {
         study = done.get();
       } catch (ExecutionException | InterruptedException e) {
         // Only a wait can be interrupted, and there is none for a task that is done.
-        throw new CompletionException(e.getCause());
+        failure = e.getCause();
+        long retryAt = clock.nanos() + REST * ROUTINE;
+        study = new Study(study.offsets(), study.slowdowns(), retryAt, Optional.empty());
       }
     }
     return ended;

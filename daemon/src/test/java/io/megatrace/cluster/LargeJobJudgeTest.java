@@ -146,16 +146,8 @@ class LargeJobJudgeTest {
   @ParameterizedTest
   @CsvSource({"false", "true"})
   void aVastJobsRoutineVerdictComesFromTheOtherThreadUnlessANewerOneCameFirst(boolean overtaken) {
-    LargeJobJudge vast = vastJudge(0);
-    routine(vast);
-    vast.current();
-    vast.current();
-    searches.remove(0).run();
+    LargeJobJudge vast = searchedVastJudge();
     List<NodeState> states = Simulation.of(job(80).plant(Kind.STRAGGLER, 5).running()).nodes();
-    assertThat(vast.routine(() -> () -> states)).isEmpty();
-    assertThat(searches).isEmpty();
-
-    clock.reach(clock.nanos() + 60 * SECOND);
     assertThat(vast.atEase()).isTrue();
     assertThat(vast.routine(() -> () -> states)).isEmpty();
     if (overtaken) {
@@ -177,6 +169,43 @@ class LargeJobJudgeTest {
       vast.makeWay();
     }
     assertThat(searches).extracting(Future::isCancelled).containsExactly(true, again);
+  }
+
+  @Test
+  void aFailedSearchIsToldOnceAndNotTriedAgainAtOnce() {
+    LargeJobJudge vast = searchedVastJudge();
+    vast.routine(
+        () ->
+            () -> {
+              throw new IllegalStateException("odd");
+            });
+    searches.remove(0).run();
+    assertThat(vast.routine(() -> List::of)).isEmpty();
+    assertThat(searches).isEmpty();
+    assertThat(vast.takeFailure()).get().hasToString("java.lang.IllegalStateException: odd");
+    assertThat(vast.takeFailure()).isEmpty();
+    routine(vast);
+  }
+
+  @Test
+  void aHangInAnOldSnapshotOnlyAsksForNewStates() {
+    LargeJobJudge vast = searchedVastJudge();
+    List<NodeState> hung = Simulation.of(job(20).plant(Kind.MISSING_CALL, 5)).nodes();
+    vast.routine(() -> () -> hung);
+    searches.remove(0).run();
+    assertThat(vast.routine(() -> () -> hung)).isEmpty();
+    assertThat(vast.atEase()).isFalse();
+  }
+
+  /** One whose first search is over, and whose next routine verdict is due. */
+  private LargeJobJudge searchedVastJudge() {
+    LargeJobJudge vast = vastJudge(0);
+    routine(vast);
+    vast.current();
+    vast.current();
+    searches.remove(0).run();
+    clock.reach(clock.nanos() + 60 * SECOND);
+    return vast;
   }
 
   private LargeJobJudge vastJudge(long heap) {

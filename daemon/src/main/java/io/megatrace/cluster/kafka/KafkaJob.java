@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -30,6 +31,10 @@ final class KafkaJob implements Feed.Job {
   private final Set<NodeSlot> nodes = new LinkedHashSet<>();
   private final Map<Integer, NodeSlot> ranks = new HashMap<>();
   private final Continuity continuity;
+
+  /** Another thread finds them, and the watcher's own tells them. */
+  private final Queue<String> snapshotProblems = new ConcurrentLinkedQueue<>();
+
   private long world;
   private int worldSize;
   private long started;
@@ -110,8 +115,11 @@ final class KafkaJob implements Feed.Job {
       // Each copy is let go as soon as it is decoded.
       for (NodeSlot slot = copies.poll(); slot != null; slot = copies.poll()) {
         Cancellation.check();
-        if (slot.decode() == null) {
+        String problem = decode(slot);
+        if (problem == null) {
           states.add(slot.state());
+        } else {
+          snapshotProblems.add(problem);
         }
       }
       states.sort(Comparator.comparing(NodeState::node));
@@ -204,6 +212,9 @@ final class KafkaJob implements Feed.Job {
   /** All its messages up to a recent cut have been read, as far back as {@code readBackTo}. */
   void settle(long readBackTo) {
     settled = true;
+    while (!snapshotProblems.isEmpty()) {
+      rejections.accept(snapshotProblems.remove());
+    }
     awaitsHistory = lacksNodesBefore(readBackTo);
   }
 
