@@ -106,7 +106,8 @@ final class Disks {
     first.variables.put("NCCL_TRACER_DUMP_FILE_NAME", first.directory.resolve("trace").toString());
     stage.begin();
     stage.recover();
-    assertThat(stage.daemon.err()).isEmpty();
+    // A small ring may overflow, and the audit checks that loss.
+    assertThat(stage.daemon.err().lines()).allMatch(line -> line.contains("] Lost "));
     assertThat(first.directory.resolve("trace.rank_0.zst")).isNotEmptyFile();
     String page = first.directory.resolve("report.html").toString();
     stage.run(Job.HOME.resolve("bin/megatrace").toString(), "report", "-o", page, "" + first.logs);
