@@ -65,7 +65,11 @@ sanitize:
 $(OUT)/annotations-bench: bench/annotations.c include/megatrace.h | sim
 	$(CC) $(FLAGS) -Isim/include $< $(OUT)/sim/libnccl.so.2 -Wl,-rpath,'$$ORIGIN/sim' -ldl -o $@
 
-bench: $(OUT)/bench/call-cost $(OUT)/annotations-bench
+bench: $(OUT)/bench/call-cost $(OUT)/bench/floor.so $(OUT)/annotations-bench
+
+$(OUT)/bench/floor.so: bench/floor_preload.c
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -Isim/include -shared $< -ldl -o $@
 
 $(OUT)/bench/libnccl.so.2: bench/empty_nccl.c
 	@mkdir -p $(@D)

@@ -21,7 +21,9 @@ import java.util.stream.Stream;
 public final class CallBench {
   private static final String PROGRAM =
       Job.ROOT.resolve("intercept/target/bench/call-cost").toString();
-  private static final int ROUNDS = 3;
+  private static final String FLOOR =
+      Job.ROOT.resolve("intercept/target/bench/floor.so").toString();
+  private static final int ROUNDS = 5;
 
   private enum Daemon {
     RUNNING,
@@ -52,6 +54,7 @@ public final class CallBench {
                 new Case("stopped daemon", "paced", 1, 240, Daemon.STOPPED, Map.of()),
                 new Case("each call timed", "tail", 1, 2000, Daemon.RUNNING, Map.of()),
                 new Case("no rest between calls", "flood", 1, 240, Daemon.STOPPED, Map.of()),
+                new Case("the floor", "paced", 1, 2000, Daemon.NONE, Map.of("LD_PRELOAD", FLOOR)),
                 new Case(
                     "disabled",
                     "paced",
