@@ -24,6 +24,7 @@ public final class CallBench {
   private static final String FLOOR =
       Job.ROOT.resolve("intercept/target/bench/floor.so").toString();
   private static final int ROUNDS = 5;
+  private static final int WARM_UP_JOBS = 6;
 
   private enum Daemon {
     RUNNING,
@@ -111,7 +112,7 @@ public final class CallBench {
     Path directory = Files.createTempDirectory(Path.of("/dev/shm"), "megatrace-bench");
     try (Job job = new Job(directory).env("RANK", "0")) {
       one.variables().forEach(job::env);
-      Job.Started daemon = one.records() ? warmDaemon(job) : null;
+      Job.Started daemon = one.records() ? warmDaemon(job, one.threads()) : null;
       if (one.daemon() == Daemon.STOPPED) {
         daemon.signal("STOP");
       }
@@ -135,10 +136,10 @@ public final class CallBench {
   }
 
   /** A daemon that is still compiling itself would take the core that the keeper needs. */
-  private static Job.Started warmDaemon(Job job) throws Exception {
+  private static Job.Started warmDaemon(Job job, int threads) throws Exception {
     Job.Started daemon = job.daemon();
-    for (int i = 0; i < 3; i++) {
-      job.traced(PROGRAM, "paced", "1", "200").succeed();
+    for (int i = 0; i < WARM_UP_JOBS; i++) {
+      job.traced(PROGRAM, "paced", "" + threads, "" + 200 / threads).succeed();
       Job.await("the warm-up", () -> job.queues().isEmpty());
     }
     return daemon;
