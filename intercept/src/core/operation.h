@@ -83,7 +83,7 @@ MT_INLINE void mt_operation_record(struct mt_thread *thread, struct mt_operation
                mt_comm_keep(operation->comm));
 }
 
-/* The same for one that is neither captured nor a replay, on a lane from mt_quick_lane. */
+/* The same for one that is neither captured nor a replay, on a quick lane with room. */
 MT_INLINE void mt_operation_append(struct mt_lane *lane, const struct mt_operation *operation,
                                    uint64_t now) {
   struct mt_operation_record *record = (void *)lane->cursor;
