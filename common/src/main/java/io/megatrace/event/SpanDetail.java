@@ -13,7 +13,13 @@ public sealed interface SpanDetail {
 
   /** CollApi and P2pApi, which hold the caller's own count and type. */
   record Api(OpKind kind, long count, int dataType, int root, long stream, boolean captured)
-      implements SpanDetail {}
+      implements SpanDetail {
+    /** That of a collective whose arguments NCCL passed on as they were. */
+    public static Api repeating(Operation call) {
+      int root = call.peer() == Event.UNKNOWN ? 0 : call.peer();
+      return new Api(call.kind(), call.count(), call.dataType(), root, call.stream(), false);
+    }
+  }
 
   /** KernelLaunch. */
   record Launch(long stream) implements SpanDetail {}

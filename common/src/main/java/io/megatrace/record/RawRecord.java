@@ -26,6 +26,7 @@ public final class RawRecord {
 
   static final int BODY = 24;
   private static final int SEAT_BITS = 6;
+  static final int ID_SHIFT = Byte.SIZE + SEAT_BITS;
   private static final int TEXT_HEADER = 6;
   private static final VarHandle LONG =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
@@ -89,20 +90,40 @@ public final class RawRecord {
 
   /** The id as events have it, without the seat. */
   public long id() {
-    return longAt(8) >>> (8 + SEAT_BITS);
+    return idOf(0);
+  }
+
+  /** Where it starts in the array. */
+  public int start() {
+    return base;
+  }
+
+  /** Where it ends in the array. */
+  public int end() {
+    return base + size;
+  }
+
+  /** The id of the record that starts at this offset. */
+  long idOf(int record) {
+    return longAt(record + 8) >>> ID_SHIFT;
+  }
+
+  /** Makes the records that follow a part of this one. */
+  void extend(int wholeSize) {
+    size = wholeSize;
   }
 
   long idAt(int offset) {
     return longAt(offset) >>> SEAT_BITS;
   }
 
-  boolean reaches(int end) {
-    return bodyEnd >= end;
+  int bodyEnd() {
+    return bodyEnd;
   }
 
   /** Checks that the body reaches this offset. A later release may make it longer. */
   void require(int end) throws MalformedRecordException {
-    if (!reaches(end)) {
+    if (bodyEnd < end) {
       throw new MalformedRecordException("a record of kind '" + letter() + "' is too short");
     }
   }

@@ -42,30 +42,26 @@ final class SpanDecoder {
     }
     boolean api = raw.letter() == 'a';
     raw.require(api ? 32 : 40);
-    int root = call.peer() == Event.UNKNOWN ? 0 : call.peer();
     SpanDetail detail =
-        api
-            ? new SpanDetail.Api(
-                call.kind(), call.count(), call.dataType(), root, call.stream(), false)
-            : shortColl(raw, call, root);
+        api ? SpanDetail.Api.repeating(call) : shortColl(raw, 0, raw.bodyEnd(), call);
     SpanType type = api ? SpanType.COLL_API : SpanType.COLL;
     return new SpanStart(
         time, raw.id(), raw.idAt(24), thread, type, call.comm(), call.id(), detail);
   }
 
   /** NCCL counts an AllGather or a Broadcast in bytes, and only then differs from the call. */
-  private static SpanDetail shortColl(RawRecord raw, Operation call, int root) {
-    long count = raw.reaches(48) ? raw.longAt(40) : call.count();
-    boolean buffers = raw.reaches(64);
+  static SpanDetail.Coll shortColl(RawRecord raw, int at, int size, Operation call) {
+    long count = size >= 48 ? raw.longAt(at + 40) : call.count();
+    boolean buffers = size >= 64;
     return coll(
         call.kind(),
-        Integer.toUnsignedLong(raw.intAt(32)),
-        buffers ? raw.longAt(48) : call.sendBuffer(),
-        buffers ? raw.longAt(56) : call.recvBuffer(),
+        Integer.toUnsignedLong(raw.intAt(at + 32)),
+        buffers ? raw.longAt(at + 48) : call.sendBuffer(),
+        buffers ? raw.longAt(at + 56) : call.recvBuffer(),
         count,
         count == call.count() ? call.dataType() : INT8,
-        root,
-        raw.intAt(36));
+        call.peer() == Event.UNKNOWN ? 0 : call.peer(),
+        raw.intAt(at + 36));
   }
 
   /** Any span, or null if it is of a function that this release does not know. */
@@ -140,7 +136,7 @@ final class SpanDecoder {
   }
 
   /** The plan's bytes are channels, warps, algorithm and protocol. */
-  private static SpanDetail coll(
+  private static SpanDetail.Coll coll(
       OpKind kind, long seq, long send, long recv, long count, int dataType, int root, int plan) {
     return new SpanDetail.Coll(
         kind,

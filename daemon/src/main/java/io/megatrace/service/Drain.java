@@ -3,6 +3,7 @@ package io.megatrace.service;
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Loss;
+import io.megatrace.event.PlainCall;
 import io.megatrace.event.RankInfo;
 import io.megatrace.format.logdir.RankFiles;
 import io.megatrace.service.Checkpoint.SavedSeat;
@@ -49,6 +50,10 @@ final class Drain implements EventQueue.Sink {
   private long unflushedSince;
   private long flushedAt;
   private Event lastEvent;
+
+  /** Stands in for {@link #lastEvent}'s time while that is null. */
+  private long lastReturn;
+
   private long aliveAt;
   private long longestDelay;
   private long oldestUnflushed;
@@ -147,21 +152,37 @@ final class Drain implements EventQueue.Sink {
 
   @Override
   public void accept(int seat, Event event) {
-    if (current == null || currentNumber != seat) {
-      currentNumber = seat;
-      current = seat(seat, event);
-    }
-    pending = true;
+    arrived(seat, event);
     if (!(event instanceof RankInfo)) {
       lastEvent = event;
-      if (oldestUnflushed == 0) {
-        oldestUnflushed = event.time();
-      }
     }
     try {
       current.accept(event);
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
+    }
+  }
+
+  @Override
+  public void accept(int seat, PlainCall call) {
+    arrived(seat, call.operation());
+    lastEvent = null;
+    lastReturn = call.returned();
+    try {
+      current.accept(call);
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure);
+    }
+  }
+
+  private void arrived(int seat, Event event) {
+    if (current == null || currentNumber != seat) {
+      currentNumber = seat;
+      current = seat(seat, event);
+    }
+    pending = true;
+    if (oldestUnflushed == 0 && !(event instanceof RankInfo)) {
+      oldestUnflushed = event.time();
     }
   }
 
@@ -203,7 +224,7 @@ final class Drain implements EventQueue.Sink {
   }
 
   long lastEventTime() {
-    return lastEvent == null ? 0 : lastEvent.time();
+    return lastEvent == null ? lastReturn : lastEvent.time();
   }
 
   int rank() {

@@ -3,6 +3,7 @@ package io.megatrace.service;
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Loss;
+import io.megatrace.event.PlainCall;
 import io.megatrace.event.RankInfo;
 import io.megatrace.format.history.HistoryReader;
 import io.megatrace.format.logdir.RankFiles;
@@ -100,13 +101,26 @@ final class Seat {
     if (event instanceof Loss) {
       messages.lost(state);
     }
-    for (StateListener listener : listeners) {
-      listener.event(state.info(), event);
-    }
+    toListeners(event);
     if (early == null) {
       write(event);
     } else {
       early.add(event);
+    }
+  }
+
+  void accept(PlainCall call) throws IOException {
+    state.accept(call);
+    if (listeners.length > 0) {
+      call.events(this::toListeners);
+    }
+    if (early != null) {
+      call.events(early::add);
+      return;
+    }
+    files.accept(call);
+    if (outputs.length > 0) {
+      call.events(this::toOutputs);
     }
   }
 
@@ -149,6 +163,12 @@ final class Seat {
   private void write(Event event) throws IOException {
     files.accept(event);
     toOutputs(event);
+  }
+
+  private void toListeners(Event event) {
+    for (StateListener listener : listeners) {
+      listener.event(state.info(), event);
+    }
   }
 
   private void toOutputs(Event event) {

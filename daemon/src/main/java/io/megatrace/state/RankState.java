@@ -10,6 +10,7 @@ import io.megatrace.event.MarkBegin;
 import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainCall;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
@@ -76,10 +77,26 @@ public final class RankState implements Consumer<Event> {
     }
   }
 
+  /** Folds in the events of the rank's next call. */
+  public void accept(PlainCall call) {
+    if (gpu.asked()) {
+      call.events(this);
+      return;
+    }
+    // Only kernel reports give the spans a meaning, beyond the algorithm that the Coll names.
+    Operation op = call.operation();
+    timing.accept(op);
+    gpu.called(op, called(op), groupTime);
+    if (call.hasSpans()) {
+      tune(op.comm(), op.id(), call.coll());
+    }
+    returned(call.result());
+  }
+
   /** Folds all but times and kernels, which a search for an old call has no use for. */
   void fold(Event event) {
     if (event instanceof Return done) {
-      lastSuccess = host.leave(done, comms, lastSuccess) ? done.time() : lastSuccess;
+      returned(done);
     } else if (event instanceof SpanStart span) {
       started(span);
     } else if (event instanceof SpanStop stop) {
@@ -145,13 +162,21 @@ public final class RankState implements Consumer<Event> {
     return lane == null ? -1 : lane.add(op, groupTime, losses);
   }
 
+  private void returned(Return done) {
+    lastSuccess = host.leave(done, comms, lastSuccess) ? done.time() : lastSuccess;
+  }
+
+  private void tune(long commId, long operation, SpanDetail.Coll coll) {
+    CommState comm = comms.get(commId);
+    Lane lane = comm == null ? null : comm.lane(Lane.COLLECTIVES);
+    if (lane != null && operation != 0) {
+      lane.tune(operation, coll);
+    }
+  }
+
   private void started(SpanStart span) {
     if (span.detail() instanceof SpanDetail.Coll coll) {
-      CommState comm = comms.get(span.comm());
-      Lane lane = comm == null ? null : comm.lane(Lane.COLLECTIVES);
-      if (lane != null && span.operation() != 0) {
-        lane.tune(span.operation(), coll);
-      }
+      tune(span.comm(), span.operation(), coll);
     } else if (span.type() == SpanType.GROUP_API) {
       host.enterGroup(span);
     } else if (span.type() == SpanType.P2P_API) {

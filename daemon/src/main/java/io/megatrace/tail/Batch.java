@@ -2,6 +2,7 @@ package io.megatrace.tail;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainCall;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanType;
 import io.megatrace.record.Tally;
@@ -22,9 +23,11 @@ final class Batch {
   private static final int OPERATION = 0x40;
   private static final int GLUED = 0x80;
 
-  private record Seated(Event event, byte seat) {}
+  private record Seated(Object event, byte seat) {}
 
-  private final Event[] events = new Event[CAPACITY];
+  /** Each is an {@link Event}, a {@link PlainCall} or null. */
+  private final Object[] events = new Object[CAPACITY];
+
   private final long[] ticks = new long[CAPACITY];
   private final int[] cycles = new int[CAPACITY];
   private final byte[] marks = new byte[CAPACITY];
@@ -80,7 +83,11 @@ final class Batch {
   /** The records that it holds. */
   Tally waiting() {
     long operations = IntStream.range(next, size).filter(i -> (marks[i] & OPERATION) != 0).count();
-    return new Tally(operations, size - next - operations);
+    long records =
+        Arrays.stream(events, next, size)
+            .mapToLong(entry -> entry instanceof PlainCall call ? call.size() : 1)
+            .sum();
+    return new Tally(operations, records - operations);
   }
 
   int nextSeat() {
@@ -98,7 +105,15 @@ final class Batch {
 
   /** The next event; null for a record that has none. */
   Event take() {
-    return events[next++];
+    return (Event) events[next++];
+  }
+
+  boolean nextIsCall() {
+    return events[next] instanceof PlainCall;
+  }
+
+  PlainCall takeCall() {
+    return (PlainCall) events[next++];
   }
 
   /** Makes room, once all that was ready has been taken. */
@@ -124,8 +139,18 @@ final class Batch {
         && !(event instanceof SpanStart span && span.type() == SpanType.P2P)) {
       closeRun();
     }
+    append(event, seat, at, cycle, operation);
+  }
 
-    events[size] = event;
+  void add(PlainCall call, int seat, long at, int cycle) {
+    if (runStart >= 0) {
+      closeRun();
+    }
+    append(call, seat, at, cycle, true);
+  }
+
+  private void append(Object entry, int seat, long at, int cycle, boolean operation) {
+    events[size] = entry;
     ticks[size] = at;
     cycles[size] = cycle;
     marks[size++] = (byte) (seat | (operation ? OPERATION : 0));

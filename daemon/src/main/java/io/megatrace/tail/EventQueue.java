@@ -2,6 +2,7 @@ package io.megatrace.tail;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
+import io.megatrace.event.PlainCall;
 import java.io.Closeable;
 import java.io.IOException;
 
@@ -11,6 +12,11 @@ public interface EventQueue extends Closeable {
   interface Sink {
     /** Takes one event. A seat's first is a RankInfo, also after {@link EventQueue#seek}. */
     void accept(int seat, Event event);
+
+    /** Takes all the events of one call. */
+    default void accept(int seat, PlainCall call) {
+      call.events(event -> accept(seat, event));
+    }
   }
 
   /** The random number that names the process: {@code RankInfo.process}. */

@@ -1,6 +1,8 @@
 package io.megatrace.tail;
 
 import io.megatrace.event.Event;
+import io.megatrace.event.Operation;
+import io.megatrace.event.PlainCall;
 import io.megatrace.record.ControlLayout;
 import io.megatrace.record.LaneContext;
 import io.megatrace.record.MalformedRecordException;
@@ -92,6 +94,9 @@ final class Lane {
     if (!batch.hasNext()) {
       return deliverGap(seats);
     }
+    if (batch.nextIsCall()) {
+      return deliverCall(seats);
+    }
     int count = 0;
     do {
       if (batch.nextIsOperation()) {
@@ -159,6 +164,16 @@ final class Lane {
 
   private Tally delivered() {
     return new Tally(deliveredOperations, deliveredOthers);
+  }
+
+  private int deliverCall(Seats seats) {
+    int seat = batch.nextSeat();
+    cycle = batch.nextCycle();
+    PlainCall call = batch.takeCall();
+    deliveredOperations++;
+    deliveredOthers += call.size() - 1;
+    seats.deliver(seat, call);
+    return call.size();
   }
 
   private int deliverGap(Seats seats) {
@@ -252,17 +267,25 @@ final class Lane {
       } else if (context == null) {
         throw new MalformedRecordException("a segment does not open with its context");
       } else {
-        take();
+        take(target);
       }
     }
   }
 
-  private void take() throws MalformedRecordException {
+  private void take(long target) throws MalformedRecordException {
     Event event = decoder.decode(raw, context);
     if (scanned++ < buffered) {
       return;
     }
-    if (raw.letter() == RecordDecoder.CAPTURED) {
+    if (event instanceof Operation operation) {
+      PlainCall call = files.readCall(raw, operation, context, target - buffered);
+      if (call != null) {
+        batch.add(call, raw.seat(), raw.ticks(), files.cycle());
+        scanned += call.size() - 1;
+        buffered += call.size();
+        return;
+      }
+    } else if (raw.letter() == RecordDecoder.CAPTURED) {
       batch.markCaptured(raw.id());
     }
     batch.add(event, raw.seat(), raw.ticks(), files.cycle(), RecordDecoder.countsAsOperation(raw));

@@ -1,6 +1,10 @@
 package io.megatrace.tail;
 
+import io.megatrace.event.Operation;
+import io.megatrace.event.PlainCall;
+import io.megatrace.record.LaneContext;
 import io.megatrace.record.MalformedRecordException;
+import io.megatrace.record.PlainCallDecoder;
 import io.megatrace.record.RawRecord;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -99,13 +103,25 @@ final class LaneFiles {
    */
   boolean read(RawRecord into) throws MalformedRecordException {
     if (view != null) {
-      if (readFromWindow(into) || (slideWindow(into) && readFromWindow(into))) {
+      boolean ample = windowEnd - next >= PlainCallDecoder.LARGEST;
+      if ((ample && readFromWindow(into)) || (slideWindow(into) && readFromWindow(into))) {
         return true;
       }
       view.readLimitToCapacity().readPosition(next);
       view = null;
     }
     return readWithTailer(into);
+  }
+
+  /** The plain call that begins with the operation just read, if it is whole; else null. */
+  PlainCall readCall(RawRecord raw, Operation operation, LaneContext context, long counted) {
+    if (view == null || windowEnd == next) {
+      return null;
+    }
+    int filled = windowEnd - windowStart - raw.start();
+    PlainCall call = PlainCallDecoder.decode(raw, operation, context, counted, filled);
+    next = windowStart + raw.end();
+    return call;
   }
 
   private boolean readFromWindow(RawRecord into) throws MalformedRecordException {

@@ -2,6 +2,7 @@ package io.megatrace.tail;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
+import io.megatrace.event.PlainCall;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.record.ControlLayout;
@@ -23,6 +24,9 @@ final class Seats {
   /** Asking each event for its time would cost a tenth of the whole delivery. */
   private Event newest;
 
+  /** The time of the last event if that ended a plain call; {@link #newest} is then null. */
+  private long returned;
+
   Seats(Manifest manifest) {
     this.manifest = manifest;
   }
@@ -36,7 +40,7 @@ final class Seats {
 
   /** The time of the last event delivered. */
   long newest() {
-    return newest == null ? 0 : newest.time();
+    return newest == null ? returned : newest.time();
   }
 
   boolean announced() {
@@ -74,6 +78,12 @@ final class Seats {
       newest = event;
       sink.accept(seat < announced.size() ? seat : 0, event);
     }
+  }
+
+  void deliver(int seat, PlainCall call) {
+    newest = null;
+    returned = call.returned();
+    sink.accept(seat < announced.size() ? seat : 0, call);
   }
 
   /**

@@ -10,23 +10,69 @@ import io.megatrace.event.MarkBegin;
 import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainCall;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
+import io.megatrace.event.SpanType;
 
 /** Turns events into bytes that only an {@link EventDecoder} with the same past can read. */
 final class EventEncoder {
+  private static final int GROUP_API = Fields.SPAN_START + SpanType.GROUP_API.ordinal();
+  private static final int COLL_API = Fields.SPAN_START + SpanType.COLL_API.ordinal();
+  private static final int COLL = Fields.SPAN_START + SpanType.COLL.ordinal();
+
   private final FieldWriter out = new FieldWriter();
   private final Model model = new Model();
+
+  /** The call that wrote the last rows, or null if another event has come since. */
+  private PlainCall lastCall;
 
   FieldWriter output() {
     return out;
   }
 
+  /** Writes the bytes that its events would, but does not compare rows that cannot have changed. */
+  void encode(PlainCall call) {
+    PlainCall last = lastCall;
+    if (last == null
+        || last.idStep() != call.idStep()
+        || last.operation().thread() != call.operation().thread()) {
+      call.events(this::encode);
+    } else {
+      operation(call.operation());
+      out.end();
+      if (call.hasSpans()) {
+        spans(call, last);
+      }
+      out.unchanged(Fields.RETURN, call.returned());
+    }
+    lastCall = call;
+  }
+
+  private void spans(PlainCall call, PlainCall last) {
+    Operation operation = call.operation();
+    out.unchanged(GROUP_API, operation.time());
+    model.sawId(operation.thread(), call.groupId());
+    if (SpanDetails.sameRows(call, last)) {
+      out.unchanged(COLL_API, operation.time());
+      out.unchanged(Fields.SPAN_STOP, operation.time());
+      out.unchanged(COLL, call.collStarted());
+      model.sawId(operation.thread(), call.collId());
+    } else {
+      encode(call.apiStart());
+      out.unchanged(Fields.SPAN_STOP, operation.time());
+      encode(call.collStart());
+    }
+    out.unchanged(Fields.SPAN_STOP, call.collStopped());
+    out.unchanged(Fields.SPAN_STOP, call.returned());
+  }
+
   void encode(Event event) {
+    lastCall = null;
     if (event instanceof Operation operation) {
       operation(operation);
     } else if (event instanceof Return result) {

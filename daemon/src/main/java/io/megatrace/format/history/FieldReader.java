@@ -27,7 +27,7 @@ final class FieldReader extends Fields {
     }
     long step = brief ? header & ~SHORT : varint();
     if (exact(shape)) {
-      time += step;
+      moveTo(time + step);
     } else {
       advanceMicros(step);
     }

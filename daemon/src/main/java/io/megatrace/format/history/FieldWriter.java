@@ -33,12 +33,12 @@ final class FieldWriter extends Fields {
     long step;
     if (exact(shape)) {
       step = eventTime - time;
-      time = eventTime;
+      moveTo(eventTime);
       shortForm = 0;
     } else {
-      step = Math.floorDiv(eventTime, 1000) - Math.floorDiv(time, 1000);
+      step = microsUntil(eventTime);
       advanceMicros(step);
-      shortForm = step >= 0 && step < SHORT && shape == expectedShape() ? SHORT | (int) step : 0;
+      shortForm = fitsOneByte(shape, step) ? SHORT | (int) step : 0;
     }
     enter(shape);
     eventStart = size;
@@ -52,6 +52,23 @@ final class FieldWriter extends Fields {
       bytes[eventStart] = (byte) shortForm;
       size = eventStart + 1;
     }
+  }
+
+  /** A whole event of a shape that is not exact, whose row is known to be as it was. */
+  void unchanged(int shape, long eventTime) {
+    long step = microsUntil(eventTime);
+    if (fitsOneByte(shape, step) && size < bytes.length) {
+      advanceMicros(step);
+      follow(shape);
+      bytes[size++] = (byte) (SHORT | step);
+    } else {
+      begin(shape, eventTime);
+      end();
+    }
+  }
+
+  private boolean fitsOneByte(int shape, long micros) {
+    return micros >= 0 && micros < SHORT && shape == expectedShape();
   }
 
   void number(long value) {

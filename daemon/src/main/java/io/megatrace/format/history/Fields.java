@@ -59,6 +59,9 @@ abstract class Fields {
   /** The time of the last event, as a reader will see it. */
   long time;
 
+  /** Its microsecond. */
+  private long micros;
+
   /** Where the current row starts in {@link #numbers} and {@link #texts}. */
   int row;
 
@@ -78,6 +81,10 @@ abstract class Fields {
     row = isShort(shape) ? shortRow(shape) : shape * WIDTH;
     cursor = row;
     successor[lastTwo] = (byte) shape;
+    follow(shape);
+  }
+
+  final void follow(int shape) {
     lastTwo = (lastTwo & 63) << 6 | shape;
   }
 
@@ -97,10 +104,20 @@ abstract class Fields {
     return shape < RETURN;
   }
 
+  final void moveTo(long exactTime) {
+    time = exactTime;
+    micros = Math.floorDiv(exactTime, 1000);
+  }
+
+  final long microsUntil(long later) {
+    return Math.floorDiv(later, 1000) - micros;
+  }
+
   /** A rounded time stays in its microsecond, and never falls behind the event before it. */
-  final void advanceMicros(long micros) {
-    if (micros != 0) {
-      time = (Math.floorDiv(time, 1000) + micros) * 1000;
+  final void advanceMicros(long step) {
+    if (step != 0) {
+      micros += step;
+      time = micros * 1000;
     }
   }
 

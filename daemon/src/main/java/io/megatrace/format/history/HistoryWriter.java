@@ -2,6 +2,7 @@ package io.megatrace.format.history;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainCall;
 import io.megatrace.event.Return;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanStop;
@@ -85,6 +86,19 @@ public final class HistoryWriter implements Closeable {
         || event instanceof SpanStop)) {
       context.accept(event);
     }
+    if (encoder.output().size() >= Block.TARGET_BYTES) {
+      writeBlock();
+    }
+  }
+
+  /** Takes the events of the next call. */
+  public void accept(PlainCall call) throws IOException {
+    if (needsSegment) {
+      beginSegment();
+    }
+    encoder.encode(call);
+    events += call.size();
+    operations++;
     if (encoder.output().size() >= Block.TARGET_BYTES) {
       writeBlock();
     }

@@ -1,6 +1,8 @@
 package io.megatrace.format.history;
 
 import io.megatrace.event.OpKind;
+import io.megatrace.event.Operation;
+import io.megatrace.event.PlainCall;
 import io.megatrace.event.SpanDetail;
 import java.io.IOException;
 
@@ -64,6 +66,28 @@ final class SpanDetails {
     } else {
       writeUncommon(detail, out, model);
     }
+  }
+
+  /** Whether {@link #write} gives the CollApi and Coll spans of two calls the same fields. */
+  static boolean sameRows(PlainCall call, PlainCall other) {
+    Operation own = call.operation();
+    Operation its = other.operation();
+    SpanDetail.Coll one = call.coll();
+    SpanDetail.Coll two = other.coll();
+    return own.kind() == its.kind()
+        && own.dataType() == its.dataType()
+        && own.peer() == its.peer()
+        && one.kind() == two.kind()
+        && one.seq() - own.opCount() == two.seq() - its.opCount()
+        && one.sendBuffer() - own.sendBuffer() == two.sendBuffer() - its.sendBuffer()
+        && one.recvBuffer() - own.recvBuffer() == two.recvBuffer() - its.recvBuffer()
+        && one.count() - own.count() == two.count() - its.count()
+        && one.dataType() == two.dataType()
+        && one.root() == two.root()
+        && one.channels() == two.channels()
+        && one.warps() == two.warps()
+        && one.algorithm().equals(two.algorithm())
+        && one.protocol().equals(two.protocol());
   }
 
   private static void writeUncommon(SpanDetail detail, FieldWriter out, Model model) {

@@ -3,6 +3,7 @@ package io.megatrace.format.logdir;
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainCall;
 import io.megatrace.event.RankInfo;
 import io.megatrace.format.file.AtomicFiles;
 import io.megatrace.format.history.HistoryWriter;
@@ -120,10 +121,7 @@ public final class RankFiles implements Closeable {
 
   /** Takes the next event. */
   public void accept(Event event) throws IOException {
-    if (!verified) {
-      verify();
-      verified = true;
-    }
+    verifyOnce();
     history.accept(event);
     if (event instanceof Operation operation) {
       log.accept(operation);
@@ -131,6 +129,13 @@ public final class RankFiles implements Closeable {
       info = latest;
       log.describe(latest);
     }
+  }
+
+  /** Takes the events of the next call. */
+  public void accept(PlainCall call) throws IOException {
+    verifyOnce();
+    history.accept(call);
+    log.accept(call.operation());
   }
 
   /** Writes all that it has taken. If that is the last for these files, stale lines are cut. */
@@ -199,6 +204,13 @@ public final class RankFiles implements Closeable {
       log.close();
     } finally {
       history.close();
+    }
+  }
+
+  private void verifyOnce() throws IOException {
+    if (!verified) {
+      verify();
+      verified = true;
     }
   }
 

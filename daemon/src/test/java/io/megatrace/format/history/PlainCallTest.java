@@ -1,0 +1,143 @@
+package io.megatrace.format.history;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.OpKind;
+import io.megatrace.event.Operation;
+import io.megatrace.event.PlainCall;
+import io.megatrace.event.SpanDetail;
+import io.megatrace.service.Workload;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
+import io.megatrace.state.StateCodec;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.Test;
+
+/** A call taken in one step leaves the same history and the same state as its events do. */
+class PlainCallTest {
+  private static final int SEEDS = 300;
+
+  /** Calls that mostly repeat the one before, with now and then any one thing changed. */
+  private static final class Calls {
+    private static final OpKind[] KINDS = {OpKind.ALL_REDUCE, OpKind.BROADCAST, OpKind.ALL_GATHER};
+
+    private final Random random;
+    private final int[] knobs = new int[24];
+    private long time = Workload.START;
+    private long id;
+    private long sequence;
+    private int knob;
+
+    Calls(long seed) {
+      random = new Random(seed);
+    }
+
+    PlainCall next() {
+      if (random.nextInt(3) == 0) {
+        knobs[random.nextInt(knobs.length)] = random.nextInt(3);
+      }
+      knob = 0;
+      id += 16;
+      sequence++;
+      Operation operation =
+          new Operation(
+              later(),
+              id,
+              7 + knob(),
+              Workload.COMM + knob(),
+              KINDS[knob()],
+              sequence + knob(),
+              sequence,
+              1000 * knob(),
+              7 + knob(),
+              knob(),
+              knob() - 1,
+              0x5000 + knob(),
+              0x6000 + knob(),
+              0x7000 + knob(),
+              knob() / 2,
+              Operation.PRELOAD);
+      if (knob() == 2) {
+        return new PlainCall(operation, later());
+      }
+      SpanDetail.Coll coll =
+          new SpanDetail.Coll(
+              KINDS[knob()],
+              sequence + knob(),
+              0x6000 + knob(),
+              0x7000 + knob(),
+              1000 * knob(),
+              7 + knob(),
+              knob(),
+              2 + knob(),
+              16 + knob(),
+              knobs[0] == 0 ? "RING" : "TREE",
+              knob() == 0 ? "LL" : "SIMPLE");
+      long started = later();
+      long stopped = later();
+      return new PlainCall(operation, later(), 1 + knob(), coll, started, stopped);
+    }
+
+    private int knob() {
+      return knobs[knob++];
+    }
+
+    private long later() {
+      time += random.nextInt(30) == 0 ? random.nextInt(-50_000, 900_000) : random.nextInt(2500);
+      return time;
+    }
+  }
+
+  private static void play(long seed, Consumer<Event> events, Consumer<PlainCall> calls) {
+    Calls plain = new Calls(seed);
+    RandomEvents others = new RandomEvents(seed);
+    Random random = new Random(~seed);
+    events.accept(Workload.info(1, 0, 2));
+    events.accept(Workload.ready(Workload.COMM, 0, 2));
+    for (int i = 0; i < 400; i++) {
+      if (seed % 2 == 0 && random.nextInt(10) == 0) {
+        events.accept(others.next());
+      }
+      calls.accept(plain.next());
+    }
+  }
+
+  @Test
+  void theHistoryHasTheSameBytes() {
+    for (int seed = 0; seed < SEEDS; seed++) {
+      EventEncoder whole = new EventEncoder();
+      EventEncoder apart = new EventEncoder();
+
+      play(seed, whole::encode, whole::encode);
+      play(seed, apart::encode, call -> call.events(apart::encode));
+
+      assertThat(bytes(whole)).as("seed %d", seed).isEqualTo(bytes(apart));
+    }
+  }
+
+  @Test
+  void theStateHasTheSameBytes() {
+    for (int seed = 0; seed < SEEDS; seed++) {
+      RankState whole = new RankState();
+      RankState apart = new RankState();
+
+      play(seed, whole, whole::accept);
+      play(seed, apart, call -> call.events(apart));
+
+      assertThat(bytes(whole)).as("seed %d", seed).isEqualTo(bytes(apart));
+    }
+  }
+
+  private static byte[] bytes(EventEncoder encoder) {
+    return Arrays.copyOf(encoder.output().bytes(), encoder.output().size());
+  }
+
+  private static byte[] bytes(RankState state) {
+    List<NodeState.Rank> ranks = List.of(new NodeState.Rank(state, 1));
+    return StateCodec.encode(new NodeState("run", "node", "host", 1, 1, false, ranks));
+  }
+}
