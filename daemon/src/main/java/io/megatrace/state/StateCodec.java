@@ -9,6 +9,7 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.zip.CRC32C;
 
 /**
@@ -33,10 +34,9 @@ public final class StateCodec {
   private static final long MAX_RATIO = 1 << 15;
 
   // Setting a context up costs more than packing a node's state.
-  private static final ThreadLocal<ZstdCompressCtx> PACKER =
-      ThreadLocal.withInitial(() -> new ZstdCompressCtx().setLevel(1).setChecksum(true));
-  private static final ThreadLocal<ZstdDecompressCtx> UNPACKER =
-      ThreadLocal.withInitial(ZstdDecompressCtx::new);
+  private static final Spares<ZstdCompressCtx> PACKERS =
+      new Spares<>(() -> new ZstdCompressCtx().setLevel(1).setChecksum(true));
+  private static final Spares<ZstdDecompressCtx> UNPACKERS = new Spares<>(ZstdDecompressCtx::new);
 
   private StateCodec() {}
 
@@ -77,19 +77,36 @@ public final class StateCodec {
    */
   public static NodeState decode(byte[] bytes, byte[] previousBytes, NodeState previous)
       throws IOException {
-    Header header = Header.read(bytes);
-    return header.with(
-        header.sameRanks(bytes, previousBytes)
-            ? previous.ranks().stream().map(NodeState.Rank::state).toList()
-            : unpack(bytes, header));
+    Optional<NodeState> renewed = renew(bytes, previousBytes, previousBytes.length, previous);
+    return renewed.isPresent() ? renewed.get() : decode(bytes);
+  }
+
+  /**
+   * The state in the bytes, if it has the ranks of {@code previous}. It unpacks nothing.
+   *
+   * @param previous what the first {@code length} of {@code previousBytes} decoded to
+   */
+  public static Optional<NodeState> renew(
+      byte[] bytes, byte[] previousBytes, int length, NodeState previous) {
+    return headerIfSameRanks(bytes, previousBytes, length)
+        .map(header -> header.with(previous.ranks().stream().map(NodeState.Rank::state).toList()));
   }
 
   /** Whether both are states, and no rank has done anything between them. It unpacks nothing. */
   public static boolean sameRanks(byte[] bytes, byte[] other) {
+    return headerIfSameRanks(bytes, other, other.length).isPresent();
+  }
+
+  private static Optional<Header> headerIfSameRanks(byte[] bytes, byte[] other, int otherLength) {
     try {
-      return Header.read(bytes).sameRanks(bytes, other);
+      Header own = Header.read(bytes);
+      Header its = Header.read(other);
+      boolean same =
+          own.aliveAt().length == its.aliveAt().length
+              && Arrays.equals(bytes, own.end(), bytes.length, other, its.end(), otherLength);
+      return same ? Optional.of(own) : Optional.empty();
     } catch (IOException e) {
-      return false;
+      return Optional.empty();
     }
   }
 
@@ -102,7 +119,7 @@ public final class StateCodec {
     } catch (IOException e) {
       throw new UncheckedIOException("writing to memory failed", e);
     }
-    return PACKER.get().compress(out.toByteArray());
+    return PACKERS.use(zstd -> zstd.compress(out.toByteArray()));
   }
 
   private static List<RankState> unpack(byte[] bytes, Header header) throws IOException {
@@ -129,7 +146,7 @@ public final class StateCodec {
     }
     byte[] plain = new byte[(int) size];
     try {
-      UNPACKER.get().decompressByteArray(plain, 0, plain.length, bytes, start, length);
+      UNPACKERS.use(zstd -> zstd.decompressByteArray(plain, 0, plain.length, bytes, start, length));
     } catch (ZstdException e) {
       throw StateInput.damaged(e.getMessage());
     }
@@ -181,13 +198,6 @@ public final class StateCodec {
         throw new NewerStateException(version, VERSION);
       }
       return in;
-    }
-
-    /** The first bytes are those that it was read from. */
-    boolean sameRanks(byte[] bytes, byte[] otherBytes) throws IOException {
-      Header other = read(otherBytes);
-      return aliveAt.length == other.aliveAt.length
-          && Arrays.equals(bytes, end, bytes.length, otherBytes, other.end, otherBytes.length);
     }
 
     NodeState with(List<RankState> states) {

@@ -3,6 +3,7 @@ package io.megatrace.state;
 import io.megatrace.event.RankInfo;
 import java.util.HashMap;
 import java.util.List;
+import java.util.ListIterator;
 import java.util.Map;
 
 /** A node gets a new name if its queue directory is made anew, and its old state stays behind. */
@@ -26,11 +27,15 @@ public final class Superseded {
         newest.merge(Key.of(rank), node, (a, b) -> b.heartbeat() > a.heartbeat() ? b : a);
       }
     }
-    nodes.removeIf(node -> !node.ranks().isEmpty() && own(node, newest).isEmpty());
-    nodes.replaceAll(node -> node.with(own(node, newest)));
-  }
-
-  private static List<NodeState.Rank> own(NodeState node, Map<Key, NodeState> newest) {
-    return node.ranks().stream().filter(rank -> newest.get(Key.of(rank)) == node).toList();
+    for (ListIterator<NodeState> each = nodes.listIterator(); each.hasNext(); ) {
+      NodeState node = each.next();
+      List<NodeState.Rank> own =
+          node.ranks().stream().filter(rank -> newest.get(Key.of(rank)) == node).toList();
+      if (own.isEmpty() && !node.ranks().isEmpty()) {
+        each.remove();
+      } else {
+        each.set(node.with(own));
+      }
+    }
   }
 }

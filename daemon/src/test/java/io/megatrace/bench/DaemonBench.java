@@ -13,7 +13,7 @@ import java.nio.channels.FileChannel;
 import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -25,11 +25,14 @@ public final class DaemonBench {
   private static final int RANKS = 8;
   private static final int IDLE_SECONDS = 20;
   private static final int BURST = 10_000;
-  private static final int WARM_UP_ROUNDS = 3;
-  private static final int ROUNDS = 5;
+  private static final int WARM_UP_ROUNDS = 4;
+  private static final int ROUNDS = 9;
 
   /** The starts and stops of a call's GroupApi, CollApi and Coll. */
   private static final int SPAN_RECORDS = 6;
+
+  /** Lines a second: the daemon's, and those of a program that only moves as many bytes. */
+  private record Round(double rate, double floor) {}
 
   private DaemonBench() {}
 
@@ -63,39 +66,44 @@ public final class DaemonBench {
    */
   private static void speed(Path directory, Door door, int calls, double baseline)
       throws Exception {
+    Path queues = Files.createTempDirectory(Path.of("/dev/shm"), "megatrace-bench");
     try (Job job = new Job(directory).door(door)) {
-      job.env("MEGATRACE_RING_SIZE", "8G")
+      job.env("MEGATRACE_QUEUE_DIR", queues.resolve("queues").toString())
+          .env("MEGATRACE_RING_SIZE", "8G")
           .env("MEGATRACE_LOG_LIMIT", "64G")
           .env("NCCL_SIM_GPU", "off");
       String program = Job.HOME.resolve("bin/megatrace-daemon").toString();
       Started daemon = job.untraced("taskset", "-c", firstCpu(), program);
       Job.await("the daemon", () -> Files.exists(job.queueDirectory().resolve("daemon.lock")));
-      double[] rates = new double[WARM_UP_ROUNDS + ROUNDS];
-      for (int round = 0; round < rates.length; round++) {
-        rates[round] = drainRate(job, daemon, door, calls / 2 / BURST);
+      List<Round> rounds = new ArrayList<>();
+      while (rounds.size() < WARM_UP_ROUNDS + ROUNDS) {
+        rounds.add(drain(job, daemon, door, calls / 2 / BURST));
       }
-      double first = rates[0];
-      Arrays.sort(rates, WARM_UP_ROUNDS, rates.length);
-      double rate = rates[WARM_UP_ROUNDS + ROUNDS / 2];
+      List<Round> warm = rounds.subList(WARM_UP_ROUNDS, rounds.size());
+      double[] rates = warm.stream().mapToDouble(Round::rate).sorted().toArray();
+      double[] floors = warm.stream().mapToDouble(Round::floor).sorted().toArray();
       System.out.printf(
           "daemon, one core, %-10s %5.2f million lines/s (%.2f to %.2f), %.1f times that; %.2f"
-              + " million in its first round%n",
+              + " million in its first round; only moving the bytes, %.2f million%n",
           door == Door.BOTH ? "both doors" : "preload",
-          rate / 1e6,
-          rates[WARM_UP_ROUNDS] / 1e6,
-          rates[rates.length - 1] / 1e6,
-          rate / baseline,
-          first / 1e6);
+          rates[ROUNDS / 2] / 1e6,
+          rates[0] / 1e6,
+          rates[ROUNDS - 1] / 1e6,
+          rates[ROUNDS / 2] / baseline,
+          rounds.get(0).rate() / 1e6,
+          floors[ROUNDS / 2] / 1e6);
     } finally {
       Workload.deleteTree(directory);
+      Workload.deleteTree(queues);
     }
   }
 
-  private static double drainRate(Job job, Started daemon, Door door, int bursts) throws Exception {
+  private static Round drain(Job job, Started daemon, Door door, int bursts) throws Exception {
     daemon.signal("STOP");
     job.sim(2, "loop " + bursts + " { burst " + BURST + "; sleep 3ms }").succeed();
     long lines = (long) bursts * BURST;
     requireSpans(job.queues().get(0), door == Door.BOTH ? SPAN_RECORDS * lines : 0);
+    long queued = Workload.bytesUnder(job.queueDirectory());
     long before = cpuNanos(daemon);
     daemon.signal("CONT");
     while (!job.queues().isEmpty() && daemon.process().isAlive()) {
@@ -104,8 +112,10 @@ public final class DaemonBench {
     long nanos = cpuNanos(daemon) - before;
     requireLines(job, 0, lines);
     requireLines(job, 1, lines);
+    long logged = Workload.bytesUnder(job.logs());
     Workload.deleteTree(job.logs().resolve("runs"));
-    return 2 * lines * 1e9 / nanos;
+    long floor = ByteMover.nanos(job.queueDirectory().getParent(), queued, job.logs(), logged);
+    return new Round(2 * lines * 1e9 / nanos, 2 * lines * 1e9 / floor);
   }
 
   private static void requireSpans(Path queue, long least) throws IOException {

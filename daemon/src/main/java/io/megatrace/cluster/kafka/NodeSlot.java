@@ -50,8 +50,8 @@ final class NodeSlot {
   void replace(Envelope envelope) {
     byte[] state = envelope.state();
     // Between the verdicts of a busy job, stale states would be most of the watcher's memory.
-    if (decoded != null && !StateCodec.sameRanks(state, encoded())) {
-      decoded = null;
+    if (decoded != null) {
+      decoded = StateCodec.renew(state, buffer, length, decoded).orElse(null);
     }
     length = state.length;
     if (length > buffer.length || length < buffer.length / 2) {
@@ -59,7 +59,7 @@ final class NodeSlot {
     }
     System.arraycopy(state, 0, buffer, 0, length);
     newest = envelope.withState(NONE);
-    upToDate = false;
+    upToDate = decoded != null;
   }
 
   KafkaJob job() {
@@ -70,7 +70,7 @@ final class NodeSlot {
     job = other;
   }
 
-  /** What the last {@link #decode} made, or null if that failed or its ranks are out of date. */
+  /** The newest state, or null if it is damaged or needs a {@link #decode}. */
   NodeState state() {
     return decoded;
   }
@@ -88,15 +88,11 @@ final class NodeSlot {
     if (length == 0) {
       return "it was too large for the broker";
     }
-    byte[] bytes = encoded();
     try {
-      // A state that is still here has the ranks of these bytes.
-      decoded =
-          decoded == null ? StateCodec.decode(bytes) : StateCodec.decode(bytes, bytes, decoded);
+      decoded = StateCodec.decode(encoded());
       return null;
     } catch (IOException e) {
       // An older state would look like a node that has stopped, whereas none accuses nobody.
-      decoded = null;
       return e.getMessage();
     }
   }
