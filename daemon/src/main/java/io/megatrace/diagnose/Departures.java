@@ -105,6 +105,25 @@ final class Departures {
         && ends.getMax() < patience.stall();
   }
 
+  /**
+   * Whether it was killed and all the others, two at least, then stood still with NCCL open. They
+   * lack no call if they had enqueued the same ones and were waiting for their GPUs.
+   */
+  boolean restStoodStillAfter(Departure cause) {
+    long limit = Math.max(patience.stall(), Patience.SECOND);
+    return cause.how() == How.KILLED
+        && !cause.member().closedAll()
+        && job.members.size() > 2
+        && job.members.stream()
+            .filter(member -> member != cause.member())
+            .allMatch(
+                member ->
+                    Math.min(member.still(), member.aligned(member.until) - cause.aligned())
+                            >= limit
+                        && !member.exitedCleanly()
+                        && !member.closedAll());
+  }
+
   /** For how long the last rank was seen after a departure. */
   long outlivedByJob(Departure gone) {
     return lastSeen - gone.aligned();

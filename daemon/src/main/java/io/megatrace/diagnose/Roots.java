@@ -101,7 +101,9 @@ final class Roots {
     boolean unfinished =
         gone.how() == Departure.How.CRASHED || root.members.stream().anyMatch(departures::wasAhead);
     return !root.meetings.isEmpty() && departures.distressAfter(gone)
-        || inferred && root.members.size() == 1 && departures.restKilledAfter(gone)
+        || inferred
+            && root.members.size() == 1
+            && (departures.restKilledAfter(gone) || departures.restStoodStillAfter(gone))
         || inferred
             && (unfinished && outlived >= patience.stall() || outlived >= patience.silent());
   }

@@ -39,6 +39,7 @@ class RecordingsTest {
   @BeforeAll
   static void unpack() throws IOException {
     unpack("h200-format-1.zip", root.resolve("logs"));
+    unpack("h100-format-1.zip", root.resolve("logs"));
     unpack("queue-format-1.zip", root.resolve("queues"));
   }
 
@@ -103,6 +104,7 @@ class RecordingsTest {
   @CsvSource({
     "annotated, missing-call [2]",
     "torchrun-killed, dead-rank [2]",
+    "killed-in-step, dead-rank [2]",
     "rotating-pause-gpu, rotating-pause []",
     "ddp-preload, ''",
     "ddp-plugin, ''",

@@ -131,6 +131,28 @@ class DepartureTest {
     assertThat(scene.pass(0.3).killAll().answer()).isEqualTo("dead-rank [2]");
   }
 
+  @ParameterizedTest
+  @ValueSource(doubles = {11, 60, 3600})
+  void aRankKilledAloneIsDeadOnceAllTheRestHaveStoodStill(double seconds) {
+    scene = Scene.started(4, CALLS);
+    scene.pass(0.2).rank(2).kill();
+    assertThat(scene.pass(5).answer()).isEmpty();
+    assertThat(scene.pass(seconds - 5).answer()).isEqualTo("dead-rank [2]");
+    assertThat(scene.killAll().answer()).isEqualTo("dead-rank [2]");
+  }
+
+  @Test
+  void ranksThatLeaveWithoutAWordWhileOthersSaveAreNotDead() {
+    scene = Scene.started(4, CALLS);
+    scene.pass(0.2).rank(2).kill();
+    scene.pass(2).rank(3).kill();
+    assertThat(scene.pass(120).answer()).isEmpty();
+
+    scene = Scene.started(2, CALLS);
+    scene.pass(0.2).rank(1).kill();
+    assertThat(scene.pass(120).answer()).isEmpty();
+  }
+
   @Test
   void ranksThatLeaveOneByOneWithoutAWordAreNotDead() {
     for (int rank : new int[] {2, 1, 3, 0}) {
