@@ -85,7 +85,7 @@ record Departure(Member member, How how, long time) {
 
   /** For how long the rank had done nothing before. */
   long still() {
-    long progress = member.state.lastProgress();
+    long progress = member.lastProgress;
     return time - (progress <= time ? progress : member.state.lastCall());
   }
 

@@ -217,9 +217,7 @@ final class Departures {
     return wait.meeting().missing.stream()
         .limit(8)
         .anyMatch(
-            other ->
-                other.aligned(other.state.lastProgress())
-                    > gone.aligned() - patience.settled() / 2);
+            other -> other.aligned(other.lastProgress) > gone.aligned() - patience.settled() / 2);
   }
 
   /** From the start of the first wait for a rank to the end of the last, on the shared clock. */

@@ -126,7 +126,7 @@ final class Job {
       if (member.presence == Member.Presence.ALIVE && lag >= allowedLag(member.node)) {
         stale.add(member);
       } else {
-        progress.add(member.aligned(member.state.lastProgress()));
+        progress.add(member.aligned(member.lastProgress));
       }
     }
     if (stale.isEmpty()) {

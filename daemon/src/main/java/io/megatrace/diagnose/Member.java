@@ -28,6 +28,9 @@ final class Member extends Node {
   /** The last moment that its state speaks of. */
   final long until;
 
+  /** Of its state, whose parts lie far apart in memory. */
+  final long lastProgress;
+
   final long offset;
   final List<Party> parties = new ArrayList<>(4);
   final List<Wait> waits = new ArrayList<>(0);
@@ -50,7 +53,8 @@ final class Member extends Node {
     this.offset = offset;
     state = seen.state();
     rank = state.info().rank();
-    until = Math.max(state.end().map(RankEnd::time).orElse(seen.aliveAt()), state.lastProgress());
+    lastProgress = state.lastProgress();
+    until = Math.max(state.end().map(RankEnd::time).orElse(seen.aliveAt()), lastProgress);
     presence = state.end().isPresent() ? Presence.ENDED : Presence.ALIVE;
     abortedAt = firstAbort();
   }
@@ -62,7 +66,7 @@ final class Member extends Node {
 
   /** For how long neither its host nor its GPU has done anything in NCCL. */
   long still() {
-    return until - state.lastProgress();
+    return until - lastProgress;
   }
 
   boolean exitedCleanly() {

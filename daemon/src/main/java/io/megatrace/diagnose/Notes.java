@@ -8,12 +8,17 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.Predicate;
 
 /** What a diagnosis could not see, and what it saw but would not call a fault. */
 final class Notes {
+  /** A note about the ranks that pass a test, if any do. A null test stands for a plain note. */
+  private record Draft(
+      Predicate<Member> test, Function<List<Member>, String> text, List<Member> members) {}
+
   private final Job job;
-  private final List<String> notes = new ArrayList<>();
+  private final List<Draft> drafts = new ArrayList<>();
 
   private Notes(Job job) {
     this.job = job;
@@ -32,7 +37,22 @@ final class Notes {
     if (!hung) {
       notes.addHints();
     }
-    return notes.notes;
+    return notes.finish();
+  }
+
+  /** In a large job, fetching a rank's state from memory costs more than all the tests on it. */
+  private List<String> finish() {
+    for (Member member : job.members) {
+      for (Draft draft : drafts) {
+        if (draft.test() != null && draft.test().test(member)) {
+          draft.members().add(member);
+        }
+      }
+    }
+    return drafts.stream()
+        .filter(draft -> draft.test() == null || !draft.members().isEmpty())
+        .map(draft -> Words.sentence(draft.text().apply(draft.members())))
+        .toList();
   }
 
   private void addGaps() {
@@ -54,15 +74,7 @@ final class Notes {
                 + " have no log, so this verdict is partial");
       }
     }
-    long records = job.members.stream().mapToLong(member -> member.state.lostRecords()).sum();
-    long operations = job.members.stream().mapToLong(member -> member.state.lostOperations()).sum();
-    note(
-        member -> member.state.lostRecords() > 0,
-        "%s lost "
-            + Text.count(records, "record")
-            + " ("
-            + Text.count(operations, "operation")
-            + "); a gap is never taken for a skipped call");
+    note(member -> member.state.lostRecords() > 0, Notes::losses);
     note(
         member ->
             member.parties.stream()
@@ -76,6 +88,16 @@ final class Notes {
     note(
         member -> member.state.forgottenComms() > 0,
         "%s had too many communicators to follow, and the least used were left out");
+  }
+
+  private static String losses(List<Member> members) {
+    long records = members.stream().mapToLong(member -> member.state.lostRecords()).sum();
+    long operations = members.stream().mapToLong(member -> member.state.lostOperations()).sum();
+    return "%s lost %s (%s); a gap is never taken for a skipped call"
+        .formatted(
+            Words.ranks(Words.numbers(members)),
+            Text.count(records, "record"),
+            Text.count(operations, "operation"));
   }
 
   private void addHeartbeats(long now) {
@@ -211,13 +233,14 @@ final class Notes {
   }
 
   private void note(Predicate<Member> test, String text) {
-    List<Member> members = job.members.stream().filter(test).toList();
-    if (!members.isEmpty()) {
-      add(text.replace("%s", Words.ranks(Words.numbers(members))));
-    }
+    note(test, members -> text.replace("%s", Words.ranks(Words.numbers(members))));
+  }
+
+  private void note(Predicate<Member> test, Function<List<Member>, String> text) {
+    drafts.add(new Draft(test, text, new ArrayList<>()));
   }
 
   private void add(String text) {
-    notes.add(Words.sentence(text));
+    note(null, none -> text);
   }
 }

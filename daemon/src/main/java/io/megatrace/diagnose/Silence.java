@@ -22,9 +22,9 @@ final class Silence {
     }
     Member newest =
         job.members.stream()
-            .max(Comparator.comparingLong(member -> member.aligned(member.state.lastProgress())))
+            .max(Comparator.comparingLong(member -> member.aligned(member.lastProgress)))
             .orElseThrow();
-    long since = newest.aligned(newest.state.lastProgress());
+    long since = newest.aligned(newest.lastProgress);
     long quiet =
         present.stream()
             .mapToLong(member -> Math.min(member.still(), member.aligned(member.until) - since))
