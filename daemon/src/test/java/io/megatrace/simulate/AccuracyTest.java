@@ -6,6 +6,7 @@ import io.megatrace.diagnose.Kind;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A short run of what {@code AccuracyBench} measures, on seeds that the rules get right. */
 class AccuracyTest {
@@ -18,6 +19,14 @@ class AccuracyTest {
     }
     assertThat(accuracy.mistakes()).isEmpty();
     assertThat(accuracy.table()).contains("`" + kind.label() + "`");
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {7_003_203, 7_003_289})
+  void pausesThatComeALittleSoonerThanTheGuessedStepStillRotate(long seed) {
+    Accuracy accuracy = new Accuracy(false);
+    accuracy.trial(Kind.ROTATING_PAUSE, seed);
+    assertThat(accuracy.mistakes()).isEmpty();
   }
 
   @Test

@@ -143,12 +143,15 @@ final class Turns {
         : List.of();
   }
 
-  /** A checkpoint makes many ranks late, one after another, but all in one step. */
+  /**
+   * A checkpoint makes many ranks late, one after another, but all in one step. A step's length is
+   * a guess, so turns that come once a step may be somewhat less than it apart.
+   */
   private int stepsWith(List<Delay> turns) {
     int steps = 0;
     long last = 0;
     for (Delay turn : turns) {
-      if (steps == 0 || turn.time() - last >= step) {
+      if (steps == 0 || turn.time() - last >= 3 * step / 4) {
         steps++;
         last = turn.time();
       }
