@@ -2,6 +2,7 @@ package io.megatrace.cluster;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.event.RankEnd;
 import io.megatrace.state.NodeState;
 import java.time.Duration;
 import java.util.List;
@@ -22,6 +23,8 @@ final class Forecast {
     VOID
   }
 
+  private static final long JUST_AFTER = TimeUnit.SECONDS.toNanos(1);
+
   private final List<NodeState> basis;
   private final long basisTime;
   private final long target;
@@ -32,7 +35,7 @@ final class Forecast {
   Forecast(List<NodeState> states, Duration stallAfter, Function<List<NodeState>, Verdict> judge) {
     basis = states;
     basisTime = newest(states);
-    target = lastProgress(states) + stallAfter.toNanos();
+    target = stop(states) + stallAfter.toNanos();
     verdict = judge.apply(states.stream().map(this::project).toList());
     // Ranks stop one after another, so the first to wait is past the threshold before the target.
     long shortest =
@@ -83,7 +86,9 @@ final class Forecast {
       NodeState then = basis.get(i);
       NodeState now = states.get(i);
       boolean beating = beating(then, basisTime);
-      if (!sameRanks(then, now) || beating != beating(now, newest)) {
+      // A node whose clock is behind was taken for silent, and is not.
+      boolean revived = !beating && now.heartbeat() != then.heartbeat();
+      if (!sameRanks(then, now) || beating != beating(now, newest) || revived) {
         return Outcome.VOID;
       }
       reached &= !beating || now.ranks().stream().allMatch(this::seenLongEnough);
@@ -119,6 +124,17 @@ final class Forecast {
 
   private static boolean beating(NodeState node, long newest) {
     return !node.left() && newest - node.heartbeat() <= window(node) * 3 / 2;
+  }
+
+  /** The last progress, or a rank's end just after it: the wait for that rank counts from there. */
+  private static long stop(List<NodeState> states) {
+    long progress = lastProgress(states);
+    return states.stream()
+        .flatMap(node -> node.ranks().stream())
+        .flatMap(rank -> rank.state().end().stream())
+        .mapToLong(RankEnd::time)
+        .filter(end -> end - progress < JUST_AFTER)
+        .reduce(progress, Math::max);
   }
 
   private static long lastProgress(List<NodeState> states) {

@@ -106,22 +106,29 @@ final class Departures {
   }
 
   /**
-   * Whether it was killed and all the others, two at least, then stood still with NCCL open. They
-   * lack no call if they had enqueued the same ones and were waiting for their GPUs.
+   * Whether it was killed, alone or with its whole host, and all the others, two at least, then
+   * stood still with NCCL open. They lack no call if they had enqueued the same ones and were
+   * waiting for their GPUs.
    */
   boolean restStoodStillAfter(Departure cause) {
+    if (cause.how() != How.KILLED || cause.member().closedAll()) {
+      return false;
+    }
+    String host = cause.member().node.host();
     long limit = Math.max(patience.stall(), Patience.SECOND);
-    return cause.how() == How.KILLED
-        && !cause.member().closedAll()
-        && job.members.size() > 2
-        && job.members.stream()
-            .filter(member -> member != cause.member())
-            .allMatch(
-                member ->
-                    Math.min(member.still(), member.aligned(member.until) - cause.aligned())
-                            >= limit
-                        && !member.exitedCleanly()
-                        && !member.closedAll());
+    boolean wholeHost =
+        !hostsAlive.contains(host) && lastSeenOn.get(host) - cause.aligned() < limit;
+    int rest = 0;
+    for (Member member : job.members) {
+      if (member != cause.member() && !(wholeHost && member.node.host().equals(host))) {
+        long stood = Math.min(member.still(), member.aligned(member.until) - cause.aligned());
+        if (stood < limit || member.leftInOrder()) {
+          return false;
+        }
+        rest++;
+      }
+    }
+    return rest >= 2;
   }
 
   /** For how long the last rank was seen after a departure. */

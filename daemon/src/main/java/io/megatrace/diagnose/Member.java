@@ -100,6 +100,11 @@ final class Member extends Node {
         && state.comms().stream().allMatch(comm -> comm.end().isPresent());
   }
 
+  /** Whether it ended its work with NCCL or its process, and did not first give up on it. */
+  boolean leftInOrder() {
+    return abortedAt.isEmpty() && (closedAll() || exitedCleanly());
+  }
+
   boolean surelyWaits() {
     return waits.stream().anyMatch(wait -> wait.strength() == Wait.Strength.SURE);
   }

@@ -84,6 +84,7 @@ final class Roots {
     Departure gone = root.members.iterator().next().cause;
     boolean silent = gone.how() == Departure.How.SILENT;
     boolean inferred = false;
+    boolean awaited = false;
     for (Node node : root.upstream()) {
       for (Wait wait : node instanceof Member member ? member.waits : List.<Wait>of()) {
         boolean seen =
@@ -91,6 +92,7 @@ final class Roots {
         if (seen && (!silent || stuck(wait))) {
           return true;
         }
+        awaited = true;
         inferred |= !wait.member().exitedCleanly() && !wait.member().closedAll();
       }
     }
@@ -101,9 +103,8 @@ final class Roots {
     boolean unfinished =
         gone.how() == Departure.How.CRASHED || root.members.stream().anyMatch(departures::wasAhead);
     return !root.meetings.isEmpty() && departures.distressAfter(gone)
-        || inferred
-            && root.members.size() == 1
-            && (departures.restKilledAfter(gone) || departures.restStoodStillAfter(gone))
+        || inferred && root.members.size() == 1 && departures.restKilledAfter(gone)
+        || awaited && departures.restStoodStillAfter(gone)
         || inferred
             && (unfinished && outlived >= patience.stall() || outlived >= patience.silent());
   }

@@ -3,7 +3,10 @@ package io.megatrace.cluster;
 import static io.megatrace.cluster.Findings.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.megatrace.diagnose.Diagnosis;
+import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.Scene;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.simulate.Job;
@@ -124,6 +127,43 @@ class LargeJobJudgeTest {
     }
     assertThat(Forecast.suits(states, Thresholds.DEFAULT.stallAfter())).isTrue();
     assertThat(Forecast.allIn(states)).isEqualTo(allIn);
+  }
+
+  @Test
+  void aForecastCountsFromADeathJustAfterTheLastCall() {
+    Scene scene = new Scene(4, Scene.CALLS, 4);
+    scene.steps(scene.create(scene.world), 3).pass(0.3).rank(2).kill();
+    Forecast forecast =
+        new Forecast(
+            scene.pass(3).nodes(),
+            Thresholds.DEFAULT.stallAfter(),
+            states -> Diagnosis.diagnose(states, Forecast.newest(states), Thresholds.DEFAULT));
+    assertThat(forecast.verdict().findings())
+        .extracting(Finding::kind)
+        .containsExactly(Kind.DEAD_RANK);
+  }
+
+  @Test
+  void aForecastIsVoidIfANodeThatSeemedSilentOnlyHasASlowClock() {
+    List<NodeState> then = Scene.started(4, Scene.CALLS).pass(3).nodes();
+    Verdict none = new Verdict(List.of(), List.of());
+    Forecast forecast = new Forecast(then, Thresholds.DEFAULT.stallAfter(), states -> none);
+    List<NodeState> later =
+        then.stream()
+            .map(
+                node ->
+                    new NodeState(
+                        "run",
+                        node.node(),
+                        "",
+                        node.heartbeat() + SECOND,
+                        3000,
+                        false,
+                        node.ranks()))
+            .toList();
+
+    assertThat(forecast.check(then)).isEqualTo(Forecast.Outcome.PENDING);
+    assertThat(forecast.check(later)).isEqualTo(Forecast.Outcome.VOID);
   }
 
   @Test

@@ -142,10 +142,34 @@ class DepartureTest {
   }
 
   @Test
-  void ranksThatLeaveWithoutAWordWhileOthersSaveAreNotDead() {
+  void aRankKilledAloneStaysDeadWhenTheRestGiveUp() {
     scene = Scene.started(4, CALLS);
     scene.pass(0.2).rank(2).kill();
+    scene.pass(60).rank(0).close(scene.world, CommEnd.How.ABORT);
+    assertThat(scene.pass(1).answer()).isEqualTo("dead-rank [2]");
+    scene.each(rank -> rank.close(scene.world, CommEnd.How.ABORT), 1, 3);
+    assertThat(scene.each(rank -> rank.exit(0), 0, 1, 3).answer()).isEqualTo("dead-rank [2]");
+  }
+
+  @Test
+  void aRankWhoseLauncherEndsOnlyItsOwnHostIsDeadOnceTheOtherHostsHaveStoodStill() {
+    scene = new Scene(6, CALLS, 3);
+    scene.steps(scene.create(scene.world), 3).pass(0.2).rank(4).kill();
+    scene.pass(2).each(Scene.Rank::kill, 3, 5);
+    assertThat(scene.pass(5).answer()).isEmpty();
+    assertThat(scene.pass(4).answer()).isEqualTo("dead-rank [4]");
+  }
+
+  @Test
+  void ranksThatLeaveWithoutAWordWhileOthersSaveAreNotDead() {
+    scene = new Scene(4, CALLS, 4);
+    scene.steps(scene.create(scene.world), 3).pass(0.2).rank(2).kill();
     scene.pass(2).rank(3).kill();
+    assertThat(scene.pass(120).answer()).isEmpty();
+
+    scene = new Scene(6, CALLS, 3);
+    scene.steps(scene.create(scene.world), 3).pass(0.2).each(Scene.Rank::kill, 3, 4, 5);
+    scene.pass(1).each(Scene.Rank::kill, 1, 2);
     assertThat(scene.pass(120).answer()).isEmpty();
 
     scene = Scene.started(2, CALLS);

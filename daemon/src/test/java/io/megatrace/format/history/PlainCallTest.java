@@ -26,7 +26,7 @@ class PlainCallTest {
     private static final OpKind[] KINDS = {OpKind.ALL_REDUCE, OpKind.BROADCAST, OpKind.ALL_GATHER};
 
     private final Random random;
-    private final int[] knobs = new int[24];
+    private final int[] knobs = new int[25];
     private long time = Workload.START;
     private long id;
     private long sequence;
@@ -75,7 +75,7 @@ class PlainCallTest {
               knob(),
               2 + knob(),
               16 + knob(),
-              knobs[0] == 0 ? "RING" : "TREE",
+              knob() == 0 ? "RING" : "TREE",
               knob() == 0 ? "LL" : "SIMPLE");
       long started = later();
       long stopped = later();
