@@ -47,7 +47,7 @@ class QueueReaderIT extends JobFixture {
   }
 
   @ParameterizedTest
-  @CsvSource({"BOTH, 32M", "PLUGIN, 32M", "BOTH, 256K"})
+  @CsvSource({"BOTH, 32M", "PLUGIN, 32M", "PRELOAD, 32M", "BOTH, 256K", "PRELOAD, 256K"})
   void resumingAnywhereGivesEachEventOnce(Job.Door door, String ring) throws Exception {
     job.door(door).env("MEGATRACE_RING_SIZE", ring).env("MEGATRACE_DETAIL", "network");
     Path path =
