@@ -12,6 +12,9 @@ public interface Feed extends AutoCloseable {
   /** A job that sends no state for this long is dropped. */
   Duration FORGET_AFTER = Duration.ofMinutes(5);
 
+  /** Below this many ranks a whole verdict takes a fraction of a second. */
+  int LARGE_RANKS = 2048;
+
   /** One job. It is the same object for as long as it is followed. */
   interface Job {
     /** Its name, raw. */

@@ -127,7 +127,7 @@ final class JobWatch {
    */
   private boolean canWait() {
     return totals != null
-        && totals.ranks() >= LargeJobJudge.RANKS
+        && totals.ranks() >= Feed.LARGE_RANKS
         && large.atEase()
         && job.busy(policy.thresholds().stallAfter());
   }
@@ -148,7 +148,7 @@ final class JobWatch {
   }
 
   private Optional<Verdict> verdict(List<NodeState> states) {
-    if (totals.ranks() >= LargeJobJudge.RANKS) {
+    if (totals.ranks() >= Feed.LARGE_RANKS) {
       return large.judge(states, totals);
     }
     return Optional.of(Diagnosis.diagnose(states, Forecast.newest(states), policy.thresholds()));

@@ -24,9 +24,6 @@ import java.util.function.Supplier;
  * for a vast job, on that other thread too.
  */
 final class LargeJobJudge {
-  /** Below this many ranks a whole verdict takes a fraction of a second. */
-  static final int RANKS = 2048;
-
   private static final long ROUTINE = TimeUnit.SECONDS.toNanos(30);
 
   private static final long CAUGHT_UP = TimeUnit.MILLISECONDS.toNanos(500);
@@ -61,8 +58,9 @@ final class LargeJobJudge {
    */
   record Routine(Verdict verdict, RunStatus.Totals totals, long began) {}
 
+  /** What is known from the states of this many ranks. */
   private record Study(
-      ClockOffsets offsets, Verdict slowdowns, long nextAt, Optional<Routine> routine) {}
+      int ranks, ClockOffsets offsets, Verdict slowdowns, long nextAt, Optional<Routine> routine) {}
 
   private final Thresholds thresholds;
   private final Watcher.Clock clock;
@@ -73,7 +71,6 @@ final class LargeJobJudge {
   private Throwable failure;
   private long currentAt;
   private boolean gaveWay;
-  private int studiedRanks;
   private Forecast forecast;
   private boolean faulty;
   private long judgedAt;
@@ -137,7 +134,7 @@ final class LargeJobJudge {
    * job that stops in every step would never be searched, so the next goes on if the heap allows.
    */
   void makeWay() {
-    if (studyingVastJob() && !(gaveWay && means.holdsBoth(studiedRanks))) {
+    if (studyingVastJob() && !(gaveWay && means.holdsBoth(study.ranks()))) {
       giveUp();
       gaveWay = true;
     }
@@ -164,7 +161,7 @@ final class LargeJobJudge {
   }
 
   private boolean vast() {
-    return studiedRanks >= means.vastRanks();
+    return study != null && study.ranks() >= means.vastRanks();
   }
 
   /** A new verdict, if it is time for one. */
@@ -218,11 +215,10 @@ final class LargeJobJudge {
   }
 
   private Verdict diagnose(List<NodeState> states, RunStatus.Totals totals) {
-    if (study == null || studiedRanks != totals.ranks()) {
+    if (study == null || study.ranks() != totals.ranks()) {
       Verdict known = study == null ? new Verdict(List.of(), List.of()) : study.slowdowns();
-      study =
-          new Study(ClockOffsets.estimate(timings(states)), known, clock.nanos(), Optional.empty());
-      studiedRanks = totals.ranks();
+      ClockOffsets offsets = ClockOffsets.estimate(timings(states));
+      study = new Study(totals.ranks(), offsets, known, clock.nanos(), Optional.empty());
     }
     return diagnose(states, study);
   }
@@ -250,7 +246,8 @@ final class LargeJobJudge {
         // Only a wait can be interrupted, and there is none for a task that is done.
         failure = e.getCause();
         long retryAt = clock.nanos() + REST * ROUTINE;
-        study = new Study(study.offsets(), study.slowdowns(), retryAt, Optional.empty());
+        study =
+            new Study(study.ranks(), study.offsets(), study.slowdowns(), retryAt, Optional.empty());
       }
     }
     return ended;
@@ -261,13 +258,15 @@ final class LargeJobJudge {
     ClockOffsets offsets = ClockOffsets.estimate(timings);
     Verdict slowdowns = Slowdowns.find(timings, offsets);
     long end = clock.nanos();
-    return new Study(offsets, slowdowns, end + REST * (end - start), Optional.empty());
+    return new Study(
+        timings.size(), offsets, slowdowns, end + REST * (end - start), Optional.empty());
   }
 
   private Study studyAndJudge(List<NodeState> states, long began) {
     Study found = study(timings(states));
     Routine routine = new Routine(diagnose(states, found), RunStatus.Totals.of(states), began);
-    return new Study(found.offsets(), found.slowdowns(), found.nextAt(), Optional.of(routine));
+    return new Study(
+        found.ranks(), found.offsets(), found.slowdowns(), found.nextAt(), Optional.of(routine));
   }
 
   private static List<Timing> timings(List<NodeState> states) {

@@ -100,7 +100,7 @@ final class JobTable {
       if (now - job.heardAt() > Feed.FORGET_AFTER.toNanos()) {
         forget(job);
       } else {
-        job.settle(readBackTo);
+        job.settle(now, readBackTo);
       }
     }
   }
@@ -215,7 +215,7 @@ final class JobTable {
     for (int copy = 2; jobs.containsKey(name); copy++) {
       name = envelope.origin().run() + "#" + copy;
     }
-    KafkaJob job = new KafkaJob(name, envelope, this::reject);
+    KafkaJob job = new KafkaJob(name, envelope, now, this::reject);
     if (afterOutage && now - outageEndedAt < Continuity.GRACE.toNanos()) {
       job.outageEnded(now);
     }

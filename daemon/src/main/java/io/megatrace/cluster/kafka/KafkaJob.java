@@ -35,20 +35,25 @@ final class KafkaJob implements Feed.Job {
   /** Another thread finds them, and the watcher's own tells them. */
   private final Queue<String> snapshotProblems = new ConcurrentLinkedQueue<>();
 
+  /** When to stop waiting for a large job's other nodes, in monotonic nanoseconds. */
+  private final long gatheredBy;
+
   private long world;
   private int worldSize;
   private long started;
   private boolean settled;
   private boolean awaitsHistory;
+  private boolean gathering;
   private long revision;
   private long heardAt;
 
-  KafkaJob(String name, Envelope first, Consumer<String> rejections) {
+  KafkaJob(String name, Envelope first, long now, Consumer<String> rejections) {
     this.name = name;
     this.rejections = rejections;
     id = first.origin().job();
     started = first.origin().started();
     continuity = Continuity.from(first.heartbeat(), first.windowMillis());
+    gatheredBy = now + 2 * TimeUnit.MILLISECONDS.toNanos(first.windowMillis());
   }
 
   @Override
@@ -74,6 +79,7 @@ final class KafkaJob implements Feed.Job {
   @Override
   public boolean held() {
     return awaitsHistory
+        || gathering
         || (ranks.size() < worldSize && continuity.excusesUnheard())
         || nodes.stream()
             .map(NodeSlot::newest)
@@ -210,12 +216,14 @@ final class KafkaJob implements Feed.Job {
   }
 
   /** All its messages up to a recent cut have been read, as far back as {@code readBackTo}. */
-  void settle(long readBackTo) {
+  void settle(long now, long readBackTo) {
     settled = true;
     while (!snapshotProblems.isEmpty()) {
       rejections.accept(snapshotProblems.remove());
     }
     awaitsHistory = lacksNodesBefore(readBackTo);
+    // Nodes report at different moments of a window. A verdict on a part would be paid for twice.
+    gathering = worldSize >= Feed.LARGE_RANKS && ranks.size() < worldSize && now - gatheredBy < 0;
   }
 
   void unsettle() {

@@ -22,9 +22,11 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Random;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** A watcher over the table, in simulated time, with every mishap that a topic can hold. */
@@ -300,6 +302,23 @@ class JobTableTest {
   private static NodeState renamed(NodeState state, String run, String place) {
     return new NodeState(
         run, state.node() + place, state.host(), state.heartbeat(), 3000, false, state.ranks());
+  }
+
+  @ParameterizedTest
+  @CsvSource({"2048, 1, 5, true", "2048, 1, 6, false", "2048, 2, 0, false", "2046, 1, 0, false"})
+  void aLargeJobsFirstVerdictWaitsTwoWindowsForAllItsNodes(
+      int size, int heard, int seconds, boolean held) {
+    long heartbeat = clock.unixMillis() * 1_000_000;
+    for (int node = 0; node < heard; node++) {
+      List<Integer> ranks =
+          IntStream.range(node * size / 2, (node + 1) * size / 2).boxed().toList();
+      Origin origin = new Origin("a", "a", "node" + node, heartbeat, 7, size, ranks);
+      Envelope envelope =
+          new Envelope(origin, node, 1, heartbeat, 3000, false, new Pulse(0, 0), new byte[0]);
+      table.accept(envelope.toBytes(), clock.unixMillis(), clock.nanos());
+    }
+    table.settle(clock.nanos() + seconds * SECOND, 0);
+    assertThat(table.jobs()).extracting(KafkaJob::held).containsExactly(held);
   }
 
   @Test
