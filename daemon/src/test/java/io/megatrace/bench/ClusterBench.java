@@ -44,7 +44,8 @@ public final class ClusterBench {
   private static final int DEFAULT_HEAP_NODES = 4096;
 
   /** What docs/kafka.md gives for 100,000 ranks in 4 GiB. */
-  private static final String VAST_HEAP = "-Xms3500m -Xmx3500m -XX:+UseTransparentHugePages";
+  private static final String VAST_HEAP =
+      "-Xms3500m -Xmx3500m -XX:+UseTransparentHugePages -XX:+AlwaysPreTouch";
 
   private ClusterBench() {}
 
