@@ -101,7 +101,8 @@ class Run:
         wait_until("the daemon", lambda: not list(self.queues.glob("q-*")))
 
     def said(self, kind: str, rank: int | None = None) -> list[dict[str, Any]]:
-        lines = (self.directory / "out.txt").read_text(errors="replace").splitlines()
+        """What the ranks have said so far. A read can end inside a line that is being written."""
+        *lines, _ = (self.directory / "out.txt").read_text(errors="replace").split("\n")
         records = [json.loads(line) for line in lines if line.startswith('{"kind"')]
         return [r for r in records if r["kind"] == kind and rank in (None, r["rank"])]
 
