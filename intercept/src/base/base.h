@@ -14,6 +14,8 @@
  * contiguous: all that it needs is inlined, and all that is rare is kept apart, behind a tail call
  * so that no register has to be saved for it. */
 #define MT_HOT __attribute__((hot, flatten, noinline))
+/* For the variables on that path. Among the large tables each would have a page to itself. */
+#define MT_HOT_DATA __attribute__((section(".data.hot")))
 #ifdef __clang__
 #define MT_APART __attribute__((noinline))
 #else /* gcc gives up a tail call to a function whose result it knows */

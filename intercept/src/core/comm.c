@@ -11,7 +11,7 @@ enum { PEERS_ON_PAGE = 512, PEER_PAGES = 2048, BEGIN_PLACE = 0, READY_PLACE = 1,
 pthread_mutex_t mt_comms_mutex = PTHREAD_MUTEX_INITIALIZER;
 struct mt_comm mt_comms[MT_MOST_COMMS]; /* static, where a job's leak checker sees its pointers */
 _Atomic int mt_comm_count;
-_Atomic uint16_t mt_handle_hints[MT_HANDLE_HINTS];
+MT_HOT_DATA _Atomic uint16_t mt_handle_hints[MT_HANDLE_HINTS];
 
 void mt_comms_forget(void) {
   pthread_mutex_init(&mt_comms_mutex, NULL);

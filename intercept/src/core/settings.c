@@ -13,7 +13,7 @@
 
 enum { ROOM_TO_SPARE = 512 << 20, SMALLEST_RING = 256 << 10, SMALLEST_LOG_LIMIT = 64 << 10 };
 
-struct mt_settings mt_settings;
+MT_HOT_DATA struct mt_settings mt_settings;
 
 const char *mt_env(const char *name) {
   const char *value = getenv(name);

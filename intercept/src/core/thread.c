@@ -10,8 +10,8 @@
 #include "core/recorder.h"
 #include "queue/store.h"
 
-/* Never freed, and always on one list, so that a job's leak checker finds nothing even after a
- * fork. */
+/* For a thread on the shared lane. Never freed, and always on one list, so that a job's leak checker
+ * finds nothing even after a fork. */
 struct __attribute__((aligned(128))) place {
   struct mt_thread thread;
   struct place *next;
@@ -30,7 +30,6 @@ static struct place *places;
 static void detach(void *argument) {
   struct mt_thread *thread = argument;
   MT_GUARDED(&mutex);
-  if (!thread->shares) thread->writer->taken = false;
   mt_this_thread = NULL;
   thread->writer = NULL;
 }
@@ -59,24 +58,25 @@ static struct mt_thread *take_place(void) {
   return &place->thread;
 }
 
-static void take_lane(struct mt_thread *thread) {
+static struct mt_thread *take_lane(void) {
   int index = 0;
-  while (index < writer_count - 1 && writers[index].taken) index++;
-  thread->writer = &writers[index];
-  thread->shares = index == writer_count - 1;
-  if (thread->shares) return;
-  thread->writer->taken = true;
-  if (mt_clock_has_counter) thread->quick_lane = &thread->writer->lane;
-  mt_lane_hand_to(&thread->writer->lane, thread->tid);
+  while (index < writer_count - 1 && writers[index].owner.writer) index++;
+  struct mt_writer *writer = &writers[index];
+  bool shares = index == writer_count - 1;
+  struct mt_thread *thread = shares ? take_place() : &writer->owner;
+  if (!thread) return NULL;
+  *thread = (struct mt_thread){.writer = writer, .shares = shares, .tid = (int)syscall(SYS_gettid)};
+  if (shares) return thread;
+  if (mt_clock_has_counter) thread->quick_lane = &writer->lane;
+  mt_lane_hand_to(&writer->lane, thread->tid);
+  return thread;
 }
 
 struct mt_thread *mt_thread_attach(void) {
   if (!mt_recorder_start_unless_forked()) return NULL;
   MT_GUARDED(&mutex);
-  struct mt_thread *thread = take_place();
+  struct mt_thread *thread = take_lane();
   if (!thread) return NULL;
-  *thread = (struct mt_thread){.tid = (int)syscall(SYS_gettid)};
-  take_lane(thread);
   pthread_setspecific(exit_key, thread);
   mt_this_thread = thread;
   mt_early_calls_flush(thread);

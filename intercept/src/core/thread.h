@@ -12,12 +12,7 @@ enum { MT_ID_BITS = 48, MT_COUNTER_SHIFT = MT_LANE_BITS + MT_SEAT_BITS, MT_REPLA
 
 struct mt_comm;
 struct mt_operation;
-
-struct mt_writer {
-  struct mt_lane lane;
-  pthread_mutex_t mutex; /* only for the lane that threads share once the others are taken */
-  bool taken;
-};
+struct mt_writer;
 
 /* The thread's last CollApi span, if it had the short form. */
 struct mt_quick_call {
@@ -51,6 +46,12 @@ struct mt_thread {
     uint64_t captured;
     uint64_t replay;
   } replays[MT_REPLAYS_REMEMBERED]; /* of that plan's all-to-alls, gathers and scatters */
+};
+
+struct __attribute__((aligned(4096))) mt_writer {
+  struct mt_thread owner; /* on its lane's page; unused in the lane that threads share */
+  struct mt_lane lane;
+  pthread_mutex_t mutex; /* only for that lane, which they share once the others are taken */
 };
 
 /* One pointer of static TLS, which even a library opened late can get. */

@@ -4,7 +4,7 @@
 
 enum { CAPACITY = 8192 };
 
-_Atomic bool mt_unmatched_needed;
+MT_HOT_DATA _Atomic bool mt_unmatched_needed;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct mt_operation waiting[CAPACITY]; /* oldest first */

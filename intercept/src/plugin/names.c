@@ -3,7 +3,7 @@
 #include <link.h>
 #include <string.h>
 
-_Atomic uint64_t mt_known_names[MT_VOCABULARIES][MT_NAME_PLACES];
+MT_HOT_DATA _Atomic uint64_t mt_known_names[MT_VOCABULARIES][MT_NAME_PLACES];
 
 static const char *const vocabularies[MT_VOCABULARIES][16] = {
     [MT_FUNCTIONS] = {"AllReduce", "ReduceScatter", "AllGather", "Reduce", "Broadcast", "Send",

@@ -90,21 +90,22 @@ static void pin(const void *symbol) {
 }
 
 const struct mt_binding *mt_real_find(mt_bindings *known, const char *name, uintptr_t caller) {
-  for (const struct mt_binding *binding = MT_LOAD(*known); binding; binding = binding->next) {
-    if (caller - binding->start < binding->length) return binding;
+  for (const struct mt_binding *old = MT_LOAD(known->newest); old; old = old->next) {
+    if (caller - old->start < old->length) return old;
   }
   MT_GUARDED(NULL);
-  struct mt_binding *binding = calloc(1, sizeof *binding);
-  void *symbol = binding ? search(name, caller, binding) : NULL;
+  struct mt_binding found = {0};
+  void *symbol = search(name, caller, &found);
   if (symbol) pin(symbol);
   dlerror();
-  if (!symbol) {
-    free(binding);
-    return NULL;
-  }
-  memcpy((void *)&binding->function, (const void *)&symbol, sizeof symbol);
-  binding->next = MT_LOAD(*known);
-  while (!atomic_compare_exchange_weak(known, &binding->next, binding)) {
+  if (!symbol) return NULL;
+  memcpy((void *)&found.function, (const void *)&symbol, sizeof symbol);
+  struct mt_binding *binding =
+      atomic_flag_test_and_set(&known->first_taken) ? malloc(sizeof *binding) : &known->first;
+  if (!binding) return NULL;
+  *binding = found;
+  binding->next = MT_LOAD(known->newest);
+  while (!atomic_compare_exchange_weak(&known->newest, &binding->next, binding)) {
   }
   return binding;
 }

@@ -13,7 +13,12 @@ struct mt_binding {
   mt_function function;
   const struct mt_binding *next;
 };
-typedef _Atomic(const struct mt_binding *) mt_bindings;
+
+typedef struct {
+  _Atomic(const struct mt_binding *) newest;
+  struct mt_binding first; /* most functions have no other, so they need nothing on the heap */
+  atomic_flag first_taken;
+} mt_bindings;
 
 #define MT_ALL_CALLERS UINTPTR_MAX
 
@@ -23,7 +28,7 @@ MT_APART const struct mt_binding *mt_real_find(mt_bindings *known, const char *n
 
 /* The newest binding if it is this caller's, else NULL. */
 MT_INLINE const struct mt_binding *mt_real_newest(mt_bindings *known, uintptr_t caller) {
-  const struct mt_binding *binding = MT_LOAD(*known);
+  const struct mt_binding *binding = MT_LOAD(known->newest);
   return MT_LIKELY(binding && caller - binding->start < binding->length) ? binding : NULL;
 }
 

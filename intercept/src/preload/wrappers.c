@@ -67,7 +67,7 @@ const char mt_function_list[] =
   typedef returns##_TYPE name##_type(PARAMETERS(__VA_ARGS__));                            \
   static name##_type name##_traced;                                                       \
   static _Atomic(name##_type *) name##_route = name##_traced;                             \
-  static mt_bindings name##_real;                                                         \
+  static MT_HOT_DATA mt_bindings name##_real;                                             \
   MT_EXPORT __attribute__((hot)) name##_type name;                                        \
   returns##_TYPE name(PARAMETERS(__VA_ARGS__)) {                                          \
     return atomic_load_explicit(&name##_route, memory_order_relaxed)(NAMES(__VA_ARGS__)); \

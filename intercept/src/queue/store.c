@@ -19,6 +19,7 @@ enum {
   SMALLEST_SEGMENT = 64 << 10,
   LARGEST_SEGMENT = 4 << 20,
   MOST_SPARES = 12,
+  AMPLE_SPARES = 3,
   QUIET_RECORDS = 256,
   MAPPED = 32, /* segments of one lane at a time */
   LEFT_FREE = 256 << 20,
@@ -228,14 +229,21 @@ char *mt_store_next(int lane, uint32_t *cycle) {
   return supply->segments[next % MAPPED];
 }
 
+/* The keeper then looks by itself, since waking it can cost the caller tens of microseconds. */
+static bool rolls_quickly(const struct supply *supply, int64_t now) {
+  return MT_LOAD(supply->spares) == MOST_SPARES &&
+         now - MT_LOAD(supply->rolled_at) < QUICK_ROLL_NANOS;
+}
+
 void mt_store_retire(int lane, uint32_t cycle) {
   struct supply *supply = &store.lanes[lane];
   int64_t now = mt_nanos(CLOCK_MONOTONIC);
+  bool watched = rolls_quickly(supply, now);
   MT_STORE(supply->spares, now - MT_LOAD(supply->rolled_at) < QUICK_ROLL_NANOS ? MOST_SPARES : 1);
   MT_STORE(supply->rolled_at, now);
   MT_STORE(mt_control->lanes[lane].current, cycle);
   MT_STORE(supply->retired, cycle);
-  wake_keeper();
+  if (!watched || MT_LOAD(supply->prepared) <= cycle + AMPLE_SPARES) wake_keeper();
 }
 
 /* Returns whether it made a segment. Spares beyond the first never crowd out another lane's. */
@@ -258,14 +266,16 @@ static bool tend_lane(int lane) {
 void mt_store_tend(void) {
   uint32_t rolls = MT_LOAD(store.rolls);
   bool worked = false;
-  bool starved = false;
+  bool soon = false;
+  int64_t now = mt_nanos(CLOCK_MONOTONIC);
   for (int lane = 0; lane < MT_LANES; lane++) {
     struct supply *supply = &store.lanes[lane];
     worked |= tend_lane(lane);
-    starved |= MT_LOAD(supply->starved) && MT_LOAD(supply->prepared) <= MT_LOAD(supply->taken);
+    soon |= MT_LOAD(supply->starved) && MT_LOAD(supply->prepared) <= MT_LOAD(supply->taken);
+    soon |= rolls_quickly(supply, now);
   }
   if (worked) return;
-  struct timespec nap = {0, (starved ? 10L : 100L) * MT_MILLISECOND};
+  struct timespec nap = {0, (soon ? 10L : 100L) * MT_MILLISECOND};
   syscall(SYS_futex, &store.rolls, FUTEX_WAIT_PRIVATE, rolls, &nap, NULL, 0);
 }
 

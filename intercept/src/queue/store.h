@@ -28,7 +28,7 @@ char *mt_store_next(int lane, uint32_t *cycle);
 /* Says that the lane's writer has left all segments before `cycle`. */
 void mt_store_retire(int lane, uint32_t cycle);
 
-/* The keeper's work: unmaps, prepares, then sleeps until a roll-over or for 100 ms. */
+/* The keeper's work: unmaps, prepares, then sleeps until it is needed or for 100 ms. */
 void mt_store_tend(void);
 
 /* The keeper's check that the queue still exists. It is made anew if it was deleted. */
