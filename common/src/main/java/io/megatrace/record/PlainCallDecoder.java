@@ -8,13 +8,15 @@ import io.megatrace.event.PlainCall;
  * checks every field that a {@link PlainCall} leaves out, and passes on whatever differs.
  */
 public final class PlainCallDecoder {
-  private static final int OPERATION = 100;
+  static final int OPERATION = 100;
+  static final int STOP = 24;
+  static final int RETURN = 28;
   private static final int GROUP_API = 36;
   private static final int API = 32;
   private static final int COLL = 40;
   private static final int COUNTED_COLL = 48;
-  private static final int STOP = 24;
-  private static final int RETURN = 28;
+  private static final int API_AT = OPERATION + GROUP_API;
+  static final int COLL_AT = API_AT + API + STOP;
 
   /** The most bytes that a plain call takes. */
   public static final int LARGEST = OPERATION + GROUP_API + API + COUNTED_COLL + 3 * STOP + RETURN;
@@ -23,7 +25,7 @@ public final class PlainCallDecoder {
   private static final long LONGEST_NANOS = 200_000;
 
   private static final int ID = 8;
-  private static final int TICKS = 16;
+  static final int TICKS = 16;
   private static final int BODY = RawRecord.BODY;
 
   /** A depth of one, and not captured. */
@@ -40,72 +42,76 @@ public final class PlainCallDecoder {
    */
   public static PlainCall decode(
       RawRecord raw, Operation operation, LaneContext context, long records, int bytes) {
-    boolean ordinary =
-        (operation.flags() & ~Operation.BCAST) == Operation.PRELOAD
-            && operation.id() != 0
-            && raw.longAt(0) == head('o', OPERATION)
-            && records >= 2
-            && bytes >= OPERATION + RETURN;
-    if (!ordinary) {
+    int size = operation.is(Operation.RECOVERED) ? 0 : length(raw, records, bytes);
+    long returned = size == 0 ? 0 : context.time(raw.longAt(size - RETURN + TICKS));
+    if (size == 0 || !isShort(operation.time(), returned)) {
       return null;
     }
-    if (returns(raw, OPERATION)) {
-      PlainCall call = new PlainCall(operation, context.time(raw.longAt(OPERATION + TICKS)));
-      return ifShort(call, raw, OPERATION + RETURN);
+    raw.extend(size);
+    if (size == OPERATION + RETURN) {
+      return new PlainCall(operation, returned);
     }
-    return records >= 8 ? withSpans(raw, operation, context, bytes) : null;
+    int collStop = size - RETURN - 2 * STOP;
+    return new PlainCall(
+        operation,
+        returned,
+        raw.idOf(OPERATION) - operation.id(),
+        SpanDecoder.shortColl(raw, COLL_AT, collStop - COLL_AT, operation),
+        context.time(raw.longAt(COLL_AT + TICKS)),
+        context.time(raw.longAt(collStop + TICKS)));
   }
 
-  private static PlainCall withSpans(
-      RawRecord raw, Operation operation, LaneContext context, int bytes) {
+  static boolean isShort(long entered, long returned) {
+    return returned - entered <= LONGEST_NANOS;
+  }
+
+  /** The bytes of the plain call that starts at the record, however long it took; else 0. */
+  static int length(RawRecord raw, long records, int bytes) {
+    boolean ordinary =
+        records >= 2
+            && bytes >= OPERATION + RETURN
+            && raw.longAt(0) == head('o', OPERATION)
+            && (raw.byteAt(RecordDecoder.FLAGS_AT) & ~Operation.BCAST) == Operation.PRELOAD
+            && raw.id() != 0;
+    if (!ordinary) {
+      return 0;
+    }
+    if (returns(raw, OPERATION)) {
+      return OPERATION + RETURN;
+    }
+    return records >= 8 ? lengthWithSpans(raw, bytes) : 0;
+  }
+
+  private static int lengthWithSpans(RawRecord raw, int bytes) {
     final int group = OPERATION;
-    final int api = group + GROUP_API;
-    final int coll = api + API + STOP;
-    int collSize = raw.longAt(coll) == head('l', COLL) ? COLL : COUNTED_COLL;
-    int collStop = coll + collSize;
+    int collSize = raw.longAt(COLL_AT) == head('l', COLL) ? COLL : COUNTED_COLL;
+    int collStop = COLL_AT + collSize;
     int groupStop = collStop + STOP;
     int result = groupStop + STOP;
     long own = raw.longAt(ID);
     long step = raw.longAt(group + ID) - own;
     long ticks = raw.ticks();
-    long idStep = raw.idOf(group) - operation.id();
+    long id = raw.id();
+    long idStep = raw.idOf(group) - id;
+    long comm = raw.longAt(RecordDecoder.COMM_AT);
     boolean plain =
         result + RETURN <= bytes
             && idStep > 0
             && step == idStep << RawRecord.ID_SHIFT
-            && raw.idOf(coll) == operation.id() + 3 * idStep
+            && raw.idOf(COLL_AT) == id + 3 * idStep
             && is(raw, group, head('p', GROUP_API), own + step, ticks)
-            && raw.longAt(group + BODY) == operation.comm()
-            && operation.comm() != 0
+            && raw.longAt(group + BODY) == comm
+            && comm != 0
             && raw.intAt(group + BODY + Long.BYTES) == LONE
-            && is(raw, api, head('a', API), own + 2 * step, ticks)
-            && raw.idAt(api + BODY) == operation.id() + idStep
-            && is(raw, api + API, head('e', STOP), own + 2 * step, ticks)
-            && is(raw, coll, head('l', collSize), own + 3 * step)
-            && raw.idAt(coll + BODY) == operation.id() + 2 * idStep
+            && is(raw, API_AT, head('a', API), own + 2 * step, ticks)
+            && raw.idAt(API_AT + BODY) == id + idStep
+            && is(raw, API_AT + API, head('e', STOP), own + 2 * step, ticks)
+            && is(raw, COLL_AT, head('l', collSize), own + 3 * step)
+            && raw.idAt(COLL_AT + BODY) == id + 2 * idStep
             && is(raw, collStop, head('e', STOP), own + 3 * step)
             && is(raw, groupStop, head('e', STOP), own + step, raw.longAt(result + TICKS))
             && returns(raw, result);
-    if (!plain) {
-      return null;
-    }
-    PlainCall call =
-        new PlainCall(
-            operation,
-            context.time(raw.longAt(result + TICKS)),
-            idStep,
-            SpanDecoder.shortColl(raw, coll, collSize, operation),
-            context.time(raw.longAt(coll + TICKS)),
-            context.time(raw.longAt(collStop + TICKS)));
-    return ifShort(call, raw, result + RETURN);
-  }
-
-  private static PlainCall ifShort(PlainCall call, RawRecord raw, int size) {
-    if (call.returned() - call.operation().time() > LONGEST_NANOS) {
-      return null;
-    }
-    raw.extend(size);
-    return call;
+    return plain ? result + RETURN : 0;
   }
 
   private static boolean returns(RawRecord raw, int at) {

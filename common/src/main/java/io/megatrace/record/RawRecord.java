@@ -103,6 +103,16 @@ public final class RawRecord {
     return base + size;
   }
 
+  /** The bits below the id. */
+  int seatAndFrame() {
+    return intAt(8) & (1 << ID_SHIFT) - 1;
+  }
+
+  /** Looks at a place in the array without checking what is there. */
+  void moveTo(int at) {
+    base = at;
+  }
+
   /** The id of the record that starts at this offset. */
   long idOf(int record) {
     return longAt(record + 8) >>> ID_SHIFT;

@@ -20,8 +20,22 @@ public final class RecordDecoder {
   /** The letter of a record that says of an earlier operation that it was only captured. */
   public static final char CAPTURED = 'g';
 
+  // An operation's fields.
+  static final int COMM_AT = 24;
+  static final int SEQUENCE_AT = 32;
+  static final int OTHERS_AT = 40;
+  static final int COUNT_AT = 48;
+  static final int STREAM_AT = 56;
+  static final int SEND_AT = 64;
+  static final int RECV_AT = 72;
+  static final int GROUP_AT = 80;
+  static final int PEER_AT = 88;
+  static final int REDUCTION_AT = 92;
+  static final int KIND_AT = 96;
+  static final int FLAGS_AT = 97;
+  static final int TYPE_AT = 98;
+
   private static final OpKind[] KINDS = OpKind.values();
-  private static final int FLAGS_AT = 97;
   private static final int ARGUMENTS_AT = 36;
 
   private record Function(String name, String signature) {}
@@ -66,6 +80,11 @@ public final class RecordDecoder {
     };
   }
 
+  /** Notes the lane's last operation, which was read in another way. */
+  void passedOver(Operation operation) {
+    lastOperation = operation;
+  }
+
   private Event rarer(RawRecord raw, long time, int thread) throws MalformedRecordException {
     return switch (raw.letter()) {
       case 'u' -> state(raw, time);
@@ -83,24 +102,24 @@ public final class RecordDecoder {
   private Operation operation(RawRecord raw, long time, int thread)
       throws MalformedRecordException {
     raw.require(100);
-    long sequence = raw.longAt(32);
+    long sequence = raw.longAt(SEQUENCE_AT);
     lastOperation =
         new Operation(
             time,
             raw.id(),
             thread,
-            raw.longAt(24),
-            raw.choice(raw.byteAt(96), KINDS),
-            sequence + raw.longAt(40),
+            raw.longAt(COMM_AT),
+            raw.choice(raw.byteAt(KIND_AT), KINDS),
+            sequence + raw.longAt(OTHERS_AT),
             sequence,
-            raw.longAt(48),
-            raw.shortAt(98),
-            raw.intAt(92),
-            raw.intAt(88),
-            raw.longAt(56),
-            raw.longAt(64),
-            raw.longAt(72),
-            raw.idAt(80),
+            raw.longAt(COUNT_AT),
+            raw.shortAt(TYPE_AT),
+            raw.intAt(REDUCTION_AT),
+            raw.intAt(PEER_AT),
+            raw.longAt(STREAM_AT),
+            raw.longAt(SEND_AT),
+            raw.longAt(RECV_AT),
+            raw.idAt(GROUP_AT),
             raw.byteAt(FLAGS_AT) | extraFlags);
     return lastOperation;
   }

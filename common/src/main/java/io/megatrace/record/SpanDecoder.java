@@ -51,17 +51,29 @@ final class SpanDecoder {
 
   /** NCCL counts an AllGather or a Broadcast in bytes, and only then differs from the call. */
   static SpanDetail.Coll shortColl(RawRecord raw, int at, int size, Operation call) {
-    long count = size >= 48 ? raw.longAt(at + 40) : call.count();
+    long count = shortCount(raw, at, size, call.count());
     boolean buffers = size >= 64;
     return coll(
         call.kind(),
-        Integer.toUnsignedLong(raw.intAt(at + 32)),
+        shortSeq(raw, at),
         buffers ? raw.longAt(at + 48) : call.sendBuffer(),
         buffers ? raw.longAt(at + 56) : call.recvBuffer(),
         count,
         count == call.count() ? call.dataType() : INT8,
         call.peer() == Event.UNKNOWN ? 0 : call.peer(),
-        raw.intAt(at + 36));
+        shortPlan(raw, at));
+  }
+
+  static long shortSeq(RawRecord raw, int at) {
+    return Integer.toUnsignedLong(raw.intAt(at + 32));
+  }
+
+  static int shortPlan(RawRecord raw, int at) {
+    return raw.intAt(at + 36);
+  }
+
+  static long shortCount(RawRecord raw, int at, int size, long called) {
+    return size >= 48 ? raw.longAt(at + 40) : called;
   }
 
   /** Any span, or null if it is of a function that this release does not know. */

@@ -4,6 +4,7 @@ import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Loss;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.format.logdir.RankFiles;
 import io.megatrace.service.Checkpoint.SavedSeat;
@@ -170,6 +171,18 @@ final class Drain implements EventQueue.Sink {
     lastReturn = call.returned();
     try {
       current.accept(call);
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure);
+    }
+  }
+
+  @Override
+  public void accept(int seat, PlainRun run) {
+    arrived(seat, run.operation(0));
+    lastEvent = null;
+    lastReturn = run.returned(run.size() - 1);
+    try {
+      current.accept(run);
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
     }

@@ -4,6 +4,7 @@ import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Loss;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.format.history.HistoryReader;
 import io.megatrace.format.logdir.RankFiles;
@@ -121,6 +122,17 @@ final class Seat {
     files.accept(call);
     if (outputs.length > 0) {
       call.events(this::toOutputs);
+    }
+  }
+
+  void accept(PlainRun calls) throws IOException {
+    if (early == null && listeners.length == 0 && outputs.length == 0) {
+      state.accept(calls);
+      files.accept(calls);
+      return;
+    }
+    for (int call = 0; call < calls.size(); call++) {
+      accept(calls.get(call));
     }
   }
 

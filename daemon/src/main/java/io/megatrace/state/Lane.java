@@ -2,6 +2,7 @@ package io.megatrace.state;
 
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.SpanDetail;
 import java.io.IOException;
 import java.util.Optional;
@@ -194,7 +195,54 @@ public final class Lane {
    * @return its index, or -1 if it needs no partner or is not news
    */
   long add(Operation op, long time, long losses) {
-    long index = op.sequence() - skipped;
+    int door = op.is(Operation.PRELOAD) ? PRELOAD_DOOR : OTHER_DOOR;
+    return add(op.sequence(), op.id(), op.count(), Arguments.shape(op), time, losses, door);
+  }
+
+  /** The same for many calls, with no loss since the lane's last. */
+  void add(PlainRun run) {
+    long[] shapes = run.mapForms(Arguments::shape);
+    for (int call = pass(run, run.size() - depth, shapes); call < run.size(); call++) {
+      add(
+          run.sequence(call),
+          run.id(call),
+          run.count(call),
+          shapes[run.formIndex(call)],
+          run.time(call),
+          lossesSurvived,
+          PRELOAD_DOOR);
+    }
+  }
+
+  /** Digests the first calls, which the rest would retire, and returns how many: all or none. */
+  private int pass(PlainRun run, int calls, long[] shapes) {
+    if (calls <= 0
+        || held == 0
+        || run.sequence(0) - skipped != calls()
+        || calls() + run.size() >= MAX_CALLS) {
+      return 0;
+    }
+    long gap = longestGap;
+    long before = get(calls() - 1, TIME);
+    for (int call = 0; call < run.size(); call++) {
+      if (run.count(call) == 0) {
+        return 0;
+      }
+      long micros = run.time(call) / 1000;
+      gap = Math.max(gap, micros - before);
+      before = micros;
+    }
+    longestGap = gap;
+    while (held > 0) {
+      retire();
+    }
+    digest.add(run.slice(0, calls), shapes, checkpointLimit());
+    return calls;
+  }
+
+  private long add(
+      long sequence, long id, long count, long shape, long time, long losses, int door) {
+    long index = sequence - skipped;
     if (index < calls() || index >= MAX_CALLS) {
       return -1;
     }
@@ -208,8 +256,8 @@ public final class Lane {
       longestGap = Math.max(longestGap, micros - get(index - 1, TIME));
     }
     lossesSurvived = losses;
-    seen |= op.is(Operation.PRELOAD) ? PRELOAD_DOOR : OTHER_DOOR;
-    if (op.count() == 0) {
+    seen |= door;
+    if (count == 0) {
       seen |= EMPTY_CALLS;
       skipped++;
       return -1;
@@ -220,10 +268,10 @@ public final class Lane {
       grow();
     }
     int at = slot(index);
-    ring[at + COUNT] = op.count();
-    ring[at + SHAPE] = Arguments.shape(op);
+    ring[at + COUNT] = count;
+    ring[at + SHAPE] = shape;
     ring[at + TIME] = micros;
-    ring[at + ID] = op.id();
+    ring[at + ID] = id;
     held++;
     return index;
   }
@@ -283,8 +331,12 @@ public final class Lane {
 
   private void retire() {
     int at = slot(oldest());
-    digest.add(ring[at + COUNT], ring[at + SHAPE], ring[at + TIME], Math.min(2 * depth, 64));
+    digest.add(ring[at + COUNT], ring[at + SHAPE], ring[at + TIME], checkpointLimit());
     held--;
+  }
+
+  private int checkpointLimit() {
+    return Math.min(2 * depth, 64);
   }
 
   private void grow() {

@@ -11,6 +11,7 @@ import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
@@ -91,6 +92,27 @@ public final class RankState implements Consumer<Event> {
       tune(op.comm(), op.id(), call.coll());
     }
     returned(call.result());
+  }
+
+  /** Folds in the events of the rank's next calls. */
+  public void accept(PlainRun run) {
+    if (gpu.asked() || run.size() < 3) {
+      run.calls(this::accept);
+      return;
+    }
+    accept(run.get(0));
+    passThrough(run.slice(1, run.size() - 1));
+    accept(run.get(run.size() - 1));
+  }
+
+  /** For the calls between a run's first and its last, which overwrites most of what they do. */
+  private void passThrough(PlainRun run) {
+    timing.accept(run);
+    totals.add(run);
+    Lane lane = comms.lane(comms.getOrAdd(last.comm()), last);
+    if (lane != null) {
+      lane.add(run);
+    }
   }
 
   /** Folds all but times and kernels, which a search for an old call has no use for. */

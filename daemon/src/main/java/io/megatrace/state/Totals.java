@@ -2,6 +2,7 @@ package io.megatrace.state;
 
 import io.megatrace.event.DataTypes;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainRun;
 import java.io.IOException;
 
 /** How much a rank has called for, in all and lately. */
@@ -18,15 +19,26 @@ final class Totals {
   private final long[] samples = new long[3 * WIDTH];
 
   void add(Operation op) {
-    if (op.time() - samples[WIDTH + TIME] >= PERIOD) {
+    add(op.time(), op.count() * DataTypes.size(op.dataType()));
+  }
+
+  void add(PlainRun run) {
+    long[] sizes = run.mapForms(form -> DataTypes.size(form.operation().dataType()));
+    for (int call = 0; call < run.size(); call++) {
+      add(run.time(call), run.count(call) * sizes[run.formIndex(call)]);
+    }
+  }
+
+  private void add(long time, long bytes) {
+    if (time - samples[WIDTH + TIME] >= PERIOD) {
       boolean first = samples[CALLS] == 0;
-      samples[TIME] = op.time();
+      samples[TIME] = time;
       System.arraycopy(samples, first ? 0 : WIDTH, samples, 2 * WIDTH, WIDTH);
       System.arraycopy(samples, 0, samples, WIDTH, WIDTH);
     }
-    samples[TIME] = op.time();
+    samples[TIME] = time;
     samples[CALLS]++;
-    samples[BYTES] += op.count() * DataTypes.size(op.dataType());
+    samples[BYTES] += bytes;
   }
 
   long calls() {

@@ -3,6 +3,7 @@ package io.megatrace.tail;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanType;
 import io.megatrace.record.Tally;
@@ -10,7 +11,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
-import java.util.stream.IntStream;
 
 /**
  * A lane's events between reading and delivery. Two things are only known from what follows a
@@ -25,7 +25,7 @@ final class Batch {
 
   private record Seated(Object event, byte seat) {}
 
-  /** Each is an {@link Event}, a {@link PlainCall} or null. */
+  /** Each is an {@link Event}, a {@link PlainCall}, a {@link PlainRun} or null. */
   private final Object[] events = new Object[CAPACITY];
 
   private final long[] ticks = new long[CAPACITY];
@@ -34,7 +34,11 @@ final class Batch {
   private int next;
   private int ready;
   private int size;
-  private int runStart = -1;
+
+  /** The calls in the runs that were added since it was compacted. */
+  private int inRuns;
+
+  private int groupStart = -1;
 
   static Operation asCaptured(Operation op) {
     return new Operation(
@@ -67,7 +71,7 @@ final class Batch {
   }
 
   boolean isFull() {
-    return size == CAPACITY;
+    return size + inRuns >= CAPACITY;
   }
 
   /** The next event's place in time among the lanes. */
@@ -82,11 +86,17 @@ final class Batch {
 
   /** The records that it holds. */
   Tally waiting() {
-    long operations = IntStream.range(next, size).filter(i -> (marks[i] & OPERATION) != 0).count();
-    long records =
-        Arrays.stream(events, next, size)
-            .mapToLong(entry -> entry instanceof PlainCall call ? call.size() : 1)
-            .sum();
+    long operations = 0;
+    long records = 0;
+    for (int i = next; i < size; i++) {
+      if (events[i] instanceof PlainRun run) {
+        operations += run.size();
+        records += run.events();
+      } else {
+        operations += (marks[i] & OPERATION) != 0 ? 1 : 0;
+        records += events[i] instanceof PlainCall call ? call.size() : 1;
+      }
+    }
     return new Tally(operations, records - operations);
   }
 
@@ -116,6 +126,27 @@ final class Batch {
     return (PlainCall) events[next++];
   }
 
+  boolean nextIsRun() {
+    return events[next] instanceof PlainRun;
+  }
+
+  /** The next run's first call, and those after it that come before some ticks, within a limit. */
+  PlainRun takeRun(long before, int limit) {
+    PlainRun run = (PlainRun) events[next];
+    int most = Math.min(run.size(), limit / run.form(0).size());
+    int calls = 1;
+    while (calls < most && run.order(calls) < before) {
+      calls++;
+    }
+    if (calls == run.size()) {
+      next++;
+      return run;
+    }
+    events[next] = run.slice(calls, run.size());
+    ticks[next] = run.order(calls);
+    return run.slice(0, calls);
+  }
+
   /** Makes room, once all that was ready has been taken. */
   void compact() {
     int left = size - next;
@@ -124,29 +155,38 @@ final class Batch {
     System.arraycopy(cycles, next, cycles, 0, left);
     System.arraycopy(marks, next, marks, 0, left);
     Arrays.fill(events, left, size, null);
-    runStart = runStart < 0 ? -1 : runStart - next;
+    groupStart = groupStart < 0 ? -1 : groupStart - next;
     size = left;
+    inRuns = 0;
     next = 0;
     ready = 0;
   }
 
   void add(Event event, int seat, long at, int cycle, boolean operation) {
     boolean late = operation && reportedByPeer(event);
-    if (late && runStart < 0) {
-      runStart = size;
-    } else if (runStart >= 0
+    if (late && groupStart < 0) {
+      groupStart = size;
+    } else if (groupStart >= 0
         && !late
         && !(event instanceof SpanStart span && span.type() == SpanType.P2P)) {
-      closeRun();
+      closeGroup();
     }
     append(event, seat, at, cycle, operation);
   }
 
   void add(PlainCall call, int seat, long at, int cycle) {
-    if (runStart >= 0) {
-      closeRun();
+    if (groupStart >= 0) {
+      closeGroup();
     }
     append(call, seat, at, cycle, true);
+  }
+
+  void add(PlainRun run, int seat, int cycle) {
+    if (groupStart >= 0) {
+      closeGroup();
+    }
+    append(run, seat, run.order(0), cycle, true);
+    inRuns += run.size();
   }
 
   private void append(Object entry, int seat, long at, int cycle, boolean operation) {
@@ -167,8 +207,8 @@ final class Batch {
 
   /** Makes events ready, apart from a tail whose meaning may still change. */
   void releaseSettled() {
-    if (runStart > 0 || (runStart == 0 && !isFull())) {
-      ready = runStart;
+    if (groupStart > 0 || (groupStart == 0 && !isFull())) {
+      ready = groupStart;
     } else if (size > 0
         && events[size - 1] instanceof Operation last
         && last.is(Operation.PRELOAD)) {
@@ -179,8 +219,8 @@ final class Batch {
   }
 
   void releaseAll() {
-    if (runStart >= 0) {
-      closeRun();
+    if (groupStart >= 0) {
+      closeGroup();
     }
     ready = size;
   }
@@ -191,21 +231,21 @@ final class Batch {
         && operation.kind().pointToPoint();
   }
 
-  /** Puts the run's operations first, by id, which was drawn at the call. */
-  private void closeRun() {
-    List<Seated> run = new ArrayList<>();
-    for (int i = runStart; i < size; i++) {
-      run.add(new Seated(events[i], marks[i]));
+  /** Puts the group's operations first, by id, which was drawn at the call. */
+  private void closeGroup() {
+    List<Seated> group = new ArrayList<>();
+    for (int i = groupStart; i < size; i++) {
+      group.add(new Seated(events[i], marks[i]));
     }
-    run.sort(
+    group.sort(
         Comparator.comparingLong(
             one -> one.event() instanceof Operation operation ? operation.id() : Long.MAX_VALUE));
-    for (int i = runStart; i < size; i++) {
-      events[i] = run.get(i - runStart).event();
-      marks[i] = (byte) (run.get(i - runStart).seat() | (i > runStart ? GLUED : 0));
+    for (int i = groupStart; i < size; i++) {
+      events[i] = group.get(i - groupStart).event();
+      marks[i] = (byte) (group.get(i - groupStart).seat() | (i > groupStart ? GLUED : 0));
     }
-    // An operation bears the time of its call, but the run belongs where NCCL reported it.
-    ticks[runStart] = ticks[Math.min(runStart + 1, size - 1)];
-    runStart = -1;
+    // An operation bears the time of its call, but the group belongs where NCCL reported it.
+    ticks[groupStart] = ticks[Math.min(groupStart + 1, size - 1)];
+    groupStart = -1;
   }
 }

@@ -3,6 +3,7 @@ package io.megatrace.tail;
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import java.io.Closeable;
 import java.io.IOException;
 
@@ -16,6 +17,11 @@ public interface EventQueue extends Closeable {
     /** Takes all the events of one call. */
     default void accept(int seat, PlainCall call) {
       call.events(event -> accept(seat, event));
+    }
+
+    /** Takes all the events of some calls. */
+    default void accept(int seat, PlainRun run) {
+      run.calls(call -> accept(seat, call));
     }
   }
 

@@ -3,9 +3,11 @@ package io.megatrace.tail;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import io.megatrace.record.ControlLayout;
 import io.megatrace.record.LaneContext;
 import io.megatrace.record.MalformedRecordException;
+import io.megatrace.record.PlainRunDecoder;
 import io.megatrace.record.RawRecord;
 import io.megatrace.record.RecordDecoder;
 import io.megatrace.record.Tally;
@@ -23,6 +25,10 @@ final class Lane {
   private final RecordDecoder decoder;
   private final RawRecord raw = new RawRecord();
   private final Batch batch = new Batch();
+
+  /** Null until the lane has had a plain call. */
+  private PlainRunDecoder runs;
+
   private ControlLayout control;
   private LaneContext context;
   private int filesFirst;
@@ -89,13 +95,19 @@ final class Lane {
     return batch.hasNext() ? batch.nextTicks() : gapTicks;
   }
 
-  /** Delivers the next record and any that must go with it, and returns how many. */
-  int deliver(Seats seats) {
+  /**
+   * Delivers the next record and any that must go with it, and returns how many. It may go on with
+   * those that come before some ticks, up to about a limit.
+   */
+  int deliver(Seats seats, long before, int limit) {
     if (!batch.hasNext()) {
       return deliverGap(seats);
     }
     if (batch.nextIsCall()) {
       return deliverCall(seats);
+    }
+    if (batch.nextIsRun()) {
+      return deliverRun(seats, before, limit);
     }
     int count = 0;
     do {
@@ -174,6 +186,20 @@ final class Lane {
     deliveredOthers += call.size() - 1;
     seats.deliver(seat, call);
     return call.size();
+  }
+
+  private int deliverRun(Seats seats, long before, int limit) {
+    int seat = batch.nextSeat();
+    cycle = batch.nextCycle();
+    PlainRun run = batch.takeRun(before, limit);
+    deliveredOperations += run.size();
+    deliveredOthers += run.events() - run.size();
+    if (run.size() == 1) {
+      seats.deliver(seat, run.get(0));
+    } else {
+      seats.deliver(seat, run);
+    }
+    return run.events();
   }
 
   private int deliverGap(Seats seats) {
@@ -280,9 +306,9 @@ final class Lane {
     if (event instanceof Operation operation) {
       PlainCall call = files.readCall(raw, operation, context, target - buffered);
       if (call != null) {
-        batch.add(call, raw.seat(), raw.ticks(), files.cycle());
-        scanned += call.size() - 1;
-        buffered += call.size();
+        int records = takeCalls(call, target);
+        scanned += records - 1;
+        buffered += records;
         return;
       }
     } else if (raw.letter() == RecordDecoder.CAPTURED) {
@@ -290,6 +316,20 @@ final class Lane {
     }
     batch.add(event, raw.seat(), raw.ticks(), files.cycle(), RecordDecoder.countsAsOperation(raw));
     buffered++;
+  }
+
+  /** Adds a plain call and all that continue it to the batch, and returns their records. */
+  private int takeCalls(PlainCall first, long target) throws MalformedRecordException {
+    int seat = raw.seat();
+    long ticks = raw.ticks();
+    runs = runs == null ? new PlainRunDecoder(decoder) : runs;
+    PlainRun run = files.readRun(raw, first, context, target - buffered - first.size(), runs);
+    if (run == null) {
+      batch.add(first, seat, ticks, files.cycle());
+      return first.size();
+    }
+    batch.add(run, seat, files.cycle());
+    return run.events();
   }
 
   /**

@@ -2,9 +2,11 @@ package io.megatrace.tail;
 
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import io.megatrace.record.LaneContext;
 import io.megatrace.record.MalformedRecordException;
 import io.megatrace.record.PlainCallDecoder;
+import io.megatrace.record.PlainRunDecoder;
 import io.megatrace.record.RawRecord;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -122,6 +124,28 @@ final class LaneFiles {
     PlainCall call = PlainCallDecoder.decode(raw, operation, context, counted, filled);
     next = windowStart + raw.end();
     return call;
+  }
+
+  /**
+   * The run that begins with the plain call just read, or null if no call continues that.
+   *
+   * @param counted how many records after that call the writer has counted
+   */
+  PlainRun readRun(
+      RawRecord raw, PlainCall first, LaneContext context, long counted, PlainRunDecoder run)
+      throws MalformedRecordException {
+    if (counted < first.size() || !run.begin(raw, first, context)) {
+      return null;
+    }
+    int length = 1;
+    for (long left = counted; length > 0 && left >= first.size(); left -= first.size()) {
+      if (windowEnd - next < PlainCallDecoder.LARGEST) {
+        slideWindow(raw);
+      }
+      length = run.add(raw, next - windowStart, left, windowEnd - next);
+      next += length;
+    }
+    return run.finish();
   }
 
   private boolean readFromWindow(RawRecord into) throws MalformedRecordException {

@@ -237,6 +237,7 @@ final class ProcessQueue implements EventQueue {
     int count = 0;
     while (count < limit) {
       Lane earliest = null;
+      long second = Long.MAX_VALUE;
       for (int index = 0; index < laneCount; index++) {
         Lane lane = lanes[index];
         if (!lane.hasNext()) {
@@ -244,13 +245,16 @@ final class ProcessQueue implements EventQueue {
             return count;
           }
         } else if (earliest == null || lane.nextTicks() < earliest.nextTicks()) {
+          second = earliest == null ? second : earliest.nextTicks();
           earliest = lane;
+        } else {
+          second = Math.min(second, lane.nextTicks());
         }
       }
       if (earliest == null) {
         break;
       }
-      count += earliest.deliver(seats);
+      count += earliest.deliver(seats, second, limit - count);
     }
     return count;
   }

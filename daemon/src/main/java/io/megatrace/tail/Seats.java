@@ -3,6 +3,7 @@ package io.megatrace.tail;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.record.ControlLayout;
@@ -84,6 +85,12 @@ final class Seats {
     newest = null;
     returned = call.returned();
     sink.accept(seat < announced.size() ? seat : 0, call);
+  }
+
+  void deliver(int seat, PlainRun run) {
+    newest = null;
+    returned = run.returned(run.size() - 1);
+    sink.accept(seat < announced.size() ? seat : 0, run);
   }
 
   /**

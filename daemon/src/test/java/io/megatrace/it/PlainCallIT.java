@@ -1,15 +1,18 @@
 package io.megatrace.it;
 
+import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.record.LaneContext;
 import io.megatrace.record.MalformedRecordException;
 import io.megatrace.record.PlainCallDecoder;
+import io.megatrace.record.PlainRunDecoder;
 import io.megatrace.record.RawRecord;
 import io.megatrace.record.RecordDecoder;
 import io.megatrace.record.Tally;
@@ -24,17 +27,21 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.ToIntFunction;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The daemon's short cut knows the library's ordinary calls, and takes nothing else for one. */
 class PlainCallIT extends JobFixture {
   private static final int CALLS = 200;
+  private static final int RUN = 4;
   private static final int METADATA = 1 << 30;
   private static final LaneContext CONTEXT =
       new LaneContext(0, Workload.START, 1L << 28, 7, Tally.NONE, Tally.NONE);
 
   private record Seated(int seat, Event event) {}
+
+  private record Taken(List<Seated> events, int bytes) {}
 
   @ParameterizedTest
   @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather", "BOTH, broadcast"})
@@ -54,12 +61,7 @@ class PlainCallIT extends JobFixture {
             whole.add(call);
           }
         };
-    try (QueueDirectory directory = QueueDirectory.acquire(path.getParent()).orElseThrow();
-        EventQueue queue = directory.open(path)) {
-      while (!queue.finished()) {
-        queue.poll(1000, sink);
-      }
-    }
+    readAll(path, sink);
 
     assertThat(whole)
         .hasSizeGreaterThan(CALLS / 2)
@@ -103,6 +105,86 @@ class PlainCallIT extends JobFixture {
     assertThat(inOneStep(raw, Arrays.copyOf(call, call.length - 1), records)).isNull();
   }
 
+  @ParameterizedTest
+  @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather"})
+  void withAnyBitFlippedARunEndsOrIsReadAsItsRecordsAre(Job.Door door, String operation)
+      throws Exception {
+    byte[] calls = runIn(record(door, operation));
+    int whole = 0;
+    for (int bit = 0; bit < calls.length * Byte.SIZE; bit++) {
+      byte[] flipped = calls.clone();
+      flipped[bit / Byte.SIZE] ^= (byte) (1 << bit % Byte.SIZE);
+      Taken taken = asRun(flipped, Long.MAX_VALUE);
+      assertThat(taken.events())
+          .as("bit %d", bit)
+          .isEqualTo(oneByOne(Arrays.copyOf(flipped, taken.bytes())));
+      whole += taken.bytes() == calls.length ? 1 : 0;
+    }
+    assertThat(whole).as("flips of an argument or a time").isGreaterThan(RUN * 300);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"PRELOAD, 2", "BOTH, 8"})
+  void aRunEndsBeforeACallThatIsNotAllCountedOrCopied(Job.Door door, int records) throws Exception {
+    byte[] calls = runIn(record(door, "allreduce"));
+
+    assertThat(asRun(calls, RUN * records).events()).hasSize(RUN * records);
+    assertThat(asRun(calls, RUN * records - 1).events()).hasSize((RUN - 1) * records);
+    assertThat(asRun(Arrays.copyOf(calls, calls.length - 1), RUN * records).events())
+        .hasSize((RUN - 1) * records);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"PRELOAD", "BOTH"})
+  void runsOfMixedCallsKeepTheirOrderAmongThreads(Job.Door door) throws Exception {
+    String step = "loop 40 { allgather 512; allreduce 4096; reducescatter 8; allreduce 1+i }";
+    job.door(door)
+        .env("NCCL_SIM_GPU", "off")
+        .traced(SIM_JOB, "--no-init", "initall 2; threads 2 { device t; loop 50 { " + step + " } }")
+        .succeed();
+    List<Operation> operations = new ArrayList<>();
+    List<PlainRun> runs = new ArrayList<>();
+    readAll(
+        job.queues().get(0),
+        new EventQueue.Sink() {
+          @Override
+          public void accept(int seat, Event event) {
+            if (event instanceof Operation operation) {
+              operations.add(operation);
+            }
+          }
+
+          @Override
+          public void accept(int seat, PlainRun run) {
+            runs.add(run);
+            EventQueue.Sink.super.accept(seat, run);
+          }
+        });
+
+    assertThat(runs).anyMatch(run -> run.endOfForm(0) < run.size());
+    assertThat(operations).hasSize(16_000);
+    // Each lane turns ticks into time with a calibration of its own.
+    long newest = 0;
+    for (Operation operation : operations) {
+      assertThat(operation.time()).isGreaterThan(newest - 20_000);
+      newest = Math.max(newest, operation.time());
+    }
+    assertThat(operations.stream().collect(groupingBy(Operation::thread)).values())
+        .allSatisfy(
+            own ->
+                assertThat(own.stream().map(Operation::opCount).toList())
+                    .isEqualTo(Workload.range(0, 8000)));
+  }
+
+  private static void readAll(Path path, EventQueue.Sink sink) throws IOException {
+    try (QueueDirectory directory = QueueDirectory.acquire(path.getParent()).orElseThrow();
+        EventQueue queue = directory.open(path)) {
+      while (!queue.finished()) {
+        queue.poll(1000, sink);
+      }
+    }
+  }
+
   private Path record(Job.Door door, String operation) throws Exception {
     job.door(door).sim(2, "loop " + CALLS + " { " + operation + " 1+i }").succeed();
     return job.queues().get(0);
@@ -110,17 +192,59 @@ class PlainCallIT extends JobFixture {
 
   /** The bytes of the first call that the short cut takes. */
   private static byte[] plainCallIn(Path queue) throws IOException {
+    RawRecord raw = new RawRecord();
+    return firstIn(queue, rest -> inOneStep(raw, rest, Long.MAX_VALUE) == null ? 0 : raw.end());
+  }
+
+  private static byte[] runIn(Path queue) throws IOException {
+    int records = inOneStep(new RawRecord(), plainCallIn(queue), Long.MAX_VALUE).size() * RUN;
+    return firstIn(
+        queue,
+        rest -> {
+          Taken taken = asRun(rest, records);
+          return taken.events().size() == records ? taken.bytes() : 0;
+        });
+  }
+
+  /** The bytes from the first record at which a reader takes any. */
+  private static byte[] firstIn(Path queue, ToIntFunction<byte[]> reader) throws IOException {
     byte[] bytes = Files.readAllBytes(queue.resolve("lane-0/19700101-0000V.cq4"));
     ByteBuffer segment = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
-    RawRecord raw = new RawRecord();
     for (int at = 0; segment.getInt(at) > 0; ) {
-      byte[] rest = Arrays.copyOfRange(bytes, at, at + PlainCallDecoder.LARGEST);
-      if (inOneStep(raw, rest, Long.MAX_VALUE) != null) {
-        return Arrays.copyOf(rest, raw.end());
+      int length =
+          reader.applyAsInt(Arrays.copyOfRange(bytes, at, at + RUN * PlainCallDecoder.LARGEST));
+      if (length > 0) {
+        return Arrays.copyOfRange(bytes, at, at + length);
       }
       at += RawRecord.PAYLOAD + (segment.getInt(at) % METADATA + 3 & ~3);
     }
     throw new AssertionError("no call is plain");
+  }
+
+  private static Taken asRun(byte[] bytes, long counted) {
+    RawRecord raw = new RawRecord();
+    PlainCall first = inOneStep(raw, bytes, counted);
+    PlainRunDecoder decoder = new PlainRunDecoder(new RecordDecoder("", 0));
+    List<Seated> events = new ArrayList<>();
+    int seat = raw.seat();
+    int end = raw.end();
+    try {
+      if (first == null || !decoder.begin(raw, first, CONTEXT)) {
+        return new Taken(events, 0);
+      }
+      long left = counted;
+      for (int length = 1; length > 0; end += length) {
+        left -= first.size();
+        length = decoder.add(raw, end, left, bytes.length - end);
+      }
+    } catch (MalformedRecordException refused) {
+      throw new AssertionError("a damaged record took the calls before it along", refused);
+    }
+    PlainRun run = decoder.finish();
+    if (run != null) {
+      run.calls(call -> call.events(event -> events.add(new Seated(seat, event))));
+    }
+    return new Taken(events, run == null ? 0 : end);
   }
 
   private static PlainCall inOneStep(RawRecord raw, byte[] bytes, long counted) {

@@ -11,6 +11,7 @@ import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
@@ -21,12 +22,13 @@ import io.megatrace.event.SpanType;
 
 /** Turns events into bytes that only an {@link EventDecoder} with the same past can read. */
 final class EventEncoder {
-  private static final int GROUP_API = Fields.SPAN_START + SpanType.GROUP_API.ordinal();
-  private static final int COLL_API = Fields.SPAN_START + SpanType.COLL_API.ordinal();
-  private static final int COLL = Fields.SPAN_START + SpanType.COLL.ordinal();
+  static final int GROUP_API = Fields.SPAN_START + SpanType.GROUP_API.ordinal();
+  static final int COLL_API = Fields.SPAN_START + SpanType.COLL_API.ordinal();
+  static final int COLL = Fields.SPAN_START + SpanType.COLL.ordinal();
 
   private final FieldWriter out = new FieldWriter();
   private final Model model = new Model();
+  private final RunEncoder runs = new RunEncoder(out);
 
   /** The call that wrote the last rows, or null if another event has come since. */
   private PlainCall lastCall;
@@ -51,6 +53,20 @@ final class EventEncoder {
       out.unchanged(Fields.RETURN, call.returned());
     }
     lastCall = call;
+  }
+
+  /** The same for many calls. */
+  void encode(PlainRun run) {
+    for (int call = 0; call < Math.min(run.size(), RunEncoder.LEAD); call++) {
+      encode(run.get(call));
+    }
+    if (run.size() > RunEncoder.LEAD) {
+      runs.encode(run);
+      lastCall = run.get(run.size() - 1);
+      Operation last = lastCall.operation();
+      model.saw(last);
+      model.sawId(last.thread(), lastCall.hasSpans() ? lastCall.collId() : last.id());
+    }
   }
 
   private void spans(PlainCall call, PlainCall last) {

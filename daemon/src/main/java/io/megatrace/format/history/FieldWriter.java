@@ -8,6 +8,9 @@ final class FieldWriter extends Fields {
   /** Longer text is cut, so that any event fits a block. */
   static final int MAX_TEXT = 1 << 16;
 
+  /** An event that is at most this much later than the last can have the short form. */
+  static final long SHORT_NANOS = (SHORT - 1) * 1000;
+
   private static final int ROW_BYTES = 11 * (WIDTH + 1);
 
   private byte[] bytes = new byte[1024];
@@ -67,6 +70,24 @@ final class FieldWriter extends Fields {
     }
   }
 
+  /**
+   * One of up to seven events after a row that are known to have the short form. The caller then
+   * {@link #follow}s the last two shapes.
+   */
+  void expected(long eventTime) {
+    long step = microsUntil(eventTime);
+    advanceMicros(step);
+    bytes[size++] = (byte) (SHORT | step);
+  }
+
+  /** The same for so many events at the time of the last. */
+  void expectedAtOnce(int events) {
+    for (int event = 0; event < events; event++) {
+      bytes[size + event] = (byte) SHORT;
+    }
+    size += events;
+  }
+
   private boolean fitsOneByte(int shape, long micros) {
     return micros >= 0 && micros < SHORT && shape == expectedShape();
   }
@@ -76,6 +97,11 @@ final class FieldWriter extends Fields {
       changeNumber(value);
     }
     cursor++;
+  }
+
+  /** Passes over fields that are known to be as they were. */
+  void skipTo(int field) {
+    cursor = row + field;
   }
 
   void flag(boolean value) {

@@ -3,6 +3,7 @@ package io.megatrace.format.history;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.Return;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanStop;
@@ -99,6 +100,19 @@ public final class HistoryWriter implements Closeable {
     encoder.encode(call);
     events += call.size();
     operations++;
+    if (encoder.output().size() >= Block.TARGET_BYTES) {
+      writeBlock();
+    }
+  }
+
+  /** Takes the events of the next calls. */
+  public void accept(PlainRun run) throws IOException {
+    if (needsSegment) {
+      beginSegment();
+    }
+    encoder.encode(run);
+    events += run.events();
+    operations += run.size();
     if (encoder.output().size() >= Block.TARGET_BYTES) {
       writeBlock();
     }

@@ -31,26 +31,9 @@ final class SpanDetails {
       out.flag(event.captured());
       out.number(event.depth());
     } else if (detail instanceof SpanDetail.Api event) {
-      out.number(API);
-      out.number(event.kind().ordinal());
-      out.number(event.count() - model.operation.count());
-      out.number(event.dataType());
-      out.number(event.root());
-      out.number(event.stream() - model.operation.stream());
-      out.flag(event.captured());
+      write(event, model.operation, out);
     } else if (detail instanceof SpanDetail.Coll event) {
-      out.number(COLL);
-      out.number(event.kind().ordinal());
-      out.number(event.seq() - model.operation.opCount());
-      out.number(event.sendBuffer() - model.operation.sendBuffer());
-      out.number(event.recvBuffer() - model.operation.recvBuffer());
-      out.number(event.count() - model.operation.count());
-      out.number(event.dataType());
-      out.number(event.root());
-      out.number(event.channels());
-      out.number(event.warps());
-      out.text(event.algorithm());
-      out.text(event.protocol());
+      write(event, event.seq() - model.operation.opCount(), model.operation, out);
     } else if (detail instanceof SpanDetail.KernelCh event) {
       out.number(KERNEL_CH);
       out.number(event.channel());
@@ -66,6 +49,31 @@ final class SpanDetails {
     } else {
       writeUncommon(detail, out, model);
     }
+  }
+
+  static void write(SpanDetail.Api event, Operation operation, FieldWriter out) {
+    out.number(API);
+    out.number(event.kind().ordinal());
+    out.number(event.count() - operation.count());
+    out.number(event.dataType());
+    out.number(event.root());
+    out.number(event.stream() - operation.stream());
+    out.flag(event.captured());
+  }
+
+  static void write(SpanDetail.Coll event, long seqBeyond, Operation operation, FieldWriter out) {
+    out.number(COLL);
+    out.number(event.kind().ordinal());
+    out.number(seqBeyond);
+    out.number(event.sendBuffer() - operation.sendBuffer());
+    out.number(event.recvBuffer() - operation.recvBuffer());
+    out.number(event.count() - operation.count());
+    out.number(event.dataType());
+    out.number(event.root());
+    out.number(event.channels());
+    out.number(event.warps());
+    out.text(event.algorithm());
+    out.text(event.protocol());
   }
 
   /** Whether {@link #write} gives the CollApi and Coll spans of two calls the same fields. */

@@ -4,6 +4,7 @@ import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.format.file.AtomicFiles;
 import io.megatrace.format.history.HistoryWriter;
@@ -136,6 +137,13 @@ public final class RankFiles implements Closeable {
     verifyOnce();
     history.accept(call);
     log.accept(call.operation());
+  }
+
+  /** Takes the events of the next calls. */
+  public void accept(PlainRun calls) throws IOException {
+    verifyOnce();
+    history.accept(calls);
+    log.accept(calls);
   }
 
   /** Writes all that it has taken. If that is the last for these files, stale lines are cut. */

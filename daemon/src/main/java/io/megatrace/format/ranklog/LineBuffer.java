@@ -10,13 +10,6 @@ import java.util.Arrays;
 final class LineBuffer {
   private static final VarHandle INT =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
-  private static final int[] FOUR_DIGITS = new int[10_000];
-
-  static {
-    for (int i = 0; i < FOUR_DIGITS.length; i++) {
-      FOUR_DIGITS[i] = 0x30303030 | i / 1000 << 24 | i / 100 % 10 << 16 | i / 10 % 10 << 8 | i % 10;
-    }
-  }
 
   private byte[] bytes = new byte[0];
   private int size;
@@ -42,6 +35,17 @@ final class LineBuffer {
   void put(byte[] text) {
     System.arraycopy(text, 0, bytes, size, text.length);
     size += text.length;
+  }
+
+  /** Appends copies of its last so many bytes. */
+  void repeat(int length, int copies) {
+    reserve(length * copies);
+    int start = size - length;
+    for (int end = size + length * copies; size < end; ) {
+      int part = Math.min(size - start, end - size);
+      System.arraycopy(bytes, start, bytes, size, part);
+      size += part;
+    }
   }
 
   void put(char ascii) {
@@ -77,13 +81,13 @@ final class LineBuffer {
   }
 
   private void four(int value) {
-    INT.set(bytes, size, FOUR_DIGITS[value]);
+    INT.set(bytes, size, Digits.four(value));
     size += 4;
   }
 
   private void upToFour(int value) {
     int zeros = value >= 1000 ? 0 : value >= 100 ? 1 : value >= 10 ? 2 : 3;
-    INT.set(bytes, size, FOUR_DIGITS[value] << 8 * zeros);
+    INT.set(bytes, size, Digits.four(value) << 8 * zeros);
     size += 4 - zeros;
   }
 }

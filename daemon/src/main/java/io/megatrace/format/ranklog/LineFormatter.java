@@ -3,6 +3,7 @@ package io.megatrace.format.ranklog;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import java.nio.charset.StandardCharsets;
 import java.util.function.LongFunction;
@@ -17,6 +18,7 @@ final class LineFormatter {
   private static final long NANOS = 1_000_000_000L;
   private static final Pattern UNSAFE = Pattern.compile("[\\[\\]\\p{C}\\p{Z}]");
   private static final int SLOT_BITS = 6;
+  private static final int WORTH_COPYING = 4;
 
   /** The texts of the values that came last, of a field that has few. */
   private static final class Texts {
@@ -48,6 +50,11 @@ final class LineFormatter {
   private long headSecond;
   private long headSave;
 
+  // Where the last line's numbers end.
+  private int timeEnd;
+  private int countEnd;
+  private int opCountEnd;
+
   LineFormatter(JobSettings settings, RankInfo rank) {
     prefixed = settings.prefixed();
     prefixes = prefixed ? prefixes(settings, rank) : "";
@@ -63,14 +70,78 @@ final class LineFormatter {
   }
 
   void format(Operation operation, long saveCount, LineBuffer out) {
+    format(operation, operation.time(), operation.count(), operation.opCount(), saveCount, out);
+  }
+
+  void format(PlainRun run, long saveCount, LineBuffer out) {
+    int formEnd = 0;
+    for (int call = 0; call < run.size(); call++) {
+      int start = out.size();
+      Operation like = run.form(call).operation();
+      format(like, run.time(call), run.count(call), run.opCount(call), saveCount, out);
+      formEnd = call < formEnd ? formEnd : run.endOfForm(call);
+      if (formEnd - call > WORTH_COPYING) {
+        call += copy(run.slice(call, formEnd), start, out);
+      }
+    }
+  }
+
+  /**
+   * Makes more lines from the last, which is that of the first call, and returns how many. It goes
+   * on for as long as only the last digits of their numbers differ.
+   */
+  private int copy(PlainRun run, int start, LineBuffer out) {
+    // A time's nanoseconds have leading zeros, and so has a time of more than nine digits.
+    if (run.time(0) < NANOS || run.count(0) < 0 || run.opCount(0) < 0) {
+      return 0;
+    }
+    long latest = Digits.most(run.time(0));
+    long least = Digits.least(run.count(0));
+    long most = Digits.most(run.count(0));
+    long limit = Math.min(run.size() - 1, Digits.most(run.opCount(0)) - run.opCount(0));
+    int copies = 0;
+    while (copies < limit
+        && run.time(copies + 1) <= latest
+        && run.count(copies + 1) >= least
+        && run.count(copies + 1) <= most) {
+      copies++;
+    }
+    if (copies == 0) {
+      return 0;
+    }
+    int length = out.size() - start;
+    out.repeat(length, copies);
+    byte[] bytes = out.bytes();
+    Digits time = new Digits(bytes, timeEnd, length, run.time(0));
+    for (int line = 1; line <= copies; line++) {
+      time.put(line, run.time(line));
+    }
+    Digits count = new Digits(bytes, countEnd, length, run.count(0));
+    for (int line = 1; line <= copies; line++) {
+      count.put(line, run.count(line));
+    }
+    long first = run.opCount(0);
+    Digits opCount = new Digits(bytes, opCountEnd, length, first);
+    for (int line = 1; line <= copies; line++) {
+      opCount.put(line, first + line);
+    }
+    return copies;
+  }
+
+  /** The line of an operation that differs from this one in its time and its two counts. */
+  private void format(
+      Operation operation, long called, long count, long opCount, long saveCount, LineBuffer out) {
     out.reserve(MAX_LINE);
-    long time = Math.max(0, operation.time());
+    long time = Math.max(0, called);
     out.put(head(time / NANOS, saveCount));
     out.nanos((int) (time % NANOS));
+    timeEnd = out.size();
     out.put(functions[operation.kind().ordinal()]);
-    out.unsigned(operation.count());
+    out.unsigned(count);
+    countEnd = out.size();
     out.put(streams.of(operation.stream()));
-    out.signed(operation.opCount());
+    out.signed(opCount);
+    opCountEnd = out.size();
     out.put(comms.of(operation.comm()));
     if (operation.kind().pointToPoint()) {
       out.put(peerLabel);

@@ -2,6 +2,7 @@ package io.megatrace.format.ranklog;
 
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.format.file.AppendFile;
 import io.megatrace.format.file.AtomicFiles;
@@ -66,6 +67,14 @@ public final class RankLogWriter implements Closeable {
       if (buffer.size() >= SPILL_BYTES) {
         spill();
       }
+    }
+  }
+
+  /** Takes the operations of some calls. */
+  public void accept(PlainRun run) throws IOException {
+    formatter.format(run, saveCount, buffer);
+    if (buffer.size() >= SPILL_BYTES) {
+      spill();
     }
   }
 

@@ -7,17 +7,19 @@ import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
 import io.megatrace.event.SpanDetail;
+import io.megatrace.service.RandomRuns;
 import io.megatrace.service.Workload;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.StateCodec;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 
-/** A call taken in one step leaves the same history and the same state as its events do. */
+/** A call or a run taken in one step leaves the same history and state as its events do. */
 class PlainCallTest {
   private static final int SEEDS = 300;
 
@@ -129,6 +131,38 @@ class PlainCallTest {
       play(seed, apart, call -> call.events(apart));
 
       assertThat(bytes(whole)).as("seed %d", seed).isEqualTo(bytes(apart));
+    }
+  }
+
+  @Test
+  void aRunLeavesWhatItsEventsWould() {
+    for (int seed = 0; seed < SEEDS; seed++) {
+      EventEncoder history = new EventEncoder();
+      RankState state = new RankState();
+      EventEncoder slowHistory = new EventEncoder();
+      RankState slowState = new RankState();
+      Consumer<Event> slow = slowState.andThen(slowHistory::encode);
+      Consumer<Event> all = slow.andThen(state).andThen(history::encode);
+      RandomRuns runs = new RandomRuns(seed);
+      RandomEvents others = new RandomEvents(seed);
+      all.accept(Workload.info(1, 0, 2));
+      all.accept(Workload.ready(Workload.COMM, 0, 2));
+      for (int i = 0; i < 20; i++) {
+        RandomRuns.Sample sample = runs.next();
+        List<PlainCall> calls = new ArrayList<>();
+
+        sample.run().calls(calls::add);
+        history.encode(sample.run());
+        state.accept(sample.run());
+        sample.calls().forEach(call -> call.events(slow));
+
+        assertThat(calls).as("seed %d, run %d", seed, i).isEqualTo(sample.calls());
+        assertThat(bytes(state)).as("seed %d, run %d", seed, i).isEqualTo(bytes(slowState));
+        if (seed % 2 == 1 && i % 3 == 0) {
+          all.accept(others.next());
+        }
+      }
+      assertThat(bytes(history)).as("seed %d", seed).isEqualTo(bytes(slowHistory));
     }
   }
 
