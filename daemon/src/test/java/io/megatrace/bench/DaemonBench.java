@@ -15,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.Stream;
 
 /**
@@ -34,6 +35,23 @@ public final class DaemonBench {
   /** Lines a second: the daemon's, and those of a program that only moves as many bytes. */
   private record Round(double rate, double floor) {}
 
+  /** What a rank calls in a burst. */
+  private enum Load {
+    /** One collective, with ever another count. */
+    UNIFORM("burst " + BURST),
+    /** No call is of the kind of the one before it. */
+    MIXED(
+        "loop "
+            + BURST / 4
+            + " { allgather 512; allreduce 4096; reducescatter 512; allreduce 1 type=int64 }");
+
+    private final String script;
+
+    Load(String script) {
+      this.script = script;
+    }
+  }
+
   private DaemonBench() {}
 
   public static void main(String[] arguments) throws Exception {
@@ -45,8 +63,10 @@ public final class DaemonBench {
       if (parts.contains("speed")) {
         double baseline = formatterRate(temp.resolve("baseline.log"), calls / 4);
         System.out.printf("String.format to a file      %5.2f million lines/s%n", baseline / 1e6);
-        speed(temp.resolve("speed"), Door.PRELOAD, calls, baseline);
-        speed(temp.resolve("speed"), Door.BOTH, calls / 2, baseline);
+        for (Load load : Load.values()) {
+          speed(temp.resolve("speed"), Door.PRELOAD, load, calls, baseline);
+          speed(temp.resolve("speed"), Door.BOTH, load, calls / 2, baseline);
+        }
       }
       if (parts.contains("memory")) {
         memory(temp.resolve("memory"), calls / RANKS / 10);
@@ -64,7 +84,7 @@ public final class DaemonBench {
    * counts, the kernel's and the compiler's included. The job has two ranks because NCCL tells a
    * plugin nothing of a collective of one.
    */
-  private static void speed(Path directory, Door door, int calls, double baseline)
+  private static void speed(Path directory, Door door, Load load, int calls, double baseline)
       throws Exception {
     Path queues = Files.createTempDirectory(Path.of("/dev/shm"), "megatrace-bench");
     try (Job job = new Job(directory).door(door)) {
@@ -77,15 +97,16 @@ public final class DaemonBench {
       Job.await("the daemon", () -> Files.exists(job.queueDirectory().resolve("daemon.lock")));
       List<Round> rounds = new ArrayList<>();
       while (rounds.size() < WARM_UP_ROUNDS + ROUNDS) {
-        rounds.add(drain(job, daemon, door, calls / 2 / BURST));
+        rounds.add(drain(job, daemon, door, load, calls / 2 / BURST));
       }
       List<Round> warm = rounds.subList(WARM_UP_ROUNDS, rounds.size());
       double[] rates = warm.stream().mapToDouble(Round::rate).sorted().toArray();
       double[] floors = warm.stream().mapToDouble(Round::floor).sorted().toArray();
       System.out.printf(
-          "daemon, one core, %-10s %5.2f million lines/s (%.2f to %.2f), %.1f times that; %.2f"
+          "daemon, one core, %-10s %-7s %5.2f million lines/s (%.2f to %.2f), %.1f times that; %.2f"
               + " million in its first round; only moving the bytes, %.2f million%n",
           door == Door.BOTH ? "both doors" : "preload",
+          load.name().toLowerCase(Locale.ROOT),
           rates[ROUNDS / 2] / 1e6,
           rates[0] / 1e6,
           rates[ROUNDS - 1] / 1e6,
@@ -98,9 +119,10 @@ public final class DaemonBench {
     }
   }
 
-  private static Round drain(Job job, Started daemon, Door door, int bursts) throws Exception {
+  private static Round drain(Job job, Started daemon, Door door, Load load, int bursts)
+      throws Exception {
     daemon.signal("STOP");
-    job.sim(2, "loop " + bursts + " { burst " + BURST + "; sleep 3ms }").succeed();
+    job.sim(2, "loop " + bursts + " { " + load.script + "; sleep 3ms }").succeed();
     long lines = (long) bursts * BURST;
     requireSpans(job.queues().get(0), door == Door.BOTH ? SPAN_RECORDS * lines : 0);
     long queued = Workload.bytesUnder(job.queueDirectory());
