@@ -57,6 +57,13 @@ public final class CallBench {
                 new Case("no rest between calls", "flood", 1, 240, Daemon.STOPPED, Map.of()),
                 new Case("the floor", "paced", 1, 2000, Daemon.NONE, Map.of("LD_PRELOAD", FLOOR)),
                 new Case(
+                    "the floor, each timed",
+                    "tail",
+                    1,
+                    2000,
+                    Daemon.NONE,
+                    Map.of("LD_PRELOAD", FLOOR)),
+                new Case(
                     "disabled",
                     "paced",
                     1,
