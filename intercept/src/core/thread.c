@@ -10,8 +10,8 @@
 #include "core/recorder.h"
 #include "queue/store.h"
 
-/* For a thread on the shared lane. Never freed, and always on one list, so that a job's leak checker
- * finds nothing even after a fork. */
+/* For a thread on the shared lane. Never freed, and always on one list, so that a job's leak
+ * checker finds nothing even after a fork. */
 struct __attribute__((aligned(128))) place {
   struct mt_thread thread;
   struct place *next;
