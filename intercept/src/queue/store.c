@@ -229,7 +229,7 @@ char *mt_store_next(int lane, uint32_t *cycle) {
   return supply->segments[next % MAPPED];
 }
 
-/* The keeper then looks by itself, since waking it can cost the caller tens of microseconds. */
+/* While this holds the keeper polls, since waking it can cost a caller tens of microseconds. */
 static bool rolls_quickly(const struct supply *supply, int64_t now) {
   return MT_LOAD(supply->spares) == MOST_SPARES &&
          now - MT_LOAD(supply->rolled_at) < QUICK_ROLL_NANOS;
@@ -243,6 +243,7 @@ void mt_store_retire(int lane, uint32_t cycle) {
   MT_STORE(supply->rolled_at, now);
   MT_STORE(mt_control->lanes[lane].current, cycle);
   MT_STORE(supply->retired, cycle);
+  /* The keeper may have begun a long nap before the lane sped up, so few spares wake it too. */
   if (!watched || MT_LOAD(supply->prepared) <= cycle + AMPLE_SPARES) wake_keeper();
 }
 

@@ -130,7 +130,10 @@ public final class PlainRun {
     this.size = size;
   }
 
-  /** Whether a call of this operation can be in a run. */
+  /**
+   * Whether a call of this operation can be in a run. The later kinds, such as sends and
+   * all-to-alls, change more of a rank's state than a run's consumers keep up.
+   */
   public static boolean admits(Operation operation) {
     return operation.group() == 0 && operation.kind().compareTo(OpKind.BROADCAST) <= 0;
   }

@@ -202,7 +202,7 @@ public final class Lane {
   /** The same for many calls, with no loss since the lane's last. */
   void add(PlainRun run) {
     long[] shapes = run.mapForms(Arguments::shape);
-    for (int call = pass(run, run.size() - depth, shapes); call < run.size(); call++) {
+    for (int call = digestAhead(run, run.size() - depth, shapes); call < run.size(); call++) {
       add(
           run.sequence(call),
           run.id(call),
@@ -214,8 +214,8 @@ public final class Lane {
     }
   }
 
-  /** Digests the first calls, which the rest would retire, and returns how many: all or none. */
-  private int pass(PlainRun run, int calls, long[] shapes) {
+  /** Digests what it holds and the first calls, as the rest would. Returns those calls, or 0. */
+  private int digestAhead(PlainRun run, int calls, long[] shapes) {
     if (calls <= 0
         || held == 0
         || run.sequence(0) - skipped != calls()

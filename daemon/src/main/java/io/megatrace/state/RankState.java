@@ -105,7 +105,10 @@ public final class RankState implements Consumer<Event> {
     accept(run.get(run.size() - 1));
   }
 
-  /** For the calls between a run's first and its last, which overwrites most of what they do. */
+  /**
+   * For the calls between a run's first, which is {@link #last} now, and its final one, which
+   * overwrites most of what they do.
+   */
   private void passThrough(PlainRun run) {
     timing.accept(run);
     totals.add(run);

@@ -130,7 +130,10 @@ final class Batch {
     return events[next] instanceof PlainRun;
   }
 
-  /** The next run's first call, and those after it that come before some ticks, within a limit. */
+  /**
+   * The next run's first call, and those with ticks below {@code before}, up to {@code limit}
+   * records.
+   */
   PlainRun takeRun(long before, int limit) {
     PlainRun run = (PlainRun) events[next];
     int most = Math.min(run.size(), limit / run.form(0).size());

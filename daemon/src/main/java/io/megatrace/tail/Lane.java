@@ -96,8 +96,8 @@ final class Lane {
   }
 
   /**
-   * Delivers the next record and any that must go with it, and returns how many. It may go on with
-   * those that come before some ticks, up to about a limit.
+   * Delivers the next record and any that must go with it, and returns how many. In a run it goes
+   * on with the calls whose ticks are below {@code before}, up to {@code limit} records.
    */
   int deliver(Seats seats, long before, int limit) {
     if (!batch.hasNext()) {

@@ -144,6 +144,7 @@ final class EventEncoder {
     out.number(model.lastId - id);
   }
 
+  /** {@link RunEncoder} knows the places in this row. */
   private void operation(Operation event) {
     introduce(Fields.OPERATION, event.time(), event.thread(), event.id());
     out.number(event.comm());
@@ -173,6 +174,7 @@ final class EventEncoder {
     }
   }
 
+  /** {@link RunEncoder} knows where the detail begins. */
   private void spanStart(SpanStart event) {
     introduce(Fields.SPAN_START + event.type().ordinal(), event.time(), event.thread(), event.id());
     out.number(Model.reference(event.parent(), event.id()));

@@ -71,8 +71,8 @@ final class FieldWriter extends Fields {
   }
 
   /**
-   * One of up to seven events after a row that are known to have the short form. The caller then
-   * {@link #follow}s the last two shapes.
+   * An event that is known to have the short form. The last {@link #begin} has left room for a
+   * call's few. The caller then {@link #follow}s the last two shapes.
    */
   void expected(long eventTime) {
     long step = microsUntil(eventTime);

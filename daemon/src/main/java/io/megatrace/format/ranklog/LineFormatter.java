@@ -91,7 +91,7 @@ final class LineFormatter {
    * on for as long as only the last digits of their numbers differ.
    */
   private int copy(PlainRun run, int start, LineBuffer out) {
-    // A time's nanoseconds have leading zeros, and so has a time of more than nine digits.
+    // Digits would take a time in the first second for a shorter number than the line shows.
     if (run.time(0) < NANOS || run.count(0) < 0 || run.opCount(0) < 0) {
       return 0;
     }
