@@ -178,13 +178,9 @@ public final class PlainRun {
     return formOf[offset + call];
   }
 
-  /** The first call after this one that has another form, or the size. */
-  public int endOfForm(int call) {
-    int end = call + 1;
-    while (end < size && formOf[offset + end] == formOf[offset + call]) {
-      end++;
-    }
-    return end;
+  /** Each {@link #formIndex} is below this. */
+  public int forms() {
+    return forms.length;
   }
 
   /** See {@link Builder#arguments}. */

@@ -161,7 +161,7 @@ class PlainCallIT extends JobFixture {
           }
         });
 
-    assertThat(runs).anyMatch(run -> run.endOfForm(0) < run.size());
+    assertThat(runs).anyMatch(run -> run.forms() > 1);
     assertThat(operations).hasSize(16_000);
     // Each lane turns ticks into time with a calibration of its own.
     long newest = 0;

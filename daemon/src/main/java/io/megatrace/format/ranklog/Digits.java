@@ -6,7 +6,7 @@ import java.nio.ByteOrder;
 
 /**
  * A number's place in the copies of a line. One store changes its last eight digits, or as many as
- * it has, so the others and its length must stay. No number here is negative.
+ * it has, so the others and its length must stay.
  */
 final class Digits {
   private static final VarHandle WORD =
@@ -20,21 +20,25 @@ final class Digits {
     }
   }
 
-  private final byte[] bytes;
   private final int place;
-  private final int lineLength;
   private final long origin;
+  private final long least;
+  private final long most;
 
   /** What the eight bytes that end with the number add to its eight digits. */
   private final long rest;
 
-  /** For the value that ends here in line 0. At least eight bytes lie before its end. */
-  Digits(byte[] bytes, int end, int lineLength, long value) {
-    this.bytes = bytes;
-    this.lineLength = lineLength;
-    place = end - Long.BYTES;
+  /** For a value that is not negative, and ends at least eight bytes after its line's start. */
+  Digits(byte[] bytes, int start, int end, long value) {
+    place = end - Long.BYTES - start;
     origin = value - value % EIGHT_DIGITS;
-    rest = (long) WORD.get(bytes, place) - eight(value);
+    long span = 10;
+    while (span <= value && span < EIGHT_DIGITS) {
+      span *= 10;
+    }
+    least = origin > 0 || value < 10 ? origin : span / 10;
+    most = Math.max(value, origin + span - 1);
+    rest = (long) WORD.get(bytes, start + place) - eight(value);
   }
 
   /** Four digits, the first in the highest byte. */
@@ -42,26 +46,13 @@ final class Digits {
     return FOUR_DIGITS[value];
   }
 
-  /** The least value that can take this one's place. */
-  static long least(long value) {
-    return value < 10 ? 0 : value < EIGHT_DIGITS ? span(value) / 10 : value - value % EIGHT_DIGITS;
+  boolean fits(long value) {
+    return value >= least && value <= most;
   }
 
-  /** The greatest; the value itself where that would overflow. */
-  static long most(long value) {
-    return Math.max(value, value - value % EIGHT_DIGITS + span(value) - 1);
-  }
-
-  void put(int line, long value) {
-    WORD.set(bytes, place + line * lineLength, rest + eight(value));
-  }
-
-  private static long span(long value) {
-    long span = 10;
-    while (span <= value && span < EIGHT_DIGITS) {
-      span *= 10;
-    }
-    return span;
+  /** Puts a value that fits into the copy that starts there. */
+  void put(byte[] bytes, int start, long value) {
+    WORD.set(bytes, start + place, rest + eight(value));
   }
 
   private long eight(long value) {

@@ -37,15 +37,11 @@ final class LineBuffer {
     size += text.length;
   }
 
-  /** Appends copies of its last so many bytes. */
-  void repeat(int length, int copies) {
-    reserve(length * copies);
-    int start = size - length;
-    for (int end = size + length * copies; size < end; ) {
-      int part = Math.min(size - start, end - size);
-      System.arraycopy(bytes, start, bytes, size, part);
-      size += part;
-    }
+  /** Appends a copy of some of its own bytes, and makes room for it. */
+  void repeat(int start, int length) {
+    reserve(length);
+    System.arraycopy(bytes, start, bytes, size, length);
+    size += length;
   }
 
   void put(char ascii) {

@@ -18,7 +18,10 @@ final class LineFormatter {
   private static final long NANOS = 1_000_000_000L;
   private static final Pattern UNSAFE = Pattern.compile("[\\[\\]\\p{C}\\p{Z}]");
   private static final int SLOT_BITS = 6;
-  private static final int WORTH_COPYING = 4;
+  private static final long[] LEAST_OF_MAGNITUDE = {
+    0, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000
+  };
+  private static final int MAGNITUDES = LEAST_OF_MAGNITUDE.length;
 
   /** The texts of the values that came last, of a field that has few. */
   private static final class Texts {
@@ -73,59 +76,42 @@ final class LineFormatter {
     format(operation, operation.time(), operation.count(), operation.opCount(), saveCount, out);
   }
 
+  /** Most lines are copied from an earlier one of the same form and a count of about that size. */
   void format(PlainRun run, long saveCount, LineBuffer out) {
-    int formEnd = 0;
+    ModelLine[] models = new ModelLine[run.forms() * MAGNITUDES];
     for (int call = 0; call < run.size(); call++) {
-      int start = out.size();
-      Operation like = run.form(call).operation();
-      format(like, run.time(call), run.count(call), run.opCount(call), saveCount, out);
-      formEnd = call < formEnd ? formEnd : run.endOfForm(call);
-      if (formEnd - call > WORTH_COPYING) {
-        call += copy(run.slice(call, formEnd), start, out);
+      long time = run.time(call);
+      long count = run.count(call);
+      long opCount = run.opCount(call);
+      int slot = run.formIndex(call) * MAGNITUDES + magnitude(count);
+      if (models[slot] == null || !models[slot].copy(time, count, opCount, out)) {
+        int start = out.size();
+        format(run.form(call).operation(), time, count, opCount, saveCount, out);
+        models[slot] = model(start, time, count, opCount, out);
       }
     }
   }
 
-  /**
-   * Makes more lines from the last, which is that of the first call, and returns how many. It goes
-   * on for as long as only the last digits of their numbers differ.
-   */
-  private int copy(PlainRun run, int start, LineBuffer out) {
+  /** The number of digits less one, with all large counts alike. */
+  private static int magnitude(long count) {
+    int estimate =
+        Math.min((Long.SIZE - Long.numberOfLeadingZeros(count)) * 77 >> 8, MAGNITUDES - 1);
+    return count < LEAST_OF_MAGNITUDE[estimate] ? estimate - 1 : estimate;
+  }
+
+  /** The line just made, or null if it does not show its numbers as they are. */
+  private ModelLine model(int start, long time, long count, long opCount, LineBuffer out) {
     // Digits would take a time in the first second for a shorter number than the line shows.
-    if (run.time(0) < NANOS || run.count(0) < 0 || run.opCount(0) < 0) {
-      return 0;
+    if (time < NANOS || count < 0 || opCount < 0) {
+      return null;
     }
-    long latest = Digits.most(run.time(0));
-    long least = Digits.least(run.count(0));
-    long most = Digits.most(run.count(0));
-    long limit = Math.min(run.size() - 1, Digits.most(run.opCount(0)) - run.opCount(0));
-    int copies = 0;
-    while (copies < limit
-        && run.time(copies + 1) <= latest
-        && run.count(copies + 1) >= least
-        && run.count(copies + 1) <= most) {
-      copies++;
-    }
-    if (copies == 0) {
-      return 0;
-    }
-    int length = out.size() - start;
-    out.repeat(length, copies);
     byte[] bytes = out.bytes();
-    Digits time = new Digits(bytes, timeEnd, length, run.time(0));
-    for (int line = 1; line <= copies; line++) {
-      time.put(line, run.time(line));
-    }
-    Digits count = new Digits(bytes, countEnd, length, run.count(0));
-    for (int line = 1; line <= copies; line++) {
-      count.put(line, run.count(line));
-    }
-    long first = run.opCount(0);
-    Digits opCount = new Digits(bytes, opCountEnd, length, first);
-    for (int line = 1; line <= copies; line++) {
-      opCount.put(line, first + line);
-    }
-    return copies;
+    return new ModelLine(
+        start,
+        out.size() - start,
+        new Digits(bytes, start, timeEnd, time),
+        new Digits(bytes, start, countEnd, count),
+        new Digits(bytes, start, opCountEnd, opCount));
   }
 
   /** The line of an operation that differs from this one in its time and its two counts. */
