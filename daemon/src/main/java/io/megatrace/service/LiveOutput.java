@@ -4,9 +4,11 @@ import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.RankInfo;
 import io.megatrace.format.file.Failures;
+import io.megatrace.format.file.ShortenedFileException;
 import io.megatrace.output.Output;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -23,6 +25,7 @@ final class LiveOutput {
   private OutputFiles files;
   private Output.Writer writer;
   private boolean stopped;
+  private ShortenedFileException shortened;
 
   private LiveOutput(String name, Map<String, Long> lengths, Consumer<String> complaints) {
     this.name = name;
@@ -51,7 +54,7 @@ final class LiveOutput {
             live.writer = output.open(rank, job.directory().resolve(target.get()), live.files);
           }
         });
-    return live.writer != null || live.stopped ? Optional.of(live) : Optional.empty();
+    return live.files != null || live.stopped ? Optional.of(live) : Optional.empty();
   }
 
   String name() {
@@ -87,8 +90,12 @@ final class LiveOutput {
     }
   }
 
-  /** Writes all that is pending, and returns each file's length. */
-  Map<String, Long> flush(boolean last) {
+  /**
+   * Writes all that is pending, and returns each file's length.
+   *
+   * @throws ShortenedFileException if the output must be started again from the last checkpoint
+   */
+  Map<String, Long> flush(boolean last) throws ShortenedFileException {
     if (writer != null) {
       guard(
           () -> {
@@ -100,6 +107,9 @@ final class LiveOutput {
             }
             lengths = files.flush();
           });
+    }
+    if (shortened != null) {
+      throw shortened;
     }
     return lengths;
   }
@@ -125,6 +135,12 @@ final class LiveOutput {
 
   private void stop(Throwable failure) {
     close();
+    for (Throwable cause : Arrays.asList(failure, failure.getCause())) {
+      if (cause instanceof ShortenedFileException file) {
+        shortened = file;
+        return;
+      }
+    }
     stopped = true;
     String cause = failure instanceof IOException ? Failures.describe(failure) : failure.toString();
     complaints.accept(

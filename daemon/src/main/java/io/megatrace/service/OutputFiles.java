@@ -22,6 +22,7 @@ final class OutputFiles implements Output.Files, Closeable {
 
   private final Map<String, Stream> open = new LinkedHashMap<>();
   private final Map<String, Long> closed = new LinkedHashMap<>();
+  private Map<String, Long> flushed = Map.of();
   private boolean muted;
 
   /** Cuts each file back to its saved length. */
@@ -50,7 +51,9 @@ final class OutputFiles implements Output.Files, Closeable {
     }
     Long known = closed.remove(name);
     long length = known != null ? known : muted ? AtomicFiles.sizeOrZero(file) : 0;
-    Stream stream = new Stream(name, new AppendFile(Path.of(name), length));
+    AppendFile target = new AppendFile(Path.of(name), length);
+    target.requireAtLeast(flushed.getOrDefault(name, 0L));
+    Stream stream = new Stream(name, target);
     open.put(name, stream);
     return stream;
   }
@@ -81,6 +84,7 @@ final class OutputFiles implements Output.Files, Closeable {
       stream.drain();
       lengths.put(stream.name, stream.file.length());
     }
+    flushed = lengths;
     return lengths;
   }
 

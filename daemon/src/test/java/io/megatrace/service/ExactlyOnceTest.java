@@ -19,11 +19,14 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Kills the daemon between any two of its steps, including those inside a flush. */
@@ -31,6 +34,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ExactlyOnceTest {
   @RegisterExtension final CapturedLog said = new CapturedLog();
   @TempDir Path temp;
+  private boolean killed;
 
   private static final class Killed extends Error {
     private static final long serialVersionUID = 1L;
@@ -152,6 +156,72 @@ class ExactlyOnceTest {
       drain(rig);
       assertThat(opCounts(log)).isEqualTo(range(0, 5));
     }
+  }
+
+  /** Kills the daemon once, between writing the files and saving their lengths. */
+  private Rig killedWhen(BooleanSupplier due) {
+    Rig rig = new Rig(temp.resolve("logs"));
+    rig.outputs.add(new CountingOutput("steps", temp, () -> {}));
+    Runnable killer =
+        () -> {
+          if (!killed && due.getAsBoolean()) {
+            killed = true;
+            throw new Killed();
+          }
+        };
+    rig.outputs.add(new CountingOutput("killer", temp, killer));
+    return rig;
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "logs/runs/run/rank_0.log, true",
+    "logs/runs/run/rank_0.log, false",
+    "steps0, true",
+    "steps0, false"
+  })
+  void aFileThatBeganAnewIsNotResumedAtItsOldLength(String name, boolean deleted)
+      throws IOException {
+    Path file = temp.resolve(name);
+    AtomicLong before = new AtomicLong(Long.MAX_VALUE);
+    Rig rig = killedWhen(() -> file.toFile().length() > before.get());
+    Job job = rig.queues.job(settings(rig.logs), info(1, 0, 1)).add(calls(0, 10)).publish();
+    rig.restart();
+    rig.run(100);
+    before.set(Files.size(file));
+    if (deleted) {
+      Files.delete(file);
+    } else {
+      Files.writeString(file, "");
+    }
+
+    job.add(calls(10, 40)).exit();
+    drain(rig);
+
+    boolean output = name.equals("steps0");
+    assertThat(killed).isTrue();
+    assertThat(opCounts(rig.logs.resolve("rank_0.log"))).isEqualTo(range(output ? 0 : 10, 40));
+    assertThat(temp.resolve("steps0")).hasContent("1\n".repeat(output ? 30 : 40) + "end\n");
+    assertThat(said.lines).isEmpty();
+  }
+
+  @Test
+  void aRotationIsNotRepeatedBecauseItsOlderFileWasDeleted() throws IOException {
+    Path older = temp.resolve("logs/runs/run/rank_0.log.1");
+    Rig rig = killedWhen(() -> older.toFile().delete());
+    rig.queues
+        .job(settings(rig.logs, "", 64 << 10, Map.of()), info(1, 0, 1))
+        .add(calls(0, 400))
+        .exit()
+        .publish();
+    rig.restart();
+
+    drain(rig);
+
+    List<Long> lines = opCounts(rig.logs.resolve("rank_0.log"));
+    assertThat(killed).isTrue();
+    assertThat(older).doesNotExist();
+    assertThat(lines).isEqualTo(range(lines.get(0), 400)).hasSizeGreaterThan(100);
   }
 
   @Test

@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.FileSystemException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 
 /**
@@ -34,6 +35,18 @@ public final class AppendFile implements Closeable {
     this.surplus = size - this.length;
   }
 
+  /** Checks that the file had kept a saved length when this was made. */
+  public void requireAtLeast(long saved) throws ShortenedFileException {
+    if (length < saved && keepsBytes(path)) {
+      throw new ShortenedFileException(path);
+    }
+  }
+
+  /** A device such as {@code /dev/null} is always empty. */
+  private static boolean keepsBytes(Path path) {
+    return Files.isRegularFile(path) || Files.notExists(path);
+  }
+
   /** Where it is. */
   public Path path() {
     return path;
@@ -57,7 +70,11 @@ public final class AppendFile implements Closeable {
     }
   }
 
-  /** Appends bytes. */
+  /**
+   * Appends bytes.
+   *
+   * @throws ShortenedFileException if the file has lost bytes while it was closed
+   */
   public void write(byte[] bytes, int offset, int count) throws IOException {
     try {
       open();
@@ -102,8 +119,12 @@ public final class AppendFile implements Closeable {
     if (channel == null) {
       channel = FileChannel.open(path, CREATE, READ, WRITE);
       long size = channel.size();
+      if (size < length && keepsBytes(path)) {
+        close();
+        throw new ShortenedFileException(path);
+      }
       if (size != length + surplus) {
-        // Someone deleted, emptied or added to the file. Its end is the only safe place.
+        // Someone else has written to the file. Its end is the only safe place.
         length = size;
         surplus = 0;
       }

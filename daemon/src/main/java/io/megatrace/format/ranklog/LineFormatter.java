@@ -72,6 +72,11 @@ final class LineFormatter {
     peerLabel = bytes(separator() + "peer ");
   }
 
+  /** What a line of that save has. No user's text can look like it. */
+  static String saveField(long saveCount) {
+    return "[save_count " + saveCount + "]";
+  }
+
   void format(Operation operation, long saveCount, LineBuffer out) {
     format(operation, operation.time(), operation.count(), operation.opCount(), saveCount, out);
   }
@@ -141,7 +146,7 @@ final class LineFormatter {
 
   private byte[] head(long second, long saveCount) {
     if (head == null || second != headSecond || saveCount != headSave) {
-      head = bytes(prefixes + "[save_count " + saveCount + "] [" + second + ".");
+      head = bytes(prefixes + saveField(saveCount) + " [" + second + ".");
       headSecond = second;
       headSave = saveCount;
     }

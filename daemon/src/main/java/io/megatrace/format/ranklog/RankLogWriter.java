@@ -8,6 +8,8 @@ import io.megatrace.format.file.AppendFile;
 import io.megatrace.format.file.AtomicFiles;
 import java.io.Closeable;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -44,7 +46,7 @@ public final class RankLogWriter implements Closeable {
     this.rotateAt = rotateAt;
     formatter = new LineFormatter(settings, rank);
     olderBytes = AtomicFiles.sizeOrZero(older(path));
-    boolean rotated = from.full() && olderBytes > 0;
+    boolean rotated = from.full() && (olderBytes > 0 || begunSince(from, path));
     file = new AppendFile(path, rotated ? 0 : from.length());
     full = from.full() && !rotated;
     saveCount = from.saveCount();
@@ -53,6 +55,21 @@ public final class RankLogWriter implements Closeable {
   /** Where a log's older lines are. */
   public static Path older(Path log) {
     return log.resolveSibling(log.getFileName() + ".1");
+  }
+
+  /** Tells a rotation whose older file someone has deleted, by the first line's number. */
+  private static boolean begunSince(Position from, Path log) throws IOException {
+    long size = AtomicFiles.sizeOrZero(log);
+    if (size == 0 || size == from.length()) {
+      return size == 0;
+    }
+    try (InputStream in = Files.newInputStream(log)) {
+      String start = new String(in.readNBytes(LineFormatter.MAX_LINE), StandardCharsets.UTF_8);
+      return start
+          .lines()
+          .limit(1)
+          .anyMatch(line -> line.contains(LineFormatter.saveField(from.saveCount())));
+    }
   }
 
   /** Later lines describe this rank. */
