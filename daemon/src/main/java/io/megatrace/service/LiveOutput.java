@@ -54,7 +54,8 @@ final class LiveOutput {
             live.writer = output.open(rank, job.directory().resolve(target.get()), live.files);
           }
         });
-    return live.files != null || live.stopped ? Optional.of(live) : Optional.empty();
+    boolean wanted = live.files != null || live.stopped || live.shortened != null;
+    return wanted ? Optional.of(live) : Optional.empty();
   }
 
   String name() {

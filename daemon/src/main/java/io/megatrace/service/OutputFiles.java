@@ -9,10 +9,12 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 
 /** The files of one live output of one rank, with their lengths for the checkpoint. */
 final class OutputFiles implements Output.Files, Closeable {
@@ -22,6 +24,10 @@ final class OutputFiles implements Output.Files, Closeable {
 
   private final Map<String, Stream> open = new LinkedHashMap<>();
   private final Map<String, Long> closed = new LinkedHashMap<>();
+
+  /** Files that have lost saved bytes. They get no ending before their new length is saved. */
+  private final Set<String> shortened = new HashSet<>();
+
   private Map<String, Long> flushed = Map.of();
   private boolean muted;
 
@@ -31,6 +37,9 @@ final class OutputFiles implements Output.Files, Closeable {
       try (AppendFile file = new AppendFile(Path.of(saved.getKey()), saved.getValue())) {
         file.cut();
         closed.put(saved.getKey(), file.length());
+        if (file.length() < saved.getValue()) {
+          shortened.add(saved.getKey());
+        }
       }
     }
   }
@@ -81,9 +90,12 @@ final class OutputFiles implements Output.Files, Closeable {
     }
     Map<String, Long> lengths = new LinkedHashMap<>(closed);
     for (Stream stream : open.values()) {
-      stream.drain();
+      if (stream.size > 0 || !shortened.contains(stream.name)) {
+        stream.drain();
+      }
       lengths.put(stream.name, stream.file.length());
     }
+    shortened.clear();
     flushed = lengths;
     return lengths;
   }

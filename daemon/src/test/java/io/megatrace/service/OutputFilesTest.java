@@ -51,6 +51,34 @@ class OutputFilesTest {
   }
 
   @Test
+  void oneThatIsEmptiedWhileOpenGetsNoHole() throws IOException {
+    Path file = temp.resolve("out");
+    byte[] unbuffered = new byte[64 << 10];
+    try (OutputFiles files = new OutputFiles(Map.of())) {
+      OutputStream out = files.open(file);
+      out.write(unbuffered);
+      Files.writeString(file, "");
+
+      assertThatThrownBy(() -> out.write(unbuffered)).isInstanceOf(ShortenedFileException.class);
+    }
+    assertThat(file).isEmptyFile();
+  }
+
+  @Test
+  void anEndingWaitsUntilADeletedFilesNewLengthIsSaved() throws IOException {
+    Path file = temp.resolve("out");
+    OutputFiles files = new OutputFiles(Map.of(file.toString(), 100L));
+    files.open(file);
+    files.setEnding(file, new byte[] {']'});
+
+    assertThat(files.flush()).containsEntry(file.toString(), 0L);
+    assertThat(file).doesNotExist();
+
+    files.flush();
+    assertThat(file).hasContent("]");
+  }
+
+  @Test
   void aDeviceIsNotTakenForAnEmptiedFile() throws IOException {
     Path file = Files.createSymbolicLink(temp.resolve("out"), Path.of("/dev/null"));
     OutputFiles files = new OutputFiles(Map.of());

@@ -73,7 +73,7 @@ public final class AppendFile implements Closeable {
   /**
    * Appends bytes.
    *
-   * @throws ShortenedFileException if the file has lost bytes while it was closed
+   * @throws ShortenedFileException if the file was cut short, or deleted while it was closed
    */
   public void write(byte[] bytes, int offset, int count) throws IOException {
     try {
@@ -115,19 +115,21 @@ public final class AppendFile implements Closeable {
     return same;
   }
 
+  /** Checks the size even if it is open: a write beyond the end would leave a hole of zeros. */
   private FileChannel open() throws IOException {
-    if (channel == null) {
+    boolean wasClosed = channel == null;
+    if (wasClosed) {
       channel = FileChannel.open(path, CREATE, READ, WRITE);
-      long size = channel.size();
-      if (size < length && keepsBytes(path)) {
-        close();
-        throw new ShortenedFileException(path);
-      }
-      if (size != length + surplus) {
-        // Someone else has written to the file. Its end is the only safe place.
-        length = size;
-        surplus = 0;
-      }
+    }
+    long size = channel.size();
+    if (size < length && keepsBytes(path)) {
+      close();
+      throw new ShortenedFileException(path);
+    }
+    if (wasClosed && size != length + surplus) {
+      // Someone else has written to the file. Its end is the only safe place.
+      length = size;
+      surplus = 0;
     }
     return channel;
   }

@@ -51,6 +51,9 @@ public final class HistoryWriter implements Closeable {
   private long operations;
   private boolean needsSegment;
 
+  /** What the segment's length was before someone cut it, so that the next writer leaves it too. */
+  private long uncutLength;
+
   /** Goes on from a position, and deletes whatever was written after it. */
   public HistoryWriter(Path folder, long segmentBytes, Position from) throws IOException {
     this.folder = folder;
@@ -70,6 +73,7 @@ public final class HistoryWriter implements Closeable {
     try (AppendFile current = file) {
       current.cut();
     }
+    uncutLength = from.length();
     needsSegment = file.length() == 0 || file.length() < from.length() || isFull();
   }
 
@@ -124,7 +128,8 @@ public final class HistoryWriter implements Closeable {
       writeBlock();
     }
     file.close();
-    return new Position(segment, file.length(), events, operations, context.events());
+    long length = Math.max(file.length(), uncutLength);
+    return new Position(segment, length, events, operations, context.events());
   }
 
   /** The bytes on disk, and at most those still to be written. */
@@ -177,6 +182,7 @@ public final class HistoryWriter implements Closeable {
       EventList.write(context.events(), encoder, pending);
     }
     openingBytes = pending.size();
+    uncutLength = 0;
     nextKind = Block.Kind.EVENTS;
     needsSegment = false;
   }

@@ -123,6 +123,21 @@ class HistoryTest {
   }
 
   @Test
+  void aTornSegmentIsLeftHoweverOftenTheWriterRestarts() throws IOException {
+    HistoryWriter.Position position = write(operations(48), 1 << 20, 10).flush();
+    Path file = Segments.path(folder, 1);
+    Files.write(file, Arrays.copyOf(Files.readAllBytes(file), (int) position.length() - 1));
+    position = new HistoryWriter(folder, 1 << 20, position).flush();
+
+    HistoryWriter writer = new HistoryWriter(folder, 1 << 20, position);
+    writer.accept(Workload.operation(48));
+    position = writer.flush();
+
+    assertThat(read()).endsWith(Workload.operation(48));
+    assertThat(position.length()).isEqualTo(Files.size(Segments.path(folder, 2)));
+  }
+
+  @Test
   void aTrimmedHistoryOpensWithLiveCommunicatorsAndCountsWhatIsGone() throws IOException {
     List<Event> written = operations(1000);
     written.add(2, Workload.ready(6, 0, 2));
