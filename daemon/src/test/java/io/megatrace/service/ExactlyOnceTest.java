@@ -206,6 +206,20 @@ class ExactlyOnceTest {
   }
 
   @Test
+  void aQuietJobsDeletedOutputGetsItsEndingAtARestart() throws IOException {
+    Rig rig = killedWhen(() -> false);
+    rig.queues.job(settings(rig.logs), info(1, 0, 1)).add(calls(0, 10)).publish();
+    rig.restart();
+    rig.run(100);
+    Files.delete(temp.resolve("steps0"));
+
+    rig.restart();
+    rig.run(100);
+
+    assertThat(temp.resolve("steps0")).hasContent("end\n");
+  }
+
+  @Test
   void aRotationIsNotRepeatedBecauseItsOlderFileWasDeleted() throws IOException {
     Path older = temp.resolve("logs/runs/run/rank_0.log.1");
     Rig rig = killedWhen(() -> older.toFile().delete());
