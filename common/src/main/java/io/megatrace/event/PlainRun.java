@@ -10,23 +10,34 @@ import java.util.function.ToLongFunction;
  * Whatever else a call has but its times, its numbers, its count and its buffers is its
  * <em>form</em>, which is kept once, as the first call that had it.
  *
- * <p>It is no part of any format: a consumer must end up where {@link #calls} would have left it.
+ * <p>A consumer must end up where {@link #calls} would have left it.
  */
 public final class PlainRun {
   /** The most forms that a run has. */
   public static final int MOST_FORMS = 16;
 
-  private static final int ORDER = 0;
-  private static final int TIME = 1;
-  private static final int RETURNED = 2;
-  private static final int COUNT = 3;
-  private static final int SEND = 4;
-  private static final int RECV = 5;
+  /** What differs from call to call. The last three come only with spans. */
+  public enum Column {
+    ORDER,
+    TIME,
+    RETURNED,
+    COUNT,
+    SEND,
+    RECV,
+    STARTED,
+    STOPPED,
+    COLL_SEQ
+  }
 
-  // Only with spans.
-  private static final int STARTED = 6;
-  private static final int STOPPED = 7;
-  private static final int COLL_SEQ = 8;
+  private static final int ORDER = Column.ORDER.ordinal();
+  private static final int TIME = Column.TIME.ordinal();
+  private static final int RETURNED = Column.RETURNED.ordinal();
+  private static final int COUNT = Column.COUNT.ordinal();
+  private static final int SEND = Column.SEND.ordinal();
+  private static final int RECV = Column.RECV.ordinal();
+  private static final int STARTED = Column.STARTED.ordinal();
+  private static final int STOPPED = Column.STOPPED.ordinal();
+  private static final int COLL_SEQ = Column.COLL_SEQ.ordinal();
 
   /** Gathers the calls of one run after another. */
   public static final class Builder {
@@ -181,6 +192,11 @@ public final class PlainRun {
   /** Each {@link #formIndex} is below this. */
   public int forms() {
     return forms.length;
+  }
+
+  /** Copies a column to the start of an array. */
+  public void copy(Column column, long[] target) {
+    System.arraycopy(cells, offset + column.ordinal() * formOf.length, target, 0, size);
   }
 
   /** See {@link Builder#arguments}. */

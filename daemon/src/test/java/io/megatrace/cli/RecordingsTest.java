@@ -40,6 +40,7 @@ class RecordingsTest {
   static void unpack() throws IOException {
     unpack("h200-format-1.zip", root.resolve("logs"));
     unpack("h100-format-1.zip", root.resolve("logs"));
+    unpack("history-format-2.zip", root.resolve("logs"));
     unpack("queue-format-1.zip", root.resolve("queues"));
   }
 
@@ -138,6 +139,22 @@ class RecordingsTest {
         }
       }
     }
+  }
+
+  @Test
+  void aHistoryOfFormatTwoHoldsWhatFormatOneDidOfTheSameQueue() throws IOException {
+    assertThat(events("burst-in-tables"))
+        .hasSizeGreaterThan(2 * 200 * 8)
+        .isEqualTo(events("burst-in-events"));
+  }
+
+  private static List<Event> events(String recording) throws IOException {
+    List<Event> events = new ArrayList<>();
+    for (Recording.Stream stream :
+        Sources.recording(root.resolve("logs").resolve(recording)).streams()) {
+      stream.replay(events::add, problem -> fail(problem));
+    }
+    return events;
   }
 
   @Test

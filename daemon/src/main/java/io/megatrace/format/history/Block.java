@@ -20,7 +20,11 @@ import java.util.zip.CRC32C;
  * </pre>
  */
 record Block(Kind kind, byte[] payload) {
-  static final int VERSION = 1;
+  /** The version that adds tables. */
+  static final int VERSION = 2;
+
+  /** What has no tables says so, and stays readable to the release that knows only this. */
+  static final int VERSION_WITHOUT_TABLES = 1;
 
   /** A writer ends a block once it holds this much. */
   static final int TARGET_BYTES = 48 << 10;
@@ -43,12 +47,13 @@ record Block(Kind kind, byte[] payload) {
     CONTEXT
   }
 
-  static void writeFileHeader(ByteArrayOutputStream out) {
+  static void writeFileHeader(int version, ByteArrayOutputStream out) {
     out.writeBytes(MAGIC);
-    out.write(VERSION);
+    out.write(version);
   }
 
-  static void readFileHeader(InputStream in) throws IOException {
+  /** Returns the version. */
+  static int readFileHeader(InputStream in) throws IOException {
     if (!Arrays.equals(readFully(in, MAGIC.length), MAGIC)) {
       throw new IOException("not a Megatrace history");
     }
@@ -56,6 +61,7 @@ record Block(Kind kind, byte[] payload) {
     if (version > VERSION) {
       throw new NewerFormatException("history", version, VERSION);
     }
+    return version;
   }
 
   static void write(Kind kind, byte[] bytes, int size, ByteArrayOutputStream out) {

@@ -30,15 +30,30 @@ final class EventDecoder {
   private final FieldReader in = new FieldReader();
   private final Model model = new Model();
 
+  /** Null until there has been a table. */
+  private TableDecoder table;
+
   void load(byte[] block) {
     in.load(block);
   }
 
   boolean hasNext() {
-    return in.remaining() > 0;
+    return in.remaining() > 0 || inTable();
   }
 
   Event next() throws IOException {
+    if (!inTable() && in.beginTable()) {
+      table = table == null ? new TableDecoder(in, this::single) : table;
+      table.read();
+    }
+    return inTable() ? table.next() : single();
+  }
+
+  private boolean inTable() {
+    return table != null && table.hasNext();
+  }
+
+  private Event single() throws IOException {
     int shape = in.begin();
     long time = in.time;
     return switch (shape) {

@@ -22,13 +22,15 @@ import io.megatrace.event.SpanType;
 
 /** Turns events into bytes that only an {@link EventDecoder} with the same past can read. */
 final class EventEncoder {
-  static final int GROUP_API = Fields.SPAN_START + SpanType.GROUP_API.ordinal();
-  static final int COLL_API = Fields.SPAN_START + SpanType.COLL_API.ordinal();
-  static final int COLL = Fields.SPAN_START + SpanType.COLL.ordinal();
+  private static final int GROUP_API = Fields.SPAN_START + SpanType.GROUP_API.ordinal();
+  private static final int COLL_API = Fields.SPAN_START + SpanType.COLL_API.ordinal();
+  private static final int COLL = Fields.SPAN_START + SpanType.COLL.ordinal();
 
   private final FieldWriter out = new FieldWriter();
   private final Model model = new Model();
-  private final RunEncoder runs = new RunEncoder(out);
+
+  /** Null until there has been a long run. */
+  private TableEncoder tables;
 
   /** The call that wrote the last rows, or null if another event has come since. */
   private PlainCall lastCall;
@@ -55,17 +57,13 @@ final class EventEncoder {
     lastCall = call;
   }
 
-  /** The same for many calls. */
+  /** Writes what reads back as its calls would. */
   void encode(PlainRun run) {
-    for (int call = 0; call < Math.min(run.size(), RunEncoder.LEAD); call++) {
-      encode(run.get(call));
-    }
-    if (run.size() > RunEncoder.LEAD) {
-      runs.encode(run);
-      lastCall = run.get(run.size() - 1);
-      Operation last = lastCall.operation();
-      model.saw(last);
-      model.sawId(last.thread(), lastCall.hasSpans() ? lastCall.collId() : last.id());
+    if (run.size() < TableEncoder.LEAST_CALLS) {
+      run.calls(this::encode);
+    } else {
+      tables = tables == null ? new TableEncoder(out, this::encode) : tables;
+      tables.encode(run);
     }
   }
 
@@ -144,7 +142,6 @@ final class EventEncoder {
     out.number(model.lastId - id);
   }
 
-  /** {@link RunEncoder} knows the places in this row. */
   private void operation(Operation event) {
     introduce(Fields.OPERATION, event.time(), event.thread(), event.id());
     out.number(event.comm());
@@ -174,7 +171,6 @@ final class EventEncoder {
     }
   }
 
-  /** {@link RunEncoder} knows where the detail begins. */
   private void spanStart(SpanStart event) {
     introduce(Fields.SPAN_START + event.type().ordinal(), event.time(), event.thread(), event.id());
     out.number(Model.reference(event.parent(), event.id()));

@@ -17,7 +17,7 @@ public final class EventList {
   /** The bytes for these events. */
   public static byte[] encode(List<? extends Event> events) {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
-    Block.writeFileHeader(out);
+    Block.writeFileHeader(Block.VERSION_WITHOUT_TABLES, out);
     write(events, new EventEncoder(), out);
     return out.toByteArray();
   }

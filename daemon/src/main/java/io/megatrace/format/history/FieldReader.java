@@ -39,6 +39,30 @@ final class FieldReader extends Fields {
     return shape;
   }
 
+  /** Takes the first byte of a table, if one is next. */
+  boolean beginTable() {
+    boolean table = at < bytes.length && bytes[at] == TABLE;
+    at += table ? 1 : 0;
+    return table;
+  }
+
+  long[] column(int count, int leastWidth) throws IOException {
+    int width = nextByte();
+    if (width < leastWidth || width > Long.BYTES || width * count > remaining()) {
+      throw new IOException("a table's column cannot be " + width + " bytes wide");
+    }
+    long[] values = new long[count];
+    for (int plane = 0; plane < width; plane++, at += count) {
+      for (int i = 0; i < count; i++) {
+        values[i] |= (bytes[at + i] & 0xFFL) << plane * Byte.SIZE;
+      }
+    }
+    for (int i = 0; i < count; i++) {
+      values[i] = signed(values[i]);
+    }
+    return values;
+  }
+
   long number() {
     return numbers[cursor++];
   }
@@ -103,10 +127,14 @@ final class FieldReader extends Fields {
       int next = nextByte();
       value |= (long) (next & 0x7F) << shift;
       if (next < 0x80) {
-        return (value >>> 1) ^ -(value & 1);
+        return signed(value);
       }
     }
     throw new IOException("a number is too long");
+  }
+
+  private static long signed(long zigzag) {
+    return (zigzag >>> 1) ^ -(zigzag & 1);
   }
 
   private int nextByte() throws IOException {

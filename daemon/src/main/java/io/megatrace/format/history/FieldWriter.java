@@ -8,9 +8,6 @@ final class FieldWriter extends Fields {
   /** Longer text is cut, so that any event fits a block. */
   static final int MAX_TEXT = 1 << 16;
 
-  /** An event that is at most this much later than the last can have the short form. */
-  static final long SHORT_NANOS = (SHORT - 1) * 1000;
-
   private static final int ROW_BYTES = 11 * (WIDTH + 1);
 
   private byte[] bytes = new byte[1024];
@@ -70,22 +67,26 @@ final class FieldWriter extends Fields {
     }
   }
 
-  /**
-   * An event that is known to have the short form. The last {@link #begin} has left room for a
-   * call's few. The caller then {@link #follow}s the last two shapes.
-   */
-  void expected(long eventTime) {
-    long step = microsUntil(eventTime);
-    advanceMicros(step);
-    bytes[size++] = (byte) (SHORT | step);
+  void beginTable() {
+    reserve(1);
+    bytes[size++] = TABLE;
   }
 
-  /** The same for so many events at the time of the last. */
-  void expectedAtOnce(int events) {
-    for (int event = 0; event < events; event++) {
-      bytes[size + event] = (byte) SHORT;
+  /** Adds a table's column of at least so many planes, and spoils the values. */
+  void column(long[] values, int count, int leastWidth) {
+    long bits = 0;
+    for (int i = 0; i < count; i++) {
+      values[i] = zigzag(values[i]);
+      bits |= values[i];
     }
-    size += events;
+    int width = Math.max(leastWidth, Long.BYTES - Long.numberOfLeadingZeros(bits) / Byte.SIZE);
+    reserve(1 + width * count);
+    bytes[size++] = (byte) width;
+    for (int plane = 0; plane < width; plane++, size += count) {
+      for (int i = 0; i < count; i++) {
+        bytes[size + i] = (byte) (values[i] >>> plane * Byte.SIZE);
+      }
+    }
   }
 
   private boolean fitsOneByte(int shape, long micros) {
@@ -99,11 +100,6 @@ final class FieldWriter extends Fields {
     cursor++;
   }
 
-  /** Passes over fields that are known to be as they were. */
-  void skipTo(int field) {
-    cursor = row + field;
-  }
-
   void flag(boolean value) {
     number(value ? 1 : 0);
   }
@@ -115,7 +111,7 @@ final class FieldWriter extends Fields {
     cursor++;
   }
 
-  /** Adds a number after the row of an exact shape. */
+  /** Adds a number after the row of an exact shape, or to a table's head. */
   void trailing(long value) {
     reserve(10);
     varint(value);
@@ -163,7 +159,7 @@ final class FieldWriter extends Fields {
   }
 
   private void varint(long value) {
-    long rest = (value << 1) ^ (value >> 63);
+    long rest = zigzag(value);
     int at = size;
     while ((rest & ~0x7FL) != 0) {
       bytes[at++] = (byte) (rest | 0x80);
@@ -171,6 +167,10 @@ final class FieldWriter extends Fields {
     }
     bytes[at] = (byte) rest;
     size = at + 1;
+  }
+
+  private static long zigzag(long value) {
+    return (value << 1) ^ (value >> 63);
   }
 
   private void reserve(int count) {

@@ -38,6 +38,9 @@ abstract class Fields {
 
   static final int SHAPES = SPAN_START + SpanType.values().length;
 
+  /** In the place of a shape, it begins what a {@link TableEncoder} writes. */
+  static final int TABLE = 0x3F;
+
   static final int SHORT = 0x80;
   static final int TEXT = 0x80;
   static final int MORE = 0x40;

@@ -12,6 +12,7 @@ import io.megatrace.format.file.AtomicFiles;
 import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -74,7 +75,7 @@ public final class HistoryWriter implements Closeable {
       current.cut();
     }
     uncutLength = from.length();
-    needsSegment = file.length() == 0 || file.length() < from.length() || isFull();
+    needsSegment = file.length() == 0 || file.length() < from.length() || isFull() || !isCurrent();
   }
 
   /** Takes the next event. */
@@ -173,7 +174,7 @@ public final class HistoryWriter implements Closeable {
       file.cut();
     }
     encoder = new EventEncoder();
-    Block.writeFileHeader(pending);
+    Block.writeFileHeader(Block.VERSION, pending);
     if (events > 0) {
       FieldWriter origin = new FieldWriter();
       origin.trailing(events);
@@ -199,6 +200,15 @@ public final class HistoryWriter implements Closeable {
     pending.reset();
     nextKind = Block.Kind.EVENTS;
     needsSegment = isFull();
+  }
+
+  /** Whether the segment is of today's version. One that cannot be read is left, too. */
+  private boolean isCurrent() {
+    try (InputStream in = Files.newInputStream(file.path())) {
+      return Block.readFileHeader(in) == Block.VERSION;
+    } catch (IOException unreadable) {
+      return false;
+    }
   }
 
   private boolean isFull() {

@@ -33,7 +33,7 @@ final class SpanDetails {
     } else if (detail instanceof SpanDetail.Api event) {
       write(event, model.operation, out);
     } else if (detail instanceof SpanDetail.Coll event) {
-      write(event, event.seq() - model.operation.opCount(), model.operation, out);
+      write(event, model.operation, out);
     } else if (detail instanceof SpanDetail.KernelCh event) {
       out.number(KERNEL_CH);
       out.number(event.channel());
@@ -51,7 +51,7 @@ final class SpanDetails {
     }
   }
 
-  static void write(SpanDetail.Api event, Operation operation, FieldWriter out) {
+  private static void write(SpanDetail.Api event, Operation operation, FieldWriter out) {
     out.number(API);
     out.number(event.kind().ordinal());
     out.number(event.count() - operation.count());
@@ -61,10 +61,10 @@ final class SpanDetails {
     out.flag(event.captured());
   }
 
-  static void write(SpanDetail.Coll event, long seqBeyond, Operation operation, FieldWriter out) {
+  private static void write(SpanDetail.Coll event, Operation operation, FieldWriter out) {
     out.number(COLL);
     out.number(event.kind().ordinal());
-    out.number(seqBeyond);
+    out.number(event.seq() - operation.opCount());
     out.number(event.sendBuffer() - operation.sendBuffer());
     out.number(event.recvBuffer() - operation.recvBuffer());
     out.number(event.count() - operation.count());

@@ -201,10 +201,36 @@ class HistoryTest {
 
   @Test
   void aNewerFormatIsRefused() throws IOException {
-    Files.write(Segments.path(folder, 1), new byte[] {'M', 'T', 'H', 2});
+    Files.write(Segments.path(folder, 1), new byte[] {'M', 'T', 'H', 3});
     assertThatIOException()
         .isThrownBy(this::read)
-        .withMessageContainingAll("000001.events", "format 2", "upgrade");
+        .withMessageContainingAll("000001.events", "format 3", "upgrade");
+  }
+
+  @Test
+  void anUpgradedWriterLeavesASegmentOfFormatOneAsItIs() throws IOException {
+    List<Event> written = operations(48);
+    HistoryWriter.Position position = write(written, 1 << 20, 10).flush();
+    byte[] old = Files.readAllBytes(Segments.path(folder, 1));
+    old[3] = 1;
+    Files.write(Segments.path(folder, 1), old);
+
+    for (int i = 48; i < 50; i++) {
+      HistoryWriter writer = new HistoryWriter(folder, 1 << 20, position);
+      writer.accept(Workload.operation(i));
+      position = writer.flush();
+    }
+
+    assertThat(read()).isEqualTo(operations(50));
+    assertThat(problems).isEmpty();
+    assertThat(Segments.list(folder)).containsExactly(1, 2);
+    assertThat(Segments.path(folder, 1)).hasBinaryContent(old);
+    assertThat(Files.readAllBytes(Segments.path(folder, 2))).startsWith('M', 'T', 'H', 2);
+  }
+
+  @Test
+  void ownersStayOfFormatOneForNodesThatAreNotYetUpgraded() {
+    assertThat(EventList.encode(List.of(INFO))).startsWith('M', 'T', 'H', 1);
   }
 
   @Test
@@ -238,7 +264,7 @@ class HistoryTest {
             (byte) (random.nextBoolean() ? -1 : random.nextInt());
       }
       ByteArrayOutputStream file = new ByteArrayOutputStream();
-      Block.writeFileHeader(file);
+      Block.writeFileHeader(Block.VERSION, file);
       Block.write(Block.Kind.values()[random.nextInt(4)], payload, payload.length, file);
       Files.write(Segments.path(folder, 1), file.toByteArray());
       assertThat(read().size()).isLessThanOrEqualTo(payload.length);

@@ -19,7 +19,7 @@ import java.util.Random;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 
-/** A call or a run taken in one step leaves the same history and state as its events do. */
+/** A call taken in one step leaves the same history and state as its events; a run, that state. */
 class PlainCallTest {
   private static final int SEEDS = 300;
 
@@ -137,12 +137,9 @@ class PlainCallTest {
   @Test
   void aRunLeavesWhatItsEventsWould() {
     for (int seed = 0; seed < SEEDS; seed++) {
-      EventEncoder history = new EventEncoder();
       RankState state = new RankState();
-      EventEncoder slowHistory = new EventEncoder();
       RankState slowState = new RankState();
-      Consumer<Event> slow = slowState.andThen(slowHistory::encode);
-      Consumer<Event> all = slow.andThen(state).andThen(history::encode);
+      Consumer<Event> all = slowState.andThen(state);
       RandomRuns runs = new RandomRuns(seed);
       RandomEvents others = new RandomEvents(seed);
       all.accept(Workload.info(1, 0, 2));
@@ -152,9 +149,8 @@ class PlainCallTest {
         List<PlainCall> calls = new ArrayList<>();
 
         sample.run().calls(calls::add);
-        history.encode(sample.run());
         state.accept(sample.run());
-        sample.calls().forEach(call -> call.events(slow));
+        sample.calls().forEach(call -> call.events(slowState));
 
         assertThat(calls).as("seed %d, run %d", seed, i).isEqualTo(sample.calls());
         assertThat(bytes(state)).as("seed %d, run %d", seed, i).isEqualTo(bytes(slowState));
@@ -162,7 +158,6 @@ class PlainCallTest {
           all.accept(others.next());
         }
       }
-      assertThat(bytes(history)).as("seed %d", seed).isEqualTo(bytes(slowHistory));
     }
   }
 
