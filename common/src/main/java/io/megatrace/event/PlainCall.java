@@ -4,8 +4,9 @@ import java.util.function.Consumer;
 
 /**
  * All the events of an intercepted operation that returned at once and well, as one value. Most
- * calls are of this kind, and handling one in a single step costs far less than in eight. It is no
- * part of any format: a consumer must end up exactly where {@link #events} would have left it.
+ * calls are of this kind, and handling one in a single step costs far less than in eight. A
+ * consumer must end up exactly where {@link #events} would have left it. The history's tables are
+ * read back through that method, so changing what it gives changes their format.
  *
  * <p>If the plugin saw the call too, it has a GroupApi span as long as the call, a CollApi span
  * that is an instant at its start, and a Coll span.

@@ -10,7 +10,8 @@ import java.util.function.ToLongFunction;
  * Whatever else a call has but its times, its numbers, its count and its buffers is its
  * <em>form</em>, which is kept once, as the first call that had it.
  *
- * <p>A consumer must end up where {@link #calls} would have left it.
+ * <p>A consumer must end up where {@link #calls} would have left it. The history's tables are read
+ * back as runs, so changing {@link #get} or the limits on calls and forms changes their format.
  */
 public final class PlainRun {
   /** The most forms that a run has. */
@@ -212,15 +213,15 @@ public final class PlainRun {
     return cell(call, RETURNED);
   }
 
-  public long collStarted(int call) {
+  private long collStarted(int call) {
     return cell(call, STARTED);
   }
 
-  public long collStopped(int call) {
+  private long collStopped(int call) {
     return cell(call, STOPPED);
   }
 
-  public long collSeq(int call) {
+  private long collSeq(int call) {
     return cell(call, COLL_SEQ);
   }
 

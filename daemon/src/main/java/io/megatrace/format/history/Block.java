@@ -23,7 +23,7 @@ record Block(Kind kind, byte[] payload) {
   /** The version that adds tables. */
   static final int VERSION = 2;
 
-  /** What has no tables says so, and stays readable to the release that knows only this. */
+  /** For an {@link EventList}, which nodes that know only this version must read too. */
   static final int VERSION_WITHOUT_TABLES = 1;
 
   /** A writer ends a block once it holds this much. */

@@ -267,7 +267,7 @@ class HistoryTest {
       Block.writeFileHeader(Block.VERSION, file);
       Block.write(Block.Kind.values()[random.nextInt(4)], payload, payload.length, file);
       Files.write(Segments.path(folder, 1), file.toByteArray());
-      assertThat(read().size()).isLessThanOrEqualTo(payload.length);
+      assertThat(read().size()).isLessThanOrEqualTo(8 * payload.length);
       refused += problems.size();
     }
     assertThat(refused).isPositive();

@@ -47,6 +47,19 @@ class TableTest {
     return bytes(encoder);
   }
 
+  /** The head and the forms of a table without spans. */
+  private static FieldWriter begin(EventEncoder encoder, int calls, int forms) {
+    FieldWriter out = encoder.output();
+    out.beginTable();
+    for (long number : new long[] {calls, forms, 1, 0}) {
+      out.trailing(number);
+    }
+    for (int form = 0; form < forms; form++) {
+      encoder.encode(Workload.operation(form));
+    }
+    return out;
+  }
+
   @Test
   void runsReadBackAsTheirEventsDoWhateverComesBetween() throws IOException {
     for (int seed = 0; seed < SEEDS; seed++) {
@@ -97,6 +110,17 @@ class TableTest {
   }
 
   @Test
+  void theLargestTableOfTheFormatIsRead() throws IOException {
+    EventEncoder encoder = new EventEncoder();
+    FieldWriter out = begin(encoder, 488, 16);
+    for (int column = 0; column < 6; column++) {
+      out.column(new long[488], 488, 1);
+    }
+
+    assertThat(decode(bytes(encoder))).hasSize(2 * 488);
+  }
+
+  @Test
   void aTableThatIsCutShortIsRefused() {
     byte[] payload = table(1);
     for (int length = 1; length < payload.length; length++) {
@@ -115,12 +139,7 @@ class TableTest {
   })
   void pastALimitComesARefusal(int calls, int forms, long form, int timeWidth, String message) {
     EventEncoder encoder = new EventEncoder();
-    FieldWriter out = encoder.output();
-    out.beginTable();
-    for (long number : new long[] {calls, forms, 1, 0}) {
-      out.trailing(number);
-    }
-    encoder.encode(Workload.operation(0));
+    FieldWriter out = begin(encoder, calls, forms);
     out.column(new long[] {form}, 1, 0);
     out.column(new long[1], 1, timeWidth);
 
