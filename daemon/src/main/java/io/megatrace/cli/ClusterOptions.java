@@ -90,6 +90,11 @@ final class ClusterOptions {
     }
 
     @Override
+    public boolean wantsEvents() {
+      return false;
+    }
+
+    @Override
     public void close() {
       publisher.close();
     }

@@ -44,7 +44,10 @@ final class Seat {
     this.settings = settings;
     this.messages = messages;
     this.state = state;
-    listeners = environment.listeners().toArray(new StateListener[0]);
+    listeners =
+        environment.listeners().stream()
+            .filter(StateListener::wantsEvents)
+            .toArray(StateListener[]::new);
   }
 
   /** Goes on from a checkpoint; {@code finished} if no event will follow. */
@@ -126,13 +129,19 @@ final class Seat {
   }
 
   void accept(PlainRun calls) throws IOException {
-    if (early == null && listeners.length == 0 && outputs.length == 0) {
-      state.accept(calls);
-      files.accept(calls);
+    if (early != null) {
+      for (int call = 0; call < calls.size(); call++) {
+        accept(calls.get(call));
+      }
       return;
     }
-    for (int call = 0; call < calls.size(); call++) {
-      accept(calls.get(call));
+    state.accept(calls);
+    if (listeners.length > 0) {
+      calls.calls(call -> call.events(this::toListeners));
+    }
+    files.accept(calls);
+    if (outputs.length > 0) {
+      calls.calls(call -> call.events(this::toOutputs));
     }
   }
 

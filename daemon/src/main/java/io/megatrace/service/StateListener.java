@@ -26,6 +26,11 @@ public interface StateListener extends AutoCloseable {
       long flushDelayNanos,
       double ringFill) {}
 
+  /** Whether to call {@link #event}. Making each event of a run costs more than writing the run. */
+  default boolean wantsEvents() {
+    return true;
+  }
+
   /** One event was read. After a disk fault, those since the last flush come again. */
   default void event(RankInfo rank, Event event) {}
 
