@@ -1,5 +1,7 @@
 package io.megatrace.bench;
 
+import io.megatrace.cluster.Loopback;
+import io.megatrace.cluster.kafka.TestBroker;
 import io.megatrace.it.Job;
 import io.megatrace.it.Job.Door;
 import io.megatrace.it.Job.Started;
@@ -20,7 +22,8 @@ import java.util.stream.Stream;
 
 /**
  * The installed daemon on real queues: lines a second on one core, memory with eight busy ranks,
- * and processor use when idle. Arguments: calls (4000000), then any of speed, memory and idle.
+ * and processor use when idle. Arguments: calls (4000000), then any of speed, cluster, memory and
+ * idle.
  */
 public final class DaemonBench {
   private static final int RANKS = 8;
@@ -57,16 +60,19 @@ public final class DaemonBench {
   public static void main(String[] arguments) throws Exception {
     int calls = arguments.length > 0 ? Integer.parseInt(arguments[0]) : 4_000_000;
     List<String> parts =
-        arguments.length > 1 ? List.of(arguments) : List.of("speed", "memory", "idle");
+        arguments.length > 1 ? List.of(arguments) : List.of("speed", "cluster", "memory", "idle");
     Path temp = Files.createTempDirectory("megatrace-bench");
     try {
+      double baseline = formatterRate(temp.resolve("baseline.log"), calls / 4);
+      System.out.printf("String.format to a file      %5.2f million lines/s%n", baseline / 1e6);
       if (parts.contains("speed")) {
-        double baseline = formatterRate(temp.resolve("baseline.log"), calls / 4);
-        System.out.printf("String.format to a file      %5.2f million lines/s%n", baseline / 1e6);
         for (Load load : Load.values()) {
           speed(temp.resolve("speed"), Door.PRELOAD, load, calls, baseline);
           speed(temp.resolve("speed"), Door.BOTH, load, calls / 2, baseline);
         }
+      }
+      if (parts.contains("cluster")) {
+        cluster(temp, calls / 2, baseline);
       }
       if (parts.contains("memory")) {
         memory(temp.resolve("memory"), calls / RANKS / 10);
@@ -84,7 +90,8 @@ public final class DaemonBench {
    * counts, the kernel's and the compiler's included. The job has two ranks because NCCL tells a
    * plugin nothing of a collective of one.
    */
-  private static void speed(Path directory, Door door, Load load, int calls, double baseline)
+  private static void speed(
+      Path directory, Door door, Load load, int calls, double baseline, String... options)
       throws Exception {
     Path queues = Files.createTempDirectory(Path.of("/dev/shm"), "megatrace-bench");
     try (Job job = new Job(directory).door(door)) {
@@ -93,7 +100,9 @@ public final class DaemonBench {
           .env("MEGATRACE_LOG_LIMIT", "64G")
           .env("NCCL_SIM_GPU", "off");
       String program = Job.HOME.resolve("bin/megatrace-daemon").toString();
-      Started daemon = job.untraced("taskset", "-c", firstCpu(), program);
+      List<String> command = new ArrayList<>(List.of("taskset", "-c", firstCpu(), program));
+      command.addAll(List.of(options));
+      Started daemon = job.untraced(command.toArray(String[]::new));
       Job.await("the daemon", () -> Files.exists(job.queueDirectory().resolve("daemon.lock")));
       List<Round> rounds = new ArrayList<>();
       while (rounds.size() < WARM_UP_ROUNDS + ROUNDS) {
@@ -103,10 +112,11 @@ public final class DaemonBench {
       double[] rates = warm.stream().mapToDouble(Round::rate).sorted().toArray();
       double[] floors = warm.stream().mapToDouble(Round::floor).sorted().toArray();
       System.out.printf(
-          "daemon, one core, %-10s %-7s %5.2f million lines/s (%.2f to %.2f), %.1f times that; %.2f"
+          "daemon, one core, %-10s %-7s %-9s %5.2f million lines/s (%.2f to %.2f), %.1f times that; %.2f"
               + " million in its first round; only moving the bytes, %.2f million%n",
           door == Door.BOTH ? "both doors" : "preload",
           load.name().toLowerCase(Locale.ROOT),
+          options.length > 0 ? options[0] : "",
           rates[ROUNDS / 2] / 1e6,
           rates[0] / 1e6,
           rates[ROUNDS - 1] / 1e6,
@@ -117,6 +127,16 @@ public final class DaemonBench {
       Workload.deleteTree(directory);
       Workload.deleteTree(queues);
     }
+  }
+
+  /** The same while the daemon publishes to a real broker, and while it serves metrics. */
+  private static void cluster(Path temp, int calls, double baseline) throws Exception {
+    Path jobs = temp.resolve("speed");
+    try (TestBroker broker = new TestBroker(temp.resolve("broker"))) {
+      String topic = "--kafka-topic=" + broker.topic("speed", 1).topic();
+      speed(jobs, Door.BOTH, Load.MIXED, calls, baseline, "--kafka", broker.servers(), topic);
+    }
+    speed(jobs, Door.BOTH, Load.MIXED, calls, baseline, "--metrics", "" + Loopback.freePort());
   }
 
   private static Round drain(Job job, Started daemon, Door door, Load load, int bursts)
