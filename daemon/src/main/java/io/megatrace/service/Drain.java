@@ -41,6 +41,7 @@ final class Drain implements EventQueue.Sink {
   private final JobSettings settings;
   private final CheckpointFile checkpoints;
   private final Messages messages;
+  private final CutFiles cuts;
   private final List<Seat> seats = new ArrayList<>();
   private final byte[] start;
   private final int batch;
@@ -64,11 +65,17 @@ final class Drain implements EventQueue.Sink {
   private boolean flushed;
   private boolean behind;
 
-  Drain(Environment environment, EventQueue queue, CheckpointFile checkpoints, Messages messages) {
+  Drain(
+      Environment environment,
+      EventQueue queue,
+      CheckpointFile checkpoints,
+      Messages messages,
+      CutFiles cuts) {
     this.environment = environment;
     this.queue = queue;
     this.checkpoints = checkpoints;
     this.messages = messages;
+    this.cuts = cuts;
     clock = environment.clock();
     settings = queue.settings();
     start = queue.position();
@@ -126,6 +133,7 @@ final class Drain implements EventQueue.Sink {
     long startedAt = clock.steadyNanos();
     byte[] position = queue.position();
     commit(position, queue.finished());
+    cuts.flushed();
     queue.release(position);
     if (oldestUnflushed != 0) {
       longestDelay = Math.max(longestDelay, clock.unixNanos() - oldestUnflushed);
@@ -278,7 +286,7 @@ final class Drain implements EventQueue.Sink {
     if (!(first instanceof RankInfo)) {
       throw new IllegalStateException("an event comes before its rank is described");
     }
-    Seat seat = new Seat(environment, settings, messages);
+    Seat seat = new Seat(environment, settings, messages, cuts);
     seats.add(seat);
     return seat;
   }
@@ -355,7 +363,7 @@ final class Drain implements EventQueue.Sink {
     current = null;
     for (SavedSeat saved : checkpoint.seats()) {
       aliveAt = saved.rank().aliveAt();
-      seats.add(Seat.resume(environment, settings, messages, saved, checkpoint.finished()));
+      seats.add(Seat.resume(environment, settings, messages, cuts, saved, checkpoint.finished()));
     }
   }
 }

@@ -40,6 +40,7 @@ final class Feed {
   private final JobSettings settings;
   private final CheckpointFile checkpoints;
   private final Messages messages;
+  private final CutFiles cuts = new CutFiles();
   private Drain drain;
   private List<Member> lastMembers = List.of();
   private IOException trouble;
@@ -229,7 +230,8 @@ final class Feed {
   }
 
   private void open() throws IOException {
-    drain = new Drain(environment, queues.open(path), checkpoints, messages);
+    cuts.restarted();
+    drain = new Drain(environment, queues.open(path), checkpoints, messages, cuts);
     resumed = false;
     processAliveAt = drain.queue().aliveAt();
     lastFill = drain.queue().fill();

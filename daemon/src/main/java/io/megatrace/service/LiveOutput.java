@@ -43,13 +43,14 @@ final class LiveOutput {
       JobSettings job,
       RankInfo rank,
       Optional<Map<String, Long>> saved,
+      CutFiles cuts,
       Consumer<String> complaints) {
     LiveOutput live = new LiveOutput(output.name(), saved.orElse(Map.of()), complaints);
     live.guard(
         () -> {
           Optional<Path> target = output.liveTarget(job);
           if (target.isPresent()) {
-            live.files = new OutputFiles(live.lengths);
+            live.files = new OutputFiles(live.lengths, cuts);
             live.files.mute(saved.isPresent());
             live.writer = output.open(rank, job.directory().resolve(target.get()), live.files);
           }

@@ -28,11 +28,13 @@ final class OutputFiles implements Output.Files, Closeable {
   /** Files that have lost saved bytes. They get no ending before their new length is saved. */
   private final Set<String> shortened = new HashSet<>();
 
+  private final CutFiles cuts;
   private Map<String, Long> flushed = Map.of();
   private boolean muted;
 
   /** Cuts each file back to its saved length. */
-  OutputFiles(Map<String, Long> lengths) throws IOException {
+  OutputFiles(Map<String, Long> lengths, CutFiles cuts) throws IOException {
+    this.cuts = cuts;
     for (Map.Entry<String, Long> saved : lengths.entrySet()) {
       try (AppendFile file = new AppendFile(Path.of(saved.getKey()), saved.getValue())) {
         file.cut();
@@ -60,7 +62,7 @@ final class OutputFiles implements Output.Files, Closeable {
     }
     Long known = closed.remove(name);
     long length = known != null ? known : muted ? AtomicFiles.sizeOrZero(file) : 0;
-    AppendFile target = new AppendFile(Path.of(name), length);
+    AppendFile target = new AppendFile(Path.of(name), length, cuts::carryOn);
     target.requireAtLeast(flushed.getOrDefault(name, 0L));
     Stream stream = new Stream(name, target);
     open.put(name, stream);

@@ -26,6 +26,7 @@ final class Seat {
   private final Environment environment;
   private final JobSettings settings;
   private final Messages messages;
+  private final CutFiles cuts;
   private final RankState state;
   private final StateListener[] listeners;
   private final List<String> stoppedOutputs = new ArrayList<>();
@@ -35,14 +36,20 @@ final class Seat {
   private RankFiles files;
 
   /** A rank that is new. Its events wait until {@link #begin}, since they tell its run. */
-  Seat(Environment environment, JobSettings settings, Messages messages) {
-    this(environment, settings, messages, new RankState());
+  Seat(Environment environment, JobSettings settings, Messages messages, CutFiles cuts) {
+    this(environment, settings, messages, cuts, new RankState());
   }
 
-  private Seat(Environment environment, JobSettings settings, Messages messages, RankState state) {
+  private Seat(
+      Environment environment,
+      JobSettings settings,
+      Messages messages,
+      CutFiles cuts,
+      RankState state) {
     this.environment = environment;
     this.settings = settings;
     this.messages = messages;
+    this.cuts = cuts;
     this.state = state;
     listeners =
         environment.listeners().stream()
@@ -55,10 +62,11 @@ final class Seat {
       Environment environment,
       JobSettings settings,
       Messages messages,
+      CutFiles cuts,
       SavedSeat saved,
       boolean finished)
       throws IOException {
-    Seat seat = new Seat(environment, settings, messages, saved.rank().state());
+    Seat seat = new Seat(environment, settings, messages, cuts, saved.rank().state());
     RankInfo info = seat.info();
     seat.early = null;
     seat.world = saved.world();
@@ -205,7 +213,12 @@ final class Seat {
         Optional<Map<String, Long>> lengths =
             saved.map(seat -> seat.outputs().getOrDefault(output.name(), Map.of()));
         LiveOutput.start(
-                output, settings, info(), lengths, text -> messages.errorOnce(info().rank(), text))
+                output,
+                settings,
+                info(),
+                lengths,
+                cuts,
+                text -> messages.errorOnce(info().rank(), text))
             .ifPresent(started::add);
       }
     }

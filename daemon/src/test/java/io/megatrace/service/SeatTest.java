@@ -33,7 +33,8 @@ class SeatTest {
       throws IOException {
     JobSettings settings = Workload.settings(temp.resolve(logs));
     Environment environment = new Environment(Clock.SYSTEM, "node", outputs, List.of(listeners));
-    Seat seat = new Seat(environment, settings, new Messages(settings, Clock.SYSTEM));
+    Seat seat =
+        new Seat(environment, settings, new Messages(settings, Clock.SYSTEM), new CutFiles());
     seat.accept(INFO);
     seat.begin();
     RandomRuns runs = new RandomRuns(1);

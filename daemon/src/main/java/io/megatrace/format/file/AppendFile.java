@@ -11,6 +11,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.function.BooleanSupplier;
 
 /**
  * An append-only file that can go on from a saved length.
@@ -23,21 +24,28 @@ import java.nio.file.Path;
  */
 public final class AppendFile implements Closeable {
   private final Path path;
+  private final BooleanSupplier carryOn;
   private FileChannel channel;
   private long length;
   private long surplus;
 
   /** Goes on at {@code length}, or at the file's end if it is shorter. */
   public AppendFile(Path path, long length) throws IOException {
+    this(path, length, () -> false);
+  }
+
+  /** The same; a file that is found cut short goes on at its end if {@code carryOn} says so. */
+  public AppendFile(Path path, long length, BooleanSupplier carryOn) throws IOException {
     long size = AtomicFiles.sizeOrZero(path);
     this.path = path;
+    this.carryOn = carryOn;
     this.length = Math.min(length, size);
     this.surplus = size - this.length;
   }
 
   /** Checks that the file had kept a saved length when this was made. */
   public void requireAtLeast(long saved) throws ShortenedFileException {
-    if (length < saved && keepsBytes(path)) {
+    if (length < saved && keepsBytes(path) && !carryOn.getAsBoolean()) {
       throw new ShortenedFileException(path);
     }
   }
@@ -94,8 +102,8 @@ public final class AppendFile implements Closeable {
   public void endWith(byte[] ending) throws IOException {
     write(ending, 0, ending.length);
     cut();
-    length -= ending.length;
-    surplus = ending.length;
+    surplus = Math.min(ending.length, length);
+    length -= surplus;
   }
 
   private int skipRepeated(byte[] bytes, int offset, int count) throws IOException {
@@ -122,11 +130,12 @@ public final class AppendFile implements Closeable {
       channel = FileChannel.open(path, CREATE, READ, WRITE);
     }
     long size = channel.size();
-    if (size < length && keepsBytes(path)) {
+    boolean shortened = size < length && keepsBytes(path);
+    if (shortened && !carryOn.getAsBoolean()) {
       close();
       throw new ShortenedFileException(path);
     }
-    if (wasClosed && size != length + surplus) {
+    if (shortened || (wasClosed && size != length + surplus)) {
       // Someone else has written to the file. Its end is the only safe place.
       length = size;
       surplus = 0;

@@ -1,0 +1,145 @@
+package io.megatrace.service;
+
+import static io.megatrace.service.Workload.calls;
+import static io.megatrace.service.Workload.info;
+import static io.megatrace.service.Workload.opCounts;
+import static io.megatrace.service.Workload.range;
+import static io.megatrace.service.Workload.settings;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.JobSettings;
+import io.megatrace.event.Operation;
+import io.megatrace.event.RankInfo;
+import io.megatrace.output.Output;
+import io.megatrace.service.MemoryQueues.Job;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+
+/** An output's file that is cut short at every attempt must not hold up the logs. */
+class CutOutputsTest {
+  private static final int UNBUFFERED = 40 << 10;
+
+  @RegisterExtension final CapturedLog said = new CapturedLog();
+  @TempDir Path temp;
+  private final AtomicInteger starts = new AtomicInteger();
+  private Rig rig;
+  private Job job;
+  private Path file;
+  private boolean emptying;
+
+  /** Writes a block for each operation, into a file that it may empty first. */
+  private final class Blocks implements Output {
+    @Override
+    public String name() {
+      return "blocks";
+    }
+
+    @Override
+    public Optional<Path> liveTarget(JobSettings settings) {
+      return Optional.of(file);
+    }
+
+    @Override
+    public Writer open(RankInfo rank, Path target, Output.Files files) throws IOException {
+      starts.incrementAndGet();
+      OutputStream out = files.open(target);
+      return event -> write(event, out);
+    }
+  }
+
+  private void write(Event event, OutputStream out) throws IOException {
+    if (event instanceof Operation) {
+      if (emptying) {
+        Files.writeString(file, "");
+      }
+      out.write(new byte[UNBUFFERED]);
+    }
+  }
+
+  @BeforeEach
+  void aJobWithOneOutput() {
+    file = temp.resolve("blocks");
+    rig = new Rig(temp.resolve("logs"));
+    rig.outputs.add(new Blocks());
+    job = rig.queues.job(settings(rig.logs), info(1, 0, 1)).publish();
+  }
+
+  private void call(int from, int to) {
+    job.add(calls(from, to));
+    rig.run(job.settings.windowMillis());
+  }
+
+  @Test
+  void anOutputThatAlwaysEmptiesItsFileStartsAgainOnlyOnce() throws IOException {
+    emptying = true;
+    rig.restart();
+
+    for (int first = 0; first < 50; first += 10) {
+      call(first, first + 10);
+    }
+
+    assertThat(opCounts(rig.logs.resolve("rank_0.log"))).isEqualTo(range(0, 50));
+    assertThat(file).hasSize(UNBUFFERED);
+    assertThat(starts).hasValue(2);
+    assertThat(said.lines).isEmpty();
+  }
+
+  @Test
+  void oneDrainIsEnoughWhenTwoWritersCutEachOthersFile() throws IOException {
+    rig.outputs.add(new Rival());
+    job.add(calls(0, 10)).exit();
+
+    assertThat(rig.restart().finish()).isTrue();
+
+    assertThat(opCounts(rig.logs.resolve("rank_0.log"))).isEqualTo(range(0, 10));
+    assertThat(said.lines).isEmpty();
+  }
+
+  /** Begins the same file anew at the fifth operation. */
+  private final class Rival implements Output {
+    @Override
+    public String name() {
+      return "rival";
+    }
+
+    @Override
+    public Optional<Path> liveTarget(JobSettings settings) {
+      return Optional.of(file);
+    }
+
+    @Override
+    public Writer open(RankInfo rank, Path target, Output.Files files) {
+      return event -> {
+        if (event instanceof Operation operation && operation.opCount() == 4) {
+          try (OutputStream out = files.open(target)) {
+            out.write('r');
+          }
+        }
+      };
+    }
+  }
+
+  @Test
+  void aLaterDeletionIsAgainSavedBeforeTheFileGoesOn() throws IOException {
+    emptying = true;
+    rig.restart();
+    call(0, 10);
+    emptying = false;
+    call(10, 20);
+    Files.delete(file);
+
+    call(20, 30);
+
+    assertThat(starts).hasValue(3);
+    assertThat(file).hasSize(10L * UNBUFFERED);
+  }
+}
