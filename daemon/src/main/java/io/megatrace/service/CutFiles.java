@@ -1,32 +1,35 @@
 package io.megatrace.service;
 
+import java.util.HashSet;
+import java.util.Set;
+
 /**
- * What one process's outputs do on finding a file cut short.
+ * What each of one process's outputs does on finding a file cut short.
  *
- * <p>They start again from the checkpoint, so that the new length is saved before more is written.
+ * <p>It starts again from the checkpoint, so that the new length is saved before more is written.
  * But the cut may come with every attempt, as when two writers share a name, and the logs would
- * then never go on. So after one such start they carry on at the file's end, until a whole flush
- * has passed without a cut.
+ * then never go on. So after one such start that output carries on at the file's end, until the
+ * daemon has caught up without another cut.
  */
 final class CutFiles {
-  private boolean found;
-  private boolean tolerated;
+  private final Set<String> found = new HashSet<>();
+  private final Set<String> tolerated = new HashSet<>();
 
-  /** Notes a cut, and tells whether to carry on at the file's end. */
-  boolean carryOn() {
-    found = true;
-    return tolerated;
+  /** Notes a cut in a file of that output, and tells whether to carry on at the file's end. */
+  boolean carryOn(String output) {
+    found.add(output);
+    return tolerated.contains(output);
   }
 
   /** A new attempt begins. */
   void restarted() {
-    tolerated |= found;
-    found = false;
+    tolerated.addAll(found);
+    found.clear();
   }
 
-  /** A checkpoint has moved forward. */
-  void flushed() {
-    tolerated &= found;
-    found = false;
+  /** A checkpoint has reached the queue's end, and so passed whatever stopped the last attempt. */
+  void caughtUp() {
+    tolerated.retainAll(found);
+    found.clear();
   }
 }

@@ -133,7 +133,9 @@ final class Drain implements EventQueue.Sink {
     long startedAt = clock.steadyNanos();
     byte[] position = queue.position();
     commit(position, queue.finished());
-    cuts.flushed();
+    if (!behind) {
+      cuts.caughtUp();
+    }
     queue.release(position);
     if (oldestUnflushed != 0) {
       longestDelay = Math.max(longestDelay, clock.unixNanos() - oldestUnflushed);

@@ -50,7 +50,7 @@ final class LiveOutput {
         () -> {
           Optional<Path> target = output.liveTarget(job);
           if (target.isPresent()) {
-            live.files = new OutputFiles(live.lengths, cuts);
+            live.files = new OutputFiles(live.lengths, file -> live.carryOn(file, cuts));
             live.files.mute(saved.isPresent());
             live.writer = output.open(rank, job.directory().resolve(target.get()), live.files);
           }
@@ -121,6 +121,19 @@ final class LiveOutput {
     if (files != null) {
       Quietly.close(files);
     }
+  }
+
+  private boolean carryOn(String file, CutFiles cuts) {
+    boolean again = cuts.carryOn(name);
+    if (again) {
+      complaints.accept(
+          "The output '"
+              + name
+              + "' lacks records, because something keeps cutting "
+              + file
+              + " short. Does a second writer have that name? megatrace export can write it whole");
+    }
+    return again;
   }
 
   private void guard(Step step) {

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** The files of one live output of one rank, with their lengths for the checkpoint. */
 final class OutputFiles implements Output.Files, Closeable {
@@ -28,13 +29,17 @@ final class OutputFiles implements Output.Files, Closeable {
   /** Files that have lost saved bytes. They get no ending before their new length is saved. */
   private final Set<String> shortened = new HashSet<>();
 
-  private final CutFiles cuts;
+  private final Predicate<String> carryOn;
   private Map<String, Long> flushed = Map.of();
   private boolean muted;
 
-  /** Cuts each file back to its saved length. */
-  OutputFiles(Map<String, Long> lengths, CutFiles cuts) throws IOException {
-    this.cuts = cuts;
+  /**
+   * Cuts each file back to its saved length.
+   *
+   * @param carryOn whether a file that is later found cut short goes on at its end
+   */
+  OutputFiles(Map<String, Long> lengths, Predicate<String> carryOn) throws IOException {
+    this.carryOn = carryOn;
     for (Map.Entry<String, Long> saved : lengths.entrySet()) {
       try (AppendFile file = new AppendFile(Path.of(saved.getKey()), saved.getValue())) {
         file.cut();
@@ -62,7 +67,7 @@ final class OutputFiles implements Output.Files, Closeable {
     }
     Long known = closed.remove(name);
     long length = known != null ? known : muted ? AtomicFiles.sizeOrZero(file) : 0;
-    AppendFile target = new AppendFile(Path.of(name), length, cuts::carryOn);
+    AppendFile target = new AppendFile(Path.of(name), length, () -> carryOn.test(name));
     target.requireAtLeast(flushed.getOrDefault(name, 0L));
     Stream stream = new Stream(name, target);
     open.put(name, stream);

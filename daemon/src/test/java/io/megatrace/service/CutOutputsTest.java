@@ -19,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -31,6 +32,7 @@ class CutOutputsTest {
   @RegisterExtension final CapturedLog said = new CapturedLog();
   @TempDir Path temp;
   private final AtomicInteger starts = new AtomicInteger();
+  private final AtomicInteger sparseStarts = new AtomicInteger();
   private Rig rig;
   private Job job;
   private Path file;
@@ -90,7 +92,7 @@ class CutOutputsTest {
     assertThat(opCounts(rig.logs.resolve("rank_0.log"))).isEqualTo(range(0, 50));
     assertThat(file).hasSize(UNBUFFERED);
     assertThat(starts).hasValue(2);
-    assertThat(said.lines).isEmpty();
+    assertThat(said.lines).singleElement().asString().contains("'blocks'", file + " short");
   }
 
   @Test
@@ -101,7 +103,7 @@ class CutOutputsTest {
     assertThat(rig.restart().finish()).isTrue();
 
     assertThat(opCounts(rig.logs.resolve("rank_0.log"))).isEqualTo(range(0, 10));
-    assertThat(said.lines).isEmpty();
+    assertThat(said.lines).isNotEmpty().allMatch(line -> line.contains("lacks records"));
   }
 
   /** Begins the same file anew at the fifth operation. */
@@ -141,5 +143,65 @@ class CutOutputsTest {
 
     assertThat(starts).hasValue(3);
     assertThat(file).hasSize(10L * UNBUFFERED);
+    assertThat(said.lines).hasSize(1);
+  }
+
+  @Test
+  void aCutManyBatchesAfterTheCheckpointCostsOneStart() throws IOException {
+    rig.outputs.set(0, new Sparse(operation -> operation.opCount() == 20_000));
+    rig.restart();
+    call(0, 10);
+
+    call(10, 30_000);
+
+    assertThat(opCounts(rig.logs.resolve("rank_0.log"))).isEqualTo(range(0, 30_000));
+    assertThat(sparseStarts).hasValue(2);
+  }
+
+  @Test
+  void anotherOutputsFileStillGoesOnFromTheCheckpoint() throws IOException {
+    rig.outputs.add(new Sparse(operation -> true));
+    rig.restart();
+    call(0, 10);
+    call(10, 20);
+    Files.delete(file);
+
+    call(20, 30);
+
+    assertThat(starts).hasValue(3);
+    assertThat(file).hasSize(10L * UNBUFFERED);
+    assertThat(said.lines).singleElement().asString().contains("'sparse'");
+  }
+
+  /** At some operations it writes a block, empties its own file and writes another. */
+  private final class Sparse implements Output {
+    private final Predicate<Operation> cuts;
+
+    Sparse(Predicate<Operation> cuts) {
+      this.cuts = cuts;
+    }
+
+    @Override
+    public String name() {
+      return "sparse";
+    }
+
+    @Override
+    public Optional<Path> liveTarget(JobSettings settings) {
+      return Optional.of(temp.resolve(name()));
+    }
+
+    @Override
+    public Writer open(RankInfo rank, Path target, Output.Files files) throws IOException {
+      sparseStarts.incrementAndGet();
+      OutputStream out = files.open(target);
+      return event -> {
+        if (event instanceof Operation operation && cuts.test(operation)) {
+          out.write(new byte[UNBUFFERED]);
+          java.nio.file.Files.writeString(target, "");
+          out.write(new byte[UNBUFFERED]);
+        }
+      };
+    }
   }
 }
