@@ -4,6 +4,7 @@ import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
@@ -71,6 +72,18 @@ public final class OperationAssembler implements Consumer<Event> {
       emitIfComplete(drafts.get(operation.id()));
       sweep(event.time());
     }
+  }
+
+  /**
+   * Takes a run without handing on its calls, if nothing later can add to them, and tells whether
+   * it did. Each would have been handed on at its return, with no kernel.
+   */
+  public boolean passOver(PlainRun run) {
+    boolean complete = !tracker.enabled() && (!plugin || run.form(0).hasSpans());
+    if (complete) {
+      sweep(run.time(run.size() - 1));
+    }
+    return complete;
   }
 
   /** The stream is over: hands on the rest as they stand. */

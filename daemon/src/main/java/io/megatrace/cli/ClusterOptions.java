@@ -3,6 +3,7 @@ package io.megatrace.cli;
 import io.megatrace.cluster.kafka.StatePublisher;
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.metrics.DaemonMetrics;
 import io.megatrace.metrics.ListenAddress;
@@ -110,6 +111,11 @@ final class ClusterOptions {
     @Override
     public void event(RankInfo rank, Event event) {
       metrics.event(rank, event);
+    }
+
+    @Override
+    public void run(RankInfo rank, PlainRun run) {
+      metrics.run(rank, run);
     }
 
     @Override

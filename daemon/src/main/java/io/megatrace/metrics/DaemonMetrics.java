@@ -4,6 +4,7 @@ import io.megatrace.cluster.Feed;
 import io.megatrace.cluster.kafka.StatePublisher;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.operation.OperationAssembler;
 import io.megatrace.state.NodeState;
@@ -47,6 +48,13 @@ public final class DaemonMetrics implements Closeable {
     Meter(long now) {
       usedAt = now;
     }
+
+    void accept(Event event) {
+      if (event instanceof Operation operation && !operation.captured()) {
+        tally.started(operation);
+      }
+      assembler.accept(event);
+    }
   }
 
   private final Map<Seat, Meter> meters = new ConcurrentHashMap<>();
@@ -66,16 +74,17 @@ public final class DaemonMetrics implements Closeable {
 
   /** Takes a rank's next event. */
   public void event(RankInfo rank, Event event) {
-    Seat seat = new Seat(rank);
-    Meter meter = meters.get(seat);
-    if (meter == null) {
-      meter = new Meter(clock.getAsLong());
-      meters.put(seat, meter);
+    meter(rank).accept(event);
+  }
+
+  /** Takes a rank's next calls. */
+  public void run(RankInfo rank, PlainRun run) {
+    Meter meter = meter(rank);
+    if (meter.assembler.passOver(run)) {
+      meter.tally.whole(run);
+    } else {
+      run.calls(call -> call.events(meter::accept));
     }
-    if (event instanceof Operation operation && !operation.captured()) {
-      meter.tally.started(operation);
-    }
-    meter.assembler.accept(event);
   }
 
   /** Shows a run's figures as of this flush. */
@@ -101,6 +110,16 @@ public final class DaemonMetrics implements Closeable {
   @Override
   public void close() {
     server.close();
+  }
+
+  private Meter meter(RankInfo rank) {
+    Seat seat = new Seat(rank);
+    Meter meter = meters.get(seat);
+    if (meter == null) {
+      meter = new Meter(clock.getAsLong());
+      meters.put(seat, meter);
+    }
+    return meter;
   }
 
   private MetricSnapshots collect() {

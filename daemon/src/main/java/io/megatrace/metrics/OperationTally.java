@@ -3,6 +3,7 @@ package io.megatrace.metrics;
 import io.megatrace.event.DataTypes;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainRun;
 import io.megatrace.operation.Execution;
 import io.prometheus.metrics.model.snapshots.Labels;
 import java.util.EnumMap;
@@ -17,15 +18,28 @@ final class OperationTally {
     private double bytes;
     private double busBytes;
     private long busNanos;
+
+    void count(long elements, long elementSize) {
+      operations++;
+      bytes += (double) Math.max(0, elements) * elementSize;
+    }
   }
 
   private final Map<OpKind, Figures> kinds = new EnumMap<>(OpKind.class);
 
   /** An operation counts at its entry, so that one that hangs is counted too. */
   void started(Operation operation) {
-    Figures figures = of(operation.kind());
-    figures.operations++;
-    figures.bytes += (double) Math.max(0, operation.count()) * DataTypes.size(operation.dataType());
+    of(operation.kind()).count(operation.count(), DataTypes.size(operation.dataType()));
+  }
+
+  /** The start and the finish of calls whose kernels are not followed. */
+  void whole(PlainRun run) {
+    long[] sizes = run.mapForms(form -> DataTypes.size(form.operation().dataType()));
+    for (int call = 0; call < run.size(); call++) {
+      Figures figures = of(run.form(call).operation().kind());
+      figures.count(run.count(call), sizes[run.formIndex(call)]);
+      figures.enqueue.observe(run.returned(call) - run.time(call));
+    }
   }
 
   void finished(Execution execution) {

@@ -144,8 +144,8 @@ final class Seat {
       return;
     }
     state.accept(calls);
-    if (listeners.length > 0) {
-      calls.calls(call -> call.events(this::toListeners));
+    for (StateListener listener : listeners) {
+      listener.run(state.info(), calls);
     }
     files.accept(calls);
     if (outputs.length > 0) {

@@ -2,6 +2,7 @@ package io.megatrace.service;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.state.NodeState;
 
@@ -26,13 +27,18 @@ public interface StateListener extends AutoCloseable {
       long flushDelayNanos,
       double ringFill) {}
 
-  /** Whether to call {@link #event}. Making each event of a run costs more than writing the run. */
+  /** Whether to call {@link #event} and {@link #run}. */
   default boolean wantsEvents() {
     return true;
   }
 
   /** One event was read. After a disk fault, those since the last flush come again. */
   default void event(RankInfo rank, Event event) {}
+
+  /** Some calls were read. Unless this takes them, each of their events goes to {@link #event}. */
+  default void run(RankInfo rank, PlainRun run) {
+    run.calls(call -> call.events(event -> event(rank, event)));
+  }
 
   /** The daemon is about to exit. */
   @Override
