@@ -153,6 +153,7 @@ class CutOutputsTest {
     call(0, 10);
 
     call(10, 30_000);
+    rig.run(10 * job.settings.windowMillis());
 
     assertThat(opCounts(rig.logs.resolve("rank_0.log"))).isEqualTo(range(0, 30_000));
     assertThat(sparseStarts).hasValue(2);
