@@ -21,6 +21,11 @@ final class CutFiles {
     return tolerated.contains(output);
   }
 
+  /** Whether the next attempt will get past a cut that this one could not. */
+  boolean learnt() {
+    return !tolerated.containsAll(found);
+  }
+
   /** A new attempt begins. */
   void restarted() {
     tolerated.addAll(found);

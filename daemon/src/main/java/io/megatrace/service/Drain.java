@@ -64,6 +64,7 @@ final class Drain implements EventQueue.Sink {
   private boolean pending;
   private boolean flushed;
   private boolean behind;
+  private boolean flushedBehind;
 
   Drain(
       Environment environment,
@@ -121,6 +122,11 @@ final class Drain implements EventQueue.Sink {
     }
     if (!pending && read == 0) {
       unflushedSince = polledAt;
+      if (flushedBehind) {
+        // That full batch was the last, so no flush will say so.
+        flushedBehind = false;
+        cuts.caughtUp();
+      }
     }
     return read;
   }
@@ -133,6 +139,7 @@ final class Drain implements EventQueue.Sink {
     long startedAt = clock.steadyNanos();
     byte[] position = queue.position();
     commit(position, queue.finished());
+    flushedBehind = behind;
     if (!behind) {
       cuts.caughtUp();
     }

@@ -2,6 +2,7 @@ package io.megatrace.service;
 
 import io.megatrace.event.JobSettings;
 import io.megatrace.format.file.Failures;
+import io.megatrace.format.file.ShortenedFileException;
 import io.megatrace.state.NodeState;
 import io.megatrace.tail.QueueException;
 import java.io.IOException;
@@ -247,6 +248,8 @@ final class Feed {
     } else if (cause instanceof QueueException) {
       abandon(cause.getMessage());
     } else if (cause instanceof IOException disk) {
+      // Each output may need one new start, and those do not add up to a failing disk.
+      failures = disk instanceof ShortenedFileException && cuts.learnt() ? 0 : failures;
       retryLater(disk);
     } else {
       LOG.debug("Reading {} failed", path, cause);

@@ -50,9 +50,10 @@ final class LiveOutput {
         () -> {
           Optional<Path> target = output.liveTarget(job);
           if (target.isPresent()) {
-            live.files = new OutputFiles(live.lengths, file -> live.carryOn(file, cuts));
+            Path place = job.directory().resolve(target.get());
+            live.files = new OutputFiles(live.lengths, () -> live.carryOn(place, cuts));
             live.files.mute(saved.isPresent());
-            live.writer = output.open(rank, job.directory().resolve(target.get()), live.files);
+            live.writer = output.open(rank, place, live.files);
           }
         });
     boolean wanted = live.files != null || live.stopped || live.shortened != null;
@@ -123,15 +124,15 @@ final class LiveOutput {
     }
   }
 
-  private boolean carryOn(String file, CutFiles cuts) {
+  private boolean carryOn(Path place, CutFiles cuts) {
     boolean again = cuts.carryOn(name);
     if (again) {
       complaints.accept(
           "The output '"
               + name
-              + "' lacks records, because something keeps cutting "
-              + file
-              + " short. Does a second writer have that name? megatrace export can write it whole");
+              + "' lacks records, because something keeps cutting its files short at "
+              + place
+              + ". Does a second writer have that name? megatrace export can write it whole");
     }
     return again;
   }

@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Predicate;
+import java.util.function.BooleanSupplier;
 
 /** The files of one live output of one rank, with their lengths for the checkpoint. */
 final class OutputFiles implements Output.Files, Closeable {
@@ -29,7 +29,7 @@ final class OutputFiles implements Output.Files, Closeable {
   /** Files that have lost saved bytes. They get no ending before their new length is saved. */
   private final Set<String> shortened = new HashSet<>();
 
-  private final Predicate<String> carryOn;
+  private final BooleanSupplier carryOn;
   private Map<String, Long> flushed = Map.of();
   private boolean muted;
 
@@ -38,7 +38,7 @@ final class OutputFiles implements Output.Files, Closeable {
    *
    * @param carryOn whether a file that is later found cut short goes on at its end
    */
-  OutputFiles(Map<String, Long> lengths, Predicate<String> carryOn) throws IOException {
+  OutputFiles(Map<String, Long> lengths, BooleanSupplier carryOn) throws IOException {
     this.carryOn = carryOn;
     for (Map.Entry<String, Long> saved : lengths.entrySet()) {
       try (AppendFile file = new AppendFile(Path.of(saved.getKey()), saved.getValue())) {
@@ -67,7 +67,7 @@ final class OutputFiles implements Output.Files, Closeable {
     }
     Long known = closed.remove(name);
     long length = known != null ? known : muted ? AtomicFiles.sizeOrZero(file) : 0;
-    AppendFile target = new AppendFile(Path.of(name), length, () -> carryOn.test(name));
+    AppendFile target = new AppendFile(Path.of(name), length, carryOn);
     target.requireAtLeast(flushed.getOrDefault(name, 0L));
     Stream stream = new Stream(name, target);
     open.put(name, stream);

@@ -17,6 +17,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
@@ -92,7 +93,7 @@ class CutOutputsTest {
     assertThat(opCounts(rig.logs.resolve("rank_0.log"))).isEqualTo(range(0, 50));
     assertThat(file).hasSize(UNBUFFERED);
     assertThat(starts).hasValue(2);
-    assertThat(said.lines).singleElement().asString().contains("'blocks'", file + " short");
+    assertThat(said.lines).singleElement().asString().contains("'blocks'", "at " + file);
   }
 
   @Test
@@ -172,6 +173,60 @@ class CutOutputsTest {
     assertThat(starts).hasValue(3);
     assertThat(file).hasSize(10L * UNBUFFERED);
     assertThat(said.lines).singleElement().asString().contains("'sparse'");
+  }
+
+  @Test
+  void oneDrainIsEnoughWhenOutputsFindTheirCutsInTurn() throws IOException {
+    emptying = true;
+    rig.outputs.add(new Buffered());
+    job.add(calls(0, 10)).exit();
+
+    assertThat(rig.restart().finish()).isTrue();
+
+    assertThat(opCounts(rig.logs.resolve("rank_0.log"))).isEqualTo(range(0, 10));
+    assertThat(said.lines).hasSize(2).allMatch(line -> line.contains("lacks records"));
+  }
+
+  /** Meets its cut only when it is flushed, which an earlier output's failure prevents. */
+  private final class Buffered implements Output {
+    @Override
+    public String name() {
+      return "buffered";
+    }
+
+    @Override
+    public Optional<Path> liveTarget(JobSettings settings) {
+      return Optional.of(temp.resolve(name()));
+    }
+
+    @Override
+    public Writer open(RankInfo rank, Path target, Output.Files files) throws IOException {
+      OutputStream out = files.open(target);
+      return event -> {
+        if (event instanceof Operation operation && operation.opCount() == 0) {
+          out.write(new byte[UNBUFFERED]);
+          java.nio.file.Files.writeString(target, "");
+          out.write('b');
+        }
+      };
+    }
+  }
+
+  /** This log limit makes a batch of four records, which is two calls. */
+  @Test
+  void aReplayThatEndsWithAFullBatchHasCaughtUp() throws IOException {
+    rig.queues.jobs.clear();
+    job = rig.queues.job(settings(rig.logs, "", 16 << 10, Map.of()), info(2, 0, 1)).publish();
+    rig.restart();
+    call(0, 2);
+    Files.delete(file);
+    call(2, 4);
+    Files.delete(file);
+
+    call(4, 6);
+
+    assertThat(starts).hasValue(3);
+    assertThat(said.lines).isEmpty();
   }
 
   /** At some operations it writes a block, empties its own file and writes another. */

@@ -24,14 +24,14 @@ class OutputFilesTest {
   @Test
   void aClosedFileThatLostSavedBytesNeedsANewStart() throws IOException {
     Path file = temp.resolve("out");
-    OutputFiles files = new OutputFiles(Map.of(), name -> false);
+    OutputFiles files = new OutputFiles(Map.of(), () -> false);
     append(files, file, 'a');
     Map<String, Long> saved = files.flush();
     Files.delete(file);
 
     assertThatThrownBy(() -> files.open(file)).isInstanceOf(ShortenedFileException.class);
 
-    OutputFiles again = new OutputFiles(saved, name -> false);
+    OutputFiles again = new OutputFiles(saved, () -> false);
     assertThat(again.flush()).containsEntry(file.toString(), 0L);
     append(again, file, 'b');
     assertThat(file).hasContent("b");
@@ -41,7 +41,7 @@ class OutputFilesTest {
   @Test
   void oneThatLostOnlyUnsavedBytesGoesOn() throws IOException {
     Path file = temp.resolve("out");
-    OutputFiles files = new OutputFiles(Map.of(), name -> false);
+    OutputFiles files = new OutputFiles(Map.of(), () -> false);
     append(files, file, 'a');
     Files.delete(file);
 
@@ -54,7 +54,7 @@ class OutputFilesTest {
   void oneThatIsEmptiedWhileOpenGetsNoHole() throws IOException {
     Path file = temp.resolve("out");
     byte[] unbuffered = new byte[64 << 10];
-    try (OutputFiles files = new OutputFiles(Map.of(), name -> false)) {
+    try (OutputFiles files = new OutputFiles(Map.of(), () -> false)) {
       OutputStream out = files.open(file);
       out.write(unbuffered);
       Files.writeString(file, "");
@@ -67,7 +67,7 @@ class OutputFilesTest {
   @Test
   void anEndingWaitsUntilADeletedFilesNewLengthIsSaved() throws IOException {
     Path file = temp.resolve("out");
-    OutputFiles files = new OutputFiles(Map.of(file.toString(), 100L), name -> false);
+    OutputFiles files = new OutputFiles(Map.of(file.toString(), 100L), () -> false);
     files.open(file);
     files.setEnding(file, new byte[] {']'});
 
@@ -81,7 +81,7 @@ class OutputFilesTest {
   @Test
   void aDeviceIsNotTakenForAnEmptiedFile() throws IOException {
     Path file = Files.createSymbolicLink(temp.resolve("out"), Path.of("/dev/null"));
-    OutputFiles files = new OutputFiles(Map.of(), name -> false);
+    OutputFiles files = new OutputFiles(Map.of(), () -> false);
     OutputStream out = files.open(file);
     out.write('a');
     files.flush();
