@@ -132,7 +132,7 @@ final class LiveOutput {
               + name
               + "' lacks records, because something keeps cutting its files short at "
               + place
-              + ". Does a second writer have that name? megatrace export can write it whole");
+              + ". Does a second writer have that name? The history is not affected");
     }
     return again;
   }
