@@ -39,16 +39,31 @@ class CutOutputsTest {
   private Path file;
   private boolean emptying;
 
-  /** Writes a block for each operation, into a file that it may empty first. */
-  private final class Blocks implements Output {
+  /** An output that every job asks for. */
+  private abstract static class Live implements Output {
+    private final String name;
+    private final Path place;
+
+    Live(String name, Path place) {
+      this.name = name;
+      this.place = place;
+    }
+
     @Override
     public String name() {
-      return "blocks";
+      return name;
     }
 
     @Override
     public Optional<Path> liveTarget(JobSettings settings) {
-      return Optional.of(file);
+      return Optional.of(place);
+    }
+  }
+
+  /** Writes a block for each operation, into a file that it may empty first. */
+  private final class Blocks extends Live {
+    Blocks() {
+      super("blocks", file);
     }
 
     @Override
@@ -108,15 +123,9 @@ class CutOutputsTest {
   }
 
   /** Begins the same file anew at the fifth operation. */
-  private final class Rival implements Output {
-    @Override
-    public String name() {
-      return "rival";
-    }
-
-    @Override
-    public Optional<Path> liveTarget(JobSettings settings) {
-      return Optional.of(file);
+  private final class Rival extends Live {
+    Rival() {
+      super("rival", file);
     }
 
     @Override
@@ -188,15 +197,9 @@ class CutOutputsTest {
   }
 
   /** Meets its cut only when it is flushed, which an earlier output's failure prevents. */
-  private final class Buffered implements Output {
-    @Override
-    public String name() {
-      return "buffered";
-    }
-
-    @Override
-    public Optional<Path> liveTarget(JobSettings settings) {
-      return Optional.of(temp.resolve(name()));
+  private final class Buffered extends Live {
+    Buffered() {
+      super("buffered", temp.resolve("buffered"));
     }
 
     @Override
@@ -230,21 +233,12 @@ class CutOutputsTest {
   }
 
   /** At some operations it writes a block, empties its own file and writes another. */
-  private final class Sparse implements Output {
+  private final class Sparse extends Live {
     private final Predicate<Operation> cuts;
 
     Sparse(Predicate<Operation> cuts) {
+      super("sparse", temp.resolve("sparse"));
       this.cuts = cuts;
-    }
-
-    @Override
-    public String name() {
-      return "sparse";
-    }
-
-    @Override
-    public Optional<Path> liveTarget(JobSettings settings) {
-      return Optional.of(temp.resolve(name()));
     }
 
     @Override
