@@ -160,6 +160,11 @@ public final class PlainRun {
     return size * forms[0].size();
   }
 
+  /** Gives the events of its calls, in order. */
+  public void events(Consumer<Event> sink) {
+    calls(call -> call.events(sink));
+  }
+
   /** The calls from one index up to another. */
   public PlainRun slice(int from, int to) {
     return new PlainRun(forms, formOf, cells, idStride, offset + from, to - from);

@@ -83,7 +83,7 @@ public final class DaemonMetrics implements Closeable {
     if (meter.assembler.passOver(run)) {
       meter.tally.whole(run);
     } else {
-      run.calls(call -> call.events(meter::accept));
+      run.events(meter::accept);
     }
   }
 

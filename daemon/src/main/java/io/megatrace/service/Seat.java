@@ -149,7 +149,7 @@ final class Seat {
     }
     files.accept(calls);
     if (outputs.length > 0) {
-      calls.calls(call -> call.events(this::toOutputs));
+      calls.events(this::toOutputs);
     }
   }
 

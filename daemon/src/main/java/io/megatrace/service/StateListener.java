@@ -37,7 +37,7 @@ public interface StateListener extends AutoCloseable {
 
   /** Some calls were read. Unless this takes them, each of their events goes to {@link #event}. */
   default void run(RankInfo rank, PlainRun run) {
-    run.calls(call -> call.events(event -> event(rank, event)));
+    run.events(event -> event(rank, event));
   }
 
   /** The daemon is about to exit. */
