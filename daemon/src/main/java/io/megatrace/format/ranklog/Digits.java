@@ -1,16 +1,12 @@
 package io.megatrace.format.ranklog;
 
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.VarHandle;
-import java.nio.ByteOrder;
-
 /**
- * A number's place in the copies of a line. One store changes its last eight digits, or as many as
- * it has, so the others and its length must stay.
+ * The numbers that have as many digits as a given one, and the same ones but for the last eight.
+ * One store of {@link #eight} turns the text of one into that of another.
+ *
+ * @param origin what they have in common
  */
-final class Digits {
-  private static final VarHandle WORD =
-      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
+record Digits(long origin, long least, long most) {
   private static final int EIGHT_DIGITS = 100_000_000;
   private static final int[] FOUR_DIGITS = new int[10_000];
 
@@ -20,25 +16,15 @@ final class Digits {
     }
   }
 
-  private final int place;
-  private final long origin;
-  private final long least;
-  private final long most;
-
-  /** What the eight bytes that end with the number add to its eight digits. */
-  private final long rest;
-
-  /** For a value that is not negative, and ends at least eight bytes after its line's start. */
-  Digits(byte[] bytes, int start, int end, long value) {
-    place = end - Long.BYTES - start;
-    origin = value - value % EIGHT_DIGITS;
+  /** For a value that is not negative. */
+  static Digits like(long value) {
+    long origin = value - value % EIGHT_DIGITS;
     long span = 10;
     while (span <= value && span < EIGHT_DIGITS) {
       span *= 10;
     }
-    least = origin > 0 || value < 10 ? origin : span / 10;
-    most = Math.max(value, origin + span - 1);
-    rest = (long) WORD.get(bytes, start + place) - eight(value);
+    long least = origin > 0 || value < 10 ? origin : span / 10;
+    return new Digits(origin, least, Math.max(value, origin + span - 1));
   }
 
   /** Four digits, the first in the highest byte. */
@@ -50,12 +36,8 @@ final class Digits {
     return value >= least && value <= most;
   }
 
-  /** Puts a value that fits into the copy that starts there. */
-  void put(byte[] bytes, int start, long value) {
-    WORD.set(bytes, start + place, rest + eight(value));
-  }
-
-  private long eight(long value) {
+  /** The last eight digits of a value that fits, the first in the highest byte. */
+  long eight(long value) {
     long low = value - origin;
     long high = low * 109_951_163L >>> 40; // low / 10,000, up to eight digits
     return (long) four((int) high) << Integer.SIZE | four((int) (low - high * 10_000));

@@ -37,11 +37,9 @@ final class LineBuffer {
     size += text.length;
   }
 
-  /** Appends a copy of some of its own bytes, and makes room for it. */
-  void repeat(int start, int length) {
-    reserve(length);
-    System.arraycopy(bytes, start, bytes, size, length);
-    size += length;
+  /** Takes in what was written straight into {@link #bytes}, up to this size. */
+  void extendTo(int filled) {
+    size = filled;
   }
 
   void put(char ascii) {

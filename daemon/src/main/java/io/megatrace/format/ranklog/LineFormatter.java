@@ -18,10 +18,6 @@ final class LineFormatter {
   private static final long NANOS = 1_000_000_000L;
   private static final Pattern UNSAFE = Pattern.compile("[\\[\\]\\p{C}\\p{Z}]");
   private static final int SLOT_BITS = 6;
-  private static final long[] LEAST_OF_MAGNITUDE = {
-    0, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000
-  };
-  private static final int MAGNITUDES = LEAST_OF_MAGNITUDE.length;
 
   /** The texts of the values that came last, of a field that has few. */
   private static final class Texts {
@@ -49,6 +45,7 @@ final class LineFormatter {
   private final byte[] peerLabel;
   private final Texts streams = new Texts(this::stream);
   private final Texts comms = new Texts(this::groupHash);
+  private final ModelLines models = new ModelLines();
   private byte[] head;
   private long headSecond;
   private long headSave;
@@ -83,40 +80,13 @@ final class LineFormatter {
 
   /** Most lines are copied from an earlier one of the same form and a count of about that size. */
   void format(PlainRun run, long saveCount, LineBuffer out) {
-    ModelLine[] models = new ModelLine[run.forms() * MAGNITUDES];
-    for (int call = 0; call < run.size(); call++) {
-      long time = run.time(call);
-      long count = run.count(call);
-      long opCount = run.opCount(call);
-      int slot = run.formIndex(call) * MAGNITUDES + magnitude(count);
-      if (models[slot] == null || !models[slot].copy(time, count, opCount, out)) {
-        int start = out.size();
-        format(run.form(call).operation(), time, count, opCount, saveCount, out);
-        models[slot] = model(start, time, count, opCount, out);
-      }
+    models.begin(run);
+    for (int call = 0; call < run.size(); call = models.copy(call + 1, out)) {
+      int start = out.size();
+      Operation form = run.form(call).operation();
+      format(form, run.time(call), run.count(call), run.opCount(call), saveCount, out);
+      models.add(call, out, start, timeEnd, countEnd, opCountEnd);
     }
-  }
-
-  /** The number of digits less one, with all large counts alike. */
-  private static int magnitude(long count) {
-    int estimate =
-        Math.min((Long.SIZE - Long.numberOfLeadingZeros(count)) * 77 >> 8, MAGNITUDES - 1);
-    return count < LEAST_OF_MAGNITUDE[estimate] ? estimate - 1 : estimate;
-  }
-
-  /** The line just made, or null if it does not show its numbers as they are. */
-  private ModelLine model(int start, long time, long count, long opCount, LineBuffer out) {
-    // Digits would take a time in the first second for a shorter number than the line shows.
-    if (time < NANOS || count < 0 || opCount < 0) {
-      return null;
-    }
-    byte[] bytes = out.bytes();
-    return new ModelLine(
-        start,
-        out.size() - start,
-        new Digits(bytes, start, timeEnd, time),
-        new Digits(bytes, start, countEnd, count),
-        new Digits(bytes, start, opCountEnd, opCount));
   }
 
   /** The line of an operation that differs from this one in its time and its two counts. */
