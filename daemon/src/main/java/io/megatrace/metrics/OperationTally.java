@@ -35,9 +35,14 @@ final class OperationTally {
   /** The start and the finish of calls whose kernels are not followed. */
   void whole(PlainRun run) {
     long[] sizes = run.mapForms(form -> DataTypes.size(form.operation().dataType()));
+    Figures[] byForm = new Figures[run.forms()];
     for (int call = 0; call < run.size(); call++) {
-      Figures figures = of(run.form(call).operation().kind());
-      figures.count(run.count(call), sizes[run.formIndex(call)]);
+      int form = run.formIndex(call);
+      if (byForm[form] == null) {
+        byForm[form] = of(run.form(call).operation().kind());
+      }
+      Figures figures = byForm[form];
+      figures.count(run.count(call), sizes[form]);
       figures.enqueue.observe(run.returned(call) - run.time(call));
     }
   }

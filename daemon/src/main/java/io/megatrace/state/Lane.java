@@ -222,22 +222,27 @@ public final class Lane {
         || calls() + run.size() >= MAX_CALLS) {
       return 0;
     }
-    long gap = longestGap;
-    long before = get(calls() - 1, TIME);
     for (int call = 0; call < run.size(); call++) {
       if (run.count(call) == 0) {
         return 0;
       }
-      long micros = run.time(call) / 1000;
-      gap = Math.max(gap, micros - before);
-      before = micros;
     }
-    longestGap = gap;
+    noteGaps(run);
     while (held > 0) {
       retire();
     }
     digest.add(run.slice(0, calls), shapes, checkpointLimit());
     return calls;
+  }
+
+  private void noteGaps(PlainRun run) {
+    longestGap = Math.max(longestGap, run.time(0) / 1000 - get(calls() - 1, TIME));
+    // A gap within the run is no longer than the run.
+    if (run.time(run.size() - 1) / 1000 - run.time(0) / 1000 > longestGap) {
+      for (int call = 1; call < run.size(); call++) {
+        longestGap = Math.max(longestGap, run.time(call) / 1000 - run.time(call - 1) / 1000);
+      }
+    }
   }
 
   private long add(

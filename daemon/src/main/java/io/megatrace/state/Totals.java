@@ -24,9 +24,20 @@ final class Totals {
 
   void add(PlainRun run) {
     long[] sizes = run.mapForms(form -> DataTypes.size(form.operation().dataType()));
-    for (int call = 0; call < run.size(); call++) {
-      add(run.time(call), run.count(call) * sizes[run.formIndex(call)]);
+    long last = run.time(run.size() - 1);
+    if (last - samples[WIDTH + TIME] >= PERIOD) {
+      for (int call = 0; call < run.size(); call++) {
+        add(run.time(call), run.count(call) * sizes[run.formIndex(call)]);
+      }
+      return;
     }
+    long bytes = 0;
+    for (int call = 0; call < run.size(); call++) {
+      bytes += run.count(call) * sizes[run.formIndex(call)];
+    }
+    samples[TIME] = last;
+    samples[CALLS] += run.size();
+    samples[BYTES] += bytes;
   }
 
   private void add(long time, long bytes) {

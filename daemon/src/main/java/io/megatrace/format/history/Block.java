@@ -65,10 +65,9 @@ record Block(Kind kind, byte[] payload) {
   }
 
   static void write(Kind kind, byte[] bytes, int size, ByteArrayOutputStream out) {
-    byte[] plain = Arrays.copyOf(bytes, size);
-    byte[] packed = size < WORTH_COMPRESSING ? plain : Zstd.compress(plain, LEVEL);
-    boolean compressed = packed.length < size;
-    byte[] stored = compressed ? packed : plain;
+    byte[] packed = size < WORTH_COMPRESSING ? null : compress(bytes, size);
+    boolean compressed = packed != null;
+    byte[] stored = compressed ? packed : Arrays.copyOf(bytes, size);
     int header = stored.length << 3 | kind.ordinal() << 1 | (compressed ? 1 : 0);
     int rest = header;
     for (; rest >= 0x80; rest >>>= 7) {
@@ -77,6 +76,13 @@ record Block(Kind kind, byte[] payload) {
     out.write(rest);
     out.writeBytes(stored);
     out.writeBytes(ByteBuffer.allocate(Integer.BYTES).putInt(checksum(header, stored)).array());
+  }
+
+  /** Null if that makes it no shorter. */
+  private static byte[] compress(byte[] bytes, int size) {
+    byte[] packed = new byte[(int) Zstd.compressBound(size)];
+    int length = (int) Zstd.compressByteArray(packed, 0, packed.length, bytes, 0, size, LEVEL);
+    return length < size ? Arrays.copyOf(packed, length) : null;
   }
 
   /** The next block, or null at the end of the file. */

@@ -83,9 +83,13 @@ final class FieldWriter extends Fields {
     reserve(1 + width * count);
     bytes[size++] = (byte) width;
     for (int plane = 0; plane < width; plane++, size += count) {
-      for (int i = 0; i < count; i++) {
-        bytes[size + i] = (byte) (values[i] >>> plane * Byte.SIZE);
-      }
+      plane(values, count, plane * Byte.SIZE, bytes, size);
+    }
+  }
+
+  private static void plane(long[] values, int count, int shift, byte[] target, int start) {
+    for (int i = 0; i < count; i++) {
+      target[start + i] = (byte) (values[i] >>> shift);
     }
   }
 

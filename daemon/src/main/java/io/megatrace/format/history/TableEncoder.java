@@ -104,7 +104,7 @@ final class TableEncoder {
     for (int call = 0; call < run.size(); call++) {
       long time = column[call];
       column[call] = time - before;
-      micros[call] = Math.floorDiv(time, 1000);
+      micros[call] = microsecond(time);
       before = time;
     }
     out.column(column, run.size(), 1);
@@ -113,17 +113,25 @@ final class TableEncoder {
   private void laterTimes(PlainRun run, PlainRun.Column which) {
     run.copy(which, column);
     for (int call = 0; call < run.size(); call++) {
-      long later = Math.floorDiv(column[call], 1000);
+      long later = microsecond(column[call]);
       column[call] = later - micros[call];
       micros[call] = later;
     }
     out.column(column, run.size(), 0);
   }
 
+  private static long microsecond(long time) {
+    return time >= 0 ? time / 1000 : Math.floorDiv(time, 1000);
+  }
+
   private void arguments(PlainRun run, PlainRun.Column which) {
     run.copy(which, column);
     for (int form = 0; form < run.forms(); form++) {
       lastValues[form] = column[Math.max(0, firstCalls[form])];
+    }
+    if (isConstant(run)) {
+      out.column(column, 0, 0);
+      return;
     }
     for (int call = 0; call < run.size(); call++) {
       int form = run.formIndex(call);
@@ -132,5 +140,15 @@ final class TableEncoder {
       lastValues[form] = value;
     }
     out.column(column, run.size(), 0);
+  }
+
+  /** Whether each form keeps its first value, so that the column has no planes. */
+  private boolean isConstant(PlainRun run) {
+    for (int call = 0; call < run.size(); call++) {
+      if (column[call] != lastValues[run.formIndex(call)]) {
+        return false;
+      }
+    }
+    return true;
   }
 }
