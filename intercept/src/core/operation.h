@@ -2,6 +2,7 @@
 #ifndef MT_CORE_OPERATION_H
 #define MT_CORE_OPERATION_H
 
+#include "core/brief.h"
 #include "core/comm.h"
 
 struct mt_operation {
@@ -39,9 +40,9 @@ MT_INLINE struct mt_counter *mt_operation_counter(const struct mt_operation *ope
   return mt_comm_peer_counter(operation->comm, operation->peer, operation->kind == MT_RECV);
 }
 
-/* Counts an operation that has its id and counter, and fills in its record. */
-MT_INLINE void mt_operation_fill(struct mt_operation_record *record,
-                                 const struct mt_operation *operation, uint64_t entered) {
+/* Counts an operation that has its id and counter, and returns what later records may refer to. */
+MT_INLINE struct mt_last_operation mt_operation_count(const struct mt_operation *operation,
+                                                      uint64_t entered) {
   struct mt_counter *counter = operation->counter;
   uint64_t sequence = 0;
   uint64_t others = 0;
@@ -53,15 +54,29 @@ MT_INLINE void mt_operation_fill(struct mt_operation_record *record,
                    : atomic_fetch_add_explicit(own, 1, memory_order_relaxed);
     others = replay ? MT_LOAD(counter->direct) : MT_LOAD(counter->replays);
   }
-  mt_head_fill(&record->head, 'o', sizeof *record, operation->id, entered);
-  record->comm = mt_comm_id(operation->comm);
-  record->sequence = sequence;
-  record->others = others;
+  return (struct mt_last_operation){
+      .id = operation->id,
+      .ticks = entered,
+      .sequence = sequence,
+      .others = others,
+      .comm = mt_comm_id(operation->comm),
+      .stream = (uintptr_t)operation->stream,
+      .group = operation->group,
+  };
+}
+
+MT_INLINE void mt_operation_fill(struct mt_operation_record *record,
+                                 const struct mt_operation *operation,
+                                 const struct mt_last_operation *counted) {
+  mt_head_fill(&record->head, 'o', sizeof *record, counted->id, counted->ticks);
+  record->comm = counted->comm;
+  record->sequence = counted->sequence;
+  record->others = counted->others;
   record->count = operation->count;
-  record->stream = (uintptr_t)operation->stream;
+  record->stream = counted->stream;
   record->send_buffer = (uintptr_t)operation->send_buffer;
   record->recv_buffer = (uintptr_t)operation->recv_buffer;
-  record->group = operation->group;
+  record->group = counted->group;
   record->peer = operation->peer;
   record->reduction = operation->reduction;
   record->kind = operation->kind;
@@ -74,22 +89,53 @@ MT_INLINE void mt_operation_record(struct mt_thread *thread, struct mt_operation
                                    uint64_t entered, uint64_t now) {
   operation->counter = mt_operation_counter(operation); /* may allocate, so before any lock */
   struct mt_operation_record *record = mt_reserve(thread, sizeof *record, now);
-  mt_operation_fill(record, operation, entered);
-  thread->writer->lane.last_operation = operation->id;
-  thread->writer->lane.last_operation_ticks = entered;
+  struct mt_lane *lane = &thread->writer->lane;
+  lane->last = mt_operation_count(operation, entered);
+  mt_operation_fill(record, operation, &lane->last);
   /* A capture is no line of the log, so losing it loses no operation. */
   bool runs = !(operation->flags & MT_FLAG_CAPTURED);
   mt_commit_as(thread, record, sizeof *record, runs ? MT_OPERATIONS : MT_OTHERS,
                mt_comm_keep(operation->comm));
 }
 
-/* The same for one that is neither captured nor a replay, on a quick lane with room. */
+MT_INLINE bool mt_operation_follows(const struct mt_lane *lane,
+                                    const struct mt_last_operation *next) {
+  const struct mt_last_operation *last = &lane->last;
+  return !((next->sequence - last->sequence - 1) | (next->others ^ last->others) |
+           (next->comm ^ last->comm) | (next->stream ^ last->stream) |
+           (next->group ^ last->group)) &&
+         mt_brief_fits(lane, next->id, next->ticks);
+}
+
+MT_INLINE void mt_operation_append_briefly(struct mt_lane *lane,
+                                           const struct mt_operation *operation, uint64_t now) {
+  struct mt_brief_operation_record *record = (void *)lane->cursor;
+  mt_brief_fill(&record->head, 'O', sizeof *record, lane, operation->id, now);
+  record->count = operation->count;
+  record->send_buffer = (uintptr_t)operation->send_buffer;
+  record->recv_buffer = (uintptr_t)operation->recv_buffer;
+  record->peer = operation->peer;
+  record->reduction = operation->reduction;
+  record->kind = operation->kind;
+  record->flags = operation->flags;
+  record->data_type = (int16_t)operation->data_type;
+  lane->last.id = operation->id;
+  lane->last.ticks = now;
+  lane->last.sequence++;
+  mt_lane_append(lane, record, sizeof *record, MT_OPERATIONS);
+}
+
+/* As mt_operation_record, for neither a capture nor a replay, on a quick lane with room. */
 MT_INLINE void mt_operation_append(struct mt_lane *lane, const struct mt_operation *operation,
                                    uint64_t now) {
+  struct mt_last_operation counted = mt_operation_count(operation, now);
+  if (MT_LIKELY(mt_operation_follows(lane, &counted))) {
+    mt_operation_append_briefly(lane, operation, now);
+    return;
+  }
   struct mt_operation_record *record = (void *)lane->cursor;
-  mt_operation_fill(record, operation, now);
-  lane->last_operation = operation->id;
-  lane->last_operation_ticks = now;
+  mt_operation_fill(record, operation, &counted);
+  lane->last = counted;
   mt_lane_append(lane, record, sizeof *record, MT_OPERATIONS);
 }
 

@@ -141,8 +141,10 @@ static const char *open_store(const struct mt_manifest *manifest, uint64_t proce
   const char *refusal = mt_private_directory(mt_settings.queue_dir);
   mt_path(path, "%s/" QUEUE_PREFIX "%016llx", mt_settings.queue_dir, getpid(), rank,
           (unsigned long long)process);
-  const char *failure = mt_store_open(refusal ? NULL : path, process, mt_settings.ring_bytes,
-                                      manifest->text, manifest->length);
+  bool old_reader = !refusal && mt_autostart_daemon_is_old();
+  uint32_t version = old_reader ? MT_FIRST_QUEUE_VERSION : mt_settings.queue_version;
+  const char *failure = mt_store_open(refusal ? NULL : path, version, process,
+                                      mt_settings.ring_bytes, manifest->text, manifest->length);
   return refusal ? refusal : failure;
 }
 

@@ -8,12 +8,13 @@
  * nanoseconds of each other share one. A CollApi span is an instant at the
  * time of its operation, and a lone call's GroupApi span begins and ends with the call.
  *
- * They write short records, which lean on the lane's last operation record for what they leave out
- * and keep an operation near 300 bytes. io.megatrace.record.SpanDecoder mirrors them.
+ * They write short records, which lean on the lane's last operation record for what they leave out.
+ * io.megatrace.record.SpanDecoder mirrors them. Where they can, they write brief ones instead.
  */
 #ifndef MT_PLUGIN_QUICK_H
 #define MT_PLUGIN_QUICK_H
 
+#include "core/brief.h"
 #include "plugin/abi.h"
 #include "plugin/events.h"
 #include "plugin/links.h"
@@ -65,7 +66,7 @@ MT_INLINE uint64_t mt_quick_link(uint64_t id, uint64_t operation) {
 MT_INLINE bool mt_quick_follows(const struct mt_thread *thread, size_t size) {
   const struct mt_lane *lane = thread->quick_lane;
   return MT_LIKELY(lane) && MT_LIKELY(size <= lane->room) &&
-         MT_LIKELY(lane->last_operation == thread->operation->id);
+         MT_LIKELY(lane->last.id == thread->operation->id);
 }
 
 MT_INLINE bool mt_quick_group(void **handle) {
@@ -76,18 +77,14 @@ MT_INLINE bool mt_quick_group(void **handle) {
   return true;
 }
 
-MT_INLINE uint64_t mt_short_group_api(struct mt_thread *thread, uint64_t comm, unsigned seat,
-                                      int depth, uint64_t ticks) {
-  struct mt_lane *lane = thread->quick_lane;
-  uint64_t id = mt_lane_new_id(lane, seat);
-  mt_group_api_begin(thread, id, depth, false);
+MT_INLINE void mt_short_group_api(struct mt_lane *lane, uint64_t id, uint64_t comm, int depth,
+                                  uint64_t ticks) {
   struct mt_group_api_record *record = (void *)lane->cursor;
   mt_head_fill(&record->head, 'p', sizeof *record, id, ticks);
   record->comm = comm;
   record->depth = (int16_t)depth;
   record->captured = false;
   mt_lane_append(lane, record, sizeof *record, MT_OTHERS);
-  return id;
 }
 
 /* NCCL passes the caller's arguments on as they are, so the span has nothing to add to them. */
@@ -96,8 +93,13 @@ MT_INLINE void *mt_short_api(struct mt_thread *thread, struct mt_lane *lane,
   uint64_t id = mt_lane_new_id(lane, mt_id_seat(operation));
   void *api = mt_handle(id, mt_quick_link(id, operation) | MT_SETTLED_HANDLE);
   thread->quick = (struct mt_quick_call){api, operation, d->coll_api.count};
+  uint64_t parent = mt_handle_id(d->parent);
+  if (parent == id - MT_ID_STEP && mt_brief_fits(lane, id, ticks)) {
+    mt_brief_append(lane, 'A', id, ticks);
+    return api;
+  }
   struct mt_short_api_record *record = (void *)lane->cursor;
-  record->parent = mt_handle_id(d->parent);
+  record->parent = parent;
   mt_head_fill(&record->head, 'a', sizeof *record, id, ticks);
   mt_head_fill((void *)(record + 1), 'e', sizeof(struct mt_head), id, ticks);
   mt_lane_append_two(lane, record, sizeof *record, sizeof(struct mt_head));
@@ -114,10 +116,17 @@ MT_INLINE bool mt_quick_intercepted_group_api(void **handle, const struct abi_de
       MT_UNLIKELY(thread->ends_with_call)) {
     return false;
   }
+  struct mt_lane *lane = thread->quick_lane;
   int depth = d->group_api.depth;
-  uint64_t id = mt_short_group_api(thread, MT_LOAD(operation->comm->id), mt_id_seat(operation->id),
-                                   depth, thread->quick_lane->last_operation_ticks);
   bool lone = MT_LIKELY(depth == 1);
+  uint64_t id = mt_lane_new_id(lane, mt_id_seat(operation->id));
+  uint64_t ticks = lane->last.ticks;
+  mt_group_api_begin(thread, id, depth, false);
+  if (lone && mt_brief_fits(lane, id, ticks)) {
+    mt_brief_append(lane, 'P', id, ticks);
+  } else {
+    mt_short_group_api(lane, id, MT_LOAD(operation->comm->id), depth, ticks);
+  }
   if (lone) thread->ends_with_call = id;
   *handle = mt_handle(id, lone ? MT_SETTLED_HANDLE : 0);
   return true;
@@ -128,7 +137,7 @@ MT_INLINE bool mt_quick_intercepted_api(void **handle, const struct abi_descript
   if (MT_UNLIKELY(!mt_quick_follows(thread, MT_API_BYTES)) || MT_UNLIKELY(d->coll_api.captured))
     return false;
   struct mt_lane *lane = thread->quick_lane;
-  *handle = mt_short_api(thread, lane, d, lane->last_operation, lane->last_operation_ticks);
+  *handle = mt_short_api(thread, lane, d, lane->last.id, lane->last.ticks);
   return true;
 }
 
@@ -142,8 +151,10 @@ MT_INLINE bool mt_quick_group_api(const void *context, void **handle,
   struct mt_comm *comm = mt_quick_comm(context);
   if (MT_UNLIKELY(!comm) || MT_UNLIKELY(d->group_api.captured)) return false;
   int depth = d->group_api.depth;
-  *handle =
-      mt_handle(mt_short_group_api(thread, MT_LOAD(comm->id), MT_LOAD(comm->seat), depth, now), 0);
+  uint64_t id = mt_lane_new_id(thread->quick_lane, MT_LOAD(comm->seat));
+  mt_group_api_begin(thread, id, depth, false);
+  mt_short_group_api(thread->quick_lane, id, MT_LOAD(comm->id), depth, now);
+  *handle = mt_handle(id, 0);
   if (MT_LIKELY(depth == 1)) thread->lone_since = now;
   return true;
 }
@@ -184,23 +195,27 @@ MT_INLINE bool mt_quick_api(const void *context, void **handle, const struct abi
   return true;
 }
 
-MT_INLINE bool mt_quick_coll(void **handle, const struct abi_descriptor *d) {
-  struct mt_thread *thread = mt_this_thread;
-  const struct abi_collective *what = &d->coll.what;
-  uint64_t now;
-  if (MT_UNLIKELY(!mt_quick_now(thread, sizeof(struct mt_short_coll_record), &now))) return false;
+MT_INLINE void mt_brief_coll(const struct mt_thread *thread, const struct abi_collective *what,
+                             uint32_t plan, uint64_t id, uint64_t ticks) {
   struct mt_lane *lane = thread->quick_lane;
-  uint8_t algorithm;
-  uint8_t protocol;
-  if (MT_UNLIKELY(!d->parent || d->parent != thread->quick.api ||
-                  lane->last_operation != thread->quick.operation || what->seq > UINT32_MAX ||
-                  !mt_name_recall(MT_ALGORITHMS, d->coll.how.algorithm, &algorithm) ||
-                  !mt_name_recall(MT_PROTOCOLS, d->coll.how.protocol, &protocol))) {
-    return false;
+  struct mt_brief_coll_record *record = (void *)lane->cursor;
+  record->seq = (uint32_t)what->seq;
+  record->plan = plan;
+  size_t size = offsetof(struct mt_brief_coll_record, count);
+  if (MT_UNLIKELY(what->count != thread->quick.count)) {
+    record->count = what->count;
+    size = sizeof *record;
   }
+  mt_brief_fill(&record->head, 'L', size, lane, id, ticks);
+  mt_lane_append(lane, record, size, MT_OTHERS);
+}
+
+MT_INLINE void mt_short_coll(const struct mt_thread *thread, const struct abi_collective *what,
+                             uint32_t plan, uint64_t id, uint64_t ticks) {
+  struct mt_lane *lane = thread->quick_lane;
   struct mt_short_coll_record *record = (void *)lane->cursor;
-  record->plan = mt_plan(&d->coll.how, algorithm, protocol);
-  record->parent = (uintptr_t)d->parent & MT_ID_MASK;
+  record->plan = plan;
+  record->parent = (uintptr_t)thread->quick.api & MT_ID_MASK;
   record->seq = (uint32_t)what->seq;
   size_t size = offsetof(struct mt_short_coll_record, count);
   if (!thread->operation) {
@@ -212,11 +227,34 @@ MT_INLINE bool mt_quick_coll(void **handle, const struct abi_descriptor *d) {
     record->count = what->count;
     size = offsetof(struct mt_short_coll_record, send_buffer);
   }
+  mt_head_fill(&record->head, 'l', size, id, ticks);
+  mt_lane_append(lane, record, size, MT_OTHERS);
+}
+
+MT_INLINE bool mt_quick_coll(void **handle, const struct abi_descriptor *d) {
+  struct mt_thread *thread = mt_this_thread;
+  const struct abi_collective *what = &d->coll.what;
+  uint64_t now;
+  if (MT_UNLIKELY(!mt_quick_now(thread, sizeof(struct mt_short_coll_record), &now))) return false;
+  struct mt_lane *lane = thread->quick_lane;
+  uint8_t algorithm;
+  uint8_t protocol;
+  if (MT_UNLIKELY(!d->parent || d->parent != thread->quick.api ||
+                  lane->last.id != thread->quick.operation || what->seq > UINT32_MAX ||
+                  !mt_name_recall(MT_ALGORITHMS, d->coll.how.algorithm, &algorithm) ||
+                  !mt_name_recall(MT_PROTOCOLS, d->coll.how.protocol, &protocol))) {
+    return false;
+  }
+  uint32_t plan = mt_plan(&d->coll.how, algorithm, protocol);
   uint64_t operation = thread->quick.operation;
   uint64_t id = mt_lane_new_id(lane, mt_id_seat(operation));
-  mt_head_fill(&record->head, 'l', size, id, now);
   *handle = mt_handle(id, mt_quick_link(id, operation));
-  mt_lane_append(lane, record, size, MT_OTHERS);
+  if (thread->operation && MT_LIKELY(((uintptr_t)d->parent & MT_ID_MASK) == id - MT_ID_STEP) &&
+      mt_brief_fits(lane, id, now)) {
+    mt_brief_coll(thread, what, plan, id, now);
+  } else {
+    mt_short_coll(thread, what, plan, id, now);
+  }
   return true;
 }
 
@@ -224,10 +262,15 @@ MT_INLINE bool mt_quick_stop(const void *handle) {
   struct mt_thread *thread = mt_this_thread;
   uint64_t now;
   if (MT_UNLIKELY(!mt_quick_now(thread, sizeof(struct mt_head), &now))) return false;
-  if (MT_UNLIKELY(thread->capturing || !mt_handle_id(handle))) return false;
+  uint64_t id = mt_handle_id(handle);
+  if (MT_UNLIKELY(thread->capturing || !id)) return false;
   struct mt_lane *lane = thread->quick_lane;
+  if (mt_brief_fits(lane, id, now)) {
+    mt_brief_append(lane, 'E', id, now);
+    return true;
+  }
   struct mt_head *head = (void *)lane->cursor;
-  mt_head_fill(head, 'e', sizeof *head, mt_handle_id(handle), now);
+  mt_head_fill(head, 'e', sizeof *head, id, now);
   mt_lane_append(lane, head, sizeof *head, MT_OTHERS);
   return true;
 }

@@ -2,6 +2,7 @@
 #ifndef MT_PRELOAD_CALLS_H
 #define MT_PRELOAD_CALLS_H
 
+#include "core/brief.h"
 #include "core/unmatched.h"
 #include "preload/lifetime.h"
 
@@ -70,15 +71,21 @@ MT_INLINE void mt_operation_leave_quickly(struct mt_thread *thread,
     return;
   }
   char *at = lane->cursor;
-  if (MT_LIKELY(thread->ends_with_call)) {
-    mt_head_fill((void *)at, 'e', stop_size, thread->ends_with_call, now);
+  uint64_t group_api = thread->ends_with_call;
+  bool last = MT_LIKELY(lane->last.id == operation->id);
+  if (last && MT_LIKELY(group_api) && mt_brief_fits(lane, group_api, now)) {
+    mt_brief_append(lane, 'F', group_api, now);
+  } else if (group_api) {
+    mt_head_fill((void *)at, 'e', stop_size, group_api, now);
     mt_return_fill((void *)(at + stop_size), operation->id, MT_SUCCESS, now);
     mt_lane_append_two(lane, at, stop_size, size);
-    thread->ends_with_call = 0;
+  } else if (last && mt_brief_fits(lane, operation->id, now)) {
+    mt_brief_append(lane, 'R', operation->id, now);
   } else {
     mt_return_fill((void *)at, operation->id, MT_SUCCESS, now);
     mt_lane_append(lane, at, size, MT_OTHERS);
   }
+  thread->ends_with_call = 0;
   thread->operation = NULL;
   thread->inside = false;
 }

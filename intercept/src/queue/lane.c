@@ -20,6 +20,7 @@ static _Atomic uint32_t next_place[MT_SHELVES];
 
 void mt_lane_init(struct mt_lane *lane, int index) {
   *lane = (struct mt_lane){.index = index, .status = &mt_control->lanes[index]};
+  if (mt_control->version > MT_FIRST_QUEUE_VERSION) lane->brief_ticks = 1 << MT_BRIEF_TICK_BITS;
 }
 
 void mt_lane_hand_to(struct mt_lane *lane, int thread) {
@@ -37,7 +38,7 @@ static bool roll(struct mt_lane *lane) {
   }
   lane->cursor = segment + MT_SEGMENT_HEADER;
   lane->room = mt_control->segment_size - MT_SEGMENT_HEADER - sizeof(uint32_t);
-  lane->last_operation = 0;
+  lane->last.id = 0;
   mt_store_retire(lane->index, lane->cycle);
   return true;
 }
@@ -91,7 +92,7 @@ static void shelve(struct mt_lane *lane, size_t size, uint64_t ordinal, struct m
 
 void mt_lane_drop(struct mt_lane *lane, size_t size, enum mt_class class, struct mt_keep keep) {
   uint64_t ordinal = ++lane->dropped[class];
-  lane->last_operation = 0;
+  lane->last.id = 0;
   if (keep.shelf >= 0) shelve(lane, size, ordinal, keep);
   MT_STORE(lane->status->dropped_at, ((struct mt_head *)(void *)lane->scratch)->ticks);
   MT_STORE(lane->status->dropped[class], ordinal);

@@ -10,14 +10,14 @@
 #include "base/clock.h"
 #include "queue/control.h"
 
-enum { MT_LARGEST_RECORD = 2304, MT_PREFETCH_AHEAD = 512 };
+enum { MT_LARGEST_RECORD = 2304, MT_PREFETCH_AHEAD = 512, MT_BRIEF_TICK_BITS = 21 };
 
 /* Records are aligned to four bytes only. */
 #define MT_RECORD struct __attribute__((packed, aligned(4), may_alias))
 
 /*
- * Every record starts so. To Chronicle it is a document with one field, named by the letter, that
- * holds bytes: the id, the ticks and the body.
+ * Every record but a brief one starts so. To Chronicle it is a document with one field, named by
+ * the letter, that holds bytes: the id, the ticks and the body.
  */
 MT_RECORD mt_head {
   uint32_t length; /* of the rest; stored last */
@@ -37,15 +37,27 @@ struct mt_keep {
 enum { MT_FIXED_PLACES = 3 };
 #define MT_KEEP_NOWHERE ((struct mt_keep){-1, -1})
 
+/* The lane's last operation in this segment. Later records may refer to its fields. */
+struct mt_last_operation {
+  uint64_t id; /* 0 if there is none */
+  uint64_t ticks;
+  uint64_t sequence;
+  uint64_t others;
+  uint64_t comm;
+  uint64_t stream;
+  uint64_t group;
+};
+
+/* What a call needs of it fills two cache lines, up to the anchor's lifetime. */
 struct __attribute__((aligned(128))) mt_lane {
   char *cursor;
   size_t room;
   struct mt_lane_status *status;
   uint64_t written[2];
   _Atomic uint64_t next_id; /* its writer's, but on the cache line that every record touches */
+  uint64_t brief_ticks;     /* how long after `last` a record can be brief; 0 in format 1 */
+  struct mt_last_operation last;
   struct mt_anchor anchor;
-  uint64_t last_operation; /* in this segment: later records may refer to its fields */
-  uint64_t last_operation_ticks;
   uint64_t dropped[2];
   uint32_t cycle;
   int index;
@@ -74,9 +86,13 @@ MT_INLINE void *mt_lane_reserve(struct mt_lane *lane, size_t size, uint64_t now)
                                                    : mt_lane_make_room(lane, size, now);
 }
 
+MT_INLINE uint32_t mt_field(char letter, size_t fixed_size) {
+  return 0x8000c1U | (uint32_t)letter << 8 | (uint32_t)(fixed_size - 8) << 24;
+}
+
 MT_INLINE void mt_head_fill(struct mt_head *head, char letter, size_t fixed_size, uint64_t id,
                             uint64_t ticks) {
-  head->field = 0x8000c1U | (uint32_t)letter << 8 | (uint32_t)(fixed_size - 8) << 24;
+  head->field = mt_field(letter, fixed_size);
   head->id = id << 8 | 0x8a;
   head->ticks = ticks;
 }
@@ -87,13 +103,19 @@ MT_INLINE void mt_lane_publish(struct mt_lane *lane, void *record, size_t size) 
   lane->room -= size;
 }
 
-/* Publishes and counts the record at the cursor. */
-MT_INLINE void mt_lane_append(struct mt_lane *lane, void *record, size_t size,
-                              enum mt_class class) {
+/* Publishes the document at the cursor, and counts it as so many records. */
+MT_INLINE void mt_lane_append_counting(struct mt_lane *lane, void *record, size_t size,
+                                       enum mt_class class, unsigned records) {
   mt_prefetch((char *)record + MT_PREFETCH_AHEAD);
   if (size > MT_CACHE_LINE) mt_prefetch((char *)record + MT_PREFETCH_AHEAD + MT_CACHE_LINE);
   mt_lane_publish(lane, record, size);
-  MT_STORE(lane->status->written[class], ++lane->written[class]);
+  MT_STORE(lane->status->written[class], lane->written[class] += records);
+}
+
+/* Publishes and counts the record at the cursor. */
+MT_INLINE void mt_lane_append(struct mt_lane *lane, void *record, size_t size,
+                              enum mt_class class) {
+  mt_lane_append_counting(lane, record, size, class, 1);
 }
 
 /* The same for two records in a row, of which neither is an operation. */

@@ -50,13 +50,11 @@ public final class PlainRun {
     private final long[] cells = new long[(COLL_SEQ + 1) * CAPACITY];
     private int formCount;
     private int size;
-    private long lastReturn = Long.MIN_VALUE;
 
     /** Forgets all calls and forms. */
     public void clear() {
       formCount = 0;
       size = 0;
-      lastReturn = Long.MIN_VALUE;
     }
 
     /** How many calls it has. */
@@ -79,20 +77,11 @@ public final class PlainRun {
      * Coll span's. {@link #arguments} must follow.
      */
     public boolean add(int form, long time, long collStarted, long collStopped, long returned) {
-      if (time < lastReturn
-          || collStarted < time
-          || collStopped < collStarted
-          || returned < collStopped) {
-        return false;
-      }
-      int call = size++;
-      cells[call + STOPPED * CAPACITY] = collStopped;
-      cells[call + STARTED * CAPACITY] = collStarted;
-      cells[call + RETURNED * CAPACITY] = returned;
-      cells[call + TIME * CAPACITY] = time;
-      formOf[call] = (byte) form;
-      lastReturn = returned;
-      return true;
+      int call = size;
+      putForm(call, form);
+      putTimes(call, time, collStarted, collStopped, returned);
+      extendTo(inOrderUntil(call + 1, Long.MAX_VALUE));
+      return size > call;
     }
 
     /**
@@ -102,12 +91,54 @@ public final class PlainRun {
      * @param seq its Coll span's number, which NCCL counts for each kind of collective
      */
     public void arguments(long order, long count, long sendBuffer, long recvBuffer, long seq) {
-      int call = size - 1;
+      putArguments(size - 1, order, count, sendBuffer, recvBuffer, seq);
+    }
+
+    // The same in steps, for many calls at once: put their parts, and then extend the run.
+
+    public void putForm(int call, int form) {
+      formOf[call] = (byte) form;
+    }
+
+    public void putTimes(int call, long time, long collStarted, long collStopped, long returned) {
+      cells[call + STOPPED * CAPACITY] = collStopped;
+      cells[call + TIME * CAPACITY] = time;
+      cells[call + STARTED * CAPACITY] = collStarted;
+      cells[call + RETURNED * CAPACITY] = returned;
+    }
+
+    public void putArguments(
+        int call, long order, long count, long sendBuffer, long recvBuffer, long seq) {
       cells[call + COLL_SEQ * CAPACITY] = seq;
       cells[call + ORDER * CAPACITY] = order;
       cells[call + RECV * CAPACITY] = recvBuffer;
       cells[call + SEND * CAPACITY] = sendBuffer;
       cells[call + COUNT * CAPACITY] = count;
+    }
+
+    /** The first new call, or else {@code end}, whose times are out of order or too far apart. */
+    public int inOrderUntil(int end, long longestNanos) {
+      long before = size == 0 ? Long.MIN_VALUE : cells[size - 1 + RETURNED * CAPACITY];
+      for (int call = size; call < end; call++) {
+        long stopped = cells[call + STOPPED * CAPACITY];
+        long time = cells[call + TIME * CAPACITY];
+        long started = cells[call + STARTED * CAPACITY];
+        long returned = cells[call + RETURNED * CAPACITY];
+        if (time < before
+            || started < time
+            || stopped < started
+            || returned < stopped
+            || returned - time > longestNanos) {
+          return call;
+        }
+        before = returned;
+      }
+      return end;
+    }
+
+    /** Takes in the calls below this index, whose parts have been put and are in order. */
+    public void extendTo(int end) {
+      size = end;
     }
 
     /** The run, in which each call's id adds {@code idStride} to the one before. */
@@ -119,6 +150,11 @@ public final class PlainRun {
       }
       PlainCall[] used = Arrays.copyOf(forms, formCount);
       return new PlainRun(used, Arrays.copyOf(formOf, size), table, idStride, 0, size);
+    }
+
+    /** The same without a copy, so it holds only until the builder is cleared. */
+    public PlainRun lend(long idStride) {
+      return new PlainRun(Arrays.copyOf(forms, formCount), formOf, cells, idStride, 0, size);
     }
   }
 

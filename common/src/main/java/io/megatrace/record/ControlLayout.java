@@ -14,7 +14,7 @@ import java.util.Optional;
 /** A queue's mapped {@code control} file, as {@code intercept/src/queue/control.h} lays it out. */
 public final class ControlLayout {
   /** The newest queue format that this release reads. */
-  public static final int VERSION = 1;
+  public static final int VERSION = 2;
 
   /** The file's length. */
   public static final int SIZE = 163_840;

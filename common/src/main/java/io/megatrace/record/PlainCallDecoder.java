@@ -1,35 +1,41 @@
 package io.megatrace.record;
 
+import static io.megatrace.record.BriefDecoder.COLL;
+import static io.megatrace.record.BriefDecoder.COUNTED_COLL;
+import static io.megatrace.record.RawRecord.ID;
+import static io.megatrace.record.RawRecord.longAt;
+import static io.megatrace.record.RawRecord.ticksLater;
+
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
 
 /**
- * Recognizes the records that {@code quick.h} and {@code calls.h} write for an ordinary call. It
- * checks every field that a {@link PlainCall} leaves out, and passes on whatever differs.
+ * Recognizes the <em>rest</em> of an ordinary call, after its operation: {@code r}, {@code R} or
+ * {@code PALEF}. It checks every field that a {@link PlainCall} leaves out, and passes on whatever
+ * differs.
  */
 public final class PlainCallDecoder {
-  static final int OPERATION = 100;
-  static final int STOP = 24;
-  static final int RETURN = 28;
-  private static final int GROUP_API = 36;
-  private static final int API = 32;
-  private static final int COLL = 40;
-  private static final int COUNTED_COLL = 48;
-  private static final int API_AT = OPERATION + GROUP_API;
-  static final int COLL_AT = API_AT + API + STOP;
+  /** The size of a brief record that is all head. */
+  static final int BARE = RawRecord.BRIEF_BODY;
+
+  // In a rest with spans: where the Coll starts, and what follows that.
+  static final int COLL_AT = 2 * BARE;
+  static final int TAIL = 2 * BARE;
+  static final int LARGEST_REST = COLL_AT + COUNTED_COLL + TAIL;
 
   /** The most bytes that a plain call takes. */
-  public static final int LARGEST = OPERATION + GROUP_API + API + COUNTED_COLL + 3 * STOP + RETURN;
+  public static final int LARGEST = RecordDecoder.OPERATION + LARGEST_REST;
 
   /** Other threads' events of the same time come after the whole call, so it must be short. */
-  private static final long LONGEST_NANOS = 200_000;
+  static final long LONGEST_NANOS = 200_000;
 
-  private static final int ID = 8;
-  static final int TICKS = 16;
-  private static final int BODY = RawRecord.BODY;
+  private static final int RETURN = 28;
 
-  /** A depth of one, and not captured. */
-  private static final int LONE = 1;
+  // A brief record's distances with no ticks, by whose id it has.
+  private static final int OF_OPERATION = 0x08a;
+  private static final int OF_GROUP = 0x18a;
+  private static final int OF_API = 0x28a;
+  private static final int OF_COLL = 0x38a;
 
   private PlainCallDecoder() {}
 
@@ -42,92 +48,95 @@ public final class PlainCallDecoder {
    */
   public static PlainCall decode(
       RawRecord raw, Operation operation, LaneContext context, long records, int bytes) {
-    int size = operation.is(Operation.RECOVERED) ? 0 : length(raw, records, bytes);
-    long returned = size == 0 ? 0 : context.time(raw.longAt(size - RETURN + TICKS));
-    if (size == 0 || !isShort(operation.time(), returned)) {
+    int own = raw.isBrief() ? BriefDecoder.OPERATION : RecordDecoder.OPERATION;
+    boolean usual = raw.longAt(0) == head(raw.letter(), own) && isOrdinary(operation);
+    int rest = usual && records >= 2 ? restAfter(raw, records) : 0;
+    if (rest == 0 || own + rest > bytes) {
       return null;
     }
-    raw.extend(size);
-    if (size == OPERATION + RETURN) {
+    PlainCall call =
+        rest == RETURN
+            ? new PlainCall(operation, context.time(raw.longAt(own + RawRecord.TICKS)))
+            : withBriefRest(raw.bytes(), raw.end(), rest, operation, raw.ticks(), context);
+    if (call.returned() - operation.time() > LONGEST_NANOS
+        || (call.hasSpans() && operation.comm() == 0)) {
+      return null;
+    }
+    raw.extend(own + rest);
+    return call;
+  }
+
+  static boolean isOrdinary(Operation operation) {
+    return (operation.flags() & ~Operation.BCAST) == Operation.PRELOAD && operation.id() != 0;
+  }
+
+  /** The call of an operation with these ticks, whose rest has been checked. */
+  static PlainCall withBriefRest(
+      byte[] array, int at, int rest, Operation operation, long ticks, LaneContext context) {
+    long returned = context.time(ticks + ticksLater(array, at + rest - BARE));
+    if (rest == BARE) {
       return new PlainCall(operation, returned);
     }
-    int collStop = size - RETURN - 2 * STOP;
     return new PlainCall(
         operation,
         returned,
-        raw.idOf(OPERATION) - operation.id(),
-        SpanDecoder.shortColl(raw, COLL_AT, collStop - COLL_AT, operation),
-        context.time(raw.longAt(COLL_AT + TICKS)),
-        context.time(raw.longAt(collStop + TICKS)));
+        RawRecord.ID_STEP,
+        BriefDecoder.coll(array, at + COLL_AT, rest - COLL_AT - TAIL, operation),
+        context.time(ticks + ticksLater(array, at + COLL_AT)),
+        context.time(ticks + ticksLater(array, at + rest - TAIL)));
   }
 
-  static boolean isShort(long entered, long returned) {
-    return returned - entered <= LONGEST_NANOS;
-  }
-
-  /** The bytes of the plain call that starts at the record, however long it took; else 0. */
-  static int length(RawRecord raw, long records, int bytes) {
-    boolean ordinary =
-        records >= 2
-            && bytes >= OPERATION + RETURN
-            && raw.longAt(0) == head('o', OPERATION)
-            && (raw.byteAt(RecordDecoder.FLAGS_AT) & ~Operation.BCAST) == Operation.PRELOAD
-            && raw.id() != 0;
-    if (!ordinary) {
-      return 0;
+  private static int restAfter(RawRecord raw, long records) {
+    byte[] array = raw.bytes();
+    int at = raw.end();
+    if (longAt(array, at) == head('r', RETURN)) {
+      boolean well =
+          longAt(array, at + ID) == raw.idField()
+              && RawRecord.intAt(array, at + RawRecord.BODY) == 0;
+      return well ? RETURN : 0;
     }
-    if (returns(raw, OPERATION)) {
-      return OPERATION + RETURN;
+    int rest = restWithoutSpans(array, at);
+    return rest == 0 && records >= 8 ? restWithSpans(array, at) : rest;
+  }
+
+  /** The bytes of a brief return at this place, or 0. It may look beyond what is filled. */
+  static int restWithoutSpans(byte[] array, int at) {
+    return longAt(array, at) == head('R', BARE) && whose(array, at) == OF_OPERATION ? BARE : 0;
+  }
+
+  /** The same for a rest with spans. The farthest read comes first, to spare checks of bounds. */
+  static int restWithSpans(byte[] array, int at) {
+    boolean begins =
+        whose(array, at + COLL_AT) == OF_COLL
+            && longAt(array, at) == head('P', BARE)
+            && (int) longAt(array, at + ID) == OF_GROUP
+            && longAt(array, at + BARE) == head('A', BARE)
+            && (int) longAt(array, at + BARE + ID) == OF_API;
+    return begins ? restFromColl(array, at + COLL_AT) : 0;
+  }
+
+  private static int restFromColl(byte[] array, int at) {
+    long coll = longAt(array, at);
+    if (coll == head('L', COLL)) {
+      return isTail(array, at + COLL) ? COLL_AT + COLL + TAIL : 0;
     }
-    return records >= 8 ? lengthWithSpans(raw, bytes) : 0;
+    return coll == head('L', COUNTED_COLL) && isTail(array, at + COUNTED_COLL) ? LARGEST_REST : 0;
   }
 
-  private static int lengthWithSpans(RawRecord raw, int bytes) {
-    final int group = OPERATION;
-    int collSize = raw.longAt(COLL_AT) == head('l', COLL) ? COLL : COUNTED_COLL;
-    int collStop = COLL_AT + collSize;
-    int groupStop = collStop + STOP;
-    int result = groupStop + STOP;
-    long own = raw.longAt(ID);
-    long step = raw.longAt(group + ID) - own;
-    long ticks = raw.ticks();
-    long id = raw.id();
-    long idStep = raw.idOf(group) - id;
-    long comm = raw.longAt(RecordDecoder.COMM_AT);
-    boolean plain =
-        result + RETURN <= bytes
-            && idStep > 0
-            && step == idStep << RawRecord.ID_SHIFT
-            && raw.idOf(COLL_AT) == id + 3 * idStep
-            && is(raw, group, head('p', GROUP_API), own + step, ticks)
-            && raw.longAt(group + BODY) == comm
-            && comm != 0
-            && raw.intAt(group + BODY + Long.BYTES) == LONE
-            && is(raw, API_AT, head('a', API), own + 2 * step, ticks)
-            && raw.idAt(API_AT + BODY) == id + idStep
-            && is(raw, API_AT + API, head('e', STOP), own + 2 * step, ticks)
-            && is(raw, COLL_AT, head('l', collSize), own + 3 * step)
-            && raw.idAt(COLL_AT + BODY) == id + 2 * idStep
-            && is(raw, collStop, head('e', STOP), own + 3 * step)
-            && is(raw, groupStop, head('e', STOP), own + step, raw.longAt(result + TICKS))
-            && returns(raw, result);
-    return plain ? result + RETURN : 0;
+  private static boolean isTail(byte[] array, int at) {
+    return whose(array, at + BARE) == OF_GROUP
+        && longAt(array, at) == head('E', BARE)
+        && whose(array, at) == OF_COLL
+        && longAt(array, at + BARE) == head('F', BARE);
   }
 
-  private static boolean returns(RawRecord raw, int at) {
-    return is(raw, at, head('r', RETURN), raw.longAt(ID)) && raw.intAt(at + BODY) == 0;
-  }
-
-  private static boolean is(RawRecord raw, int at, long head, long id, long ticks) {
-    return is(raw, at, head, id) && raw.longAt(at + TICKS) == ticks;
-  }
-
-  private static boolean is(RawRecord raw, int at, long head, long id) {
-    return raw.longAt(at) == head && raw.longAt(at + ID) == id;
+  /** The distances of the brief record at this place, without the ticks. */
+  static int whose(byte[] array, int at) {
+    return (int) longAt(array, at + ID) & (1 << RawRecord.BRIEF_TICKS_SHIFT) - 1;
   }
 
   /** The first eight bytes of a record that has no text. */
-  private static long head(char letter, int size) {
+  static long head(char letter, int size) {
     return size - RawRecord.PAYLOAD | (0x8000c1L | letter << 8 | (size - 8L) << 24) << 32;
   }
 }

@@ -1,10 +1,10 @@
 package io.megatrace.record;
 
-import static io.megatrace.record.PlainCallDecoder.COLL_AT;
-import static io.megatrace.record.PlainCallDecoder.OPERATION;
-import static io.megatrace.record.PlainCallDecoder.RETURN;
-import static io.megatrace.record.PlainCallDecoder.STOP;
-import static io.megatrace.record.PlainCallDecoder.TICKS;
+import static io.megatrace.record.BriefDecoder.OPERATION;
+import static io.megatrace.record.PlainCallDecoder.BARE;
+import static io.megatrace.record.PlainCallDecoder.TAIL;
+import static io.megatrace.record.RawRecord.longAt;
+import static io.megatrace.record.RawRecord.ticksLater;
 
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
@@ -12,49 +12,96 @@ import io.megatrace.event.PlainCall;
 import io.megatrace.event.PlainRun;
 
 /**
- * Gathers the plain calls that continue one into a {@link PlainRun}. Only the first call of each
- * form becomes events; of the rest it reads what may differ, and compares all else.
+ * Gathers the plain calls that continue one into a {@link PlainRun}. They are all brief, so they
+ * share its communicator and stream. Only the first of each form becomes events; of the others it
+ * reads what may differ, and compares all else. It goes over many calls in each of a few small
+ * loops, which is much quicker than one loop that does it all.
  */
 public final class PlainRunDecoder {
   /** A form is told by so many numbers. */
-  private static final int KEY = 4;
+  private static final int KEY = 3;
+
+  private static final int LEAST_LENT = 128;
+  private static final int CAPACITY = PlainRun.Builder.CAPACITY;
+  private static final int COLL_AT = OPERATION + PlainCallDecoder.COLL_AT;
+  private static final long HEAD = PlainCallDecoder.head('O', OPERATION);
 
   private final RecordDecoder decoder;
   private final PlainRun.Builder run = new PlainRun.Builder();
   private final long[] keys = new long[PlainRun.MOST_FORMS * KEY];
+
+  /** Where each call that is being added starts in the array, and where the last one ends. */
+  private final int[] places = new int[CAPACITY + 1];
+
+  private final long[] ticks = new long[CAPACITY];
+  private RawRecord source;
   private LaneContext context;
   private PlainCall first;
-  private int seatAndFrame;
-  private long idStride;
+  private boolean spans;
+
+  /** How many of the lane's ids each call comes after the one before it. */
+  private int ids;
 
   /** For the lane that this decoder reads. */
   public PlainRunDecoder(RecordDecoder decoder) {
     this.decoder = decoder;
   }
 
+  /** Whether a run from {@link #finish} holds only until the next begins. Long ones do. */
+  public static boolean isLent(PlainRun finished) {
+    return finished.size() >= LEAST_LENT;
+  }
+
   /** Starts with the call that was just decoded, and returns whether a run can begin with it. */
-  public boolean begin(RawRecord raw, PlainCall call, LaneContext lane)
-      throws MalformedRecordException {
+  public boolean begin(RawRecord raw, PlainCall call, LaneContext lane) {
+    Operation operation = call.operation();
     run.clear();
+    source = raw;
     context = lane;
     first = call;
-    seatAndFrame = raw.seatAndFrame();
-    return PlainRun.admits(call.operation()) && take(raw, raw.end() - raw.start());
+    spans = call.hasSpans();
+    long started = spans ? call.collStarted() : operation.time();
+    long stopped = spans ? call.collStopped() : operation.time();
+    if (!PlainRun.admits(operation)
+        || !run.add(0, operation.time(), started, stopped, call.returned())) {
+      return false;
+    }
+    ticks[0] = raw.ticks();
+    long seq = spans ? call.coll().seq() : 0;
+    run.arguments(ticks[0], operation.count(), operation.sendBuffer(), operation.recvBuffer(), seq);
+    // A full operation's record ends with the same fields as a brief one's.
+    addForm(call, raw.start() + raw.bodyEnd() - OPERATION);
+    return true;
   }
 
   /**
-   * Adds the call at a place in the array, if there is one that continues the run. Either way no
-   * record is loaded afterwards.
+   * Adds some of the calls from a place in the array on, if they continue the run.
    *
-   * @param records how many records from there on the writer has counted as whole
-   * @param bytes how much of the array is filled from there on
-   * @return its length, or 0
+   * @param records how many records from the run's start on the writer has counted as whole
+   * @param bytes how much of the array is filled from that place on
+   * @return their length, or 0
    */
-  public int add(RawRecord raw, int at, long records, int bytes) throws MalformedRecordException {
-    raw.moveTo(at);
-    int size =
-        run.size() < PlainRun.Builder.CAPACITY ? PlainCallDecoder.length(raw, records, bytes) : 0;
-    return size > 0 && continues(raw, size) && take(raw, size) ? size : 0;
+  public int add(int at, long records, int bytes) {
+    byte[] array = source.bytes();
+    int from = run.size();
+    ids = from == 1 ? RawRecord.idsLater(array, at) : ids;
+    // Not much further than it has come, since all after a call that does not fit is wasted.
+    int most = (int) Math.min(records / first.size(), Math.min(CAPACITY, 4 * from));
+    places[from] = at;
+    int found = ids == 0 ? from : find(array, from, most, at + bytes);
+    if (spans) {
+      timesWithSpans(array, from, found);
+    } else {
+      timesWithoutSpans(array, from, found);
+    }
+    int end = run.inOrderUntil(found, PlainCallDecoder.LONGEST_NANOS);
+    int call = knownForms(array, from, end);
+    while (call < end && newForm(array, call)) {
+      call = knownForms(array, call + 1, end);
+    }
+    arguments(array, from, call);
+    run.extendTo(call);
+    return places[call] - at;
   }
 
   /** The run, or null if no call has continued the first. */
@@ -62,97 +109,147 @@ public final class PlainRunDecoder {
     if (run.size() < 2) {
       return null;
     }
-    PlainRun whole = run.build(idStride);
-    decoder.passedOver(whole.operation(whole.size() - 1));
-    return whole;
+    long idStride = (long) ids * RawRecord.ID_STEP;
+    PlainRun lent = run.lend(idStride);
+    int last = lent.size() - 1;
+    decoder.passedOver(lent.operation(last));
+    source.passedOver(lent.id(last), ticks[last]);
+    return isLent(lent) ? lent : run.build(idStride);
   }
 
-  private boolean continues(RawRecord raw, int size) {
-    Operation operation = first.operation();
-    long id = raw.id();
-    if (run.size() == 1) {
-      idStride = id - operation.id();
-    }
-    return id == operation.id() + run.size() * idStride
-        && idStride > 0
-        && raw.seatAndFrame() == seatAndFrame
-        && (size == OPERATION + RETURN ? 0 : raw.idOf(OPERATION) - id) == first.idStep()
-        && raw.longAt(RecordDecoder.COMM_AT) == operation.comm()
-        && raw.longAt(RecordDecoder.SEQUENCE_AT) == operation.sequence() + run.size()
-        && raw.longAt(RecordDecoder.OTHERS_AT) == operation.opCount() - operation.sequence()
-        && raw.idAt(RecordDecoder.GROUP_AT) == 0;
-  }
-
-  private boolean take(RawRecord raw, int size) throws MalformedRecordException {
-    long ticks = raw.ticks();
-    long time = context.time(ticks);
-    long returned = context.time(raw.longAt(size - RETURN + TICKS));
-    long started = time;
-    long stopped = time;
-    if (first.hasSpans()) {
-      started = context.time(raw.longAt(COLL_AT + TICKS));
-      stopped = context.time(raw.longAt(size - RETURN - 2 * STOP + TICKS));
-    }
-    int form = PlainCallDecoder.isShort(time, returned) ? form(raw, size) : -1;
-    if (form < 0 || !run.add(form, time, started, stopped, returned)) {
-      return false;
-    }
-    run.arguments(
-        ticks,
-        raw.longAt(RecordDecoder.COUNT_AT),
-        raw.longAt(RecordDecoder.SEND_AT),
-        raw.longAt(RecordDecoder.RECV_AT),
-        first.hasSpans() ? SpanDecoder.shortSeq(raw, COLL_AT) : 0);
-    return true;
-  }
-
-  /** The number of the call's form, which is added if it is new; -1 if it cannot be. */
-  private int form(RawRecord raw, int size) throws MalformedRecordException {
-    long stream = raw.longAt(RecordDecoder.STREAM_AT);
-    long peerAndReduction = raw.longAt(RecordDecoder.PEER_AT);
-    long kindAndPlan = (long) raw.intAt(RecordDecoder.KIND_AT) << Integer.SIZE;
-    long countBeyond = 0;
-    if (first.hasSpans()) {
-      long count = raw.longAt(RecordDecoder.COUNT_AT);
-      int collSize = size - COLL_AT - 2 * STOP - RETURN;
-      kindAndPlan |= Integer.toUnsignedLong(SpanDecoder.shortPlan(raw, COLL_AT));
-      countBeyond = SpanDecoder.shortCount(raw, COLL_AT, collSize, count) - count;
-    }
-    int form = 0;
-    int at = 0;
-    for (; form < run.forms(); form++, at += KEY) {
-      if (keys[at] == kindAndPlan
-          && keys[at + 1] == stream
-          && keys[at + 2] == peerAndReduction
-          && keys[at + 3] == countBeyond) {
-        return form;
+  /** Notes the places of the calls that look plain, and returns the first that does not. */
+  private int find(byte[] array, int from, int most, int filled) {
+    int whose = ids << Byte.SIZE | 0x8a;
+    int at = places[from];
+    int call = from;
+    for (; call < most; call++) {
+      int rest =
+          spans
+              ? PlainCallDecoder.restWithSpans(array, at + OPERATION)
+              : PlainCallDecoder.restWithoutSpans(array, at + OPERATION);
+      if (rest == 0
+          || longAt(array, at) != HEAD
+          || PlainCallDecoder.whose(array, at) != whose
+          || at + OPERATION + rest > filled) {
+        break;
       }
+      at += OPERATION + rest;
+      places[call + 1] = at;
     }
-    if (form == PlainRun.MOST_FORMS || !addForm(raw, size)) {
-      return -1;
+    return call;
+  }
+
+  private void timesWithSpans(byte[] array, int from, int to) {
+    LaneContext lane = context;
+    long entered = ticks[from - 1];
+    for (int call = from; call < to; call++) {
+      int at = places[call];
+      int tail = places[call + 1] - TAIL;
+      entered += ticksLater(array, at);
+      long time = lane.time(entered);
+      long fraction = lane.fraction(entered);
+      ticks[call] = entered;
+      run.putTimes(
+          call,
+          time,
+          time + lane.nanos(fraction, ticksLater(array, at + COLL_AT)),
+          time + lane.nanos(fraction, ticksLater(array, tail)),
+          time + lane.nanos(fraction, ticksLater(array, tail + BARE)));
     }
-    keys[at] = kindAndPlan;
-    keys[at + 1] = stream;
-    keys[at + 2] = peerAndReduction;
-    keys[at + 3] = countBeyond;
-    return form;
+  }
+
+  private void timesWithoutSpans(byte[] array, int from, int to) {
+    LaneContext lane = context;
+    long entered = ticks[from - 1];
+    for (int call = from; call < to; call++) {
+      int at = places[call];
+      entered += ticksLater(array, at);
+      long time = lane.time(entered);
+      long returned = time + lane.nanos(lane.fraction(entered), ticksLater(array, at + OPERATION));
+      ticks[call] = entered;
+      run.putTimes(call, time, time, time, returned);
+    }
+  }
+
+  /** Without spans, the Coll's number is whatever lies there, and is never looked at. */
+  private void arguments(byte[] array, int from, int to) {
+    for (int call = from; call < to; call++) {
+      int at = places[call];
+      long seq = Integer.toUnsignedLong((int) longAt(array, at + COLL_AT + BriefDecoder.SEQ_AT));
+      run.putArguments(
+          call,
+          ticks[call],
+          longAt(array, at + BriefDecoder.COUNT_AT),
+          longAt(array, at + BriefDecoder.SEND_AT),
+          longAt(array, at + BriefDecoder.RECV_AT),
+          seq);
+    }
+  }
+
+  /** Gives calls the numbers of their forms, and returns the first whose form is new. */
+  private int knownForms(byte[] array, int from, int to) {
+    int known = run.forms() * KEY;
+    for (int call = from; call < to; call++) {
+      int at = places[call];
+      long kindAndPlan = kindAndPlan(array, at);
+      long peerAndReduction = longAt(array, at + BriefDecoder.PEER_AT);
+      long countBeyond = countBeyond(array, at, places[call + 1]);
+      int form = 0;
+      int key = 0;
+      while (keys[key] != kindAndPlan
+          || keys[key + 2] != countBeyond
+          || keys[key + 1] != peerAndReduction) {
+        form++;
+        key += KEY;
+        if (key == known) {
+          return call;
+        }
+      }
+      run.putForm(call, form);
+    }
+    return to;
+  }
+
+  private long kindAndPlan(byte[] array, int at) {
+    long plan = spans ? longAt(array, at + COLL_AT + BriefDecoder.PLAN_AT) << Integer.SIZE : 0;
+    return plan | Integer.toUnsignedLong((int) longAt(array, at + BriefDecoder.KIND_AT));
+  }
+
+  /** What the Coll span's count adds to the call's. */
+  private static long countBeyond(byte[] array, int at, int end) {
+    return end - at == OPERATION + PlainCallDecoder.LARGEST_REST
+        ? longAt(array, at + COLL_AT + BriefDecoder.COLL)
+            - longAt(array, at + BriefDecoder.COUNT_AT)
+        : 0;
   }
 
   /** It leaves a damaged record to be met on its own, after the calls before it have gone out. */
-  private boolean addForm(RawRecord raw, int size) throws MalformedRecordException {
-    PlainCall call = first;
-    if (run.size() > 0) {
-      if (OpKind.ofCode(raw.byteAt(RecordDecoder.KIND_AT)).isEmpty()) {
-        return false;
-      }
-      raw.loaded(raw.start(), OPERATION);
-      Operation operation = (Operation) decoder.decode(raw, context);
-      call = PlainCallDecoder.decode(raw, operation, context, first.size(), size);
-    }
-    if (call == null || !PlainRun.admits(call.operation())) {
+  private boolean newForm(byte[] array, int call) {
+    int at = places[call];
+    if (run.forms() == PlainRun.MOST_FORMS
+        || OpKind.ofCode(array[at + BriefDecoder.KIND_AT] & 0xff).isEmpty()) {
       return false;
     }
-    run.addForm(call);
+    Operation earlier = first.operation();
+    long id = earlier.id() + (long) call * ids * RawRecord.ID_STEP;
+    long time = context.time(ticks[call]);
+    Operation own = BriefDecoder.operation(array, at, time, id, earlier.thread(), earlier, call);
+    if (!PlainCallDecoder.isOrdinary(own) || !PlainRun.admits(own)) {
+      return false;
+    }
+    int rest = places[call + 1] - at - OPERATION;
+    run.putForm(call, run.forms());
+    addForm(
+        PlainCallDecoder.withBriefRest(array, at + OPERATION, rest, own, ticks[call], context), at);
     return true;
+  }
+
+  /** Takes the form of a call that starts there, or would if its operation were brief. */
+  private void addForm(PlainCall call, int at) {
+    int key = run.forms() * KEY;
+    keys[key] = kindAndPlan(source.bytes(), at);
+    keys[key + 1] = longAt(source.bytes(), at + BriefDecoder.PEER_AT);
+    keys[key + 2] = spans ? call.coll().count() - call.operation().count() : 0;
+    run.addForm(call);
   }
 }

@@ -16,6 +16,13 @@ import java.nio.charset.StandardCharsets;
  * 16  u64   ticks
  * 24        the body; then any number of text fields, c1 't' 81 u16 8a bytes, padded with 8f
  * </pre>
+ *
+ * A capital letter names a <em>brief</em> record, from {@code core/brief.h}:
+ *
+ * <pre>
+ *  8  u32   from the lowest: 8a, then 3 bits of ids and 21 of ticks, after the last operation's
+ * 12        the body
+ * </pre>
  */
 public final class RawRecord {
   /** The longest record, header included. */
@@ -24,9 +31,16 @@ public final class RawRecord {
   /** Where the bytes that Chronicle hands over begin. */
   public static final int PAYLOAD = 4;
 
+  static final int ID = 8;
+  static final int TICKS = 16;
   static final int BODY = 24;
+  static final int BRIEF_BODY = 12;
+  static final int BRIEF_TICKS_SHIFT = 11;
+
+  /** What each of a lane's ids adds to the one before it. */
+  static final int ID_STEP = ControlLayout.LANES;
+
   private static final int SEAT_BITS = 6;
-  static final int ID_SHIFT = Byte.SIZE + SEAT_BITS;
   private static final int TEXT_HEADER = 6;
   private static final VarHandle LONG =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
@@ -41,6 +55,17 @@ public final class RawRecord {
   private int size;
   private int bodyEnd;
   private int nextText;
+  private char letter;
+
+  /** With the seat. */
+  private long wholeId;
+
+  private long ticks;
+
+  /** The same of the last operation; -1 if there is none. */
+  private long operationId = -1;
+
+  private long operationTicks;
 
   /** The array to copy the next records into, before {@link #loaded}. */
   public byte[] bytes() {
@@ -59,15 +84,65 @@ public final class RawRecord {
     long frame = longAt(4);
     bodyEnd = ((int) frame >>> 24) + 8;
     nextText = bodyEnd;
+    letter = (char) (frame >> Byte.SIZE & 0xff);
     boolean framed = (frame & 0xff_00ff00ffL) == 0x8a_008000c1L;
-    if (!framed || bodyEnd < BODY || bodyEnd > size || size > LARGEST) {
+    if (!framed || bodyEnd < (isBrief() ? BRIEF_BODY : BODY) || bodyEnd > size || size > LARGEST) {
       throw new MalformedRecordException("a document is not a Megatrace record");
     }
+    if (!isBrief()) {
+      wholeId = longAt(ID) >>> Byte.SIZE;
+      ticks = longAt(TICKS);
+    } else if (operationId < 0) {
+      throw new MalformedRecordException("a record refers to an operation that is not there");
+    } else {
+      wholeId = operationId + ((long) idsLater(bytes, at) * ID_STEP << SEAT_BITS);
+      ticks = operationTicks + ticksLater(bytes, at);
+    }
+    if (letter == 'o' || letter == 'O') {
+      operationId = wholeId;
+      operationTicks = ticks;
+    }
+  }
+
+  /** Goes on to the second record of a document that stands for two, if that comes next. */
+  public boolean loadSecond() {
+    if (letter != 'A' && letter != 'F') {
+      return false;
+    }
+    wholeId = letter == 'F' ? operationId : wholeId;
+    letter = letter == 'F' ? 'R' : 'E';
+    return true;
+  }
+
+  /** Forgets all records, to read from the start of a segment. */
+  public void clear() {
+    letter = 0;
+    operationId = -1;
+  }
+
+  /** Notes a later operation on the last one's seat, which was read in another way. */
+  void passedOver(long id, long at) {
+    operationId = id << SEAT_BITS | operationId & (1 << SEAT_BITS) - 1;
+    operationTicks = at;
+  }
+
+  boolean isBrief() {
+    return letter >= 'A' && letter <= 'Z';
+  }
+
+  /** How many ids after the last operation's that of the brief record at this place is. */
+  static int idsLater(byte[] array, int at) {
+    return intAt(array, at + ID) >> Byte.SIZE & 7;
+  }
+
+  /** The same of its ticks. */
+  static int ticksLater(byte[] array, int at) {
+    return (int) longAt(array, at + ID) >>> BRIEF_TICKS_SHIFT;
   }
 
   /** The document header at a place in the array. */
   public int headerAt(int at) {
-    return (int) INT.get(bytes, at);
+    return intAt(bytes, at);
   }
 
   /** Takes a record from the shelves, where it is whole with its header. */
@@ -77,20 +152,20 @@ public final class RawRecord {
   }
 
   public char letter() {
-    return (char) byteAt(5);
+    return letter;
   }
 
   public int seat() {
-    return byteAt(9) & ((1 << SEAT_BITS) - 1);
+    return (int) wholeId & ((1 << SEAT_BITS) - 1);
   }
 
   public long ticks() {
-    return longAt(16);
+    return ticks;
   }
 
   /** The id as events have it, without the seat. */
   public long id() {
-    return idOf(0);
+    return wholeId >>> SEAT_BITS;
   }
 
   /** Where it starts in the array. */
@@ -103,19 +178,9 @@ public final class RawRecord {
     return base + size;
   }
 
-  /** The bits below the id. */
-  int seatAndFrame() {
-    return intAt(8) & (1 << ID_SHIFT) - 1;
-  }
-
-  /** Looks at a place in the array without checking what is there. */
-  void moveTo(int at) {
-    base = at;
-  }
-
-  /** The id of the record that starts at this offset. */
-  long idOf(int record) {
-    return longAt(record + 8) >>> ID_SHIFT;
+  /** The eight bytes in which a record that is not brief would have this one's id. */
+  long idField() {
+    return wholeId << Byte.SIZE | 0x8a;
   }
 
   /** Makes the records that follow a part of this one. */
@@ -139,11 +204,19 @@ public final class RawRecord {
   }
 
   long longAt(int offset) {
-    return (long) LONG.get(bytes, base + offset);
+    return longAt(bytes, base + offset);
+  }
+
+  static long longAt(byte[] array, int at) {
+    return (long) LONG.get(array, at);
   }
 
   int intAt(int offset) {
-    return (int) INT.get(bytes, base + offset);
+    return intAt(bytes, base + offset);
+  }
+
+  static int intAt(byte[] array, int at) {
+    return (int) INT.get(array, at);
   }
 
   int shortAt(int offset) {

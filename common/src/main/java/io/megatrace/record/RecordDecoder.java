@@ -20,20 +20,21 @@ public final class RecordDecoder {
   /** The letter of a record that says of an earlier operation that it was only captured. */
   public static final char CAPTURED = 'g';
 
-  // An operation's fields.
-  static final int COMM_AT = 24;
-  static final int SEQUENCE_AT = 32;
-  static final int OTHERS_AT = 40;
-  static final int COUNT_AT = 48;
-  static final int STREAM_AT = 56;
-  static final int SEND_AT = 64;
-  static final int RECV_AT = 72;
-  static final int GROUP_AT = 80;
-  static final int PEER_AT = 88;
-  static final int REDUCTION_AT = 92;
-  static final int KIND_AT = 96;
-  static final int FLAGS_AT = 97;
-  static final int TYPE_AT = 98;
+  // An operation's size and fields.
+  static final int OPERATION = 100;
+  private static final int COMM_AT = 24;
+  private static final int SEQUENCE_AT = 32;
+  private static final int OTHERS_AT = 40;
+  private static final int COUNT_AT = 48;
+  private static final int STREAM_AT = 56;
+  private static final int SEND_AT = 64;
+  private static final int RECV_AT = 72;
+  private static final int GROUP_AT = 80;
+  private static final int PEER_AT = 88;
+  private static final int REDUCTION_AT = 92;
+  private static final int KIND_AT = 96;
+  private static final int FLAGS_AT = 97;
+  private static final int TYPE_AT = 98;
 
   private static final OpKind[] KINDS = OpKind.values();
   private static final int ARGUMENTS_AT = 36;
@@ -62,13 +63,19 @@ public final class RecordDecoder {
 
   /** Whether the library counted the record among operations. */
   public static boolean countsAsOperation(RawRecord raw) {
-    return raw.letter() == 'o' && (raw.byteAt(FLAGS_AT) & Operation.CAPTURED) == 0;
+    return raw.letter() == 'O'
+        || raw.letter() == 'o' && (raw.byteAt(FLAGS_AT) & Operation.CAPTURED) == 0;
   }
 
   /** The record's event, or null for a kind that has none in this release. */
   public Event decode(RawRecord raw, LaneContext context) throws MalformedRecordException {
     long time = context.time(raw.ticks());
     int thread = context.thread();
+    if (raw.isBrief()) {
+      Event event = BriefDecoder.decode(raw, time, thread, lastOperation);
+      lastOperation = event instanceof Operation operation ? operation : lastOperation;
+      return event;
+    }
     return switch (raw.letter()) {
       case 'o' -> operation(raw, time, thread);
       case 'r' -> result(raw, time);
@@ -101,7 +108,7 @@ public final class RecordDecoder {
 
   private Operation operation(RawRecord raw, long time, int thread)
       throws MalformedRecordException {
-    raw.require(100);
+    raw.require(OPERATION);
     long sequence = raw.longAt(SEQUENCE_AT);
     lastOperation =
         new Operation(

@@ -42,38 +42,29 @@ final class SpanDecoder {
     }
     boolean api = raw.letter() == 'a';
     raw.require(api ? 32 : 40);
-    SpanDetail detail =
-        api ? SpanDetail.Api.repeating(call) : shortColl(raw, 0, raw.bodyEnd(), call);
+    SpanDetail detail = api ? SpanDetail.Api.repeating(call) : shortColl(raw, call);
     SpanType type = api ? SpanType.COLL_API : SpanType.COLL;
     return new SpanStart(
         time, raw.id(), raw.idAt(24), thread, type, call.comm(), call.id(), detail);
   }
 
+  private static SpanDetail.Coll shortColl(RawRecord raw, Operation call) {
+    boolean buffers = raw.bodyEnd() >= 64;
+    return collOf(
+        call,
+        Integer.toUnsignedLong(raw.intAt(32)),
+        raw.intAt(36),
+        raw.bodyEnd() >= 48 ? raw.longAt(40) : call.count(),
+        buffers ? raw.longAt(48) : call.sendBuffer(),
+        buffers ? raw.longAt(56) : call.recvBuffer());
+  }
+
   /** NCCL counts an AllGather or a Broadcast in bytes, and only then differs from the call. */
-  static SpanDetail.Coll shortColl(RawRecord raw, int at, int size, Operation call) {
-    long count = shortCount(raw, at, size, call.count());
-    boolean buffers = size >= 64;
-    return coll(
-        call.kind(),
-        shortSeq(raw, at),
-        buffers ? raw.longAt(at + 48) : call.sendBuffer(),
-        buffers ? raw.longAt(at + 56) : call.recvBuffer(),
-        count,
-        count == call.count() ? call.dataType() : INT8,
-        call.peer() == Event.UNKNOWN ? 0 : call.peer(),
-        shortPlan(raw, at));
-  }
-
-  static long shortSeq(RawRecord raw, int at) {
-    return Integer.toUnsignedLong(raw.intAt(at + 32));
-  }
-
-  static int shortPlan(RawRecord raw, int at) {
-    return raw.intAt(at + 36);
-  }
-
-  static long shortCount(RawRecord raw, int at, int size, long called) {
-    return size >= 48 ? raw.longAt(at + 40) : called;
+  static SpanDetail.Coll collOf(
+      Operation call, long seq, int plan, long count, long send, long recv) {
+    int dataType = count == call.count() ? call.dataType() : INT8;
+    int root = call.peer() == Event.UNKNOWN ? 0 : call.peer();
+    return coll(call.kind(), seq, send, recv, count, dataType, root, plan);
   }
 
   /** Any span, or null if it is of a function that this release does not know. */

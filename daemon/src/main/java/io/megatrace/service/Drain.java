@@ -24,7 +24,12 @@ import java.util.concurrent.TimeUnit;
  * daemon are put right by the same code.
  */
 final class Drain implements EventQueue.Sink {
-  private static final int BATCH = 4096;
+  /** Enough for a rank's buffers to be worth bringing into the cache. */
+  private static final int BATCH = 16_384;
+
+  /** Less, since its events wait in memory until the rank has its run. */
+  private static final int FIRST_BATCH = 4096;
+
   private static final double CROWDED = 0.25;
 
   /** The position in a queue that was abandoned. */
@@ -34,6 +39,9 @@ final class Drain implements EventQueue.Sink {
    * Each release costs a checkpoint, so a crowded ring that is still being read waits this long.
    */
   private static final long RELEASE_INTERVAL = TimeUnit.MILLISECONDS.toNanos(20);
+
+  /** While it has a backlog, it also waits until a release would free this much of it. */
+  private static final double WORTH_RELEASING = 0.125;
 
   private final Environment environment;
   private final Clock clock;
@@ -112,9 +120,10 @@ final class Drain implements EventQueue.Sink {
     }
     long polledAt = clock.steadyNanos();
     long alive = queue.aliveAt();
-    int read = poll();
+    int limit = seats.isEmpty() ? Math.min(FIRST_BATCH, batch) : batch;
+    int read = poll(limit);
     aliveAt = read == 0 || lastEventTime() == 0 ? alive : Math.min(alive, lastEventTime());
-    behind = read >= batch;
+    behind = read >= limit;
     unflushed += read;
     pending |= read > 0;
     if (beginSeats() || queue.finished() || (pending && flushIsDue(read))) {
@@ -273,9 +282,9 @@ final class Drain implements EventQueue.Sink {
     Quietly.close(queue);
   }
 
-  private int poll() throws IOException {
+  private int poll(int limit) throws IOException {
     try {
-      return queue.poll(batch, this);
+      return queue.poll(limit, this);
     } catch (UncheckedIOException failure) {
       throw failure.getCause();
     } catch (QueueException failure) {
@@ -343,6 +352,7 @@ final class Drain implements EventQueue.Sink {
     }
     double fill = queue.fill();
     return fill > CROWDED
+        && (!behind || queue.releasable() >= WORTH_RELEASING)
         && (now - flushedAt >= RELEASE_INTERVAL || (read == 0 && fill > 2 * CROWDED));
   }
 

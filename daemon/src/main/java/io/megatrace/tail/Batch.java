@@ -6,6 +6,7 @@ import io.megatrace.event.PlainCall;
 import io.megatrace.event.PlainRun;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanType;
+import io.megatrace.record.PlainRunDecoder;
 import io.megatrace.record.Tally;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -35,7 +36,7 @@ final class Batch {
   private int ready;
   private int size;
 
-  /** The calls in the runs that were added since it was compacted. */
+  /** The calls in the runs that were added since it was compacted. A lent run fills it. */
   private int inRuns;
 
   private int groupStart = -1;
@@ -189,7 +190,7 @@ final class Batch {
       closeGroup();
     }
     append(run, seat, run.order(0), cycle, true);
-    inRuns += run.size();
+    inRuns += PlainRunDecoder.isLent(run) ? CAPACITY : run.size();
   }
 
   private void append(Object entry, int seat, long at, int cycle, boolean operation) {

@@ -14,8 +14,8 @@ import java.util.stream.Stream;
  * the logs when it wakes, so no other may begin meanwhile. Only {@code /proc} still shows it.
  */
 final class DeletedLock {
-  private static final Pattern WHOLE_FILE_LOCK =
-      Pattern.compile("\\d+: POSIX +ADVISORY +WRITE +(\\d+) \\S+ 0 EOF");
+  private static final Pattern LOCK_FROM_START =
+      Pattern.compile("\\d+: POSIX +ADVISORY +WRITE +(\\d+) \\S+ 0 \\w+");
 
   private DeletedLock() {}
 
@@ -29,7 +29,7 @@ final class DeletedLock {
     }
     String self = Long.toString(ProcessHandle.current().pid());
     return locks.stream()
-        .map(WHOLE_FILE_LOCK::matcher)
+        .map(LOCK_FROM_START::matcher)
         .filter(Matcher::matches)
         .map(line -> line.group(1))
         .distinct()

@@ -19,7 +19,7 @@ public interface EventQueue extends Closeable {
       call.events(event -> accept(seat, event));
     }
 
-    /** Takes all the events of some calls. */
+    /** Takes all the events of some calls. The run holds only until this returns. */
     default void accept(int seat, PlainRun run) {
       run.calls(call -> accept(seat, call));
     }
@@ -48,6 +48,11 @@ public interface EventQueue extends Closeable {
 
   /** How much of the ring is in use, from 0 to 1. Above a quarter, flush and release early. */
   double fill();
+
+  /** How much of that has been delivered, so that a release would free it. */
+  default double releasable() {
+    return fill();
+  }
 
   /** A small token that stands for all that has been delivered, to be saved with the output. */
   byte[] position();

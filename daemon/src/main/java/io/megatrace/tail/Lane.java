@@ -157,6 +157,11 @@ final class Lane {
     return readable;
   }
 
+  /** How many segments lie before the next record to deliver. */
+  int releasable() {
+    return Math.max(0, cycle - Math.max(control.released(index), control.first(index)));
+  }
+
   void release(LanePosition saved) throws IOException {
     int from = Math.max(control.released(index), control.first(index));
     int to = Math.min(saved.cycle(), control.current(index));
@@ -275,6 +280,7 @@ final class Lane {
       start++;
     }
     context = null;
+    raw.clear();
     files.open(start);
     return true;
   }
@@ -319,11 +325,11 @@ final class Lane {
   }
 
   /** Adds a plain call and all that continue it to the batch, and returns their records. */
-  private int takeCalls(PlainCall first, long target) throws MalformedRecordException {
+  private int takeCalls(PlainCall first, long target) {
     int seat = raw.seat();
     long ticks = raw.ticks();
     runs = runs == null ? new PlainRunDecoder(decoder) : runs;
-    PlainRun run = files.readRun(raw, first, context, target - buffered - first.size(), runs);
+    PlainRun run = files.readRun(raw, first, context, target - buffered, runs);
     if (run == null) {
       batch.add(first, seat, ticks, files.cycle());
       return first.size();

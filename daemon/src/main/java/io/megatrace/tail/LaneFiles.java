@@ -104,6 +104,9 @@ final class LaneFiles {
    * Loads the next record, which the writer must have counted, and returns whether there was one.
    */
   boolean read(RawRecord into) throws MalformedRecordException {
+    if (into.loadSecond()) {
+      return true;
+    }
     if (view != null) {
       boolean ample = windowEnd - next >= PlainCallDecoder.LARGEST;
       if ((ample && readFromWindow(into)) || (slideWindow(into) && readFromWindow(into))) {
@@ -129,21 +132,18 @@ final class LaneFiles {
   /**
    * The run that begins with the plain call just read, or null if no call continues that.
    *
-   * @param counted how many records after that call the writer has counted
+   * @param counted how many records from that call on the writer has counted
    */
   PlainRun readRun(
-      RawRecord raw, PlainCall first, LaneContext context, long counted, PlainRunDecoder run)
-      throws MalformedRecordException {
-    if (counted < first.size() || !run.begin(raw, first, context)) {
+      RawRecord raw, PlainCall first, LaneContext context, long counted, PlainRunDecoder run) {
+    if (counted < 2L * first.size() || !run.begin(raw, first, context)) {
       return null;
     }
-    int length = 1;
-    for (long left = counted; length > 0 && left >= first.size(); left -= first.size()) {
+    for (int length = 1; length > 0; next += length) {
       if (windowEnd - next < PlainCallDecoder.LARGEST) {
         slideWindow(raw);
       }
-      length = run.add(raw, next - windowStart, left, windowEnd - next);
-      next += length;
+      length = run.add(next - windowStart, counted, windowEnd - next);
     }
     return run.finish();
   }

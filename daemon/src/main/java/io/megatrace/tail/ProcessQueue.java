@@ -19,6 +19,9 @@ final class ProcessQueue implements EventQueue {
   private static final long LONGEST_HOLD_NANOS = Duration.ofMillis(200).toNanos();
   private static final long LONGEST_UNNUMBERED_NANOS = Duration.ofMinutes(1).toNanos();
 
+  /** No run has this many records. A poll for as many goes past its limit rather than cut one. */
+  private static final int WHOLE_RUNS = 4096;
+
   private final Path path;
   private final Manifest manifest;
   private final Seats seats;
@@ -84,7 +87,7 @@ final class ProcessQueue implements EventQueue {
       if (!seats.announce(control, alive, sink)) {
         return count;
       }
-      step = merge(limit - count);
+      step = merge(limit - count, limit >= WHOLE_RUNS);
       count += step;
     } while (step > 0 && count < limit);
     if (!alive && !ended && Arrays.stream(lanes, 0, laneCount).allMatch(Lane::drained)) {
@@ -112,8 +115,20 @@ final class ProcessQueue implements EventQueue {
           Math.max(
               0, control.current(lane) - Math.max(control.released(lane), control.first(lane)));
     }
-    // Spares and quiet lanes may take up to half the ring, so a small one is full sooner than it
-    // looks.
+    return shareOfRing(segments);
+  }
+
+  @Override
+  public double releasable() {
+    long segments = 0;
+    for (int lane = 0; !closed && lane < laneCount; lane++) {
+      segments += lanes[lane].releasable();
+    }
+    return shareOfRing(segments);
+  }
+
+  /** Spares and quiet lanes may take up to half the ring, so a small one is full sooner. */
+  private double shareOfRing(long segments) {
     return closed
         ? 0
         : Math.min(1, (double) segments / Math.max(1, control.ringSegments() - 2L * laneCount + 1));
@@ -233,7 +248,7 @@ final class ProcessQueue implements EventQueue {
     }
   }
 
-  private int merge(int limit) {
+  private int merge(int limit, boolean wholeRuns) {
     int count = 0;
     while (count < limit) {
       Lane earliest = null;
@@ -254,7 +269,7 @@ final class ProcessQueue implements EventQueue {
       if (earliest == null) {
         break;
       }
-      count += earliest.deliver(seats, second, limit - count);
+      count += earliest.deliver(seats, second, wholeRuns ? WHOLE_RUNS : limit - count);
     }
     return count;
   }

@@ -1,5 +1,6 @@
 package io.megatrace.tail;
 
+import io.megatrace.record.ControlLayout;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.DirectoryStream;
@@ -73,7 +74,9 @@ public final class QueueDirectory implements QueueSource {
     FileChannel channel = FileChannel.open(file, options);
     QueueDirectory taken = null;
     try {
-      if (!DeletedLock.isHeld(file.toRealPath()) && channel.tryLock() != null) {
+      // The lock's length tells a library which queue formats it may write.
+      if (!DeletedLock.isHeld(file.toRealPath())
+          && channel.tryLock(0, ControlLayout.VERSION, false) != null) {
         Files.deleteIfExists(path.resolve("daemon.starting"));
         taken =
             new QueueDirectory(

@@ -13,8 +13,7 @@ import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.Recording;
 import io.megatrace.source.Sources;
-import io.megatrace.tail.EventQueue;
-import io.megatrace.tail.QueueDirectory;
+import io.megatrace.tail.QueueContents;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -42,6 +41,7 @@ class RecordingsTest {
     unpack("h100-format-1.zip", root.resolve("logs"));
     unpack("history-format-2.zip", root.resolve("logs"));
     unpack("queue-format-1.zip", root.resolve("queues"));
+    unpack("queue-format-2.zip", root.resolve("twins"));
   }
 
   private static void unpack(String name, Path into) throws IOException {
@@ -158,14 +158,18 @@ class RecordingsTest {
   }
 
   @Test
+  void aQueueOfFormatTwoHoldsWhatFormatOneDidOfTheSameScript() throws IOException {
+    List<Event> brief = QueueContents.events(root.resolve("twins/q-format-2"));
+    List<Event> full = QueueContents.events(root.resolve("twins/q-format-1"));
+
+    assertThat(brief).filteredOn(Operation.class::isInstance).hasSize(2 * 208);
+    assertThat(brief.stream().skip(1).map(Event::time).toList()).isSorted();
+    assertThat(QueueContents.gist(brief)).containsExactlyElementsOf(QueueContents.gist(full));
+  }
+
+  @Test
   void aQueueOfFormatOneOpensWhole() throws IOException {
-    List<Event> events = new ArrayList<>();
-    try (QueueDirectory directory = QueueDirectory.acquire(root.resolve("queues")).orElseThrow();
-        EventQueue queue = directory.open(directory.list().get(0))) {
-      while (!queue.finished()) {
-        queue.poll(1000, (seat, event) -> events.add(event));
-      }
-    }
+    List<Event> events = QueueContents.events(root.resolve("queues/q-rank-0"));
     List<Operation> lines =
         events.stream()
             .filter(Operation.class::isInstance)

@@ -72,7 +72,9 @@ class FootprintIT extends JobFixture {
             "NCCL_PROFILE_EVENT_MASK",
             "6",
             "MEGATRACE_CLOCK",
-            "counter");
+            "counter",
+            "MEGATRACE_QUEUE_FORMAT",
+            "2");
     defaults.keySet().forEach(name -> job.env(name, "-1\u001b[2J\n"));
     List<String> messages = job.sim(1, "allreduce 1").succeed().err().lines().toList();
     assertThat(messages).hasSameSizeAs(defaults.keySet());

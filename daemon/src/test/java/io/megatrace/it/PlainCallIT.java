@@ -94,6 +94,44 @@ class PlainCallIT extends JobFixture {
   }
 
   @ParameterizedTest
+  @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather"})
+  void withAnyBitFlippedABriefCallIsLeftAloneOrReadAsItsRecordsAre(Job.Door door, String operation)
+      throws Exception {
+    byte[] calls = runIn(record(door, operation));
+    RawRecord raw = new RawRecord();
+    int records = inOneStep(raw, calls, Long.MAX_VALUE).size();
+    int second = raw.end();
+    int end = asRun(calls, 2L * records).bytes();
+    int taken = 0;
+    for (int bit = second * Byte.SIZE; bit < end * Byte.SIZE; bit++) {
+      byte[] flipped = Arrays.copyOf(calls, end);
+      flipped[bit / Byte.SIZE] ^= (byte) (1 << bit % Byte.SIZE);
+      PlainCall whole = inOneStep(raw, flipped, Long.MAX_VALUE, second);
+      if (whole != null) {
+        List<Seated> events = new ArrayList<>();
+        whole.events(event -> events.add(new Seated(raw.seat(), event)));
+        assertThat(oneByOne(flipped))
+            .as("bit %d", bit)
+            .hasSize(2 * records)
+            .endsWith(events.toArray(Seated[]::new));
+        taken++;
+      }
+    }
+    assertThat(taken).as("flips of an argument or a time").isGreaterThan(250);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"PRELOAD, allreduce, 60", "BOTH, allreduce, 116", "BOTH, allgather, 124"})
+  void aCallThatFollowsAnotherTakesFewBytes(Job.Door door, String operation, int bytes)
+      throws Exception {
+    byte[] calls = runIn(record(door, operation));
+    RawRecord raw = new RawRecord();
+    inOneStep(raw, calls, Long.MAX_VALUE);
+
+    assertThat(calls.length - raw.end()).isEqualTo((RUN - 1) * bytes);
+  }
+
+  @ParameterizedTest
   @CsvSource({"PRELOAD, 2", "BOTH, 8"})
   void aCallThatIsNotAllCountedOrCopiedIsLeftAlone(Job.Door door, int records) throws Exception {
     byte[] call = plainCallIn(record(door, "allreduce"));
@@ -120,7 +158,7 @@ class PlainCallIT extends JobFixture {
           .isEqualTo(oneByOne(Arrays.copyOf(flipped, taken.bytes())));
       whole += taken.bytes() == calls.length ? 1 : 0;
     }
-    assertThat(whole).as("flips of an argument or a time").isGreaterThan(RUN * 300);
+    assertThat(whole).as("flips of an argument or a time").isGreaterThan(RUN * 200);
   }
 
   @ParameterizedTest
@@ -185,8 +223,11 @@ class PlainCallIT extends JobFixture {
     }
   }
 
+  /** After each pause comes an operation that is not brief. */
   private Path record(Job.Door door, String operation) throws Exception {
-    job.door(door).sim(2, "loop " + CALLS + " { " + operation + " 1+i }").succeed();
+    job.door(door)
+        .sim(2, "loop " + CALLS / 10 + " { loop 10 { " + operation + " 1+i }; sleep 3ms }")
+        .succeed();
     return job.queues().get(0);
   }
 
@@ -228,17 +269,11 @@ class PlainCallIT extends JobFixture {
     List<Seated> events = new ArrayList<>();
     int seat = raw.seat();
     int end = raw.end();
-    try {
-      if (first == null || !decoder.begin(raw, first, CONTEXT)) {
-        return new Taken(events, 0);
-      }
-      long left = counted;
-      for (int length = 1; length > 0; end += length) {
-        left -= first.size();
-        length = decoder.add(raw, end, left, bytes.length - end);
-      }
-    } catch (MalformedRecordException refused) {
-      throw new AssertionError("a damaged record took the calls before it along", refused);
+    if (first == null || !decoder.begin(raw, first, CONTEXT)) {
+      return new Taken(events, 0);
+    }
+    for (int length = 1; length > 0; end += length) {
+      length = decoder.add(end, counted, bytes.length - end);
     }
     PlainRun run = decoder.finish();
     if (run != null) {
@@ -248,11 +283,20 @@ class PlainCallIT extends JobFixture {
   }
 
   private static PlainCall inOneStep(RawRecord raw, byte[] bytes, long counted) {
+    return inOneStep(raw, bytes, counted, 0);
+  }
+
+  /** Decodes the first record, and then tries the short cut at a place. */
+  private static PlainCall inOneStep(RawRecord raw, byte[] bytes, long counted, int at) {
     System.arraycopy(bytes, 0, raw.bytes(), 0, bytes.length);
+    RecordDecoder decoder = new RecordDecoder("", 0);
+    raw.clear();
     try {
       raw.loaded(raw.headerAt(0) + RawRecord.PAYLOAD);
-      return new RecordDecoder("", 0).decode(raw, CONTEXT) instanceof Operation operation
-          ? PlainCallDecoder.decode(raw, operation, CONTEXT, counted, bytes.length)
+      decoder.decode(raw, CONTEXT);
+      raw.loaded(at, raw.headerAt(at) + RawRecord.PAYLOAD);
+      return decoder.decode(raw, CONTEXT) instanceof Operation operation
+          ? PlainCallDecoder.decode(raw, operation, CONTEXT, counted, bytes.length - at)
           : null;
     } catch (MalformedRecordException refused) {
       return null;
@@ -266,7 +310,9 @@ class PlainCallIT extends JobFixture {
     List<Seated> events = new ArrayList<>();
     for (int at = 0; at < bytes.length; at = raw.end()) {
       raw.loaded(at, raw.headerAt(at) + RawRecord.PAYLOAD);
-      events.add(new Seated(raw.seat(), decoder.decode(raw, CONTEXT)));
+      do {
+        events.add(new Seated(raw.seat(), decoder.decode(raw, CONTEXT)));
+      } while (raw.loadSecond());
     }
     return events;
   }

@@ -20,6 +20,8 @@ import net.openhft.chronicle.queue.ChronicleQueue;
 import net.openhft.chronicle.queue.ExcerptTailer;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The ring: its size, its losses, and that it is a real Chronicle queue. */
 class RingIT extends JobFixture {
@@ -32,9 +34,11 @@ class RingIT extends JobFixture {
     return job.events(0, Loss.class).stream().mapToLong(Loss::operations).sum();
   }
 
-  @Test
-  void stockChronicleReadsEveryRecordAcrossSegments() throws Exception {
-    job.door(Job.Door.PRELOAD).sim(1, "burst 20000").succeed();
+  @ParameterizedTest
+  @CsvSource({"1, 20000", "2, 40000"})
+  void stockChronicleReadsEveryRecordAcrossSegments(String format, int calls) throws Exception {
+    job.door(Job.Door.PRELOAD).env("MEGATRACE_QUEUE_FORMAT", format);
+    job.sim(1, "burst " + calls).succeed();
     List<Long> counts = new ArrayList<>();
     Set<Integer> cycles = new HashSet<>();
     try (ChronicleQueue queue =
@@ -49,14 +53,16 @@ class RingIT extends JobFixture {
                 ByteBuffer.wrap(wire.read(name).bytes()).order(ByteOrder.LITTLE_ENDIAN);
             if (name.toString().equals("o")) {
               counts.add(body.getLong(39));
+            } else if (name.toString().equals("O")) {
+              counts.add(body.getLong(3));
             }
           })) {
         cycles.add(tailer.cycle());
       }
       assertThat(queue.dump()).contains("!SCQStore", "o: !!binary", "t: ");
     }
-    assertThat(counts).isEqualTo(LongStream.rangeClosed(1, 20_000).boxed().toList());
-    assertThat(cycles).containsExactly(0, 1, 2);
+    assertThat(counts).isEqualTo(LongStream.rangeClosed(1, calls).boxed().toList());
+    assertThat(cycles).contains(0, 1, 2);
   }
 
   @Test

@@ -36,6 +36,7 @@ final class MemoryQueues implements QueueSource {
     volatile int corruptAt = Integer.MAX_VALUE;
     volatile boolean unreadable;
     volatile double fill;
+    volatile double releasable = 1;
     volatile int released;
     private final List<Event> events = new ArrayList<>();
 
@@ -154,6 +155,11 @@ final class MemoryQueues implements QueueSource {
         next++;
       }
       return next - start;
+    }
+
+    @Override
+    public double releasable() {
+      return job.releasable;
     }
 
     @Override

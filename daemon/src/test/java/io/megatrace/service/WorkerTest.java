@@ -92,6 +92,21 @@ class WorkerTest {
   }
 
   @Test
+  void aBacklogIsReleasedOnceThatIsWorthACheckpoint() throws IOException {
+    Job job = start(1);
+    rig.run(50);
+    final int before = job.released;
+    job.add(calls(1, 100_000)).fill = 0.9;
+    job.releasable = 0.1;
+    rig.run(50);
+    assertThat(job.released).isEqualTo(before);
+
+    job.releasable = 0.2;
+    rig.run(10);
+    assertThat(job.released).isGreaterThan(before).isLessThan(200_000);
+  }
+
+  @Test
   void removesADeadProcesssQueueAndRecordsItsEnd() throws IOException {
     start(5).exit();
     rig.run(50);

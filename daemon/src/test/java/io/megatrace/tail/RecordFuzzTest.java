@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Test;
 /** A job can write over its own queue. Whatever is in a sound frame, the daemon must outlive it. */
 class RecordFuzzTest {
   private static final int ROUNDS = Integer.getInteger("fuzz.rounds", 50);
-  private static final String LETTERS = "ocrgbydsssspaluemkn?";
+  private static final String LETTERS = "ocrgbydsssspaluemkn?OPALERFZ";
   private static final LaneContext CONTEXT =
       new LaneContext(0, Workload.START, 1L << 32, 7, Tally.NONE, Tally.NONE);
 
@@ -56,7 +56,9 @@ class RecordFuzzTest {
     RawRecord raw = new RawRecord();
     for (int i = 0; i < 2000; i++) {
       try {
-        raw.loaded(fill(raw.bytes(), random));
+        if (!raw.loadSecond()) {
+          raw.loaded(fill(raw.bytes(), random));
+        }
         Event event = decoder.decode(raw, CONTEXT);
         if (event != null) {
           events.add(event);

@@ -1,0 +1,140 @@
+package io.megatrace.it;
+
+import static java.nio.file.StandardOpenOption.WRITE;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.Operation;
+import io.megatrace.event.Return;
+import io.megatrace.service.Workload;
+import io.megatrace.tail.EventQueue;
+import io.megatrace.tail.QueueContents;
+import io.megatrace.tail.QueueDirectory;
+import java.nio.channels.FileChannel;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Brief records say what the full ones of format 1 do, and only to a daemon that knows them. */
+class QueueFormatIT extends JobFixture {
+  /** It breaks each condition of a brief record in turn, and fills several segments. */
+  private static final String SCRIPT =
+      """
+      split half color=0; init second
+      loop 3 {
+        burst 900; allgather 8; allgather 9; bcast 10 root=1; reduce 11 op=max root=0
+        allreduce 12 stream=1; allreduce 13 stream=1; allreduce 14 comm=half; allreduce 15 comm=second
+        sleep 5ms; allreduce 16 type=int64; allreduce 0; alltoall 17
+        group { allreduce 18; allreduce 19; send 20 to=1-rank; recv 20 from=1-rank }
+        allreduce 21; try { fail 5 { allreduce 22 } }; allreduce 23
+        capture { allreduce 24; allreduce 25 }; allreduce 26
+      }""";
+
+  @BeforeEach
+  void quickly() {
+    job.env("NCCL_SIM_GPU", "off").env("MEGATRACE_RING_SIZE", "4M");
+  }
+
+  @ParameterizedTest
+  @EnumSource(Job.Door.class)
+  void bothFormatsHoldTheSameEvents(Job.Door door) throws Exception {
+    job.door(door);
+    List<String> full = QueueContents.gist(QueueContents.events(record(1)));
+    Workload.deleteTree(job.queueDirectory());
+
+    assertThat(QueueContents.gist(QueueContents.events(record(2))))
+        .hasSizeGreaterThan(2 * 2700)
+        .containsExactlyElementsOf(full);
+  }
+
+  @Test
+  void aReaderGoesOnFromAnyRecord() throws Exception {
+    job.sim(2, "loop 3 { burst 6; group { allreduce 1; allreduce 2 }; capture { allreduce 3 } }")
+        .succeed();
+    Path path = rankZero();
+    List<Event> events = new ArrayList<>();
+    try (QueueDirectory directory = QueueDirectory.acquire(job.queueDirectory()).orElseThrow()) {
+      byte[] position = null;
+      for (boolean finished = false; !finished; ) {
+        try (EventQueue queue = directory.open(path)) {
+          if (position != null) {
+            queue.seek(position);
+          }
+          queue.poll(1, (seat, event) -> events.add(event));
+          position = queue.position();
+          finished = queue.finished();
+        }
+      }
+    }
+
+    assertThat(QueueContents.gist(events))
+        .isEqualTo(QueueContents.gist(QueueContents.events(path)));
+  }
+
+  @Test
+  void aCallOfAnyLengthKeepsItsTimes() throws Exception {
+    job.env("NCCL_SIM_GPU", "blocking")
+        .sim(2, "allreduce 1; loop 8 { if rank { sleep 4ms }; allreduce 2 }")
+        .succeed();
+    List<Long> times =
+        QueueContents.events(rankZero()).stream()
+            .dropWhile(event -> !(event instanceof Operation))
+            .filter(event -> event instanceof Operation || event instanceof Return)
+            .map(Event::time)
+            .limit(18)
+            .toList();
+
+    assertThat(times).isSorted();
+    assertThat(times.get(17) - times.get(0)).isGreaterThan(8 * 3_900_000L);
+  }
+
+  @Test
+  void aDaemonOfFormatOneIsGivenNoBriefRecord() throws Exception {
+    QueueDirectory.acquire(job.queueDirectory()).orElseThrow().close();
+    Path lock = Files.write(job.queueDirectory().resolve("daemon.lock"), new byte[0]);
+    try (FileChannel file = FileChannel.open(lock, WRITE)) {
+      file.lock(); // the whole of it, as such a daemon does
+      job.sim(2, "burst 50").succeed();
+    }
+
+    assertThat(QueueContents.version(rankZero())).isEqualTo(1);
+    assertThat(firstSegment())
+        .containsPattern("\u00c1l\u0080")
+        .doesNotContainPattern("\u00c1[A-Z]\u0080.\u008a");
+  }
+
+  @Test
+  void todaysDaemonIsGivenBriefRecords() throws Exception {
+    try (QueueDirectory held = QueueDirectory.acquire(job.queueDirectory()).orElseThrow()) {
+      job.sim(2, "burst 50").succeed();
+      assertThat(held.list()).hasSize(2);
+    }
+
+    assertThat(QueueContents.version(rankZero())).isEqualTo(2);
+    assertThat(firstSegment()).containsPattern("\u00c1[A-Z]\u0080.\u008a");
+  }
+
+  private Path record(int format) throws Exception {
+    job.env("MEGATRACE_QUEUE_FORMAT", Integer.toString(format)).sim(2, SCRIPT).succeed();
+    assertThat(QueueContents.version(rankZero())).isEqualTo(format);
+    return rankZero();
+  }
+
+  private Path rankZero() throws Exception {
+    return job.queues().stream()
+        .filter(queue -> queue.getFileName().toString().contains("-r0-"))
+        .findAny()
+        .orElseThrow();
+  }
+
+  private String firstSegment() throws Exception {
+    return Files.readString(
+        rankZero().resolve("lane-0/19700101-0000V.cq4"), StandardCharsets.ISO_8859_1);
+  }
+}
