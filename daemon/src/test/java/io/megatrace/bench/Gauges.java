@@ -1,0 +1,36 @@
+package io.megatrace.bench;
+
+import io.megatrace.it.Job;
+import io.megatrace.it.Job.Started;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+
+/** What the daemon's benchmarks read off a process and its logs. */
+final class Gauges {
+  private Gauges() {}
+
+  static long lines(Job job, int rank) throws IOException {
+    try (Stream<String> lines = Files.lines(job.logs().resolve("rank_" + rank + ".log"))) {
+      return lines.count();
+    }
+  }
+
+  static long cpuNanos(Started program) {
+    return program.process().info().totalCpuDuration().orElseThrow().toNanos();
+  }
+
+  static String firstCpu() throws IOException {
+    return Long.toString(firstNumber(ProcessHandle.current().pid(), "Cpus_allowed_list"));
+  }
+
+  static long status(Started program, String name) throws IOException {
+    return firstNumber(program.process().pid(), name);
+  }
+
+  private static long firstNumber(long pid, String name) throws IOException {
+    String status = Files.readString(Path.of("/proc/" + pid + "/status"));
+    return Long.parseLong(status.split(name + ":\\s*")[1].split("\\D")[0]);
+  }
+}
