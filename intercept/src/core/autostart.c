@@ -69,7 +69,7 @@ static bool daemon_is_running(void) {
 /* A daemon locks as many bytes as its newest queue format; one of format 1 locks the whole file. */
 bool mt_autostart_daemon_is_old(void) {
   struct flock lock;
-  return find_lock(&lock) && lock.l_type != F_UNLCK && lock.l_len < MT_QUEUE_VERSION;
+  return find_lock(&lock) && lock.l_type == F_WRLCK && lock.l_len < MT_QUEUE_VERSION;
 }
 
 /* Ranks start together. The one that stamps this file starts the daemon, which clears it. */

@@ -1,5 +1,6 @@
 package io.megatrace.it;
 
+import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -107,6 +108,33 @@ class QueueFormatIT extends JobFixture {
     assertThat(firstSegment())
         .containsPattern("\u00c1l\u0080")
         .doesNotContainPattern("\u00c1[A-Z]\u0080.\u008a");
+  }
+
+  @Test
+  void aJobSaysSoIfADaemonOfFormatOneComesLater() throws Exception {
+    Job.Started started = job.sim(1, "burst 5; print made; await go").awaitOutput("made", 1);
+    try (FileChannel file =
+        FileChannel.open(job.queueDirectory().resolve("daemon.lock"), CREATE, WRITE)) {
+      file.lock();
+      Job.await("the message", () -> started.err().endsWith("\n"));
+    }
+    Files.createFile(job.directory().resolve("go"));
+
+    assertThat(started.succeed().err().lines())
+        .singleElement()
+        .asString()
+        .contains("too old", "MEGATRACE_QUEUE_FORMAT=1");
+  }
+
+  @Test
+  void aProbeOfTheLockIsNoDaemon() throws Exception {
+    QueueDirectory.acquire(job.queueDirectory()).orElseThrow().close();
+    try (FileChannel file = FileChannel.open(job.queueDirectory().resolve("daemon.lock"))) {
+      file.lock(0, 1, true);
+      job.sim(1, "burst 5").succeed();
+    }
+
+    assertThat(QueueContents.version(rankZero())).isEqualTo(2);
   }
 
   @Test
