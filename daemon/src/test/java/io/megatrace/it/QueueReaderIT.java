@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.megatrace.event.Event;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
+import io.megatrace.record.ControlLayout;
 import io.megatrace.tail.EventQueue;
 import io.megatrace.tail.QueueDirectory;
 import io.megatrace.tail.QueueException;
@@ -120,8 +121,8 @@ class QueueReaderIT extends JobFixture {
             .orElseThrow();
     Path segment = bad.resolve("lane-0/19700101-0000V.cq4");
     switch (fault) {
-      case "newer" -> overwrite(bad.resolve("control"), 8, new byte[] {2});
-      case "corrupt" -> overwrite(segment, 20_000, new byte[1000]);
+      case "newer" -> overwrite(bad.resolve("control"), 8, new byte[] {ControlLayout.VERSION + 1});
+      case "corrupt" -> overwrite(segment, written(segment) * 3 / 4, new byte[1000]);
       case "link" ->
           Files.createSymbolicLink(segment, Files.move(segment, job.directory().resolve("moved")));
       default -> {
@@ -139,6 +140,16 @@ class QueueReaderIT extends JobFixture {
     assertThat(job.lines(0).size() > 50)
         .as("what came before the damage is logged")
         .isEqualTo(fault.equals("corrupt"));
+  }
+
+  /** Where a segment's records end, and only zeros follow. */
+  private static int written(Path segment) throws IOException {
+    byte[] bytes = Files.readAllBytes(segment);
+    int end = bytes.length;
+    while (bytes[end - 1] == 0) {
+      end--;
+    }
+    return end;
   }
 
   private static void overwrite(Path file, long at, byte[] bytes) throws IOException {
