@@ -1,5 +1,6 @@
 """Starts a workload's ranks under an installed tree, and reads what they and the daemon wrote."""
 
+import contextlib
 import csv
 import json
 import os
@@ -9,12 +10,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Callable
 
 HERE: Path = Path(__file__).resolve().parent
 DEFAULT_TREE: Path = HERE.parent.parent / "target" / "megatrace"
 PATIENCE_SECONDS: float = 180
+# Below those that the kernel hands out, which another job could get before rank 0 has started.
+PORTS: Iterator[int] = iter(range(20_000 + os.getpid() % 100 * 100, 32_768))
 
 
 class Failure(Exception):
@@ -34,9 +38,11 @@ def wait_until(what: str, condition: Callable[[], object]) -> None:
 
 
 def free_port() -> int:
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return int(listener.getsockname()[1])
+    for port in PORTS:
+        with socket.socket() as listener, contextlib.suppress(OSError):
+            listener.bind(("127.0.0.1", port))
+            return port
+    raise Failure("no port is free")
 
 
 class Run:
