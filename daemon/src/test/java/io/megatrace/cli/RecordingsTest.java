@@ -12,6 +12,8 @@ import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.Recording;
+import io.megatrace.event.SpanDetail;
+import io.megatrace.event.SpanStart;
 import io.megatrace.source.Sources;
 import io.megatrace.tail.QueueContents;
 import java.io.IOException;
@@ -22,6 +24,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipInputStream;
@@ -39,6 +42,8 @@ class RecordingsTest {
   static void unpack() throws IOException {
     unpack("h200-format-1.zip", root.resolve("logs"));
     unpack("h100-format-1.zip", root.resolve("logs"));
+    unpack("h200-killed-at-once.zip", root.resolve("logs"));
+    unpack("h200-queue-format-2.zip", root.resolve("real"));
     unpack("history-format-2.zip", root.resolve("logs"));
     unpack("queue-format-1.zip", root.resolve("queues"));
     unpack("queue-format-2.zip", root.resolve("twins"));
@@ -57,7 +62,7 @@ class RecordingsTest {
     }
   }
 
-  private static String findings(String recording) throws IOException {
+  private static JsonNode verdict(String recording) throws IOException {
     StringWriter out = new StringWriter();
     Megatrace.commandLine()
         .setOut(new PrintWriter(out))
@@ -67,8 +72,12 @@ class RecordingsTest {
             "--stall-after",
             "4s",
             root.resolve("logs").resolve(recording).toString());
+    return new ObjectMapper().readTree(out.toString());
+  }
+
+  private static String findings(String recording) throws IOException {
     List<String> found = new ArrayList<>();
-    for (JsonNode finding : new ObjectMapper().readTree(out.toString()).get("findings")) {
+    for (JsonNode finding : verdict(recording).get("findings")) {
       found.add(finding.get("kind").asText() + " " + finding.get("culprits"));
     }
     return String.join("; ", found);
@@ -121,6 +130,12 @@ class RecordingsTest {
   }
 
   @Test
+  void aRankThatDiedWithinAMomentOfTheOthersIsNamedInANote() throws IOException {
+    assertThat(verdict("killed-at-once").get("notes"))
+        .anyMatch(note -> note.asText().startsWith("The job ended with rank 2 behind the others"));
+  }
+
+  @Test
   void everyStateAndHistoryOpensWhole() throws IOException {
     try (Stream<Path> directories = Files.list(root.resolve("logs"))) {
       for (Path logs : directories.toList()) {
@@ -165,6 +180,23 @@ class RecordingsTest {
     assertThat(brief).filteredOn(Operation.class::isInstance).hasSize(2 * 208);
     assertThat(brief.stream().skip(1).map(Event::time).toList()).isSorted();
     assertThat(QueueContents.gist(brief)).containsExactlyElementsOf(QueueContents.gist(full));
+  }
+
+  @Test
+  void briefRecordsFromRealNcclHaveTheCallersCounts() throws IOException {
+    List<Event> events = QueueContents.events(root.resolve("real/q-pytorch"));
+    List<Long> counts = LongStream.range(1000, 1200).boxed().toList();
+
+    assertThat(events.stream().skip(1).map(Event::time).toList()).isSorted();
+    assertThat(events)
+        .filteredOn(Operation.class::isInstance)
+        .extracting(event -> ((Operation) event).count())
+        .isEqualTo(counts);
+    assertThat(events)
+        .filteredOn(
+            event -> event instanceof SpanStart span && span.detail() instanceof SpanDetail.Coll)
+        .extracting(event -> ((SpanDetail.Coll) ((SpanStart) event).detail()).count())
+        .isEqualTo(counts);
   }
 
   @Test
