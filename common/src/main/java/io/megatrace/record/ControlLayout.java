@@ -148,6 +148,11 @@ public final class ControlLayout {
     return intAt(laneAt(lane) + 44);
   }
 
+  /** The cycle of the lane's oldest segment that nobody has deleted. */
+  public int oldest(int lane) {
+    return Math.max(released(lane), first(lane));
+  }
+
   /** Gives the writer back the room of the segments before this cycle. */
   public void release(int lane, int cycle) {
     INT.setRelease(memory, laneAt(lane) + 44, cycle);

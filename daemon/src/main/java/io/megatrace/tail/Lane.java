@@ -159,11 +159,11 @@ final class Lane {
 
   /** How many segments lie before the next record to deliver. */
   int releasable() {
-    return Math.max(0, cycle - Math.max(control.released(index), control.first(index)));
+    return Math.max(0, cycle - control.oldest(index));
   }
 
   void release(LanePosition saved) throws IOException {
-    int from = Math.max(control.released(index), control.first(index));
+    int from = control.oldest(index);
     int to = Math.min(saved.cycle(), control.current(index));
     if (from < to) {
       files.delete(Math.max(from, to - ringSegments()), to);

@@ -111,9 +111,7 @@ final class ProcessQueue implements EventQueue {
   public double fill() {
     long segments = 0;
     for (int lane = 0; !closed && lane < ControlLayout.LANES; lane++) {
-      segments +=
-          Math.max(
-              0, control.current(lane) - Math.max(control.released(lane), control.first(lane)));
+      segments += Math.max(0, control.current(lane) - control.oldest(lane));
     }
     return shareOfRing(segments);
   }
