@@ -62,7 +62,7 @@ class RingIT extends JobFixture {
       assertThat(queue.dump()).contains("!SCQStore", "o: !!binary", "t: ");
     }
     assertThat(counts).isEqualTo(LongStream.rangeClosed(1, calls).boxed().toList());
-    assertThat(cycles).contains(0, 1, 2);
+    assertThat(cycles).containsExactly(0, 1, 2);
   }
 
   @Test
