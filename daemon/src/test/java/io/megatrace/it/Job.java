@@ -117,6 +117,13 @@ public final class Job implements AutoCloseable {
     return Path.of(environment.get("MEGATRACE_QUEUE_DIR"));
   }
 
+  public Path queue(int rank) throws IOException {
+    return queues().stream()
+        .filter(queue -> queue.getFileName().toString().contains("-r" + rank + "-"))
+        .findFirst()
+        .orElseThrow();
+  }
+
   /** The queues that exist now. */
   public List<Path> queues() throws IOException {
     if (!Files.isDirectory(queueDirectory())) {

@@ -8,14 +8,12 @@ import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Return;
 import io.megatrace.service.Workload;
-import io.megatrace.tail.EventQueue;
 import io.megatrace.tail.QueueContents;
 import io.megatrace.tail.QueueDirectory;
 import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -58,24 +56,10 @@ class QueueFormatIT extends JobFixture {
   void aReaderGoesOnFromAnyRecord() throws Exception {
     job.sim(2, "loop 3 { burst 6; group { allreduce 1; allreduce 2 }; capture { allreduce 3 } }")
         .succeed();
-    Path path = rankZero();
-    List<Event> events = new ArrayList<>();
-    try (QueueDirectory directory = QueueDirectory.acquire(job.queueDirectory()).orElseThrow()) {
-      byte[] position = null;
-      for (boolean finished = false; !finished; ) {
-        try (EventQueue queue = directory.open(path)) {
-          if (position != null) {
-            queue.seek(position);
-          }
-          queue.poll(1, (seat, event) -> events.add(event));
-          position = queue.position();
-          finished = queue.finished();
-        }
-      }
-    }
+    Path path = job.queue(0);
+    List<String> whole = QueueContents.gist(QueueContents.events(path));
 
-    assertThat(QueueContents.gist(events))
-        .isEqualTo(QueueContents.gist(QueueContents.events(path)));
+    assertThat(QueueContents.gist(QueueContents.inPieces(path, () -> 1))).isEqualTo(whole);
   }
 
   @Test
@@ -84,7 +68,7 @@ class QueueFormatIT extends JobFixture {
         .sim(2, "allreduce 1; loop 8 { if rank { sleep 4ms }; allreduce 2 }")
         .succeed();
     List<Long> times =
-        QueueContents.events(rankZero()).stream()
+        QueueContents.events(job.queue(0)).stream()
             .dropWhile(event -> !(event instanceof Operation))
             .filter(event -> event instanceof Operation || event instanceof Return)
             .map(Event::time)
@@ -104,7 +88,7 @@ class QueueFormatIT extends JobFixture {
       job.sim(2, "burst 50").succeed();
     }
 
-    assertThat(QueueContents.version(rankZero())).isEqualTo(1);
+    assertThat(QueueContents.version(job.queue(0))).isEqualTo(1);
     assertThat(firstSegment())
         .containsPattern("\u00c1l\u0080")
         .doesNotContainPattern("\u00c1[A-Z]\u0080.\u008a");
@@ -134,7 +118,7 @@ class QueueFormatIT extends JobFixture {
       job.sim(1, "burst 5").succeed();
     }
 
-    assertThat(QueueContents.version(rankZero())).isEqualTo(2);
+    assertThat(QueueContents.version(job.queue(0))).isEqualTo(2);
   }
 
   @Test
@@ -144,25 +128,18 @@ class QueueFormatIT extends JobFixture {
       assertThat(held.list()).hasSize(2);
     }
 
-    assertThat(QueueContents.version(rankZero())).isEqualTo(2);
+    assertThat(QueueContents.version(job.queue(0))).isEqualTo(2);
     assertThat(firstSegment()).containsPattern("\u00c1[A-Z]\u0080.\u008a");
   }
 
   private Path record(int format) throws Exception {
     job.env("MEGATRACE_QUEUE_FORMAT", Integer.toString(format)).sim(2, SCRIPT).succeed();
-    assertThat(QueueContents.version(rankZero())).isEqualTo(format);
-    return rankZero();
-  }
-
-  private Path rankZero() throws Exception {
-    return job.queues().stream()
-        .filter(queue -> queue.getFileName().toString().contains("-r0-"))
-        .findAny()
-        .orElseThrow();
+    assertThat(QueueContents.version(job.queue(0))).isEqualTo(format);
+    return job.queue(0);
   }
 
   private String firstSegment() throws Exception {
     return Files.readString(
-        rankZero().resolve("lane-0/19700101-0000V.cq4"), StandardCharsets.ISO_8859_1);
+        job.queue(0).resolve("lane-0/19700101-0000V.cq4"), StandardCharsets.ISO_8859_1);
   }
 }

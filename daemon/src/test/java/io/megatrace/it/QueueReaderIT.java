@@ -7,8 +7,7 @@ import io.megatrace.event.Event;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.record.ControlLayout;
-import io.megatrace.tail.EventQueue;
-import io.megatrace.tail.QueueDirectory;
+import io.megatrace.tail.QueueContents;
 import io.megatrace.tail.QueueException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -16,7 +15,6 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -31,45 +29,15 @@ class QueueReaderIT extends JobFixture {
     return job.queues().get(0);
   }
 
-  private static void readAll(EventQueue queue, List<Event> into) throws IOException {
-    for (int polls = 0; !queue.finished(); polls++) {
-      assertThat(polls).as("polls of a dead process's queue").isLessThan(100_000);
-      queue.poll(1000, (seat, event) -> into.add(event));
-    }
-  }
-
-  private List<Event> read(Path path) throws IOException {
-    List<Event> events = new ArrayList<>();
-    try (QueueDirectory directory = QueueDirectory.acquire(path.getParent()).orElseThrow();
-        EventQueue queue = directory.open(path)) {
-      readAll(queue, events);
-    }
-    return events;
-  }
-
   @ParameterizedTest
   @CsvSource({"BOTH, 32M", "PLUGIN, 32M", "PRELOAD, 32M", "BOTH, 256K", "PRELOAD, 256K"})
   void resumingAnywhereGivesEachEventOnce(Job.Door door, String ring) throws Exception {
     job.door(door).env("MEGATRACE_RING_SIZE", ring).env("MEGATRACE_DETAIL", "network");
     Path path =
         record(2, "loop 400 { allreduce 1+i; group { recv 2 from=1-rank; send 2 to=1-rank } }");
-    List<Event> whole = read(path);
-    List<Event> pieces = new ArrayList<>();
+    List<Event> whole = QueueContents.events(path);
     Random random = new Random(1);
-    try (QueueDirectory directory = QueueDirectory.acquire(job.queueDirectory()).orElseThrow()) {
-      byte[] position = null;
-      for (boolean finished = false; !finished; ) {
-        try (EventQueue queue = directory.open(path)) {
-          if (position != null) {
-            queue.seek(position);
-          }
-          queue.poll(1 + random.nextInt(600), (seat, event) -> pieces.add(event));
-          position = queue.position();
-          queue.release(position);
-          finished = queue.finished();
-        }
-      }
-    }
+    List<Event> pieces = QueueContents.inPieces(path, () -> 1 + random.nextInt(600));
     whole.removeIf(RankInfo.class::isInstance);
     pieces.removeIf(RankInfo.class::isInstance);
     assertThat(pieces).hasSizeGreaterThan(2000).isEqualTo(whole);
@@ -95,7 +63,7 @@ class QueueReaderIT extends JobFixture {
       }
       Files.write(file, round % 10 == 9 ? Arrays.copyOf(damaged, random.nextInt(reach)) : damaged);
       try {
-        assertThat(read(path)).last().isInstanceOf(RankEnd.class);
+        assertThat(QueueContents.events(path)).last().isInstanceOf(RankEnd.class);
       } catch (QueueException expected) {
         refused++;
       }
@@ -114,11 +82,7 @@ class QueueReaderIT extends JobFixture {
   })
   void aBadQueueIsSetAsideWhileTheOthersGoOn(String fault, String message) throws Exception {
     record(2, "burst 100");
-    Path bad =
-        job.queues().stream()
-            .filter(queue -> queue.toString().contains("-r0-"))
-            .findFirst()
-            .orElseThrow();
+    Path bad = job.queue(0);
     Path segment = bad.resolve("lane-0/19700101-0000V.cq4");
     switch (fault) {
       case "newer" -> overwrite(bad.resolve("control"), 8, new byte[] {ControlLayout.VERSION + 1});

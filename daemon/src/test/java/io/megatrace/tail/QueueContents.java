@@ -1,5 +1,7 @@
 package io.megatrace.tail;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.megatrace.event.Event;
 import io.megatrace.event.RankInfo;
 import io.megatrace.record.ControlLayout;
@@ -11,6 +13,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntSupplier;
 import java.util.regex.Pattern;
 
 /** Reads the queue of a process that has ended. */
@@ -30,8 +33,29 @@ public final class QueueContents {
     List<Event> events = new ArrayList<>();
     try (QueueDirectory directory = QueueDirectory.acquire(path.getParent()).orElseThrow();
         EventQueue queue = directory.open(path)) {
-      while (!queue.finished()) {
+      for (int polls = 0; !queue.finished(); polls++) {
+        assertThat(polls).as("polls of a dead process's queue").isLessThan(100_000);
         queue.poll(1000, (seat, event) -> events.add(event));
+      }
+    }
+    return events;
+  }
+
+  /** The same by a new reader for each poll, which releases what it has read. */
+  public static List<Event> inPieces(Path path, IntSupplier limits) throws IOException {
+    List<Event> events = new ArrayList<>();
+    try (QueueDirectory directory = QueueDirectory.acquire(path.getParent()).orElseThrow()) {
+      byte[] position = null;
+      for (boolean finished = false; !finished; ) {
+        try (EventQueue queue = directory.open(path)) {
+          if (position != null) {
+            queue.seek(position);
+          }
+          queue.poll(limits.getAsInt(), (seat, event) -> events.add(event));
+          position = queue.position();
+          queue.release(position);
+          finished = queue.finished();
+        }
       }
     }
     return events;
