@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import time
 from typing import Callable
 
 import torch
@@ -30,6 +31,21 @@ def large_all_reduce() -> None:
     data = job.floats(LARGE)
     for _ in range(job.steps(5)):
         timed_all_reduce(data)
+
+
+def first_use() -> None:
+    """Times the first two all-reduces of each of twelve new communicators, on the host."""
+    job.join()
+    data = job.floats()
+    job.all_reduce_loop(data, 2)
+    for _ in range(12):
+        group = dist.new_group(device_id=data.device)
+        job.all_reduce_loop(data, 1)
+        for kind in ("first-call", "second-call"):
+            began = time.perf_counter()
+            dist.all_reduce(data, group=group)
+            job.say(kind, ms=(time.perf_counter() - began) * 1e3)
+            torch.cuda.synchronize()
 
 
 def all_to_all() -> None:

@@ -29,6 +29,7 @@ WORKLOADS: dict[str, Callable[[], None]] = {
     "fsdp": training.fsdp,
     "timed-step": training.timed_step,
     "large-all-reduce": operations.large_all_reduce,
+    "first-use": operations.first_use,
     "all-to-all": operations.all_to_all,
     "graph": operations.graph,
     "ctypes": operations.through_ctypes,
