@@ -7,6 +7,7 @@
 #include "core/comm_id.h"
 #include "core/launcher.h"
 #include "core/settings.h"
+#include "plugin/names.h"
 
 static int failures;
 
@@ -97,11 +98,42 @@ static void ticks_become_unix_time(void) {
   }
 }
 
+#define FOUR(text) text text text text
+
+/* There are more copies of the names than places, so some want the same one. */
+static void names_that_want_one_place_are_all_remembered(void) {
+  static const char text[] = FOUR(FOUR("RING\0TREE\0NVLS\0TREE\0RING\0"));
+  int collisions = 0;
+  for (const char *one = text; *one; one += 5) {
+    for (const char *other = one + 5; *other; other += 5) {
+      collisions += mt_name_place(one, 0) == mt_name_place(other, 0);
+      mt_names_forget();
+      uint8_t learnt[] = {mt_name(MT_ALGORITHMS, one), mt_name(MT_ALGORITHMS, other)};
+      uint8_t number = 0;
+      EXPECT(mt_name_recall(MT_ALGORITHMS, one, &number) && number == learnt[0]);
+      EXPECT(mt_name_recall(MT_ALGORITHMS, other, &number) && number == learnt[1]);
+      EXPECT((learnt[0] == learnt[1]) == (strcmp(one, other) == 0));
+    }
+  }
+  EXPECT(collisions > 0);
+}
+
+static void a_name_that_can_change_is_read_each_time(void) {
+  char name[] = "TREE";
+  mt_names_forget();
+  EXPECT(mt_name(MT_ALGORITHMS, name) == 0);
+  memcpy(name, "RING", sizeof name);
+  EXPECT(mt_name(MT_ALGORITHMS, name) == 1);
+  EXPECT(mt_known_names[MT_ALGORITHMS][mt_name_place(name, 1)] == 0);
+}
+
 int main(void) {
   hashes_are_nccls();
   repeated_hashes_get_distinct_ids();
   launchers_give_the_rank();
   settings_are_read();
   ticks_become_unix_time();
+  names_that_want_one_place_are_all_remembered();
+  a_name_that_can_change_is_read_each_time();
   return failures != 0;
 }

@@ -41,12 +41,17 @@ static int holds_constant(struct dl_phdr_info *info, size_t size, void *name) {
 uint8_t mt_name_learn(enum mt_vocabulary vocabulary, const char *name) {
   if (!name) return MT_UNKNOWN_NAME;
   uint8_t number = look_up(vocabulary, name);
-  /* A taken place stays taken, so two names that share one cost a comparison and no more. Only
-   * read-only memory is sure to spell the same name next time. */
-  _Atomic uint64_t *place = &mt_known_names[vocabulary][mt_name_place(name)];
-  if (!MT_LOAD(*place)) {
-    bool constant = dl_iterate_phdr(holds_constant, (void *)name);
-    MT_STORE(*place, constant ? (uintptr_t)name << 8 | number : MT_UNKNOWN_NAME);
+  /* Only read-only memory is sure to spell the same name next time. Any other takes a place too,
+   * under what is no address, so that the loader is asked once. */
+  uint64_t unsure = ~(uintptr_t)name << 8;
+  for (size_t tries = 0; tries < MT_NAME_TRIES; tries++) {
+    _Atomic uint64_t *place = &mt_known_names[vocabulary][mt_name_place(name, tries)];
+    uint64_t known = MT_LOAD(*place);
+    if (!known) {
+      bool constant = dl_iterate_phdr(holds_constant, (void *)name);
+      MT_STORE(*place, constant ? (uintptr_t)name << 8 | number : unsure);
+    }
+    if (!known || known == unsure) break;
   }
   return number;
 }
