@@ -3,15 +3,16 @@ package io.megatrace.event;
 import java.util.function.Consumer;
 
 /**
- * All the events of an intercepted operation that returned at once and well, as one value. Most
- * calls are of this kind, and handling one in a single step costs far less than in eight. A
- * consumer must end up exactly where {@link #events} would have left it. The history's tables are
- * read back through that method, so changing what it gives changes their format.
+ * All the events of an operation that returned at once and well, as one value. Most calls are of
+ * this kind, and handling one in a single step costs far less than in eight. A consumer must end up
+ * exactly where {@link #events} would have left it. The history's tables are read back through that
+ * method, so changing what it gives changes their format.
  *
  * <p>If the plugin saw the call too, it has a GroupApi span as long as the call, a CollApi span
- * that is an instant at its start, and a Coll span.
+ * that is an instant at its start, and a Coll span. If only the plugin saw it, the GroupApi span
+ * comes before the operation, only the Coll span has the buffers, and there is no {@link Return}.
  *
- * @param returned the time of its return
+ * @param returned the time of its last event
  * @param idStep what each span's id adds to the id before it; 0 if there are no spans
  * @param coll the Coll span's detail; null if there are no spans
  */
@@ -34,67 +35,93 @@ public record PlainCall(
     return coll != null;
   }
 
+  /** Whether the preload did not see it. */
+  public boolean pluginOnly() {
+    return !operation.is(Operation.PRELOAD) && hasSpans();
+  }
+
   /** How many events it stands for. */
   public int size() {
-    return hasSpans() ? 8 : 2;
+    return pluginOnly() ? 7 : hasSpans() ? 8 : 2;
   }
 
   /** Gives its events, in order. */
   public void events(Consumer<Event> sink) {
+    if (pluginOnly()) {
+      sink.accept(groupStart(operation.time()));
+      sink.accept(operation);
+      eventsInGroup(sink);
+      return;
+    }
     sink.accept(operation);
     if (hasSpans()) {
-      long time = operation.time();
-      sink.accept(
-          new SpanStart(
-              time,
-              groupId(),
-              0,
-              operation.thread(),
-              SpanType.GROUP_API,
-              operation.comm(),
-              0,
-              LONE));
-      sink.accept(apiStart());
-      sink.accept(new SpanStop(time, apiId()));
-      sink.accept(collStart());
-      sink.accept(new SpanStop(collStopped, collId()));
-      sink.accept(new SpanStop(returned, groupId()));
+      sink.accept(groupStart(operation.time()));
+      eventsInGroup(sink);
     }
     sink.accept(result());
   }
 
-  /** Its last event. */
+  private void eventsInGroup(Consumer<Event> sink) {
+    sink.accept(apiStart());
+    sink.accept(new SpanStop(operation.time(), apiId()));
+    sink.accept(collStart());
+    sink.accept(new SpanStop(collStopped, collId()));
+    sink.accept(new SpanStop(returned, groupId()));
+  }
+
+  /** The start of its GroupApi span, with this time for the operation's. */
+  public SpanStart groupStart(long time) {
+    return new SpanStart(
+        time, groupId(), 0, operation.thread(), SpanType.GROUP_API, operation.comm(), 0, LONE);
+  }
+
+  /** The buffer that it sends from, whichever event has it. */
+  public long sendBuffer() {
+    return pluginOnly() ? coll.sendBuffer() : operation.sendBuffer();
+  }
+
+  /** The same for the one that it receives into. */
+  public long recvBuffer() {
+    return pluginOnly() ? coll.recvBuffer() : operation.recvBuffer();
+  }
+
+  /** Its last event, unless it is {@link #pluginOnly}. */
   public Return result() {
     return new Return(returned, operation.id(), 0);
   }
 
   /** The start of its CollApi span. */
   public SpanStart apiStart() {
-    return child(operation.time(), apiId(), SpanType.COLL_API, SpanDetail.Api.repeating(operation));
+    return child(
+        operation.time(),
+        apiId(),
+        groupId(),
+        SpanType.COLL_API,
+        SpanDetail.Api.repeating(operation));
   }
 
   /** The start of its Coll span. */
   public SpanStart collStart() {
-    return child(collStarted, collId(), SpanType.COLL, coll);
+    return child(collStarted, collId(), apiId(), SpanType.COLL, coll);
   }
 
   /** The id of its GroupApi span. */
   public long groupId() {
-    return operation.id() + idStep;
+    return pluginOnly() ? operation.id() - idStep : operation.id() + idStep;
   }
 
   /** The id of its CollApi span. */
   public long apiId() {
-    return operation.id() + 2 * idStep;
+    return groupId() + (pluginOnly() ? 2 * idStep : idStep);
   }
 
   /** The id of its Coll span. */
   public long collId() {
-    return operation.id() + 3 * idStep;
+    return apiId() + idStep;
   }
 
-  private SpanStart child(long time, long id, SpanType type, SpanDetail detail) {
+  private SpanStart child(long time, long id, long parent, SpanType type, SpanDetail detail) {
     return new SpanStart(
-        time, id, id - idStep, operation.thread(), type, operation.comm(), operation.id(), detail);
+        time, id, parent, operation.thread(), type, operation.comm(), operation.id(), detail);
   }
 }

@@ -5,10 +5,10 @@ import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
 
 /**
- * Consecutive {@link PlainCall}s of one thread on one communicator, as a table. Each is a lone
- * collective that is numbered right after the one before it, and begins after that has returned.
- * Whatever else a call has but its times, its numbers, its count and its buffers is its
- * <em>form</em>, which is kept once, as the first call that had it.
+ * Consecutive {@link PlainCall}s of one thread on one communicator, through the same doors, as a
+ * table. Each is a lone collective that is numbered right after the one before it, and begins after
+ * that has returned. Whatever else a call has but its times, its numbers, its count and its buffers
+ * is its <em>form</em>, which is kept once, as the first call that had it.
  *
  * <p>A consumer must end up where {@link #calls} would have left it. The history's tables are read
  * back as runs, so changing {@link #get} or the limits on calls and forms changes their format.
@@ -254,6 +254,11 @@ public final class PlainRun {
     return cell(call, RETURNED);
   }
 
+  /** When a call's enqueue ended: at its return, or if none is seen, with its Coll span. */
+  public long enqueued(int call) {
+    return cell(call, forms[0].pluginOnly() ? STOPPED : RETURNED);
+  }
+
   private long collStarted(int call) {
     return cell(call, STARTED);
   }
@@ -303,8 +308,8 @@ public final class PlainRun {
         new SpanDetail.Coll(
             plan.kind(),
             collSeq(call),
-            own.sendBuffer(),
-            own.recvBuffer(),
+            sendBuffer(call),
+            recvBuffer(call),
             plan.count() - like.count() + own.count(),
             plan.dataType(),
             plan.root(),
@@ -319,6 +324,7 @@ public final class PlainRun {
   /** One call's operation. */
   public Operation operation(int call) {
     Operation like = form(call).operation();
+    boolean buffers = !form(call).pluginOnly();
     return new Operation(
         time(call),
         id(call),
@@ -332,8 +338,8 @@ public final class PlainRun {
         like.reduction(),
         like.peer(),
         like.stream(),
-        sendBuffer(call),
-        recvBuffer(call),
+        buffers ? sendBuffer(call) : 0,
+        buffers ? recvBuffer(call) : 0,
         0,
         like.flags());
   }

@@ -76,10 +76,11 @@ public final class OperationAssembler implements Consumer<Event> {
 
   /**
    * Takes a run without handing on its calls, if nothing later can add to them, and tells whether
-   * it did. Each would have been handed on at its return, with no kernel.
+   * it did. Each would have been handed on once enqueued, with no kernel.
    */
   public boolean passOver(PlainRun run) {
-    boolean complete = !tracker.enabled() && (!plugin || run.form(0).hasSpans());
+    boolean complete =
+        !tracker.enabled() && (plugin ? run.form(0).hasSpans() : !run.form(0).pluginOnly());
     if (complete) {
       sweep(run.time(run.size() - 1));
     }

@@ -6,6 +6,7 @@ import static io.megatrace.record.RawRecord.ID;
 import static io.megatrace.record.RawRecord.longAt;
 import static io.megatrace.record.RawRecord.ticksLater;
 
+import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
 
@@ -23,8 +24,8 @@ public final class PlainCallDecoder {
   static final int TAIL = 2 * BARE;
   static final int LARGEST_REST = COLL_AT + COUNTED_COLL + TAIL;
 
-  /** The most bytes that a plain call takes. */
-  public static final int LARGEST = RecordDecoder.OPERATION + LARGEST_REST;
+  /** The most bytes that a plain call takes from its operation on, or in a run. */
+  public static final int LARGEST = RecordDecoder.OPERATION + PluginCallDecoder.REST;
 
   /** Other threads' events of the same time come after the whole call, so it must be short. */
   static final long LONGEST_NANOS = 200_000;
@@ -48,8 +49,8 @@ public final class PlainCallDecoder {
    */
   public static PlainCall decode(
       RawRecord raw, Operation operation, LaneContext context, long records, int bytes) {
-    int own = raw.isBrief() ? BriefDecoder.OPERATION : RecordDecoder.OPERATION;
-    boolean usual = raw.longAt(0) == head(raw.letter(), own) && isOrdinary(operation);
+    int own = ownSize(raw);
+    boolean usual = hasUsualHead(raw) && isOrdinary(operation);
     int rest = usual && records >= 2 ? restAfter(raw, records) : 0;
     if (rest == 0 || own + rest > bytes) {
       return null;
@@ -58,11 +59,52 @@ public final class PlainCallDecoder {
         rest == RETURN
             ? new PlainCall(operation, context.time(raw.longAt(own + RawRecord.TICKS)))
             : withBriefRest(raw.bytes(), raw.end(), rest, operation, raw.ticks(), context);
+    return claim(raw, call, own + rest);
+  }
+
+  /**
+   * The same for a call that only the plugin saw, which begins one event before its operation.
+   *
+   * @param before the lane's previous event on that seat, or null
+   */
+  public static PlainCall decodeAfter(
+      Event before,
+      RawRecord raw,
+      Operation operation,
+      LaneContext context,
+      long records,
+      int bytes) {
+    int size = ownSize(raw) + PluginCallDecoder.REST;
+    if (records < 6
+        || size > bytes
+        || !hasUsualHead(raw)
+        || !PluginCallDecoder.isOrdinary(operation)
+        || !PluginCallDecoder.isRest(raw.bytes(), raw.end(), raw.idField(), raw.ticks())) {
+      return null;
+    }
+    PlainCall call =
+        PluginCallDecoder.withRest(raw.bytes(), raw.end(), operation, raw.ticks(), context);
+    return call.groupStart(operation.time()).equals(before) ? claim(raw, call, size) : null;
+  }
+
+  private static int ownSize(RawRecord raw) {
+    return raw.isBrief() ? BriefDecoder.OPERATION : RecordDecoder.OPERATION;
+  }
+
+  private static boolean hasUsualHead(RawRecord raw) {
+    return raw.longAt(0) == head(raw.letter(), ownSize(raw));
+  }
+
+  /**
+   * The call, whose records become part of the loaded one; or null if it is not plain after all.
+   */
+  private static PlainCall claim(RawRecord raw, PlainCall call, int size) {
+    Operation operation = call.operation();
     if (call.returned() - operation.time() > LONGEST_NANOS
         || (call.hasSpans() && operation.comm() == 0)) {
       return null;
     }
-    raw.extend(own + rest);
+    raw.extend(size);
     return call;
   }
 

@@ -3,6 +3,7 @@ package io.megatrace.record;
 import static io.megatrace.record.BriefDecoder.OPERATION;
 import static io.megatrace.record.PlainCallDecoder.BARE;
 import static io.megatrace.record.PlainCallDecoder.TAIL;
+import static io.megatrace.record.PluginCallDecoder.LEAD;
 import static io.megatrace.record.RawRecord.longAt;
 import static io.megatrace.record.RawRecord.ticksLater;
 
@@ -24,7 +25,31 @@ public final class PlainRunDecoder {
   private static final int LEAST_LENT = 128;
   private static final int CAPACITY = PlainRun.Builder.CAPACITY;
   private static final int COLL_AT = OPERATION + PlainCallDecoder.COLL_AT;
+  private static final int PLUGIN_REST_AT = LEAD + OPERATION;
   private static final long HEAD = PlainCallDecoder.head('O', OPERATION);
+
+  /** Where the parts of a call lie, counted from its start, by the doors that saw it. */
+  private enum Layout {
+    PRELOAD(0, 0, BriefDecoder.SEND_AT),
+    BOTH(0, COLL_AT + BriefDecoder.SEQ_AT, BriefDecoder.SEND_AT),
+    PLUGIN(
+        LEAD,
+        PLUGIN_REST_AT + PluginCallDecoder.SEQ_AT,
+        PLUGIN_REST_AT + PluginCallDecoder.SEND_AT);
+
+    final int operation;
+
+    /** The Coll span's number, which its plan and any count follow. */
+    final int seq;
+
+    final int buffers;
+
+    Layout(int operation, int seq, int buffers) {
+      this.operation = operation;
+      this.seq = seq;
+      this.buffers = buffers;
+    }
+  }
 
   private final RecordDecoder decoder;
   private final PlainRun.Builder run = new PlainRun.Builder();
@@ -37,6 +62,8 @@ public final class PlainRunDecoder {
   private RawRecord source;
   private LaneContext context;
   private PlainCall first;
+  private long firstIdField;
+  private Layout layout;
   private boolean spans;
 
   /** How many of the lane's ids each call comes after the one before it. */
@@ -59,7 +86,9 @@ public final class PlainRunDecoder {
     source = raw;
     context = lane;
     first = call;
+    firstIdField = raw.idField();
     spans = call.hasSpans();
+    layout = call.pluginOnly() ? Layout.PLUGIN : spans ? Layout.BOTH : Layout.PRELOAD;
     long started = spans ? call.collStarted() : operation.time();
     long stopped = spans ? call.collStopped() : operation.time();
     if (!PlainRun.admits(operation)
@@ -68,9 +97,9 @@ public final class PlainRunDecoder {
     }
     ticks[0] = raw.ticks();
     long seq = spans ? call.coll().seq() : 0;
-    run.arguments(ticks[0], operation.count(), operation.sendBuffer(), operation.recvBuffer(), seq);
+    run.arguments(ticks[0], operation.count(), call.sendBuffer(), call.recvBuffer(), seq);
     // A full operation's record ends with the same fields as a brief one's.
-    addForm(call, raw.start() + raw.bodyEnd() - OPERATION);
+    addForm(call, raw.start() + raw.bodyEnd() - OPERATION - layout.operation);
     return true;
   }
 
@@ -84,16 +113,11 @@ public final class PlainRunDecoder {
   public int add(int at, long records, int bytes) {
     byte[] array = source.bytes();
     int from = run.size();
-    ids = from == 1 ? RawRecord.idsLater(array, at) : ids;
+    ids = from == 1 ? RawRecord.idsLater(array, at + layout.operation) : ids;
     // Not much further than it has come, since all after a call that does not fit is wasted.
     int most = (int) Math.min(records / first.size(), Math.min(CAPACITY, 4 * from));
     places[from] = at;
-    int found = ids == 0 ? from : find(array, from, most, at + bytes);
-    if (spans) {
-      timesWithSpans(array, from, found);
-    } else {
-      timesWithoutSpans(array, from, found);
-    }
+    int found = ids == 0 ? from : findWithTimes(array, from, most, at + bytes);
     int end = run.inOrderUntil(found, PlainCallDecoder.LONGEST_NANOS);
     int call = knownForms(array, from, end);
     while (call < end && newForm(array, call)) {
@@ -117,7 +141,61 @@ public final class PlainRunDecoder {
     return isLent(lent) ? lent : run.build(idStride);
   }
 
-  /** Notes the places of the calls that look plain, and returns the first that does not. */
+  /**
+   * Notes the places and times of the calls that look plain, and returns the first that does not.
+   */
+  private int findWithTimes(byte[] array, int from, int most, int filled) {
+    if (layout == Layout.PLUGIN) {
+      int found = findOfPlugin(array, from, most, filled);
+      timesOfPlugin(array, from, found);
+      return found;
+    }
+    int found = find(array, from, most, filled);
+    if (spans) {
+      timesWithSpans(array, from, found);
+    } else {
+      timesWithoutSpans(array, from, found);
+    }
+    return found;
+  }
+
+  private int findOfPlugin(byte[] array, int from, int most, int filled) {
+    int whose = ids << Byte.SIZE | 0x8a;
+    int size = PLUGIN_REST_AT + PluginCallDecoder.REST;
+    long comm = first.operation().comm();
+    long entered = ticks[from - 1];
+    int call = from;
+    for (int at = places[from]; call < most && at + size <= filled; call++, at += size) {
+      int own = at + LEAD;
+      long id = firstIdField + (long) call * ids * RawRecord.ID_FIELD_STEP;
+      entered += ticksLater(array, own);
+      if (!PluginCallDecoder.isRest(array, at + PLUGIN_REST_AT, id, entered)
+          || !PluginCallDecoder.isLead(array, at, id, entered, comm)
+          || longAt(array, own) != HEAD
+          || PlainCallDecoder.whose(array, own) != whose
+          || longAt(array, own + BriefDecoder.SEND_AT) != 0
+          || longAt(array, own + BriefDecoder.RECV_AT) != 0) {
+        break;
+      }
+      ticks[call] = entered;
+      places[call + 1] = at + size;
+    }
+    return call;
+  }
+
+  private void timesOfPlugin(byte[] array, int from, int to) {
+    LaneContext lane = context;
+    for (int call = from; call < to; call++) {
+      int rest = places[call] + PLUGIN_REST_AT;
+      run.putTimes(
+          call,
+          lane.time(ticks[call]),
+          lane.time(PluginCallDecoder.collTicks(array, rest)),
+          lane.time(ticks[call] + PluginCallDecoder.collStopsLater(array, rest)),
+          lane.time(PluginCallDecoder.endTicks(array, rest)));
+    }
+  }
+
   private int find(byte[] array, int from, int most, int filled) {
     int whose = ids << Byte.SIZE | 0x8a;
     int at = places[from];
@@ -173,16 +251,18 @@ public final class PlainRunDecoder {
 
   /** Without spans, the Coll's number is whatever lies there, and is never looked at. */
   private void arguments(byte[] array, int from, int to) {
+    int countAt = layout.operation + BriefDecoder.COUNT_AT;
+    int seqAt = layout.seq;
+    int buffersAt = layout.buffers;
     for (int call = from; call < to; call++) {
       int at = places[call];
-      long seq = Integer.toUnsignedLong((int) longAt(array, at + COLL_AT + BriefDecoder.SEQ_AT));
       run.putArguments(
           call,
           ticks[call],
-          longAt(array, at + BriefDecoder.COUNT_AT),
-          longAt(array, at + BriefDecoder.SEND_AT),
-          longAt(array, at + BriefDecoder.RECV_AT),
-          seq);
+          longAt(array, at + countAt),
+          longAt(array, at + buffersAt),
+          longAt(array, at + buffersAt + Long.BYTES),
+          Integer.toUnsignedLong((int) longAt(array, at + seqAt)));
     }
   }
 
@@ -192,7 +272,7 @@ public final class PlainRunDecoder {
     for (int call = from; call < to; call++) {
       int at = places[call];
       long kindAndPlan = kindAndPlan(array, at);
-      long peerAndReduction = longAt(array, at + BriefDecoder.PEER_AT);
+      long peerAndReduction = peerAndReduction(array, at);
       long countBeyond = countBeyond(array, at, places[call + 1]);
       int form = 0;
       int key = 0;
@@ -211,21 +291,26 @@ public final class PlainRunDecoder {
   }
 
   private long kindAndPlan(byte[] array, int at) {
-    long plan = spans ? longAt(array, at + COLL_AT + BriefDecoder.PLAN_AT) << Integer.SIZE : 0;
-    return plan | Integer.toUnsignedLong((int) longAt(array, at + BriefDecoder.KIND_AT));
+    long plan = spans ? longAt(array, at + layout.seq) & ~0xffff_ffffL : 0;
+    return plan
+        | Integer.toUnsignedLong((int) longAt(array, at + layout.operation + BriefDecoder.KIND_AT));
   }
 
-  /** What the Coll span's count adds to the call's. */
-  private static long countBeyond(byte[] array, int at, int end) {
-    return end - at == OPERATION + PlainCallDecoder.LARGEST_REST
-        ? longAt(array, at + COLL_AT + BriefDecoder.COLL)
-            - longAt(array, at + BriefDecoder.COUNT_AT)
+  private long peerAndReduction(byte[] array, int at) {
+    return longAt(array, at + layout.operation + BriefDecoder.PEER_AT);
+  }
+
+  /** What the Coll span's count adds to the call's. Only the longer calls have one. */
+  private long countBeyond(byte[] array, int at, int end) {
+    return end - at >= OPERATION + PlainCallDecoder.LARGEST_REST
+        ? longAt(array, at + layout.seq + Long.BYTES)
+            - longAt(array, at + layout.operation + BriefDecoder.COUNT_AT)
         : 0;
   }
 
   /** It leaves a damaged record to be met on its own, after the calls before it have gone out. */
   private boolean newForm(byte[] array, int call) {
-    int at = places[call];
+    int at = places[call] + layout.operation;
     if (run.forms() == PlainRun.MOST_FORMS
         || OpKind.ofCode(array[at + BriefDecoder.KIND_AT] & 0xff).isEmpty()) {
       return false;
@@ -234,13 +319,19 @@ public final class PlainRunDecoder {
     long id = earlier.id() + (long) call * ids * RawRecord.ID_STEP;
     long time = context.time(ticks[call]);
     Operation own = BriefDecoder.operation(array, at, time, id, earlier.thread(), earlier, call);
-    if (!PlainCallDecoder.isOrdinary(own) || !PlainRun.admits(own)) {
+    boolean plugin = layout == Layout.PLUGIN;
+    if (!(plugin ? PluginCallDecoder.isOrdinary(own) : PlainCallDecoder.isOrdinary(own))
+        || !PlainRun.admits(own)) {
       return false;
     }
-    int rest = places[call + 1] - at - OPERATION;
+    int rest = at + OPERATION;
     run.putForm(call, run.forms());
     addForm(
-        PlainCallDecoder.withBriefRest(array, at + OPERATION, rest, own, ticks[call], context), at);
+        plugin
+            ? PluginCallDecoder.withRest(array, rest, own, ticks[call], context)
+            : PlainCallDecoder.withBriefRest(
+                array, rest, places[call + 1] - rest, own, ticks[call], context),
+        places[call]);
     return true;
   }
 
@@ -248,7 +339,7 @@ public final class PlainRunDecoder {
   private void addForm(PlainCall call, int at) {
     int key = run.forms() * KEY;
     keys[key] = kindAndPlan(source.bytes(), at);
-    keys[key + 1] = longAt(source.bytes(), at + BriefDecoder.PEER_AT);
+    keys[key + 1] = peerAndReduction(source.bytes(), at);
     keys[key + 2] = spans ? call.coll().count() - call.operation().count() : 0;
     run.addForm(call);
   }

@@ -41,6 +41,10 @@ public final class RawRecord {
   static final int ID_STEP = ControlLayout.LANES;
 
   private static final int SEAT_BITS = 6;
+
+  /** What {@link #ID_STEP} adds to an {@link #idField}. */
+  static final long ID_FIELD_STEP = ID_STEP << SEAT_BITS << Byte.SIZE;
+
   private static final int TEXT_HEADER = 6;
   private static final VarHandle LONG =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);

@@ -43,7 +43,7 @@ final class OperationTally {
       }
       Figures figures = byForm[form];
       figures.count(run.count(call), sizes[form]);
-      figures.enqueue.observe(run.returned(call) - run.time(call));
+      figures.enqueue.observe(run.enqueued(call) - run.time(call));
     }
   }
 

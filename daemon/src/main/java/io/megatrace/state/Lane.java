@@ -195,8 +195,7 @@ public final class Lane {
    * @return its index, or -1 if it needs no partner or is not news
    */
   long add(Operation op, long time, long losses) {
-    int door = op.is(Operation.PRELOAD) ? PRELOAD_DOOR : OTHER_DOOR;
-    return add(op.sequence(), op.id(), op.count(), Arguments.shape(op), time, losses, door);
+    return add(op.sequence(), op.id(), op.count(), Arguments.shape(op), time, losses, door(op));
   }
 
   /** The same for many calls, with no loss since the lane's last. */
@@ -210,8 +209,12 @@ public final class Lane {
           shapes[run.formIndex(call)],
           run.time(call),
           lossesSurvived,
-          PRELOAD_DOOR);
+          door(run.form(call).operation()));
     }
+  }
+
+  private static int door(Operation op) {
+    return op.is(Operation.PRELOAD) ? PRELOAD_DOOR : OTHER_DOOR;
   }
 
   /** Digests what it holds and the first calls, as the rest would. Returns those calls, or 0. */

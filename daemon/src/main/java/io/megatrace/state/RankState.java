@@ -80,7 +80,7 @@ public final class RankState implements Consumer<Event> {
 
   /** Folds in the events of the rank's next call. */
   public void accept(PlainCall call) {
-    if (gpu.asked()) {
+    if (gpu.asked() || call.pluginOnly()) {
       call.events(this);
       return;
     }

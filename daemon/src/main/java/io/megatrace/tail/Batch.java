@@ -200,6 +200,20 @@ final class Batch {
     marks[size++] = (byte) (seat | (operation ? OPERATION : 0));
   }
 
+  /** The event added last, if it is this seat's and has not been made ready; else null. */
+  Event last(int seat) {
+    return size > ready
+            && (marks[size - 1] & SEAT_MASK) == seat
+            && events[size - 1] instanceof Event event
+        ? event
+        : null;
+  }
+
+  /** Takes back the {@link #last} event. */
+  void dropLast() {
+    events[--size] = null;
+  }
+
   void markCaptured(long id) {
     for (int i = size - 1; i >= next; i--) {
       if (events[i] instanceof Operation operation && operation.id() == id) {

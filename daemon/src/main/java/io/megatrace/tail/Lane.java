@@ -310,8 +310,14 @@ final class Lane {
       return;
     }
     if (event instanceof Operation operation) {
-      PlainCall call = files.readCall(raw, operation, context, target - buffered);
+      PlainCall call =
+          files.readCall(batch.last(raw.seat()), raw, operation, context, target - buffered);
       if (call != null) {
+        if (call.pluginOnly()) {
+          batch.dropLast();
+          buffered--;
+          scanned--;
+        }
         int records = takeCalls(call, target);
         scanned += records - 1;
         buffered += records;

@@ -1,5 +1,6 @@
 package io.megatrace.tail;
 
+import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
 import io.megatrace.event.PlainRun;
@@ -118,13 +119,21 @@ final class LaneFiles {
     return readWithTailer(into);
   }
 
-  /** The plain call that begins with the operation just read, if it is whole; else null. */
-  PlainCall readCall(RawRecord raw, Operation operation, LaneContext context, long counted) {
+  /**
+   * The plain call of the operation just read, if it is whole; else null.
+   *
+   * @param before the event before it, if that can still become part of the call
+   */
+  PlainCall readCall(
+      Event before, RawRecord raw, Operation operation, LaneContext context, long counted) {
     if (view == null || windowEnd == next) {
       return null;
     }
     int filled = windowEnd - windowStart - raw.start();
-    PlainCall call = PlainCallDecoder.decode(raw, operation, context, counted, filled);
+    PlainCall call =
+        operation.is(Operation.PRELOAD)
+            ? PlainCallDecoder.decode(raw, operation, context, counted, filled)
+            : PlainCallDecoder.decodeAfter(before, raw, operation, context, counted, filled);
     next = windowStart + raw.end();
     return call;
   }

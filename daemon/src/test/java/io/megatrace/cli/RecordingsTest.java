@@ -3,6 +3,7 @@ package io.megatrace.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 import static org.assertj.core.api.Assertions.tuple;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -11,9 +12,13 @@ import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
+import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
 import io.megatrace.event.SpanDetail;
 import io.megatrace.event.SpanStart;
+import io.megatrace.format.history.HistoryReader;
+import io.megatrace.format.history.HistoryWriter;
+import io.megatrace.service.Workload;
 import io.megatrace.source.Sources;
 import io.megatrace.tail.QueueContents;
 import java.io.IOException;
@@ -45,6 +50,7 @@ class RecordingsTest {
     unpack("h200-killed-at-once.zip", root.resolve("logs"));
     unpack("h200-queue-format-2.zip", root.resolve("real"));
     unpack("history-format-2.zip", root.resolve("logs"));
+    unpack("history-tables.zip", root.resolve("tables"));
     unpack("queue-format-1.zip", root.resolve("queues"));
     unpack("queue-format-2.zip", root.resolve("twins"));
   }
@@ -161,6 +167,34 @@ class RecordingsTest {
     assertThat(events("burst-in-tables"))
         .hasSizeGreaterThan(2 * 200 * 8)
         .isEqualTo(events("burst-in-events"));
+  }
+
+  /** The first two are of format 2, and the last of format 3. */
+  @ParameterizedTest
+  @CsvSource({"preload, 4000", "both, 1800", "plugin, 1800"})
+  void aHistoryInTablesHoldsTheEventsOfItsQueue(String doors, int calls, @TempDir Path rows)
+      throws IOException {
+    Path tables = root.resolve("tables").resolve(doors).resolve("history");
+    try (HistoryWriter writer = new HistoryWriter(rows, 1 << 20, HistoryWriter.Position.START)) {
+      for (Event event : QueueContents.events(tables.resolveSibling("queue"))) {
+        writer.accept(event);
+      }
+      writer.flush();
+    }
+
+    assertThat(historyOf(tables)).isEqualTo(historyOf(rows));
+    assertThat(historyOf(tables)).filteredOn(Operation.class::isInstance).hasSize(calls);
+    assertThat(Workload.bytesUnder(tables))
+        .as("the size of the tables, and of the same events one by one")
+        .isNotCloseTo(Workload.bytesUnder(rows), withinPercentage(5));
+  }
+
+  /** Without the rank's description, which holds the address of the machine that read its queue. */
+  private static List<Event> historyOf(Path folder) throws IOException {
+    List<Event> events = new ArrayList<>();
+    HistoryReader.replay(folder, events::add, problem -> fail(problem));
+    events.removeIf(RankInfo.class::isInstance);
+    return events;
   }
 
   private static List<Event> events(String recording) throws IOException {

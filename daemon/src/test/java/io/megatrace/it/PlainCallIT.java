@@ -9,6 +9,7 @@ import io.megatrace.event.PlainCall;
 import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
+import io.megatrace.event.SpanStart;
 import io.megatrace.record.LaneContext;
 import io.megatrace.record.MalformedRecordException;
 import io.megatrace.record.PlainCallDecoder;
@@ -18,6 +19,7 @@ import io.megatrace.record.RecordDecoder;
 import io.megatrace.record.Tally;
 import io.megatrace.service.Workload;
 import io.megatrace.tail.EventQueue;
+import io.megatrace.tail.QueueContents;
 import io.megatrace.tail.QueueDirectory;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -27,7 +29,9 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import java.util.function.ToIntFunction;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -44,7 +48,15 @@ class PlainCallIT extends JobFixture {
   private record Taken(List<Seated> events, int bytes) {}
 
   @ParameterizedTest
-  @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather", "BOTH, broadcast"})
+  @CsvSource({
+    "PRELOAD, allreduce",
+    "BOTH, allreduce",
+    "BOTH, allgather",
+    "BOTH, broadcast",
+    "PLUGIN, allreduce",
+    "PLUGIN, allgather",
+    "PLUGIN, broadcast"
+  })
   void ordinaryCallsArriveWhole(Job.Door door, String operation) throws Exception {
     Path path = record(door, operation);
     List<PlainCall> whole = new ArrayList<>();
@@ -65,14 +77,15 @@ class PlainCallIT extends JobFixture {
 
     assertThat(whole)
         .hasSizeGreaterThan(CALLS / 2)
-        .allMatch(call -> call.hasSpans() == (door == Job.Door.BOTH));
+        .allMatch(call -> call.hasSpans() == (door != Job.Door.PRELOAD))
+        .allMatch(call -> call.pluginOnly() == (door == Job.Door.PLUGIN));
     assertThat(apart).filteredOn(Operation.class::isInstance).hasSize(CALLS - whole.size());
     assertThat(apart).first().isInstanceOf(RankInfo.class);
     assertThat(apart).last().isInstanceOf(RankEnd.class);
   }
 
   @ParameterizedTest
-  @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather"})
+  @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather", "PLUGIN, allgather"})
   void withAnyBitFlippedACallIsLeftAloneOrReadAsItsRecordsAre(Job.Door door, String operation)
       throws Exception {
     byte[] call = plainCallIn(record(door, operation));
@@ -94,7 +107,7 @@ class PlainCallIT extends JobFixture {
   }
 
   @ParameterizedTest
-  @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather"})
+  @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather", "PLUGIN, allgather"})
   void withAnyBitFlippedABriefCallIsLeftAloneOrReadAsItsRecordsAre(Job.Door door, String operation)
       throws Exception {
     byte[] calls = runIn(record(door, operation));
@@ -121,7 +134,12 @@ class PlainCallIT extends JobFixture {
   }
 
   @ParameterizedTest
-  @CsvSource({"PRELOAD, allreduce, 60", "BOTH, allreduce, 116", "BOTH, allgather, 124"})
+  @CsvSource({
+    "PRELOAD, allreduce, 60",
+    "BOTH, allreduce, 116",
+    "BOTH, allgather, 124",
+    "PLUGIN, allreduce, 240"
+  })
   void aCallThatFollowsAnotherTakesFewBytes(Job.Door door, String operation, int bytes)
       throws Exception {
     byte[] calls = runIn(record(door, operation));
@@ -132,7 +150,7 @@ class PlainCallIT extends JobFixture {
   }
 
   @ParameterizedTest
-  @CsvSource({"PRELOAD, 2", "BOTH, 8"})
+  @CsvSource({"PRELOAD, 2", "BOTH, 8", "PLUGIN, 7"})
   void aCallThatIsNotAllCountedOrCopiedIsLeftAlone(Job.Door door, int records) throws Exception {
     byte[] call = plainCallIn(record(door, "allreduce"));
     RawRecord raw = new RawRecord();
@@ -144,7 +162,7 @@ class PlainCallIT extends JobFixture {
   }
 
   @ParameterizedTest
-  @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather"})
+  @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather", "PLUGIN, allgather"})
   void withAnyBitFlippedARunEndsOrIsReadAsItsRecordsAre(Job.Door door, String operation)
       throws Exception {
     byte[] calls = runIn(record(door, operation));
@@ -162,7 +180,7 @@ class PlainCallIT extends JobFixture {
   }
 
   @ParameterizedTest
-  @CsvSource({"PRELOAD, 2", "BOTH, 8"})
+  @CsvSource({"PRELOAD, 2", "BOTH, 8", "PLUGIN, 7"})
   void aRunEndsBeforeACallThatIsNotAllCountedOrCopied(Job.Door door, int records) throws Exception {
     byte[] calls = runIn(record(door, "allreduce"));
 
@@ -173,7 +191,7 @@ class PlainCallIT extends JobFixture {
   }
 
   @ParameterizedTest
-  @CsvSource({"PRELOAD", "BOTH"})
+  @CsvSource({"PRELOAD", "BOTH", "PLUGIN"})
   void runsOfMixedCallsKeepTheirOrderAmongThreads(Job.Door door) throws Exception {
     String step = "loop 40 { allgather 512; allreduce 4096; reducescatter 8; allreduce 1+i }";
     job.door(door)
@@ -212,6 +230,20 @@ class PlainCallIT extends JobFixture {
             own ->
                 assertThat(own.stream().map(Operation::opCount).toList())
                     .isEqualTo(Workload.range(0, 8000)));
+  }
+
+  @Test
+  void thePluginsCallsAreTheSameEventsWhereverAReaderResumes() throws Exception {
+    Path path = record(Job.Door.PLUGIN, "allgather");
+    List<Event> whole = QueueContents.events(path);
+    Random random = new Random(1);
+
+    List<Event> pieces = QueueContents.inPieces(path, () -> 1 + random.nextInt(40));
+
+    assertThat(whole).filteredOn(SpanStart.class::isInstance).hasSize(3 * CALLS);
+    assertThat(pieces)
+        .filteredOn(event -> !(event instanceof RankInfo))
+        .isEqualTo(whole.subList(1, whole.size()));
   }
 
   private static void readAll(Path path, EventQueue.Sink sink) throws IOException {
@@ -253,7 +285,8 @@ class PlainCallIT extends JobFixture {
     ByteBuffer segment = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
     for (int at = 0; segment.getInt(at) > 0; ) {
       int length =
-          reader.applyAsInt(Arrays.copyOfRange(bytes, at, at + RUN * PlainCallDecoder.LARGEST));
+          reader.applyAsInt(
+              Arrays.copyOfRange(bytes, at, at + (RUN + 1) * PlainCallDecoder.LARGEST));
       if (length > 0) {
         return Arrays.copyOfRange(bytes, at, at + length);
       }
@@ -286,21 +319,33 @@ class PlainCallIT extends JobFixture {
     return inOneStep(raw, bytes, counted, 0);
   }
 
-  /** Decodes the first record, and then tries the short cut at a place. */
+  /** Decodes the records before a place, and then tries the short cut on the call there. */
   private static PlainCall inOneStep(RawRecord raw, byte[] bytes, long counted, int at) {
     System.arraycopy(bytes, 0, raw.bytes(), 0, bytes.length);
     RecordDecoder decoder = new RecordDecoder("", 0);
     raw.clear();
     try {
-      raw.loaded(raw.headerAt(0) + RawRecord.PAYLOAD);
-      decoder.decode(raw, CONTEXT);
-      raw.loaded(at, raw.headerAt(at) + RawRecord.PAYLOAD);
-      return decoder.decode(raw, CONTEXT) instanceof Operation operation
-          ? PlainCallDecoder.decode(raw, operation, CONTEXT, counted, bytes.length - at)
+      for (int earlier = 0; earlier < at; earlier = raw.end()) {
+        decodeAt(earlier, raw, decoder);
+      }
+      Event first = decodeAt(at, raw, decoder);
+      if (first instanceof Operation operation) {
+        return PlainCallDecoder.decode(raw, operation, CONTEXT, counted, bytes.length - at);
+      }
+      int seat = raw.seat();
+      return decodeAt(raw.end(), raw, decoder) instanceof Operation operation && raw.seat() == seat
+          ? PlainCallDecoder.decodeAfter(
+              first, raw, operation, CONTEXT, counted - 1, bytes.length - raw.start())
           : null;
     } catch (MalformedRecordException refused) {
       return null;
     }
+  }
+
+  private static Event decodeAt(int at, RawRecord raw, RecordDecoder decoder)
+      throws MalformedRecordException {
+    raw.loaded(at, raw.headerAt(at) + RawRecord.PAYLOAD);
+    return decoder.decode(raw, CONTEXT);
   }
 
   private static List<Seated> oneByOne(byte[] bytes) throws MalformedRecordException {

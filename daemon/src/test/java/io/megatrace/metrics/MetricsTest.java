@@ -138,6 +138,9 @@ class MetricsTest {
       metrics.event(rank, rank);
       for (int i = 0; i < 100; i++) {
         PlainRun run = runs.next().run();
+        if (mask == 0 && run.form(0).pluginOnly()) {
+          continue;
+        }
         if (whole) {
           metrics.run(rank, run);
         } else {

@@ -39,6 +39,7 @@ public final class RandomRuns {
   private int spread;
   private int pace;
   private boolean spans;
+  private boolean pluginOnly;
 
   public RandomRuns(long seed) {
     random = new Random(seed);
@@ -71,6 +72,7 @@ public final class RandomRuns {
     comm = random.nextInt(8) / 7;
     thread = 7 + random.nextInt(8) / 7;
     spans = random.nextBoolean();
+    pluginOnly = spans && random.nextBoolean();
     spread = 1 << random.nextInt(8);
     pace = 100 << random.nextInt(10);
     count = edge() - random.nextInt(spread);
@@ -91,13 +93,15 @@ public final class RandomRuns {
       throw new AssertionError("times are out of order");
     }
     long seq = spans ? call.coll().seq() : 0;
-    builder.arguments(op.time(), op.count(), op.sendBuffer(), op.recvBuffer(), seq);
+    builder.arguments(op.time(), op.count(), call.sendBuffer(), call.recvBuffer(), seq);
   }
 
   private PlainCall call(int variant) {
     id += ID_STRIDE;
     long sequence = sequences[comm]++;
     int kind = variant % KINDS.length;
+    long send = 0x6000 + 4096L * random.nextInt(spread);
+    long recv = 0x7000 + 4096L * random.nextInt(2);
     Operation op =
         new Operation(
             later(),
@@ -112,10 +116,10 @@ public final class RandomRuns {
             variant / 4 % 2,
             kind == 1 ? variant % 2 : -1,
             0x5000 + variant / 6,
-            0x6000 + 4096L * random.nextInt(spread),
-            0x7000 + 4096L * random.nextInt(2),
+            pluginOnly ? 0 : send,
+            pluginOnly ? 0 : recv,
             0,
-            Operation.PRELOAD);
+            pluginOnly ? 0 : Operation.PRELOAD);
     if (!spans) {
       return new PlainCall(op, later());
     }
@@ -124,8 +128,8 @@ public final class RandomRuns {
         new SpanDetail.Coll(
             op.kind(),
             collSeqs[kind],
-            op.sendBuffer(),
-            op.recvBuffer(),
+            send,
+            recv,
             op.count() + (kind == 2 ? 1536 : 0),
             kind == 2 ? 0 : op.dataType(),
             Math.max(0, op.peer()),

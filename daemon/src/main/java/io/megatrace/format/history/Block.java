@@ -20,8 +20,11 @@ import java.util.zip.CRC32C;
  * </pre>
  */
 record Block(Kind kind, byte[] payload) {
+  /** The version that adds tables of calls that only the plugin saw. Only those bring it about. */
+  static final int VERSION = 3;
+
   /** The version that adds tables. */
-  static final int VERSION = 2;
+  static final int VERSION_WITH_TABLES = 2;
 
   /** For an {@link EventList}, which nodes that know only this version must read too. */
   static final int VERSION_WITHOUT_TABLES = 1;

@@ -43,6 +43,7 @@ final class EventEncoder {
   void encode(PlainCall call) {
     PlainCall last = lastCall;
     if (last == null
+        || call.pluginOnly()
         || last.idStep() != call.idStep()
         || last.operation().thread() != call.operation().thread()) {
       call.events(this::encode);
@@ -54,7 +55,7 @@ final class EventEncoder {
       }
       out.unchanged(Fields.RETURN, call.returned());
     }
-    lastCall = call;
+    lastCall = call.pluginOnly() ? null : call;
   }
 
   /** Writes what reads back as its calls would. */

@@ -52,6 +52,9 @@ public final class HistoryWriter implements Closeable {
   private long operations;
   private boolean needsSegment;
 
+  /** No newer than its events need, so that older releases read all that they can. */
+  private int version = Block.VERSION_WITH_TABLES;
+
   /** What the segment's length was before someone cut it, so that the next writer leaves it too. */
   private long uncutLength;
 
@@ -75,7 +78,10 @@ public final class HistoryWriter implements Closeable {
       current.cut();
     }
     uncutLength = from.length();
-    needsSegment = file.length() == 0 || file.length() < from.length() || isFull() || !isCurrent();
+    int found = versionOnDisk();
+    version = Math.max(version, found);
+    needsSegment =
+        file.length() == 0 || file.length() < from.length() || isFull() || found != version;
   }
 
   /** Takes the next event. */
@@ -112,6 +118,13 @@ public final class HistoryWriter implements Closeable {
 
   /** Takes the events of the next calls. */
   public void accept(PlainRun run) throws IOException {
+    if (version < Block.VERSION
+        && run.form(0).pluginOnly()
+        && run.size() >= TableEncoder.LEAST_CALLS) {
+      writeAnyBlock();
+      version = Block.VERSION;
+      needsSegment = true;
+    }
     if (needsSegment) {
       beginSegment();
     }
@@ -125,9 +138,7 @@ public final class HistoryWriter implements Closeable {
 
   /** Writes all that it has taken, and returns the place reached. */
   public Position flush() throws IOException {
-    if (encoder.output().size() > 0) {
-      writeBlock();
-    }
+    writeAnyBlock();
     file.close();
     long length = Math.max(file.length(), uncutLength);
     return new Position(segment, length, events, operations, context.events());
@@ -174,7 +185,7 @@ public final class HistoryWriter implements Closeable {
       file.cut();
     }
     encoder = new EventEncoder();
-    Block.writeFileHeader(Block.VERSION, pending);
+    Block.writeFileHeader(version, pending);
     if (events > 0) {
       FieldWriter origin = new FieldWriter();
       origin.trailing(events);
@@ -186,6 +197,12 @@ public final class HistoryWriter implements Closeable {
     uncutLength = 0;
     nextKind = Block.Kind.EVENTS;
     needsSegment = false;
+  }
+
+  private void writeAnyBlock() throws IOException {
+    if (encoder.output().size() > 0) {
+      writeBlock();
+    }
   }
 
   private void writeBlock() throws IOException {
@@ -202,12 +219,12 @@ public final class HistoryWriter implements Closeable {
     needsSegment = isFull();
   }
 
-  /** Whether the segment is of today's version. One that cannot be read is left, too. */
-  private boolean isCurrent() {
+  /** The segment's version, or 0 if it cannot be read. */
+  private int versionOnDisk() {
     try (InputStream in = Files.newInputStream(file.path())) {
-      return Block.readFileHeader(in) == Block.VERSION;
+      return Block.readFileHeader(in);
     } catch (IOException unreadable) {
-      return false;
+      return 0;
     }
   }
 

@@ -26,6 +26,7 @@ final class TableDecoder {
   private long[] formOf;
   private PlainRun run;
   private int nextCall;
+  private long lastTime;
 
   TableDecoder(FieldReader in, Events events) {
     this.in = in;
@@ -38,13 +39,21 @@ final class TableDecoder {
 
   Event next() {
     if (pending.isEmpty()) {
-      run.get(nextCall++).events(pending::add);
+      PlainCall call = run.get(nextCall++);
+      call.events(pending::add);
+      if (call.pluginOnly()) {
+        // Its first event comes before the exact time of its operation.
+        pending.removeFirst();
+        pending.addFirst(call.groupStart(rounded(call.operation().time())));
+      }
+      lastTime = call.returned();
     }
     return pending.remove();
   }
 
   /** Reads the table whose first byte has just been taken. */
   void read() throws IOException {
+    lastTime = in.time;
     int calls = count(PlainRun.Builder.CAPACITY, "calls");
     forms = new PlainCall[count(PlainRun.MOST_FORMS, "forms")];
     long idStride = in.varint();
@@ -96,8 +105,8 @@ final class TableDecoder {
     long[] stopped = spans ? laterTimes(started) : times;
     long[] returned = laterTimes(stopped);
     long[] counts = arguments(form -> form.operation().count());
-    long[] sends = arguments(form -> form.operation().sendBuffer());
-    long[] recvs = arguments(form -> form.operation().recvBuffer());
+    long[] sends = arguments(PlainCall::sendBuffer);
+    long[] recvs = arguments(PlainCall::recvBuffer);
     long[] seqs = spans ? arguments(form -> form.coll().seq()) : new long[calls];
     for (int call = 0; call < calls; call++) {
       int form = (int) formOf[call];
@@ -108,7 +117,13 @@ final class TableDecoder {
     }
   }
 
-  /** They are rounded as {@link Fields#advanceMicros} does it. */
+  /** As {@link Fields#advanceMicros} does it. */
+  private long rounded(long time) {
+    long micros = Math.floorDiv(time, 1000);
+    return micros == Math.floorDiv(lastTime, 1000) ? lastTime : micros * 1000;
+  }
+
+  /** They are rounded in the same way. */
   private long[] laterTimes(long[] earlier) throws IOException {
     long[] times = in.column(earlier.length, 0);
     for (int call = 0; call < times.length; call++) {

@@ -9,8 +9,10 @@ import io.megatrace.event.CommEnd;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
+import io.megatrace.service.RandomRuns;
 import io.megatrace.service.Workload;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -201,10 +203,10 @@ class HistoryTest {
 
   @Test
   void aNewerFormatIsRefused() throws IOException {
-    Files.write(Segments.path(folder, 1), new byte[] {'M', 'T', 'H', 3});
+    Files.write(Segments.path(folder, 1), new byte[] {'M', 'T', 'H', 4});
     assertThatIOException()
         .isThrownBy(this::read)
-        .withMessageContainingAll("000001.events", "format 3", "upgrade");
+        .withMessageContainingAll("000001.events", "format 4", "upgrade");
   }
 
   @Test
@@ -226,6 +228,30 @@ class HistoryTest {
     assertThat(Segments.list(folder)).containsExactly(1, 2);
     assertThat(Segments.path(folder, 1)).hasBinaryContent(old);
     assertThat(Files.readAllBytes(Segments.path(folder, 2))).startsWith('M', 'T', 'H', 2);
+  }
+
+  @Test
+  void onlyATableOfThePluginsCallsBringsFormatThreeWhichThenStays() throws IOException {
+    RandomRuns runs = new RandomRuns(2);
+    HistoryWriter writer = write(operations(1), 1 << 30, 10);
+    long calls = 1;
+    boolean needed = false;
+    for (int i = 0; i < 60; i++) {
+      PlainRun run = runs.next().run();
+      needed |= run.form(0).pluginOnly() && run.size() >= TableEncoder.LEAST_CALLS;
+      calls += run.size();
+      writer.accept(run);
+      if (i % 3 == 0) {
+        writer = new HistoryWriter(folder, 1 << 30, writer.flush());
+        assertThat(Files.readAllBytes(Segments.path(folder, writer.segment())))
+            .startsWith('M', 'T', 'H', needed ? 3 : 2);
+      }
+    }
+    writer.flush();
+
+    assertThat(Segments.list(folder)).containsExactly(1, 2);
+    assertThat(read()).filteredOn(Operation.class::isInstance).hasSize((int) calls);
+    assertThat(problems).isEmpty();
   }
 
   @Test

@@ -28,7 +28,7 @@ class PlainCallTest {
     private static final OpKind[] KINDS = {OpKind.ALL_REDUCE, OpKind.BROADCAST, OpKind.ALL_GATHER};
 
     private final Random random;
-    private final int[] knobs = new int[25];
+    private final int[] knobs = new int[26];
     private long time = Workload.START;
     private long id;
     private long sequence;
@@ -62,8 +62,8 @@ class PlainCallTest {
               0x6000 + knob(),
               0x7000 + knob(),
               knob() / 2,
-              Operation.PRELOAD);
-      if (knob() == 2) {
+              knob() == 2 ? 0 : Operation.PRELOAD);
+      if (knob() == 2 && operation.is(Operation.PRELOAD)) {
         return new PlainCall(operation, later());
       }
       SpanDetail.Coll coll =
