@@ -41,7 +41,7 @@ public final class DaemonBench {
       System.out.printf("String.format to a file      %5.2f million lines/s%n", baseline / 1e6);
       LineRates rates = new LineRates(temp.resolve("speed"), baseline);
       if (parts.contains("speed")) {
-        for (Load load : Load.values()) {
+        for (Load load : List.of(Load.UNIFORM, Load.MIXED)) {
           rates.ofJobs("preload", Door.PRELOAD, "calls", load, calls);
           rates.ofJobs("both doors", Door.BOTH, "calls", load, calls / 2);
         }
@@ -53,7 +53,9 @@ public final class DaemonBench {
         cluster(temp, rates, calls / 2);
       }
       if (parts.contains("detail")) {
-        rates.ofJobs("plugin", Door.PLUGIN, "calls", Load.MIXED, calls / 8);
+        rates.ofJobs("plugin", Door.PLUGIN, "calls", Load.MIXED, calls / 2);
+        rates.ofJobs("both doors", Door.BOTH, "calls", Load.STREAMS, calls / 4);
+        rates.ofJobs("both doors", Door.BOTH, "calls", Load.GROUPS, calls / 8);
         rates.ofJobs("both doors at gpu", Door.BOTH, "gpu", Load.MIXED, calls / 8);
       }
       if (parts.contains("memory")) {

@@ -49,15 +49,23 @@ record LineRates(Path directory, double baseline) {
     /** One collective, with ever another count. */
     UNIFORM("burst " + BURST),
     /** No call is of the kind of the one before it. */
-    MIXED(
-        "loop "
-            + BURST / 4
-            + " { allgather 512; allreduce 4096; reducescatter 512; allreduce 1 type=int64 }");
+    MIXED(fours("allgather 512; allreduce 4096; reducescatter 512; allreduce 1 type=int64")),
+    /** No call is on the stream of the one before it. */
+    STREAMS(
+        fours("allgather 512 stream=1; allreduce 4096; reducescatter 512 stream=1; allreduce 1")),
+    /** Groups of two collectives, and of a send and a receive. */
+    GROUPS(
+        fours(
+            "group { allgather 512; allreduce 4096 }; group { send 512 to=1-rank; recv 512 from=1-rank }"));
 
     private final String script;
 
     Load(String script) {
       this.script = script;
+    }
+
+    private static String fours(String fourCalls) {
+      return "loop " + BURST / 4 + " { " + fourCalls + " }";
     }
 
     private String times(int bursts) {
