@@ -6,6 +6,7 @@ import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
+import io.megatrace.event.PlainCall;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
@@ -86,10 +87,27 @@ public final class KernelTracker {
       end(end);
     } else if (enabled) {
       follow(event);
-      if (held > CAPACITY || Math.abs(event.time() - sweptAt) > QUIET) {
+      if (sweepIsDue(event.time())) {
         sweep(event.time());
       }
     }
+  }
+
+  /**
+   * Whether it needs no more of the call than the operation and the start of the Coll span. The
+   * other events could only set off a sweep.
+   */
+  public boolean canSkim(PlainCall call) {
+    return !enabled
+        || held < CAPACITY - 1
+            && !sweepIsDue(call.operation().time())
+            && !sweepIsDue(call.returned())
+            && !(call.hasSpans()
+                && (sweepIsDue(call.collStarted()) || sweepIsDue(call.collStopped())));
+  }
+
+  private boolean sweepIsDue(long now) {
+    return held > CAPACITY || Math.abs(now - sweptAt) > QUIET;
   }
 
   /** Settles every open operation as it stands, for a stream that has no {@link RankEnd}. */

@@ -80,16 +80,19 @@ public final class RankState implements Consumer<Event> {
 
   /** Folds in the events of the rank's next call. */
   public void accept(PlainCall call) {
-    if (gpu.asked() || call.pluginOnly()) {
+    if (call.pluginOnly() || !gpu.canSkim(call)) {
       call.events(this);
       return;
     }
-    // Only kernel reports give the spans a meaning, beyond the algorithm that the Coll names.
+    // Of the spans, only the Coll has a meaning: for its algorithm, and for kernel reports.
     Operation op = call.operation();
     timing.accept(op);
     gpu.called(op, called(op), groupTime);
     if (call.hasSpans()) {
       tune(op.comm(), op.id(), call.coll());
+      if (gpu.asked()) {
+        gpu.accept(call.collStart());
+      }
     }
     returned(call.result());
   }

@@ -32,7 +32,7 @@ final class EventEncoder {
   /** Null until there has been a long run. */
   private TableEncoder tables;
 
-  /** The call that wrote the last rows, or null if another event has come since. */
+  /** The call that wrote the last rows, or null if an event since may have changed them. */
   private PlainCall lastCall;
 
   FieldWriter output() {
@@ -87,7 +87,9 @@ final class EventEncoder {
   }
 
   void encode(Event event) {
-    lastCall = null;
+    if (lastCall != null && !isKernelReport(event)) {
+      lastCall = null;
+    }
     if (event instanceof Operation operation) {
       operation(operation);
     } else if (event instanceof Return result) {
@@ -105,6 +107,13 @@ final class EventEncoder {
       uncommon(event);
     }
     out.end();
+  }
+
+  /** These come between calls at the detail {@code gpu}, and have rows of their own. */
+  private boolean isKernelReport(Event event) {
+    return event instanceof SpanStart span && span.type() == SpanType.KERNEL_CH
+        || event instanceof SpanState
+        || event instanceof SpanStop && out.lastShape() == Fields.SPAN_STATE;
   }
 
   private void uncommon(Event event) {

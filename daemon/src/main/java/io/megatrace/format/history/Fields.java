@@ -88,11 +88,15 @@ abstract class Fields {
   }
 
   final void follow(int shape) {
-    lastTwo = (lastTwo & 63) << 6 | shape;
+    lastTwo = lastShape() << 6 | shape;
+  }
+
+  final int lastShape() {
+    return lastTwo & 63;
   }
 
   private int shortRow(int shape) {
-    return SHORT_ROWS + ((shape - RETURN) * 64 + (lastTwo & 63)) * SHORT_WIDTH;
+    return SHORT_ROWS + ((shape - RETURN) * 64 + lastShape()) * SHORT_WIDTH;
   }
 
   static boolean isShort(int shape) {

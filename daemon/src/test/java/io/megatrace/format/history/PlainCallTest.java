@@ -6,14 +6,21 @@ import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainCall;
+import io.megatrace.event.RankInfo;
 import io.megatrace.event.SpanDetail;
+import io.megatrace.event.SpanStart;
+import io.megatrace.event.SpanState;
+import io.megatrace.event.SpanStop;
+import io.megatrace.event.SpanType;
 import io.megatrace.service.RandomRuns;
 import io.megatrace.service.Workload;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.StateCodec;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Deque;
 import java.util.List;
 import java.util.Random;
 import java.util.function.Consumer;
@@ -22,6 +29,7 @@ import org.junit.jupiter.api.Test;
 /** A call taken in one step leaves the same history and state as its events; a run, that state. */
 class PlainCallTest {
   private static final int SEEDS = 300;
+  private static final int GPU_MASK = 70;
 
   /** Calls that mostly repeat the one before, with now and then any one thing changed. */
   private static final class Calls {
@@ -89,6 +97,7 @@ class PlainCallTest {
     }
 
     private long later() {
+      time += random.nextInt(100) == 0 ? 400_000_000 : 0;
       time += random.nextInt(30) == 0 ? random.nextInt(-50_000, 900_000) : random.nextInt(2500);
       return time;
     }
@@ -98,13 +107,38 @@ class PlainCallTest {
     Calls plain = new Calls(seed);
     RandomEvents others = new RandomEvents(seed);
     Random random = new Random(~seed);
-    events.accept(Workload.info(1, 0, 2));
+    boolean gpu = seed % 3 == 0;
+    int mask = gpu ? GPU_MASK : 0;
+    events.accept(new RankInfo(Workload.START, 1, 0, 0, 2, true, 0, "", "", 1, "", "", mask));
     events.accept(Workload.ready(Workload.COMM, 0, 2));
+    Deque<Event> reports = new ArrayDeque<>();
     for (int i = 0; i < 400; i++) {
       if (seed % 2 == 0 && random.nextInt(10) == 0) {
         events.accept(others.next());
       }
-      calls.accept(plain.next());
+      PlainCall call = plain.next();
+      calls.accept(call);
+      if (gpu && call.hasSpans()) {
+        report(call, reports);
+      }
+      for (int left = random.nextInt(16); left > 0 && !reports.isEmpty(); left--) {
+        events.accept(reports.remove());
+      }
+    }
+  }
+
+  /** What the proxy would say of the call's two channels. */
+  private static void report(PlainCall call, Deque<Event> reports) {
+    Operation op = call.operation();
+    long time = call.returned();
+    for (int channel = 0; channel < 2; channel++) {
+      long id = op.id() + 12 + channel;
+      SpanDetail detail = new SpanDetail.KernelCh(channel, time);
+      reports.add(
+          new SpanStart(
+              time, id, call.collId(), 99, SpanType.KERNEL_CH, op.comm(), op.id(), detail));
+      reports.add(new SpanState(time + 900, id, SpanState.KERNEL_CH_STOP, time + 800));
+      reports.add(new SpanStop(time + 900, id));
     }
   }
 
