@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -77,6 +78,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tree", type=Path, default=DEFAULT_TREE)
     tree = parser.parse_args().tree.resolve()
+    if not shutil.which("cuda-gdb"):
+        parser.error("cuda-gdb is not on the PATH")
     pynvml.nvmlInit()
     with tempfile.TemporaryDirectory() as scratch:
         for detail in ("calls", "gpu"):

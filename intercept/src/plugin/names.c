@@ -51,7 +51,7 @@ uint8_t mt_name_learn(enum mt_vocabulary vocabulary, const char *name) {
       bool constant = dl_iterate_phdr(holds_constant, (void *)name);
       MT_STORE(*place, constant ? (uintptr_t)name << 8 | number : unsure);
     }
-    if (!known || known == unsure) break;
+    if (!known || known == unsure || known >> 8 == (uintptr_t)name) break;
   }
   return number;
 }

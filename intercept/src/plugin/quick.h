@@ -9,7 +9,8 @@
  * time of its operation, and a lone call's GroupApi span begins and ends with the call.
  *
  * They write short records, which lean on the lane's last operation record for what they leave out.
- * io.megatrace.record.SpanDecoder mirrors them. Where they can, they write brief ones instead.
+ * SpanDecoder and PluginCallDecoder, in io.megatrace.record, mirror them. Where they can, they
+ * write brief ones instead.
  */
 #ifndef MT_PLUGIN_QUICK_H
 #define MT_PLUGIN_QUICK_H

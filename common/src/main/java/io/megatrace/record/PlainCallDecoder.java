@@ -12,8 +12,8 @@ import io.megatrace.event.PlainCall;
 
 /**
  * Recognizes the <em>rest</em> of an ordinary call, after its operation: {@code r}, {@code R} or
- * {@code PALEF}. It checks every field that a {@link PlainCall} leaves out, and passes on whatever
- * differs.
+ * {@code PALEF}, or what {@link PluginCallDecoder} knows. It checks every field that a {@link
+ * PlainCall} leaves out, and passes on whatever differs.
  */
 public final class PlainCallDecoder {
   /** The size of a brief record that is all head. */
