@@ -43,8 +43,9 @@ final class TableDecoder {
       call.events(pending::add);
       if (call.pluginOnly()) {
         // Its first event comes before the exact time of its operation.
+        long micros = Math.floorDiv(call.operation().time(), 1000) - Math.floorDiv(lastTime, 1000);
         pending.removeFirst();
-        pending.addFirst(call.groupStart(rounded(call.operation().time())));
+        pending.addFirst(call.groupStart(after(lastTime, micros)));
       }
       lastTime = call.returned();
     }
@@ -117,18 +118,15 @@ final class TableDecoder {
     }
   }
 
-  /** As {@link Fields#advanceMicros} does it. */
-  private long rounded(long time) {
-    long micros = Math.floorDiv(time, 1000);
-    return micros == Math.floorDiv(lastTime, 1000) ? lastTime : micros * 1000;
+  /** The time so many microseconds later, rounded as {@link Fields#advanceMicros} does it. */
+  private static long after(long time, long micros) {
+    return micros == 0 ? time : (Math.floorDiv(time, 1000) + micros) * 1000;
   }
 
-  /** They are rounded in the same way. */
   private long[] laterTimes(long[] earlier) throws IOException {
     long[] times = in.column(earlier.length, 0);
     for (int call = 0; call < times.length; call++) {
-      long step = times[call];
-      times[call] = step == 0 ? earlier[call] : (Math.floorDiv(earlier[call], 1000) + step) * 1000;
+      times[call] = after(earlier[call], times[call]);
     }
     return times;
   }
