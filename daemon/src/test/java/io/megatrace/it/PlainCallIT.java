@@ -285,8 +285,7 @@ class PlainCallIT extends JobFixture {
     ByteBuffer segment = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
     for (int at = 0; segment.getInt(at) > 0; ) {
       int length =
-          reader.applyAsInt(
-              Arrays.copyOfRange(bytes, at, at + (RUN + 1) * PlainCallDecoder.LARGEST));
+          reader.applyAsInt(Arrays.copyOfRange(bytes, at, at + RUN * PlainCallDecoder.LARGEST));
       if (length > 0) {
         return Arrays.copyOfRange(bytes, at, at + length);
       }
