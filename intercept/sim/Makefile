@@ -1,4 +1,4 @@
-# The NCCL stand-in, the scripted job and the tape player. See docs/simulator.md.
+# The NCCL stand-in, the scripted job and the tape player. See docs/contributing/simulator.md.
 OUT ?= ../target/sim
 CFLAGS ?= -O2 -g
 

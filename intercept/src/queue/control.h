@@ -1,6 +1,6 @@
 /*
  * The `control` file of a process's queue. io.megatrace.record.ControlLayout mirrors it, and
- * docs/queue.md describes it. The daemon writes only `released`.
+ * docs/contributing/queue.md describes it. The daemon writes only `released`.
  */
 #ifndef MT_QUEUE_CONTROL_H
 #define MT_QUEUE_CONTROL_H
