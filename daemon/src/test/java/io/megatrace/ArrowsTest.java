@@ -2,6 +2,7 @@ package io.megatrace;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static java.util.Map.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
@@ -30,17 +31,19 @@ class ArrowsTest {
 
   /** Beside these, cli may use all. */
   private static final Map<String, Set<String>> MAY_USE =
-      Map.of(
-          "tail", Set.of(),
-          "format", Set.of(),
-          "state", Set.of(),
-          "diagnose", Set.of("state"),
-          "source", Set.of("diagnose", "format", "state"),
-          "report", Set.of("diagnose", "format", "source", "state"),
-          "cluster", Set.of("diagnose", "format", "source", "state"),
-          "metrics", Set.of("cluster", "diagnose", "format", "source", "state"),
-          "doctor", Set.of("format", "tail"),
-          "service", Set.of("cluster", "diagnose", "format", "metrics", "source", "state", "tail"));
+      Map.ofEntries(
+          entry("queue", Set.of()),
+          entry("store", Set.of()),
+          entry("state", Set.of()),
+          entry("textlog", Set.of("store")),
+          entry("diagnose", Set.of("state")),
+          entry("source", Set.of("diagnose", "state", "store", "textlog")),
+          entry("export", Set.of("diagnose", "source", "state", "store")),
+          entry("view", Set.of("diagnose", "export", "source", "state", "store")),
+          entry("watch", Set.of("diagnose", "source", "state", "store")),
+          entry("metrics", Set.of("diagnose", "state", "watch")),
+          entry("doctor", Set.of("queue", "store")),
+          entry("service", Set.of("queue", "state", "store")));
 
   @Test
   void nothingPointsBack() {

@@ -1,6 +1,5 @@
 package io.megatrace.cli;
 
-import io.megatrace.cluster.kafka.StatePublisher;
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.PlainRun;
@@ -9,6 +8,7 @@ import io.megatrace.metrics.DaemonMetrics;
 import io.megatrace.metrics.ListenAddress;
 import io.megatrace.service.StateListener;
 import io.megatrace.state.NodeState;
+import io.megatrace.watch.kafka.StatePublisher;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

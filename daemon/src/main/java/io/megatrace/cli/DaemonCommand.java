@@ -1,15 +1,15 @@
 package io.megatrace.cli;
 
-import io.megatrace.format.output.Outputs;
+import io.megatrace.export.Outputs;
 import io.megatrace.output.Output;
+import io.megatrace.queue.QueueDirectory;
+import io.megatrace.queue.QueueSurvey;
 import io.megatrace.service.Clock;
 import io.megatrace.service.Daemon;
 import io.megatrace.service.Environment;
 import io.megatrace.service.NodeId;
 import io.megatrace.service.Queues;
 import io.megatrace.service.StateListener;
-import io.megatrace.tail.QueueDirectory;
-import io.megatrace.tail.QueueSurvey;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,11 +1,11 @@
 package io.megatrace.cli;
 
-import io.megatrace.format.logdir.RunDirectory;
+import io.megatrace.queue.QueueSurvey;
 import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.Sources;
 import io.megatrace.source.States;
 import io.megatrace.state.NodeState;
-import io.megatrace.tail.QueueSurvey;
+import io.megatrace.store.logdir.RunDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,11 +1,11 @@
 package io.megatrace.cli;
 
 import io.megatrace.event.Recording;
-import io.megatrace.format.csv.CsvOutput;
-import io.megatrace.format.ndjson.Naming;
-import io.megatrace.format.ndjson.NdjsonOutput;
-import io.megatrace.format.output.Export;
-import io.megatrace.format.output.Outputs;
+import io.megatrace.export.Export;
+import io.megatrace.export.Outputs;
+import io.megatrace.export.csv.CsvOutput;
+import io.megatrace.export.ndjson.Naming;
+import io.megatrace.export.ndjson.NdjsonOutput;
 import io.megatrace.output.Output;
 import io.megatrace.source.Sources;
 import io.megatrace.text.Text;

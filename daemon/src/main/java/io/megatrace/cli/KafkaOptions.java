@@ -1,6 +1,6 @@
 package io.megatrace.cli;
 
-import io.megatrace.cluster.kafka.KafkaSettings;
+import io.megatrace.watch.kafka.KafkaSettings;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;

@@ -1,8 +1,8 @@
 package io.megatrace.cli;
 
-import io.megatrace.report.JudgedRun;
-import io.megatrace.report.html.Report;
+import io.megatrace.source.JudgedRun;
 import io.megatrace.text.Text;
+import io.megatrace.view.html.Report;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.nio.file.Files;

@@ -1,9 +1,9 @@
 package io.megatrace.cli;
 
-import io.megatrace.format.stats.Stats;
-import io.megatrace.format.stats.StatsJson;
-import io.megatrace.format.stats.StatsText;
 import io.megatrace.source.Sources;
+import io.megatrace.view.stats.Stats;
+import io.megatrace.view.stats.StatsJson;
+import io.megatrace.view.stats.StatsText;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.concurrent.Callable;

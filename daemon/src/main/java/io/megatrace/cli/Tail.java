@@ -1,11 +1,11 @@
 package io.megatrace.cli;
 
-import io.megatrace.format.file.Failures;
-import io.megatrace.format.logdir.RunLayout;
-import io.megatrace.format.ranklog.LogCursor;
-import io.megatrace.format.ranklog.LogMerger;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
+import io.megatrace.store.file.Failures;
+import io.megatrace.store.logdir.RunLayout;
+import io.megatrace.store.ranklog.LogCursor;
+import io.megatrace.store.ranklog.LogMerger;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,8 +1,8 @@
 package io.megatrace.cli;
 
-import io.megatrace.format.logdir.RunDirectory;
-import io.megatrace.format.logdir.RunLayout;
 import io.megatrace.service.Clock;
+import io.megatrace.store.logdir.RunDirectory;
+import io.megatrace.store.logdir.RunLayout;
 import io.megatrace.text.Text;
 import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;

@@ -1,8 +1,8 @@
 package io.megatrace.cli;
 
-import io.megatrace.report.JudgedRun;
-import io.megatrace.report.timeline.Moment;
-import io.megatrace.report.timeline.Timeline;
+import io.megatrace.export.timeline.Moment;
+import io.megatrace.export.timeline.Timeline;
+import io.megatrace.source.JudgedRun;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.io.OutputStream;

@@ -1,6 +1,6 @@
 package io.megatrace.cli;
 
-import io.megatrace.report.top.Top;
+import io.megatrace.view.top.Top;
 import java.io.IOException;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;

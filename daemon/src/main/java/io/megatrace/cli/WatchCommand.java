@@ -1,16 +1,16 @@
 package io.megatrace.cli;
 
-import io.megatrace.cluster.ActionRunner;
-import io.megatrace.cluster.DirectoryFeed;
-import io.megatrace.cluster.Feed;
-import io.megatrace.cluster.Notice;
-import io.megatrace.cluster.NoticeFormat;
-import io.megatrace.cluster.Warnings;
-import io.megatrace.cluster.Watcher;
-import io.megatrace.cluster.kafka.KafkaFeed;
 import io.megatrace.metrics.ListenAddress;
 import io.megatrace.metrics.WatchMetrics;
 import io.megatrace.text.Text;
+import io.megatrace.watch.ActionRunner;
+import io.megatrace.watch.DirectoryFeed;
+import io.megatrace.watch.Feed;
+import io.megatrace.watch.Notice;
+import io.megatrace.watch.NoticeFormat;
+import io.megatrace.watch.Warnings;
+import io.megatrace.watch.Watcher;
+import io.megatrace.watch.kafka.KafkaFeed;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.PrintWriter;

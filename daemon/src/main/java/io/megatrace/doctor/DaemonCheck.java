@@ -1,7 +1,7 @@
 package io.megatrace.doctor;
 
 import com.github.luben.zstd.util.Native;
-import io.megatrace.tail.QueueSurvey;
+import io.megatrace.queue.QueueSurvey;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.nio.file.Files;

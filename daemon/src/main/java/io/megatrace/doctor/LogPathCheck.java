@@ -1,6 +1,6 @@
 package io.megatrace.doctor;
 
-import io.megatrace.format.file.Failures;
+import io.megatrace.store.file.Failures;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.nio.file.Files;

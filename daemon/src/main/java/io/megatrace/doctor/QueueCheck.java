@@ -1,7 +1,7 @@
 package io.megatrace.doctor;
 
-import io.megatrace.format.file.Failures;
-import io.megatrace.tail.QueueSurvey;
+import io.megatrace.queue.QueueSurvey;
+import io.megatrace.store.file.Failures;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.nio.file.FileStore;

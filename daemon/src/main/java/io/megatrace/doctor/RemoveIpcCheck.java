@@ -1,6 +1,6 @@
 package io.megatrace.doctor;
 
-import io.megatrace.format.file.AtomicFiles;
+import io.megatrace.store.file.AtomicFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,7 +1,7 @@
 package io.megatrace.doctor;
 
-import io.megatrace.tail.QueueDirectory;
-import io.megatrace.tail.QueueSurvey;
+import io.megatrace.queue.QueueDirectory;
+import io.megatrace.queue.QueueSurvey;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;

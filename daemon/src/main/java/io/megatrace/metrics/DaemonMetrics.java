@@ -1,13 +1,13 @@
 package io.megatrace.metrics;
 
-import io.megatrace.cluster.Feed;
-import io.megatrace.cluster.kafka.StatePublisher;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.operation.OperationAssembler;
 import io.megatrace.state.NodeState;
+import io.megatrace.watch.Feed;
+import io.megatrace.watch.kafka.StatePublisher;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.Closeable;

@@ -1,7 +1,7 @@
 package io.megatrace.metrics;
 
-import io.megatrace.cluster.RunStatus;
-import io.megatrace.cluster.Watcher;
+import io.megatrace.watch.RunStatus;
+import io.megatrace.watch.Watcher;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.io.Closeable;

@@ -2,13 +2,13 @@ package io.megatrace.service;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.RankInfo;
-import io.megatrace.format.file.NewerFormatException;
-import io.megatrace.format.history.EventList;
-import io.megatrace.format.history.HistoryWriter;
-import io.megatrace.format.logdir.RankFiles;
-import io.megatrace.format.ranklog.RankLogWriter;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
+import io.megatrace.store.file.NewerFormatException;
+import io.megatrace.store.history.EventList;
+import io.megatrace.store.history.HistoryWriter;
+import io.megatrace.store.logdir.RankFiles;
+import io.megatrace.store.ranklog.RankLogWriter;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;

@@ -1,7 +1,7 @@
 package io.megatrace.service;
 
-import io.megatrace.format.file.AtomicFiles;
-import io.megatrace.tail.QueueException;
+import io.megatrace.queue.QueueException;
+import io.megatrace.store.file.AtomicFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;

@@ -1,9 +1,9 @@
 package io.megatrace.service;
 
 import io.megatrace.event.JobSettings;
-import io.megatrace.format.file.Failures;
-import io.megatrace.tail.EventQueue;
-import io.megatrace.tail.QueueException;
+import io.megatrace.queue.EventQueue;
+import io.megatrace.queue.QueueException;
+import io.megatrace.store.file.Failures;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;

@@ -1,10 +1,10 @@
 package io.megatrace.service;
 
 import io.megatrace.event.JobSettings;
-import io.megatrace.format.file.Failures;
-import io.megatrace.format.file.ShortenedFileException;
+import io.megatrace.queue.QueueException;
 import io.megatrace.state.NodeState;
-import io.megatrace.tail.QueueException;
+import io.megatrace.store.file.Failures;
+import io.megatrace.store.file.ShortenedFileException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.NoSuchFileException;

@@ -1,8 +1,8 @@
 package io.megatrace.service;
 
-import io.megatrace.format.file.AppendFile;
-import io.megatrace.format.file.AtomicFiles;
 import io.megatrace.output.Output;
+import io.megatrace.store.file.AppendFile;
+import io.megatrace.store.file.AtomicFiles;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;

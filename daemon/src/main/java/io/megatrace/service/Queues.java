@@ -1,8 +1,8 @@
 package io.megatrace.service;
 
-import io.megatrace.format.file.Failures;
-import io.megatrace.tail.EventQueue;
-import io.megatrace.tail.QueueSource;
+import io.megatrace.queue.EventQueue;
+import io.megatrace.queue.QueueSource;
+import io.megatrace.store.file.Failures;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;

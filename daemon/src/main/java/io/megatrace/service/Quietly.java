@@ -1,6 +1,6 @@
 package io.megatrace.service;
 
-import io.megatrace.format.file.Failures;
+import io.megatrace.store.file.Failures;
 import java.io.Closeable;
 import java.io.IOException;
 import org.slf4j.LoggerFactory;

@@ -2,11 +2,11 @@ package io.megatrace.service;
 
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.RankInfo;
-import io.megatrace.format.file.AtomicFiles;
-import io.megatrace.format.file.Failures;
-import io.megatrace.format.logdir.RunLayout;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
+import io.megatrace.store.file.AtomicFiles;
+import io.megatrace.store.file.Failures;
+import io.megatrace.store.logdir.RunLayout;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;

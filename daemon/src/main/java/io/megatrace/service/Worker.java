@@ -1,6 +1,6 @@
 package io.megatrace.service;
 
-import io.megatrace.format.file.Failures;
+import io.megatrace.store.file.Failures;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,8 +1,8 @@
 package io.megatrace.source;
 
 import io.megatrace.event.Recording;
-import io.megatrace.format.legacy.LegacyLogs;
-import io.megatrace.format.logdir.RunDirectory;
+import io.megatrace.store.logdir.RunDirectory;
+import io.megatrace.textlog.LegacyLogs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

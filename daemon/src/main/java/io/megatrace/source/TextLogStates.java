@@ -2,11 +2,11 @@ package io.megatrace.source;
 
 import io.megatrace.diagnose.slow.ClockOffsets;
 import io.megatrace.event.Recording;
-import io.megatrace.format.legacy.LegacyLogs;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
 import io.megatrace.text.Text;
+import io.megatrace.textlog.LegacyLogs;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -7,7 +7,7 @@ import static io.megatrace.it.Job.ROOT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.annotate.AnnotatedJobs.Ended;
-import io.megatrace.report.Programs;
+import io.megatrace.view.Programs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;

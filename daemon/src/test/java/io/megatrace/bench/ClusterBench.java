@@ -1,20 +1,20 @@
 package io.megatrace.bench;
 
-import static io.megatrace.cluster.kafka.Recording.LAYER_NANOS;
-import static io.megatrace.cluster.kafka.Recording.RANKS_PER_NODE;
-import static io.megatrace.cluster.kafka.Recording.WINDOW_MILLIS;
+import static io.megatrace.watch.kafka.Recording.LAYER_NANOS;
+import static io.megatrace.watch.kafka.Recording.RANKS_PER_NODE;
+import static io.megatrace.watch.kafka.Recording.WINDOW_MILLIS;
 
-import io.megatrace.cluster.Beats;
-import io.megatrace.cluster.LagProbe;
-import io.megatrace.cluster.LiveJob;
-import io.megatrace.cluster.Loopback;
-import io.megatrace.cluster.WatchProcess;
-import io.megatrace.cluster.kafka.KafkaSettings;
-import io.megatrace.cluster.kafka.Load;
-import io.megatrace.cluster.kafka.Messages;
-import io.megatrace.cluster.kafka.Recording;
-import io.megatrace.cluster.kafka.TestBroker;
 import io.megatrace.simulate.Job;
+import io.megatrace.watch.Beats;
+import io.megatrace.watch.LagProbe;
+import io.megatrace.watch.LiveJob;
+import io.megatrace.watch.Loopback;
+import io.megatrace.watch.WatchProcess;
+import io.megatrace.watch.kafka.KafkaSettings;
+import io.megatrace.watch.kafka.Load;
+import io.megatrace.watch.kafka.Messages;
+import io.megatrace.watch.kafka.Recording;
+import io.megatrace.watch.kafka.TestBroker;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -5,12 +5,12 @@ import static io.megatrace.bench.Gauges.lines;
 import static io.megatrace.bench.Gauges.status;
 
 import io.megatrace.bench.LineRates.Load;
-import io.megatrace.cluster.Loopback;
-import io.megatrace.cluster.kafka.TestBroker;
 import io.megatrace.it.Job;
 import io.megatrace.it.Job.Door;
 import io.megatrace.it.Job.Started;
 import io.megatrace.service.Workload;
+import io.megatrace.watch.Loopback;
+import io.megatrace.watch.kafka.TestBroker;
 import java.io.IOException;
 import java.io.Writer;
 import java.lang.management.ManagementFactory;

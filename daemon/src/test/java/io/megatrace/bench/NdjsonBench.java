@@ -2,8 +2,8 @@ package io.megatrace.bench;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.RankInfo;
-import io.megatrace.format.output.Outputs;
-import io.megatrace.format.output.Samples;
+import io.megatrace.export.Outputs;
+import io.megatrace.export.Samples;
 import io.megatrace.operation.KernelTracker;
 import io.megatrace.output.Output;
 import java.io.BufferedOutputStream;

@@ -2,10 +2,10 @@ package io.megatrace.bench;
 
 import io.megatrace.cli.Megatrace;
 import io.megatrace.diagnose.Kind;
-import io.megatrace.report.Browser;
-import io.megatrace.report.Runs;
 import io.megatrace.simulate.Job;
 import io.megatrace.text.Text;
+import io.megatrace.view.Browser;
+import io.megatrace.view.Runs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

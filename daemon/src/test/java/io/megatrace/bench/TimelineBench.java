@@ -2,11 +2,11 @@ package io.megatrace.bench;
 
 import io.megatrace.cli.Megatrace;
 import io.megatrace.event.Recording;
-import io.megatrace.report.Runs;
 import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.source.Sources;
 import io.megatrace.text.Text;
+import io.megatrace.view.Runs;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;

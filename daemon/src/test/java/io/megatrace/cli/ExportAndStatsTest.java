@@ -1,7 +1,7 @@
 package io.megatrace.cli;
 
-import static io.megatrace.format.output.Samples.T0;
-import static io.megatrace.format.output.Samples.US;
+import static io.megatrace.export.Samples.T0;
+import static io.megatrace.export.Samples.US;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
@@ -11,8 +11,8 @@ import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
-import io.megatrace.format.logdir.TestRuns;
-import io.megatrace.format.output.Samples;
+import io.megatrace.export.Samples;
+import io.megatrace.store.logdir.TestRuns;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;

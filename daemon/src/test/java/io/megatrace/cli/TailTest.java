@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
-import io.megatrace.format.logdir.TestRuns;
 import io.megatrace.service.Workload;
+import io.megatrace.store.logdir.TestRuns;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.PrintWriter;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.it.Job.Door;
 import io.megatrace.it.Job.Started;
-import io.megatrace.report.Programs;
+import io.megatrace.view.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -7,7 +7,7 @@ import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.Return;
 import io.megatrace.event.SpanStart;
-import io.megatrace.report.Programs;
+import io.megatrace.view.Programs;
 import java.nio.file.Files;
 import java.util.List;
 import org.junit.jupiter.api.Test;

@@ -2,7 +2,7 @@ package io.megatrace.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.megatrace.report.Programs;
+import io.megatrace.view.Programs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.AfterEach;

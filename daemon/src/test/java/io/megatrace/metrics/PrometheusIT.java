@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.megatrace.cluster.LiveJob;
-import io.megatrace.cluster.Loopback;
-import io.megatrace.cluster.WatchProcess;
 import io.megatrace.it.Job;
-import io.megatrace.report.Programs;
+import io.megatrace.view.Programs;
+import io.megatrace.watch.LiveJob;
+import io.megatrace.watch.Loopback;
+import io.megatrace.watch.WatchProcess;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.URLEncoder;

@@ -6,9 +6,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
-import io.megatrace.format.file.AtomicFiles;
 import io.megatrace.it.Job;
 import io.megatrace.it.Job.Started;
+import io.megatrace.store.file.AtomicFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

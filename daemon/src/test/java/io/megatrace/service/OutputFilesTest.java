@@ -3,7 +3,7 @@ package io.megatrace.service;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.megatrace.format.file.ShortenedFileException;
+import io.megatrace.store.file.ShortenedFileException;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;

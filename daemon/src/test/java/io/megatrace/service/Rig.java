@@ -2,10 +2,10 @@ package io.megatrace.service;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
-import io.megatrace.format.logdir.RunDirectory;
 import io.megatrace.output.Output;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
+import io.megatrace.store.logdir.RunDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

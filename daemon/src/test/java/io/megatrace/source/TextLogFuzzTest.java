@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
-import io.megatrace.format.legacy.Layout;
 import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.textlog.Layout;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,0 +1,167 @@
+package io.megatrace.export.timeline;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.event.RankInfo;
+import io.megatrace.event.Recording;
+import io.megatrace.export.timeline.TraceFile.Args;
+import io.megatrace.source.JudgedRun;
+import io.megatrace.text.Text;
+import java.io.FilterOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.DoubleConsumer;
+import java.util.function.IntPredicate;
+
+/** A run as a Chrome trace for Perfetto. Ranks are read one at a time, so memory stays flat. */
+public final class Timeline {
+  /** Perfetto's page has about 2 GB for a trace, and needs some times the size of the file. */
+  static final long COMFORTABLE_BYTES = 512L << 20;
+
+  private static final int MAX_RANGES = 16;
+
+  /** How much a trace holds. */
+  public record Written(long slices, long bytes) {
+    /** What the user should know before opening it. */
+    public Optional<String> warning() {
+      if (slices == 0) {
+        return Optional.of("nothing happened on those ranks in that time, so the trace is empty");
+      }
+      if (bytes <= COMFORTABLE_BYTES) {
+        return Optional.empty();
+      }
+      return Optional.of(
+          "at "
+              + Text.bytes(bytes)
+              + " the trace is probably too large for Perfetto in a browser; cut it down to "
+              + Text.bytes(COMFORTABLE_BYTES)
+              + " with --ranks, --from and --to, or open it with Perfetto's trace_processor");
+    }
+  }
+
+  private final JudgedRun run;
+  private final List<? extends Recording.Stream> streams;
+  private final long start;
+  private final long end;
+  private final long from;
+  private final long to;
+
+  /**
+   * The part of a run to show. A choice that leaves nothing is an IllegalArgumentException.
+   *
+   * @param from null for the start
+   * @param to null for the end
+   */
+  public Timeline(JudgedRun run, IntPredicate ranks, Moment from, Moment to) {
+    this.run = run;
+    List<? extends Recording.Stream> all = run.recording().streams();
+    this.streams = all.stream().filter(stream -> ranks.test(stream.info().rank())).toList();
+    this.start = run.start();
+    this.end = run.end();
+    this.from = from == null ? start : from.in(start, end);
+    this.to = to == null ? Long.MAX_VALUE : to.in(start, end);
+    if (streams.isEmpty()) {
+      List<Integer> present = all.stream().map(stream -> stream.info().rank()).toList();
+      throw new IllegalArgumentException(
+          "none of those ranks is in the run, which has "
+              + (present.isEmpty() ? "no history" : Text.ranges(present, MAX_RANGES)));
+    }
+    if (this.from >= this.to || from != null && this.from > end || this.to <= start) {
+      throw new IllegalArgumentException(
+          "--from and --to leave nothing of a run that lasts " + Text.duration(end - start));
+    }
+  }
+
+  /**
+   * Writes the trace.
+   *
+   * @param scratch where the arrows of a large trace are sorted
+   * @param problems is told of damaged history, of which all that can be read is shown
+   */
+  public Written write(
+      OutputStream out, Path scratch, Consumer<String> problems, DoubleConsumer progress)
+      throws IOException {
+    List<String> notes = new ArrayList<>(run.verdict().notes());
+    CountedStream counted = new CountedStream(out);
+    try (FlowPoints flows = new FlowPoints(scratch, FlowPoints.BATCH)) {
+      TraceFile file = new TraceFile(counted, flows, start, from, to);
+      Consumer<String> note = problems.andThen(notes::add);
+      for (int done = 0; done < streams.size(); done++) {
+        writeRank(file, streams.get(done), note);
+        progress.accept((done + 1.0) / (streams.size() + 1));
+      }
+      if (file.tooEarly() > 0) {
+        note.accept(
+            "left out "
+                + Text.count(file.tooEarly(), "slice")
+                + " before the run's start, as after a clock is set back; --format csv has every"
+                + " operation");
+      }
+      for (Finding finding : run.verdict().findings()) {
+        int anyRank = streams.get(0).info().rank();
+        file.globalInstant(title(finding), finding.since(), anyRank, args(finding));
+      }
+      file.finish(run.recording().name(), notes);
+      return new Written(file.slices(), counted.bytes);
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
+    }
+  }
+
+  private void writeRank(TraceFile file, Recording.Stream stream, Consumer<String> problems)
+      throws IOException {
+    RankInfo info = stream.info();
+    long offset = run.offsets().of(info.rank());
+    file.process(info.rank(), "Rank " + info.rank() + place(info));
+    Tracks tracks = new Tracks(file, info.rank(), offset);
+    RankTimeline timeline = new RankTimeline(tracks);
+    stream.replay(timeline, problems);
+    timeline.finish(end + offset);
+    for (Finding finding : run.verdict().findings()) {
+      boolean culprit = Collections.binarySearch(finding.culprits(), info.rank()) >= 0;
+      if (culprit || Collections.binarySearch(finding.waiting(), info.rank()) >= 0) {
+        String name = culprit ? title(finding) : "Waiting: " + finding.kind().label();
+        long until = finding.hang() ? end : finding.since() + finding.durationNanos();
+        Track track = tracks.named(Track.Kind.FINDING, "Findings");
+        tracks.slice(track, name, finding.since() + offset, until + offset, null, args(finding));
+      }
+    }
+  }
+
+  private static String place(RankInfo info) {
+    return info.host().isEmpty() ? "" : " on " + info.host();
+  }
+
+  private static String title(Finding finding) {
+    return Text.printable(finding.kind().label() + ": " + finding.summary());
+  }
+
+  private static Args args(Finding finding) {
+    return json -> {
+      json.writeStringField("kind", finding.kind().label());
+      json.writeStringField("culprits", Text.ranges(finding.culprits(), MAX_RANGES));
+      json.writeStringField("summary", Text.printable(finding.summary()));
+    };
+  }
+
+  /** The output may be a pipe, whose size cannot be asked. */
+  private static final class CountedStream extends FilterOutputStream {
+    private long bytes;
+
+    CountedStream(OutputStream out) {
+      super(out);
+    }
+
+    @Override
+    public void write(byte[] data, int offset, int length) throws IOException {
+      out.write(data, offset, length);
+      bytes += length;
+    }
+  }
+}

@@ -1,0 +1,80 @@
+package io.megatrace.queue;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.Loss;
+import io.megatrace.event.Operation;
+import io.megatrace.record.ControlLayout;
+import io.megatrace.record.LaneContext;
+import io.megatrace.record.MalformedRecordException;
+import io.megatrace.record.RawRecord;
+import io.megatrace.record.RecordDecoder;
+import io.megatrace.record.Tally;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+
+/**
+ * Records that a lane lacks, and those of them that the shelves had kept. It is delivered whole.
+ *
+ * @param vanished records that were written and then deleted
+ * @param dropped records that found the ring full, those recovered included
+ */
+record Gap(Tally vanished, Tally dropped, List<Recovered> recovered, long time) {
+  /** A record from the shelves. */
+  record Recovered(int seat, long ticks, boolean operation, Event event) {}
+
+  /** Finds what is left of the lane's drops after {@code reported}, up to {@code dropped}. */
+  static Gap of(
+      ControlLayout control, int lane, Tally vanished, Tally reported, Tally dropped, long time)
+      throws MalformedRecordException {
+    Tally count = dropped.beyond(reported);
+    List<Recovered> recovered = new ArrayList<>();
+    List<Long> captured = new ArrayList<>();
+    if (count.total() > 0) {
+      RecordDecoder decoder =
+          new RecordDecoder(Manifest.functionList(control), Operation.RECOVERED);
+      RawRecord raw = new RawRecord();
+      for (ControlLayout.Kept kept : control.kept(lane)) {
+        raw.load(kept.record());
+        boolean operation = RecordDecoder.countsAsOperation(raw);
+        long after = operation ? reported.operations() : reported.others();
+        long upTo = operation ? dropped.operations() : dropped.others();
+        if (kept.ordinal() > after && kept.ordinal() <= upTo) {
+          if (raw.letter() == RecordDecoder.CAPTURED) {
+            captured.add(raw.id());
+          }
+          recovered.add(
+              new Recovered(
+                  raw.seat(), raw.ticks(), operation, decoder.decode(raw, LaneContext.of(kept))));
+        }
+      }
+    }
+    recovered.replaceAll(
+        one ->
+            one.event() instanceof Operation operation && captured.contains(operation.id())
+                ? new Recovered(
+                    one.seat(), one.ticks(), one.operation(), Batch.asCaptured(operation))
+                : one);
+    recovered.sort(Comparator.comparingLong(Recovered::ticks));
+    return new Gap(vanished, count, recovered, time);
+  }
+
+  /** The losses first, since what the shelves kept is the newest of the gap. */
+  void deliver(Seats seats) {
+    long first =
+        recovered.stream()
+            .filter(one -> one.event() != null)
+            .mapToLong(one -> one.event().time())
+            .findFirst()
+            .orElse(time);
+    if (vanished.total() > 0) {
+      seats.lose(new Loss(first, vanished.total(), vanished.operations(), Loss.Cause.DAMAGED));
+    }
+    long operations = recovered.stream().filter(Recovered::operation).count();
+    Tally lost = dropped.beyond(new Tally(operations, recovered.size() - operations));
+    if (lost.total() > 0) {
+      seats.lose(new Loss(first, lost.total(), lost.operations(), Loss.Cause.RING_FULL));
+    }
+    recovered.forEach(one -> seats.deliver(one.seat(), one.event()));
+  }
+}

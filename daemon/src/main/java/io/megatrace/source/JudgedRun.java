@@ -1,0 +1,62 @@
+package io.megatrace.source;
+
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.slow.ClockOffsets;
+import io.megatrace.event.RankEnd;
+import io.megatrace.event.Recording;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
+import io.megatrace.state.timing.Timing;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.DoubleConsumer;
+
+/** A run with its verdict: what the timeline and the report show. */
+public record JudgedRun(Recording recording, States states, Verdict verdict, ClockOffsets offsets) {
+
+  /** Reads and judges what a user named, telling {@code progress} the share done. */
+  public static JudgedRun read(Path path, Thresholds thresholds, DoubleConsumer progress)
+      throws IOException {
+    States states = ReplayedStates.read(path, share -> progress.accept(share / 2));
+    Recording recording = Sources.recording(path, share -> progress.accept((1 + share) / 2));
+    ClockOffsets offsets = ClockOffsets.estimate(timings(states));
+    Verdict verdict = states.diagnose(thresholds, new StoredHistory(path));
+    return new JudgedRun(recording, states, verdict, offsets);
+  }
+
+  /** When the first rank began to record, on the common clock. */
+  public long start() {
+    return recording.streams().stream()
+        .map(Recording.Stream::info)
+        .filter(info -> info.time() != 0) // an unreadable history gives only its rank
+        .mapToLong(info -> info.time() - offsets.of(info.rank()))
+        .min()
+        .orElse(states.now());
+  }
+
+  /** The last moment at which a rank was known to be there, on the common clock. */
+  public long end() {
+    return states.nodes().stream()
+        .flatMapToLong(node -> node.ranks().stream().mapToLong(rank -> end(node, rank.state())))
+        .max()
+        .orElse(states.now());
+  }
+
+  private long end(NodeState node, RankState rank) {
+    return rank.end().map(RankEnd::time).orElse(node.heartbeat()) - offsets.of(rank.info().rank());
+  }
+
+  /** Every rank's arrival times. */
+  public List<Timing> timings() {
+    return timings(states);
+  }
+
+  private static List<Timing> timings(States states) {
+    return states.nodes().stream()
+        .flatMap(node -> node.ranks().stream())
+        .map(rank -> rank.state().timing())
+        .toList();
+  }
+}

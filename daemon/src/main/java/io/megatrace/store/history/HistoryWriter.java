@@ -1,0 +1,239 @@
+package io.megatrace.store.history;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.Operation;
+import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
+import io.megatrace.event.Return;
+import io.megatrace.event.SpanStart;
+import io.megatrace.event.SpanStop;
+import io.megatrace.store.file.AppendFile;
+import io.megatrace.store.file.AtomicFiles;
+import java.io.ByteArrayOutputStream;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+
+/**
+ * Writes every event of one rank into a folder of segments. Only the times of returns, spans and
+ * marks lose anything: they keep their microsecond.
+ */
+public final class HistoryWriter implements Closeable {
+  /**
+   * A place between two flushes, from which a new writer can go on.
+   *
+   * @param length the bytes of {@code segment} that count
+   * @param context the events that the next segment would open with
+   */
+  public record Position(
+      int segment, long length, long events, long operations, List<Event> context) {
+    /** Before the first event. */
+    public static final Position START = new Position(Segments.FIRST, 0, 0, 0, List.of());
+  }
+
+  private final Path folder;
+  private final long segmentBytes;
+  private final Context context = new Context();
+  private final NavigableMap<Integer, Long> closedSegments = new TreeMap<>();
+  private final ByteArrayOutputStream pending = new ByteArrayOutputStream();
+  private EventEncoder encoder = new EventEncoder();
+  private Block.Kind nextKind = Block.Kind.FRESH_EVENTS;
+  private AppendFile file;
+  private int segment;
+  private long closedBytes;
+  private long openingBytes;
+  private long events;
+  private long operations;
+  private boolean needsSegment;
+
+  /** No newer than its events need, so that older releases read all that they can. */
+  private int version = Block.VERSION_WITH_TABLES;
+
+  /** What the segment's length was before someone cut it, so that the next writer leaves it too. */
+  private long uncutLength;
+
+  /** Goes on from a position, and deletes whatever was written after it. */
+  public HistoryWriter(Path folder, long segmentBytes, Position from) throws IOException {
+    this.folder = folder;
+    this.segmentBytes = segmentBytes;
+    segment = from.segment();
+    events = from.events();
+    operations = from.operations();
+    from.context().forEach(context::accept);
+    for (int number : Segments.list(folder).descendingSet()) {
+      if (number > segment) {
+        Files.delete(Segments.path(folder, number));
+      } else if (number < segment) {
+        closed(number, Files.size(Segments.path(folder, number)));
+      }
+    }
+    file = new AppendFile(Segments.path(folder, segment), from.length());
+    try (AppendFile current = file) {
+      current.cut();
+    }
+    uncutLength = from.length();
+    int found = versionOnDisk();
+    version = Math.max(version, found);
+    needsSegment =
+        file.length() == 0 || file.length() < from.length() || isFull() || found != version;
+  }
+
+  /** Takes the next event. */
+  public void accept(Event event) throws IOException {
+    if (needsSegment) {
+      beginSegment();
+    }
+    encoder.encode(event);
+    events++;
+    if (event instanceof Operation operation) {
+      operations += operation.captured() ? 0 : 1;
+    } else if (!(event instanceof Return
+        || event instanceof SpanStart
+        || event instanceof SpanStop)) {
+      context.accept(event);
+    }
+    if (encoder.output().size() >= Block.TARGET_BYTES) {
+      writeBlock();
+    }
+  }
+
+  /** Takes the events of the next call. */
+  public void accept(PlainCall call) throws IOException {
+    if (needsSegment) {
+      beginSegment();
+    }
+    encoder.encode(call);
+    events += call.size();
+    operations++;
+    if (encoder.output().size() >= Block.TARGET_BYTES) {
+      writeBlock();
+    }
+  }
+
+  /** Takes the events of the next calls. */
+  public void accept(PlainRun run) throws IOException {
+    if (version < Block.VERSION
+        && run.form(0).pluginOnly()
+        && run.size() >= TableEncoder.LEAST_CALLS) {
+      writeAnyBlock();
+      version = Block.VERSION;
+      needsSegment = true;
+    }
+    if (needsSegment) {
+      beginSegment();
+    }
+    encoder.encode(run);
+    events += run.events();
+    operations += run.size();
+    if (encoder.output().size() >= Block.TARGET_BYTES) {
+      writeBlock();
+    }
+  }
+
+  /** Writes all that it has taken, and returns the place reached. */
+  public Position flush() throws IOException {
+    writeAnyBlock();
+    file.close();
+    long length = Math.max(file.length(), uncutLength);
+    return new Position(segment, length, events, operations, context.events());
+  }
+
+  /** The bytes on disk, and at most those still to be written. */
+  public long bytes() {
+    return closedBytes + file.length() + pending.size() + encoder.output().size();
+  }
+
+  /** The number of the segment being written. */
+  public int segment() {
+    return segment;
+  }
+
+  /** The number of the oldest segment that is kept. */
+  public int oldestSegment() {
+    return closedSegments.isEmpty() ? segment : closedSegments.firstKey();
+  }
+
+  /** Deletes the oldest segment, unless it is the one being written, and tells whether it did. */
+  public boolean trim() throws IOException {
+    if (closedSegments.isEmpty()) {
+      return false;
+    }
+    Files.deleteIfExists(Segments.path(folder, closedSegments.firstKey()));
+    closedBytes -= closedSegments.pollFirstEntry().getValue();
+    return true;
+  }
+
+  /** Gives back the descriptor. What was not flushed is dropped. */
+  @Override
+  public void close() throws IOException {
+    file.close();
+  }
+
+  private void beginSegment() throws IOException {
+    file.close();
+    if (file.length() > 0) {
+      closed(segment, file.length());
+    }
+    if (events > 0) {
+      file = new AppendFile(Segments.path(folder, ++segment), 0);
+      file.cut();
+    }
+    encoder = new EventEncoder();
+    Block.writeFileHeader(version, pending);
+    if (events > 0) {
+      FieldWriter origin = new FieldWriter();
+      origin.trailing(events);
+      origin.trailing(operations);
+      Block.write(Block.Kind.ORIGIN, origin.bytes(), origin.size(), pending);
+      EventList.write(context.events(), encoder, pending);
+    }
+    openingBytes = pending.size();
+    uncutLength = 0;
+    nextKind = Block.Kind.EVENTS;
+    needsSegment = false;
+  }
+
+  private void writeAnyBlock() throws IOException {
+    if (encoder.output().size() > 0) {
+      writeBlock();
+    }
+  }
+
+  private void writeBlock() throws IOException {
+    // A block depends on those before it, so it must not start a file that was deleted meanwhile.
+    if (AtomicFiles.sizeOrZero(file.path()) < file.length()) {
+      throw new NoSuchFileException(file.path().toString());
+    }
+    FieldWriter fields = encoder.output();
+    Block.write(nextKind, fields.bytes(), fields.size(), pending);
+    file.write(pending.toByteArray(), 0, pending.size());
+    fields.clear();
+    pending.reset();
+    nextKind = Block.Kind.EVENTS;
+    needsSegment = isFull();
+  }
+
+  /** The segment's version, or 0 if it cannot be read. */
+  private int versionOnDisk() {
+    try (InputStream in = Files.newInputStream(file.path())) {
+      return Block.readFileHeader(in);
+    } catch (IOException unreadable) {
+      return 0;
+    }
+  }
+
+  private boolean isFull() {
+    return file.length() - openingBytes >= segmentBytes;
+  }
+
+  private void closed(int number, long length) {
+    closedSegments.put(number, length);
+    closedBytes += length;
+  }
+}

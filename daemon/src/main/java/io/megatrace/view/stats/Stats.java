@@ -1,0 +1,194 @@
+package io.megatrace.view.stats;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.Loss;
+import io.megatrace.event.OpKind;
+import io.megatrace.event.Operation;
+import io.megatrace.event.Recording;
+import io.megatrace.event.SpanType;
+import io.megatrace.export.Export;
+import io.megatrace.operation.Execution;
+import io.megatrace.operation.OperationAssembler;
+import io.megatrace.text.Text;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.ToLongFunction;
+
+/** A run's operations added up by communicator, operation and size, in bounded memory. */
+public final class Stats {
+  /** Past this many sizes of one operation on one communicator, new ones go to powers of two. */
+  static final int MAX_SIZES = 256;
+
+  /** Past this many rows, new ones are pooled over communicators as well. */
+  static final int MAX_ROWS = 1 << 15;
+
+  private static final int MAX_PROBLEMS = 20;
+  private static final int RANKS_SHOWN = 8;
+
+  private final String run;
+  private final Map<Row.Key, Row> rows = new HashMap<>();
+  private final Map<Series, Integer> sizes = new HashMap<>();
+  private final Set<Integer> ranks = new TreeSet<>();
+  private final Set<Integer> lossy = new TreeSet<>();
+  private final Set<Integer> trimmed = new TreeSet<>();
+  private final Set<Integer> untimed = new TreeSet<>();
+  private final List<String> problems = new ArrayList<>();
+  private long moreProblems;
+  private long lostRecords;
+  private long lostOperations;
+  private long unknownTimes;
+  private boolean guessed;
+
+  private Stats(String run) {
+    this.run = run;
+  }
+
+  /** Reads the whole run. Damage becomes a note. */
+  public static Stats of(Recording recording) throws IOException {
+    Stats stats = new Stats(recording.name());
+    for (Recording.Stream stream : recording.streams()) {
+      stats.read(stream);
+    }
+    return stats;
+  }
+
+  private void read(Recording.Stream stream) throws IOException {
+    int rank = stream.info().rank();
+    boolean timed = stream.info().records(SpanType.KERNEL_CH);
+    ranks.add(rank);
+    OperationAssembler assembler = new OperationAssembler(e -> add(e, rank, timed));
+    Export.replay(
+        stream,
+        event -> {
+          if (event instanceof Loss loss) {
+            lostRecords += loss.records();
+            lostOperations += loss.operations();
+            (loss.cause() == Loss.Cause.TRIMMED ? trimmed : lossy).add(rank);
+          }
+          assembler.accept(event);
+        },
+        this::problem);
+    assembler.finish();
+  }
+
+  private void problem(String problem) {
+    if (problems.size() < MAX_PROBLEMS) {
+      problems.add(problem);
+    } else {
+      moreProblems++;
+    }
+  }
+
+  private void add(Execution execution, int rank, boolean timed) {
+    Operation operation = execution.operation();
+    boolean inElements = execution.bytes() == Event.UNKNOWN;
+    long size = inElements ? operation.count() : execution.bytes();
+    row(new Row.Key(operation.comm(), operation.kind(), inElements, size, false)).add(execution);
+    guessed |= operation.is(Operation.GUESSED_COMM);
+    if (!timed) {
+      untimed.add(rank);
+    } else if (!execution.kernel().timed() && !execution.unfinished() && !execution.failed()) {
+      unknownTimes++;
+    }
+  }
+
+  private Row row(Row.Key exact) {
+    Row row = rows.get(exact);
+    if (row != null) {
+      return row;
+    }
+    Row.Key key = exact.roundedUp(exact.comm());
+    Series series = new Series(exact.comm(), exact.kind());
+    if (rows.size() >= MAX_ROWS) {
+      key = rows.containsKey(key) ? key : exact.roundedUp(0);
+    } else if (sizes.getOrDefault(series, 0) < MAX_SIZES) {
+      sizes.merge(series, 1, Integer::sum);
+      key = exact;
+    }
+    return rows.computeIfAbsent(key, Row::new);
+  }
+
+  String run() {
+    return run;
+  }
+
+  int ranks() {
+    return ranks.size();
+  }
+
+  long lostRecords() {
+    return lostRecords;
+  }
+
+  long lostOperations() {
+    return lostOperations;
+  }
+
+  long total(ToLongFunction<Row> figure) {
+    return rows.values().stream().mapToLong(figure).sum();
+  }
+
+  List<Row> rows() {
+    return rows.values().stream()
+        .sorted(Comparator.comparing(row -> row.key, Row.Key.ORDER))
+        .toList();
+  }
+
+  /** What the figures leave out, and why. */
+  List<String> notes() {
+    List<String> notes = new ArrayList<>(problems);
+    note(notes, moreProblems, "problem", " more with the history");
+    if (!lossy.isEmpty()) {
+      notes.add("records were lost on " + which(lossy));
+    }
+    if (!trimmed.isEmpty()) {
+      notes.add("the size limit removed the oldest history of " + which(trimmed));
+    }
+    if (lostRecords + lostOperations > 0) {
+      notes.add(
+          "missing from the figures: "
+              + Text.count(lostOperations, "operation")
+              + ", "
+              + Text.count(lostRecords, "record"));
+    }
+    if (!untimed.isEmpty()) {
+      notes.add(
+          "no GPU time, so no bandwidth, on " + which(untimed) + ": it needs MEGATRACE_DETAIL=gpu");
+    }
+    note(
+        notes,
+        unknownTimes,
+        "operation",
+        " with unknown GPU time: NCCL's reports were stale, early or missing");
+    note(notes, total(row -> row.shared), "operation", " launched in groups, which share GPU time");
+    note(notes, total(row -> row.unfinished), "operation", " unfinished");
+    note(notes, total(row -> row.failed), "operation", " failed");
+    note(
+        notes,
+        total(row -> row.key.inElements() ? row.count : 0),
+        "operation",
+        " sized in elements: the data type or the rank count was not seen");
+    if (guessed) {
+      notes.add("the logs name no communicators, so those shown are guesses");
+    }
+    return notes;
+  }
+
+  private static void note(List<String> notes, long count, String noun, String rest) {
+    if (count > 0) {
+      notes.add(Text.count(count, noun) + rest);
+    }
+  }
+
+  private static String which(Set<Integer> ranks) {
+    return (ranks.size() == 1 ? "rank " : "ranks ") + Text.ranges(ranks, RANKS_SHOWN);
+  }
+
+  private record Series(long comm, OpKind kind) {}
+}

@@ -1,0 +1,108 @@
+package io.megatrace.view.stats;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonFactoryBuilder;
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.StreamWriteFeature;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
+import io.megatrace.event.Event;
+import io.megatrace.export.Decimals;
+import io.megatrace.text.Text;
+import java.io.IOException;
+import java.io.Writer;
+
+/** {@link Stats} as one JSON object. What is not known is null. */
+public final class StatsJson {
+  private static final int VERSION = 1;
+  private static final JsonFactory JSON =
+      new JsonFactoryBuilder()
+          .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
+          .disable(StreamWriteFeature.AUTO_CLOSE_TARGET)
+          .build();
+
+  private StatsJson() {}
+
+  /** Writes it as one line. */
+  public static void write(Stats stats, Writer out) throws IOException {
+    try (JsonGenerator json = JSON.createGenerator(out)) {
+      json.writeStartObject();
+      json.writeNumberField("version", VERSION);
+      json.writeStringField("run", stats.run());
+      json.writeNumberField("ranks", stats.ranks());
+      json.writeNumberField("lost_records", stats.lostRecords());
+      json.writeNumberField("lost_operations", stats.lostOperations());
+      json.writeArrayFieldStart("operations");
+      for (Row row : stats.rows()) {
+        writeRow(row, json);
+      }
+      json.writeEndArray();
+      json.writeArrayFieldStart("notes");
+      for (String note : stats.notes()) {
+        json.writeString(note);
+      }
+      json.writeEndArray();
+      json.writeEndObject();
+      json.writeRaw('\n');
+    }
+  }
+
+  private static void writeRow(Row row, JsonGenerator json) throws IOException {
+    Row.Key key = row.key;
+    json.writeStartObject();
+    json.writeStringField("comm", Text.hash(key.comm()));
+    json.writeStringField("comm_name", row.name);
+    number(json, "comm_size", row.ranks != Event.UNKNOWN, row.ranks);
+    json.writeStringField("operation", key.kind().label());
+    number(json, "size", !key.inElements(), key.size());
+    number(json, "elements", key.inElements(), key.size());
+    json.writeBooleanField("up_to", key.upTo());
+    json.writeNumberField("count", row.count);
+    number(json, "bytes", !key.inElements(), row.bytes);
+    json.writeNumberField("unfinished", row.unfinished);
+    json.writeNumberField("failed", row.failed);
+    times(json, "enqueue_us", row.enqueue);
+    times(json, "gpu_us", row.gpu);
+    json.writeNumberField("gpu_shared", row.shared);
+    json.writeNumberField("gpu_realigned", row.realigned);
+    rate(json, "algbw_gbps", row.algorithmBandwidth());
+    rate(json, "busbw_gbps", row.busBandwidth());
+    json.writeEndObject();
+  }
+
+  private static void times(JsonGenerator json, String name, Times times) throws IOException {
+    if (times.count() == 0) {
+      json.writeNullField(name);
+      return;
+    }
+    json.writeObjectFieldStart(name);
+    json.writeNumberField("count", times.count());
+    micros(json, "mean", Math.round(times.sum() / times.count()));
+    micros(json, "p50", times.percentile(50));
+    micros(json, "p99", times.percentile(99));
+    micros(json, "max", times.max());
+    json.writeEndObject();
+  }
+
+  private static void micros(JsonGenerator json, String name, long nanos) throws IOException {
+    json.writeFieldName(name);
+    json.writeNumber(Decimals.of(nanos, 3));
+  }
+
+  private static void number(JsonGenerator json, String name, boolean known, long value)
+      throws IOException {
+    json.writeFieldName(name);
+    if (known) {
+      json.writeNumber(Long.toUnsignedString(value));
+    } else {
+      json.writeNull();
+    }
+  }
+
+  private static void rate(JsonGenerator json, String name, double value) throws IOException {
+    if (Double.isNaN(value)) {
+      json.writeNullField(name);
+    } else {
+      json.writeNumberField(name, value);
+    }
+  }
+}

@@ -1,0 +1,129 @@
+package io.megatrace.view.top;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Lag;
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.Verdict;
+import io.megatrace.event.Event;
+import io.megatrace.event.OpKind;
+import io.megatrace.event.Operation;
+import io.megatrace.event.RankEnd;
+import io.megatrace.source.States;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
+import io.megatrace.text.Text;
+import io.megatrace.view.top.Row.Role;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A job at one moment.
+ *
+ * @param title raw text
+ * @param rows the worst first
+ */
+record Snapshot(String title, Verdict verdict, List<Row> rows) {
+  /** A state is stale once it has missed this many heartbeats. */
+  private static final int MISSED_BEATS = 3;
+
+  private static final long LEAST_STALE_NANOS = 10_000_000_000L;
+
+  /** Ages count to the node's own heartbeat; {@code wallClock} only tells if the run is live. */
+  static Snapshot of(States states, Thresholds thresholds, long wallClock) {
+    Verdict verdict = states.diagnose(thresholds);
+    Map<Integer, Role> roles = roles(verdict.findings());
+    Map<Integer, Long> behind = Lag.behind(states.nodes());
+    List<Row> rows = new ArrayList<>();
+    for (NodeState node : states.nodes()) {
+      for (NodeState.Rank rank : node.ranks()) {
+        int number = rank.state().info().rank();
+        Role role = roles.getOrDefault(number, Role.NONE);
+        boolean silent = !node.left() && stale(node, states.now());
+        rows.add(row(rank.state(), node, role, silent, behind.getOrDefault(number, 0L)));
+      }
+    }
+    int logged = rows.size();
+    rows.forEach(row -> roles.remove(row.rank()));
+    roles.forEach((rank, role) -> rows.add(withoutLog(rank, role)));
+    rows.sort(Row.WORST_FIRST);
+    return new Snapshot(title(states, logged, wallClock), verdict, rows);
+  }
+
+  private static Map<Integer, Role> roles(List<Finding> findings) {
+    Map<Integer, Role> roles = new HashMap<>();
+    for (Finding finding : findings) {
+      Role role = finding == findings.get(0) ? Role.ROOT_CULPRIT : Role.CULPRIT;
+      finding.culprits().forEach(rank -> roles.putIfAbsent(rank, role));
+    }
+    for (Finding finding : findings) {
+      Role role = finding.hang() ? Role.WAITING : Role.HELD_UP;
+      finding.waiting().forEach(rank -> roles.putIfAbsent(rank, role));
+    }
+    return roles;
+  }
+
+  private static boolean stale(NodeState node, long now) {
+    long patience = Math.max(LEAST_STALE_NANOS, MISSED_BEATS * node.windowMillis() * 1_000_000L);
+    return now - node.heartbeat() > patience;
+  }
+
+  private static Row row(RankState state, NodeState node, Role role, boolean silent, long behind) {
+    long now = node.heartbeat();
+    String process =
+        state
+            .end()
+            .map(end -> end.how() == RankEnd.How.KILLED ? "killed" : "exited")
+            .orElse(silent ? "silent" : "");
+    return new Row(
+        state.info().rank(),
+        role,
+        state(role, process),
+        state.info().host(),
+        state.lastOperation().map(Snapshot::describe).orElse(""),
+        state.lastOperation().map(last -> Math.max(0, now - last.time())).orElse(-1L),
+        state.callsPerSecond(now),
+        state.operations() > 0 && state.bytes() == 0 ? Double.NaN : state.bytesPerSecond(now),
+        behind,
+        state.lostRecords());
+  }
+
+  private static Row withoutLog(int rank, Role role) {
+    return new Row(rank, role, state(role, "no log"), "", "", -1, Double.NaN, Double.NaN, 0, 0);
+  }
+
+  private static String state(Role role, String process) {
+    String part =
+        switch (role) {
+          case ROOT_CULPRIT, CULPRIT -> "CULPRIT";
+          case WAITING -> "waiting";
+          case HELD_UP -> "held up";
+          case NONE -> "";
+        };
+    if (part.isEmpty()) {
+      return process.isEmpty() ? "ok" : process;
+    }
+    return process.isEmpty() ? part : part + ", " + process;
+  }
+
+  private static String describe(Operation call) {
+    String text = call.kind().label() + " #" + call.opCount();
+    if (call.kind().pointToPoint() && call.peer() != Event.UNKNOWN) {
+      text += (call.kind() == OpKind.RECV ? " from " : " to ") + call.peer();
+    }
+    return text;
+  }
+
+  private static String title(States states, int ranks, long wallClock) {
+    boolean live = states.nodes().stream().anyMatch(n -> !n.left() && !stale(n, wallClock));
+    String run = states.nodes().isEmpty() ? "" : states.nodes().get(0).run();
+    long seconds = Math.max(0, wallClock - states.now()) / 1_000_000_000L;
+    String age = seconds == 0 ? "just now" : Text.duration(seconds * 1_000_000_000L) + " ago";
+    return "%s | %s | run %s"
+        .formatted(
+            Text.count(ranks, "rank"),
+            (live ? "live, saved " : "not live, last saved ") + age,
+            run);
+  }
+}
