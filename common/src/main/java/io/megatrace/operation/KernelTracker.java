@@ -62,7 +62,7 @@ public final class KernelTracker {
   }
 
   final Map<Long, OpenOperation> operations = new LinkedHashMap<>();
-  final Map<Long, Communicator> communicators = new LinkedHashMap<>();
+  final Map<Long, TrackedCommunicator> communicators = new LinkedHashMap<>();
   final Map<Long, Task> tasks = new HashMap<>();
   final Map<Long, Part> reports = new HashMap<>();
   final GpuClock clock = new GpuClock();
@@ -185,7 +185,7 @@ public final class KernelTracker {
   }
 
   private void ready(CommReady ready) {
-    Communicator comm = communicator(ready.comm());
+    TrackedCommunicator comm = communicator(ready.comm());
     comm.size = ready.size();
     comm.rank = ready.rank();
     comm.nodes = ready.nodes();
@@ -202,8 +202,8 @@ public final class KernelTracker {
     }
   }
 
-  private Communicator communicator(long id) {
-    Communicator comm = communicators.get(id);
+  private TrackedCommunicator communicator(long id) {
+    TrackedCommunicator comm = communicators.get(id);
     if (comm == null) {
       if (communicators.size() >= MAX_COMMUNICATORS) {
         long oldest = communicators.keySet().iterator().next();
@@ -211,14 +211,14 @@ public final class KernelTracker {
         communicators.remove(oldest);
         lossSeen = true;
       }
-      comm = new Communicator();
+      comm = new TrackedCommunicator();
       communicators.put(id, comm);
     }
     return comm;
   }
 
   private void called(Operation call) {
-    Communicator comm = communicator(call.comm());
+    TrackedCommunicator comm = communicator(call.comm());
     boolean replay = call.is(Operation.REPLAY);
     if (replay) {
       comm.suspect |= !comm.capturing;
@@ -242,7 +242,7 @@ public final class KernelTracker {
     held++;
   }
 
-  private static int mostTasks(Operation call, Communicator comm) {
+  private static int mostTasks(Operation call, TrackedCommunicator comm) {
     int size = comm.size > 0 ? Math.min(comm.size, CAPACITY) : CAPACITY;
     return switch (call.kind()) {
       case ALL_TO_ALL -> 2 * size;
@@ -262,7 +262,7 @@ public final class KernelTracker {
   private void lost() {
     lossSeen = true;
     operations.values().forEach(operation -> operation.doubtful = true);
-    for (Communicator comm : communicators.values()) {
+    for (TrackedCommunicator comm : communicators.values()) {
       for (Channel channel : comm.channels) {
         if (channel.shiftedFrom != Channel.NEVER) {
           channel.blind();
@@ -272,7 +272,7 @@ public final class KernelTracker {
   }
 
   private void launchP2p(SpanStart span, SpanDetail.P2p p2p) {
-    Communicator comm = communicator(span.comm());
+    TrackedCommunicator comm = communicator(span.comm());
     boolean toSelf = p2p.peer() == comm.rank;
     int channels = toSelf ? p2p.channels() : Task.usedChannels(p2p);
     boolean send = p2p.kind() != OpKind.RECV;
@@ -291,7 +291,8 @@ public final class KernelTracker {
   }
 
   /** Makes a receive share the task of the send before it, if the two are one piece of work. */
-  private boolean joinSend(SpanStart span, SpanDetail.P2p recv, Communicator comm, int channels) {
+  private boolean joinSend(
+      SpanStart span, SpanDetail.P2p recv, TrackedCommunicator comm, int channels) {
     Task send = tasks.get(comm.lastSpan);
     OpenOperation open = operations.get(span.operation());
     if (send == null
@@ -310,10 +311,10 @@ public final class KernelTracker {
     return true;
   }
 
-  private Communicator launch(SpanStart span, int announced, boolean p2p, boolean toSelf) {
-    Communicator comm = communicator(span.comm());
+  private TrackedCommunicator launch(SpanStart span, int announced, boolean p2p, boolean toSelf) {
+    TrackedCommunicator comm = communicator(span.comm());
     OpenOperation open = operations.get(span.operation());
-    int channels = announced > Communicator.MAX_CHANNELS ? 0 : Math.max(0, announced);
+    int channels = announced > TrackedCommunicator.MAX_CHANNELS ? 0 : Math.max(0, announced);
     long calledAt = open == null ? 0 : open.calledAt;
     Task task =
         new Task(span.id(), span.operation(), ++comm.launched, calledAt, channels, p2p, toSelf);
@@ -332,7 +333,7 @@ public final class KernelTracker {
     return comm;
   }
 
-  private void attach(OpenOperation open, Task task, Communicator comm, long time) {
+  private void attach(OpenOperation open, Task task, TrackedCommunicator comm, long time) {
     if (task.twinSpan == 0 || task.twinOperation != 0) {
       open.awaited += task.channels;
     }
@@ -353,7 +354,7 @@ public final class KernelTracker {
   }
 
   /** A send to self takes the lowest channels, and shifts every later report on each. */
-  private void skip(Communicator comm, Task task) {
+  private void skip(TrackedCommunicator comm, Task task) {
     comm.shifted = true;
     comm.suspect = true;
     if (lossSeen || task.closed) {
@@ -370,8 +371,10 @@ public final class KernelTracker {
 
   private void started(SpanStart span, SpanDetail.KernelCh report) {
     reporting = true;
-    Communicator comm = communicators.get(span.comm());
-    if (comm == null || report.channel() < 0 || report.channel() >= Communicator.MAX_CHANNELS) {
+    TrackedCommunicator comm = communicators.get(span.comm());
+    if (comm == null
+        || report.channel() < 0
+        || report.channel() >= TrackedCommunicator.MAX_CHANNELS) {
       return;
     }
     long timer = report.timer();
@@ -380,7 +383,7 @@ public final class KernelTracker {
     }
     Channel channel = comm.channel(report.channel());
     Task named = tasks.get(span.parent());
-    if (named == null || named.parts.size() >= Communicator.MAX_CHANNELS) {
+    if (named == null || named.parts.size() >= TrackedCommunicator.MAX_CHANNELS) {
       if (channel.shiftedFrom != Channel.NEVER) {
         channel.blind();
       }
@@ -401,7 +404,7 @@ public final class KernelTracker {
   }
 
   /** The part that a report is about, marked lost if that cannot be told. */
-  private Part described(Communicator comm, Channel channel, Part named, long timer) {
+  private Part described(TrackedCommunicator comm, Channel channel, Part named, long timer) {
     long order = named.task.order;
     boolean shifted = order > channel.shiftedFrom;
     if (order >= comm.blindFrom || shifted && order >= comm.uncountedFrom) {
@@ -476,7 +479,7 @@ public final class KernelTracker {
     if (--open.awaited > 0 || open.tasks.size() < open.mostTasks || trySettle(open)) {
       return;
     }
-    Communicator comm = communicators.get(open.comm);
+    TrackedCommunicator comm = communicators.get(open.comm);
     comm.unconfirmed.add(id);
     if (comm.unconfirmed.size() > MAX_UNCONFIRMED) {
       comm.unconfirmed.remove();
@@ -484,7 +487,7 @@ public final class KernelTracker {
   }
 
   /** Looks again at what waited for a later kernel. The sweep takes whatever this leaves. */
-  private void confirm(Communicator comm) {
+  private void confirm(TrackedCommunicator comm) {
     while (!comm.unconfirmed.isEmpty()) {
       OpenOperation open = operations.get(comm.unconfirmed.remove());
       if (open != null) {

@@ -59,7 +59,7 @@ final class OpenOperation {
   }
 
   /** Adds up its parts. */
-  Tally tally(Communicator communicator) {
+  Tally tally(TrackedCommunicator communicator) {
     Tally tally = new Tally();
     for (Task task : tasks) {
       boolean asReceive = task.twinSpan != 0 && (task.twinOperation == 0 || task.operation != id);
@@ -143,7 +143,7 @@ final class OpenOperation {
       return behind + unproved + lost;
     }
 
-    private void add(Task task, boolean asReceive, Communicator communicator) {
+    private void add(Task task, boolean asReceive, TrackedCommunicator communicator) {
       int absent = Math.max(0, task.channels - task.parts.size());
       if (task.parts.isEmpty() && !task.toSelf) {
         missing += Math.max(1, absent);

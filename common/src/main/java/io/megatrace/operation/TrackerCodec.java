@@ -40,7 +40,7 @@ final class TrackerCodec {
     }
     writeParts(new TreeMap<>(tracker.reports).values(), positions, out);
     out.writeInt(tracker.communicators.size());
-    for (Map.Entry<Long, Communicator> entry : tracker.communicators.entrySet()) {
+    for (Map.Entry<Long, TrackedCommunicator> entry : tracker.communicators.entrySet()) {
       out.writeLong(entry.getKey());
       writeCommunicator(entry.getValue(), positions, out);
     }
@@ -90,7 +90,7 @@ final class TrackerCodec {
     List<Task> all = new ArrayList<>(new TreeMap<>(tracker.tasks).values());
     new TreeMap<>(tracker.reports).values().forEach(part -> all.add(part.task));
     tracker.operations.values().forEach(open -> all.addAll(open.tasks));
-    for (Communicator comm : tracker.communicators.values()) {
+    for (TrackedCommunicator comm : tracker.communicators.values()) {
       for (Channel channel : comm.channels) {
         channel.skipped.forEach(part -> all.add(part.task));
         channel.behind.forEach(part -> all.add(part.task));
@@ -147,7 +147,7 @@ final class TrackerCodec {
   }
 
   private static void writeCommunicator(
-      Communicator comm, Map<Task, Integer> positions, DataOutput out) throws IOException {
+      TrackedCommunicator comm, Map<Task, Integer> positions, DataOutput out) throws IOException {
     out.writeInt(comm.size);
     out.writeInt(comm.rank);
     out.writeInt(comm.nodes);
@@ -172,8 +172,9 @@ final class TrackerCodec {
     }
   }
 
-  private static Communicator readCommunicator(List<Task> tasks, DataInput in) throws IOException {
-    Communicator comm = new Communicator();
+  private static TrackedCommunicator readCommunicator(List<Task> tasks, DataInput in)
+      throws IOException {
+    TrackedCommunicator comm = new TrackedCommunicator();
     comm.size = in.readInt();
     comm.rank = in.readInt();
     comm.nodes = in.readInt();
@@ -275,7 +276,7 @@ final class TrackerCodec {
   }
 
   private static int channelCount(DataInput in) throws IOException {
-    return below(Communicator.MAX_CHANNELS + 1, in.readShort());
+    return below(TrackedCommunicator.MAX_CHANNELS + 1, in.readShort());
   }
 
   private static int below(int limit, int value) throws IOException {

@@ -4,13 +4,13 @@ import io.megatrace.metrics.ListenAddress;
 import io.megatrace.metrics.WatchMetrics;
 import io.megatrace.text.Text;
 import io.megatrace.watch.ActionRunner;
-import io.megatrace.watch.DirectoryFeed;
-import io.megatrace.watch.Feed;
+import io.megatrace.watch.DirectorySource;
 import io.megatrace.watch.Notice;
 import io.megatrace.watch.NoticeFormat;
+import io.megatrace.watch.StateSource;
 import io.megatrace.watch.Warnings;
 import io.megatrace.watch.Watcher;
-import io.megatrace.watch.kafka.KafkaFeed;
+import io.megatrace.watch.kafka.KafkaSource;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -89,7 +89,7 @@ final class WatchCommand implements Callable<Integer> {
     actions =
         command == null ? null : new ActionRunner(command, ActionRunner.TIME_LIMIT, this::warn);
     var policy = new Watcher.Policy(thresholds.get(), actAfter);
-    try (Feed feed = openFeed()) {
+    try (StateSource feed = openFeed()) {
       Watcher watcher = new Watcher(feed, policy, Watcher.Clock.SYSTEM, this::tell, this::warn);
       Closeable server =
           metrics == null ? null : new WatchMetrics(ListenAddress.parse(metrics), watcher::status);
@@ -103,15 +103,15 @@ final class WatchCommand implements Callable<Integer> {
     return HUNG;
   }
 
-  private Feed openFeed() throws IOException {
+  private StateSource openFeed() throws IOException {
     if ((directory == null) == (servers == null)) {
       throw new IllegalArgumentException("watch needs either a directory or --kafka SERVERS");
     }
     if (servers != null) {
-      return new KafkaFeed(kafka.settings(servers), new Warnings(this::warn));
+      return new KafkaSource(kafka.settings(servers), new Warnings(this::warn));
     }
     kafka.requireUnused();
-    return new DirectoryFeed(directory, Watcher.Clock.SYSTEM, new Warnings(this::warn));
+    return new DirectorySource(directory, Watcher.Clock.SYSTEM, new Warnings(this::warn));
   }
 
   private void follow(Watcher watcher) throws IOException, InterruptedException {

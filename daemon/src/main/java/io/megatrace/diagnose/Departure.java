@@ -3,7 +3,7 @@ package io.megatrace.diagnose;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.Return;
-import io.megatrace.state.Host;
+import io.megatrace.state.OpenCalls;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -14,7 +14,7 @@ import java.util.Optional;
  *
  * @param time on the rank's own clock
  */
-record Departure(Member member, How how, long time) {
+record Departure(JobRank member, How how, long time) {
   /** A shell and most signal handlers report a signal as this status plus its number. */
   private static final int SIGNALLED = 128;
 
@@ -32,7 +32,7 @@ record Departure(Member member, How how, long time) {
     SILENT
   }
 
-  static Optional<Departure> of(Member member, Patience patience) {
+  static Optional<Departure> of(JobRank member, Timeouts patience) {
     List<Departure> signs = new ArrayList<>(0);
     member
         .state
@@ -41,19 +41,19 @@ record Departure(Member member, How how, long time) {
         .filter(failure -> lasting(member, failure, patience))
         .ifPresent(failure -> signs.add(new Departure(member, how(failure), failure.time())));
     member.abortedAt().ifPresent(time -> signs.add(new Departure(member, How.ABORTED, time)));
-    for (Meeting meeting : member.awaitedAt) {
+    for (WaitPoint meeting : member.awaitedAt) {
       destroyed(member, meeting)
           .ifPresent(end -> signs.add(new Departure(member, How.LEFT, end.time())));
     }
     member.state.end().ifPresent(end -> signs.add(new Departure(member, how(end), member.until)));
-    if (member.presence == Member.Presence.SILENT) {
+    if (member.presence == JobRank.Presence.SILENT) {
       signs.add(new Departure(member, How.SILENT, member.until));
     }
     return signs.stream().min(Comparator.comparingLong(Departure::time));
   }
 
   /** The rank's end of the communicator that a meeting is about. */
-  static Optional<CommEnd> destroyed(Member member, Meeting meeting) {
+  static Optional<CommEnd> destroyed(JobRank member, WaitPoint meeting) {
     return member.state.comms().stream()
         .filter(comm -> comm.id() == meeting.comm && meeting.accuses())
         .flatMap(comm -> comm.end().stream())
@@ -61,14 +61,14 @@ record Departure(Member member, How how, long time) {
   }
 
   /** An application may try a call, see it fail, and go on in step with the others. */
-  private static boolean lasting(Member member, Host.Failure failure, Patience patience) {
+  private static boolean lasting(JobRank member, OpenCalls.Failure failure, Timeouts patience) {
     return failure.time() >= Math.max(member.state.lastSuccess(), member.state.lastCall())
         || member.state.lastCall() - failure.time() < patience.settled()
             && member.awaitedAt.stream()
                 .anyMatch(meeting -> meeting.accuses() && meeting.comm == failure.comm());
   }
 
-  private static How how(Host.Failure failure) {
+  private static How how(OpenCalls.Failure failure) {
     return failure.result() == Return.REMOTE_ERROR ? How.REMOTE_ERROR : How.FAILED;
   }
 

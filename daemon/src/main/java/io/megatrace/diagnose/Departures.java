@@ -19,23 +19,23 @@ import java.util.Set;
  */
 final class Departures {
   /** The end of a killed process is known to about 100 ms. */
-  private static final long SAME_MOMENT = 150 * Patience.MILLISECOND;
+  private static final long SAME_MOMENT = 150 * Timeouts.MILLISECOND;
 
   private final Job job;
-  private final Patience patience;
+  private final Timeouts patience;
   private final List<Departure> all = new ArrayList<>();
-  private final Map<Member, Departure> byMember = new HashMap<>();
+  private final Map<JobRank, Departure> byMember = new HashMap<>();
   private final Map<String, List<Departure>> byHost = new HashMap<>();
-  private final Map<Meeting, LongSummaryStatistics> spans = new HashMap<>();
+  private final Map<WaitPoint, LongSummaryStatistics> spans = new HashMap<>();
   private final List<Departure> causes = new ArrayList<>();
-  private final Set<Member> ahead = new HashSet<>();
+  private final Set<JobRank> ahead = new HashSet<>();
   private final Set<String> hostsAlive = new HashSet<>();
   private final Map<String, Long> lastSeenOn = new HashMap<>();
   private long lastSeen;
   private long lastAlive;
   private long lastCall;
 
-  Departures(Job job, OperationWaits operations, List<Meeting> meetings) {
+  Departures(Job job, OperationWaits operations, List<WaitPoint> meetings) {
     this.job = job;
     patience = job.patience;
     job.members.forEach(this::survey);
@@ -43,7 +43,7 @@ final class Departures {
     if (all.isEmpty()) {
       return;
     }
-    Set<Member> needed = needed(meetings);
+    Set<JobRank> needed = needed(meetings);
     List<Departure> candidates =
         all.stream().filter(gone -> matters(gone, needed) && !victim(gone)).toList();
     candidates.stream()
@@ -58,18 +58,18 @@ final class Departures {
     causes.forEach(this::markCause);
     causes.forEach(cause -> operations.strand(cause.member()));
     meetings.stream()
-        .filter(meeting -> meeting.type == Meeting.Type.CREATION)
+        .filter(meeting -> meeting.type == WaitPoint.Type.CREATION)
         .forEach(this::expectLostJoiners);
     followers();
   }
 
   /** The rank's departure, or null. */
-  Departure of(Member member) {
+  Departure of(JobRank member) {
     return byMember.get(member);
   }
 
   /** Whether the cause had made calls that others had yet to make, and so left them stuck. */
-  boolean wasAhead(Member cause) {
+  boolean wasAhead(JobRank cause) {
     return ahead.contains(cause);
   }
 
@@ -90,7 +90,7 @@ final class Departures {
    */
   boolean restKilledAfter(Departure cause) {
     LongSummaryStatistics ends = new LongSummaryStatistics();
-    for (Member member : job.members) {
+    for (JobRank member : job.members) {
       Departure gone = byMember.get(member);
       if (gone != cause) {
         if (gone == null || gone.how() != How.KILLED || member.closedAll()) {
@@ -115,11 +115,11 @@ final class Departures {
       return false;
     }
     String host = cause.member().node.host();
-    long limit = Math.max(patience.stall(), Patience.SECOND);
+    long limit = Math.max(patience.stall(), Timeouts.SECOND);
     boolean wholeHost =
         !hostsAlive.contains(host) && lastSeenOn.get(host) - cause.aligned() < limit;
     int rest = 0;
-    for (Member member : job.members) {
+    for (JobRank member : job.members) {
       if (member != cause.member() && !(wholeHost && member.node.host().equals(host))) {
         long stood = Math.min(member.still(), member.aligned(member.until) - cause.aligned());
         if (stood < limit || member.leftInOrder()) {
@@ -136,7 +136,7 @@ final class Departures {
     return lastSeen - gone.aligned();
   }
 
-  private void survey(Member member) {
+  private void survey(JobRank member) {
     Departure.of(member, patience)
         .ifPresentOrElse(
             gone -> {
@@ -154,20 +154,20 @@ final class Departures {
   }
 
   /** The ranks that have a part in something that others wait in. */
-  private static Set<Member> needed(List<Meeting> meetings) {
-    Set<Member> needed = new HashSet<>();
-    for (Meeting meeting : meetings) {
-      if (!meeting.waits.isEmpty() && meeting.type != Meeting.Type.BEHIND) {
+  private static Set<JobRank> needed(List<WaitPoint> meetings) {
+    Set<JobRank> needed = new HashSet<>();
+    for (WaitPoint meeting : meetings) {
+      if (!meeting.waits.isEmpty() && meeting.type != WaitPoint.Type.BEHIND) {
         needed.addAll(meeting.missing);
       }
-      if (meeting.type == Meeting.Type.TRANSFER) {
+      if (meeting.type == WaitPoint.Type.TRANSFER) {
         meeting.line.parties.forEach(party -> needed.add(party.member));
       }
     }
     return needed;
   }
 
-  private boolean matters(Departure gone, Set<Member> needed) {
+  private boolean matters(Departure gone, Set<JobRank> needed) {
     if (gone.how() == How.REMOTE_ERROR) {
       return false;
     }
@@ -181,12 +181,12 @@ final class Departures {
 
   /** Whether the rank had been kept waiting by others when it went. */
   private boolean victim(Departure gone) {
-    Member member = gone.member();
+    JobRank member = gone.member();
     if (gone.how() != How.KILLED && gone.how() != How.FAILED && lostItsPartner(gone)) {
       return true;
     }
     long needed =
-        gone.how() == How.FAILED ? Math.max(patience.stall(), Patience.SECOND) : patience.settled();
+        gone.how() == How.FAILED ? Math.max(patience.stall(), Timeouts.SECOND) : patience.settled();
     if (gone.still() < needed || member.late) {
       return member.late;
     }
@@ -217,7 +217,7 @@ final class Departures {
                     && other.how() == How.KILLED
                     && other.aligned() - gone.aligned() < patience.settled()
                     && lastSeenOn.get(other.member().node.host()) - other.aligned()
-                        >= Patience.SECOND);
+                        >= Timeouts.SECOND);
   }
 
   private boolean movedSince(Wait wait, Departure gone) {
@@ -228,17 +228,17 @@ final class Departures {
   }
 
   /** From the start of the first wait for a rank to the end of the last, on the shared clock. */
-  private LongSummaryStatistics span(Member member) {
+  private LongSummaryStatistics span(JobRank member) {
     LongSummaryStatistics span = new LongSummaryStatistics();
-    for (Meeting meeting : member.awaitedAt) {
-      if (meeting.type != Meeting.Type.BEHIND) {
+    for (WaitPoint meeting : member.awaitedAt) {
+      if (meeting.type != WaitPoint.Type.BEHIND) {
         span.combine(spans.computeIfAbsent(meeting, Departures::span));
       }
     }
     return span;
   }
 
-  private static LongSummaryStatistics span(Meeting meeting) {
+  private static LongSummaryStatistics span(WaitPoint meeting) {
     LongSummaryStatistics span = new LongSummaryStatistics();
     for (Wait wait : meeting.waits) {
       span.accept(wait.member().aligned(wait.since()));
@@ -261,7 +261,7 @@ final class Departures {
   }
 
   private boolean silenceIsCause(Departure gone) {
-    return awaited(gone) < Math.max(patience.stall(), Patience.SECOND);
+    return awaited(gone) < Math.max(patience.stall(), Timeouts.SECOND);
   }
 
   /** Whether the job was already hung on the rank, and its end is only part of the clearing up. */
@@ -281,7 +281,7 @@ final class Departures {
         .anyMatch(
             other ->
                 other.how() == How.REMOTE_ERROR
-                    && other.still() < Patience.SECOND
+                    && other.still() < Timeouts.SECOND
                     && !other.member().late)) {
       return false;
     }
@@ -322,8 +322,8 @@ final class Departures {
         || !own.stream().allMatch(gone -> gone.ownError() && !gone.member().surelyWaits())) {
       return List.of();
     }
-    Set<Member> members = new HashSet<>();
-    Set<Meeting> meetings = new HashSet<>();
+    Set<JobRank> members = new HashSet<>();
+    Set<WaitPoint> meetings = new HashSet<>();
     for (Departure gone : own) {
       members.add(gone.member());
       meetings.addAll(gone.member().awaitedAt);
@@ -337,14 +337,14 @@ final class Departures {
   /** Whether the ranks went clearly before the rest, and not as part of the whole job's end. */
   private boolean standsOut(List<Departure> wave) {
     Departure last = wave.get(wave.size() - 1);
-    if (lastAlive - last.aligned() >= Math.min(patience.stall(), Patience.SECOND)) {
+    if (lastAlive - last.aligned() >= Math.min(patience.stall(), Timeouts.SECOND)) {
       return true;
     }
     if (2 * wave.size() > job.members.size()) {
       return last.how() == How.LEFT && outlived(last) >= patience.stall();
     }
     if (last.how() == How.FAILED
-        || outlivedByJob(last) >= Math.max(patience.stall(), Patience.SECOND)) {
+        || outlivedByJob(last) >= Math.max(patience.stall(), Timeouts.SECOND)) {
       return true;
     }
     if (last.how() != How.KILLED) {
@@ -362,7 +362,7 @@ final class Departures {
       return false;
     }
     long usual = rest[rest.length / 2];
-    long margin = wave.size() == 1 ? SAME_MOMENT : Patience.SECOND;
+    long margin = wave.size() == 1 ? SAME_MOMENT : Timeouts.SECOND;
     return usual >= margin && (distressAfter(last) || rest[0] >= margin && 2 * rest[0] >= usual);
   }
 
@@ -386,7 +386,7 @@ final class Departures {
   /** Whether the rest of its host, causes apart, lived on for long, though not for good. */
   private boolean wentAlone(Departure gone) {
     String host = gone.member().node.host();
-    long later = gone.aligned() + Math.max(patience.stall(), Patience.SECOND);
+    long later = gone.aligned() + Math.max(patience.stall(), Timeouts.SECOND);
     return lastSeenOn.get(host) >= later
         && byHost.get(host).stream()
             .allMatch(
@@ -394,7 +394,7 @@ final class Departures {
   }
 
   private void markCause(Departure cause) {
-    Member member = cause.member();
+    JobRank member = cause.member();
     member.cause = cause;
     if (member.surelyWaits()) {
       ahead.add(member);
@@ -403,9 +403,9 @@ final class Departures {
   }
 
   /** A creation that all had joined still cannot end without one of them. */
-  private void expectLostJoiners(Meeting meeting) {
+  private void expectLostJoiners(WaitPoint meeting) {
     for (Departure cause : meeting.waits.isEmpty() ? List.<Departure>of() : causes) {
-      Member member = cause.member();
+      JobRank member = cause.member();
       boolean joined =
           member.state.host().creations().stream().anyMatch(begin -> begin.comm() == meeting.comm);
       if (joined) {
@@ -420,10 +420,10 @@ final class Departures {
       return;
     }
     Departure first = causes.get(0);
-    Meeting after = new Meeting(Meeting.Type.BEHIND, 0, null, () -> "");
+    WaitPoint after = new WaitPoint(WaitPoint.Type.BEHIND, 0, null, () -> "");
     after.expect(first.member());
     for (Departure gone : all) {
-      Member member = gone.member();
+      JobRank member = gone.member();
       boolean later =
           gone.aligned() >= first.aligned() - SAME_MOMENT || gone.how() == How.REMOTE_ERROR;
       long gap = gone.aligned() - first.aligned();

@@ -58,9 +58,9 @@ public final class Diagnosis {
       History history,
       ClockOffsets offsets,
       Verdict slow) {
-    Job job = new Job(nodes, offsets::of, Patience.of(thresholds));
+    Job job = new Job(nodes, offsets::of, Timeouts.of(thresholds));
     Cancellation.check();
-    List<Root> hangs = new ArrayList<>(Faults.of(Roots.find(job)));
+    List<RootCause> hangs = new ArrayList<>(Faults.of(HangRules.find(job)));
     Cancellation.check();
     List<Finding> findings = new ArrayList<>();
     for (Mismatch mismatch : Mismatches.find(job)) {
@@ -80,14 +80,15 @@ public final class Diagnosis {
   }
 
   /** Words a mismatch, and takes out of {@code hangs} those that follow from it. */
-  private static Finding explain(MismatchWording wording, List<Root> hangs, Patience patience) {
+  private static Finding explain(
+      MismatchWording wording, List<RootCause> hangs, Timeouts patience) {
     Mismatch mismatch = wording.located();
-    Set<Member> involved = new HashSet<>();
+    Set<JobRank> involved = new HashSet<>();
     mismatch.line().parties.forEach(party -> involved.add(party.member));
     Set<Node> stuck = new LinkedHashSet<>();
     long stalled = 0;
     boolean recent = recent(mismatch, wording.time(), patience);
-    for (Root root : List.copyOf(hangs)) {
+    for (RootCause root : List.copyOf(hangs)) {
       boolean outOfStep =
           root.kind != Kind.DEAD_RANK
               && root.meetings.stream().anyMatch(meeting -> meeting.line == mismatch.line())
@@ -98,7 +99,7 @@ public final class Diagnosis {
         stalled = Math.max(stalled, root.waits().stream().mapToLong(Wait::age).max().orElse(0));
       }
     }
-    long still = involved.stream().mapToLong(Member::still).max().orElse(0);
+    long still = involved.stream().mapToLong(JobRank::still).max().orElse(0);
     if (stuck.isEmpty()
         && recent
         && still >= patience.stall()
@@ -110,11 +111,11 @@ public final class Diagnosis {
   }
 
   /** Where kernels are unseen, a hang after a mismatch shows only as ranks that do no more. */
-  private static boolean stopped(Line line, Patience patience) {
-    for (Party party : line.parties) {
-      Member member = party.member;
+  private static boolean stopped(MatchedSequence line, Timeouts patience) {
+    for (Participant party : line.parties) {
+      JobRank member = party.member;
       boolean moving =
-          member.presence == Member.Presence.ALIVE && member.still() < patience.stall();
+          member.presence == JobRank.Presence.ALIVE && member.still() < patience.stall();
       if (moving || member.exitedCleanly() || member.closedAll() && member.abortedAt().isEmpty()) {
         return false;
       }
@@ -123,10 +124,10 @@ public final class Diagnosis {
   }
 
   /** Whether the line stopped soon enough after its mismatch for that to be the reason. */
-  private static boolean recent(Mismatch mismatch, long time, Patience patience) {
+  private static boolean recent(Mismatch mismatch, long time, Timeouts patience) {
     long past = Long.MAX_VALUE;
     long stopped = Long.MAX_VALUE;
-    for (Party party : mismatch.line().parties) {
+    for (Participant party : mismatch.line().parties) {
       boolean kernels = party.member.state.gpu().seen();
       long allowed = kernels ? 0 : CALLS_AHEAD;
       past =
@@ -134,7 +135,7 @@ public final class Diagnosis {
       stopped = Math.min(stopped, party.member.aligned(party.member.state.lastCall()));
     }
     return past <= CALLS_PAST_MISMATCH
-        && stopped - time <= Math.max(patience.stall(), 10 * Patience.SECOND);
+        && stopped - time <= Math.max(patience.stall(), 10 * Timeouts.SECOND);
   }
 
   /** Ranks that are out of step look late, and the start of a hang can look like a pause. */

@@ -3,8 +3,8 @@ package io.megatrace.diagnose;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.Return;
 import io.megatrace.state.Annotations;
-import io.megatrace.state.Host;
-import io.megatrace.state.Transfers;
+import io.megatrace.state.OpenCalls;
+import io.megatrace.state.OpenTransfers;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -17,7 +17,7 @@ final class Evidence {
   private Evidence() {}
 
   /** What one rank did last, and where it is now. */
-  static List<String> about(Member member) {
+  static List<String> about(JobRank member) {
     List<String> facts = new ArrayList<>();
     String rank = "rank " + member.rank;
     annotation(member).ifPresent(facts::add);
@@ -35,7 +35,7 @@ final class Evidence {
                         + ", "
                         + ago(member, op.time()))
             .orElse(rank + " has made no call"));
-    Host host = member.state.host();
+    OpenCalls host = member.state.host();
     host.openCall()
         .ifPresent(
             call ->
@@ -69,7 +69,7 @@ final class Evidence {
     return facts;
   }
 
-  static String failure(Host.Failure failure) {
+  static String failure(OpenCalls.Failure failure) {
     return Return.name(failure.result()) + " from " + failure.function();
   }
 
@@ -80,17 +80,17 @@ final class Evidence {
     return end.status() < 0 ? "exited" : "exited with status " + end.status();
   }
 
-  private static String ago(Member member, long time) {
+  private static String ago(JobRank member, long time) {
     return Text.duration(member.until - time)
-        + (member.presence == Member.Presence.ALIVE ? " ago" : " before it was last seen");
+        + (member.presence == JobRank.Presence.ALIVE ? " ago" : " before it was last seen");
   }
 
   /** For example {@code rank 2 has been in `dataloader` since step 1041}. */
-  static Optional<String> annotation(Member member) {
+  static Optional<String> annotation(JobRank member) {
     Annotations marks = member.state.annotations();
     Optional<Annotations.Open> inner =
         marks.open().stream().filter(mark -> !mark.step()).reduce((outer, next) -> next);
-    String verb = member.presence == Member.Presence.ALIVE ? " has been in " : " was in ";
+    String verb = member.presence == JobRank.Presence.ALIVE ? " has been in " : " was in ";
     String rank = "rank " + member.rank;
     if (inner.isPresent()) {
       String when =
@@ -109,16 +109,16 @@ final class Evidence {
    * The links that data went into and never came out of. In a ring every receiver starves in the
    * end, but only at the broken link does the sender still wait for the network too.
    */
-  static List<String> brokenLinks(Line line) {
-    Map<Integer, Member> byRank = new HashMap<>();
+  static List<String> brokenLinks(MatchedSequence line) {
+    Map<Integer, JobRank> byRank = new HashMap<>();
     line.parties.forEach(party -> byRank.put(party.comm.rank(), party.member));
     List<String> links = new ArrayList<>();
     boolean steps = true;
-    for (Party party : line.parties) {
-      Transfers transfers = party.member.state.transfers();
-      Transfers.Link inward = new Transfers.Link(line.comm.id, party.comm.rank(), false);
-      for (Transfers.Link link : transfers.waiting()) {
-        Member peer = link.comm() == line.comm.id && link.send() ? byRank.get(link.peer()) : null;
+    for (Participant party : line.parties) {
+      OpenTransfers transfers = party.member.state.transfers();
+      OpenTransfers.Link inward = new OpenTransfers.Link(line.comm.id, party.comm.rank(), false);
+      for (OpenTransfers.Link link : transfers.waiting()) {
+        JobRank peer = link.comm() == line.comm.id && link.send() ? byRank.get(link.peer()) : null;
         if (peer != null && peer.state.transfers().waiting().contains(inward)) {
           links.add("from " + place(party.member) + " to " + place(peer));
           steps &= transfers.steps();
@@ -129,7 +129,7 @@ final class Evidence {
     return singledOut ? links : List.of();
   }
 
-  private static String place(Member member) {
+  private static String place(JobRank member) {
     String host = member.state.info().host();
     return "rank " + member.rank + (host.isEmpty() ? "" : " (" + host + ")");
   }

@@ -17,17 +17,17 @@ final class Faults {
   private Faults() {}
 
   /** The faults, the earliest first. */
-  static List<Root> of(List<Root> roots) {
-    List<Root> unsure = new ArrayList<>();
-    Map<Kind, List<Root>> byKind = new EnumMap<>(Kind.class);
-    for (Root root : joinByPlace(roots)) {
+  static List<RootCause> of(List<RootCause> roots) {
+    List<RootCause> unsure = new ArrayList<>();
+    Map<Kind, List<RootCause>> byKind = new EnumMap<>(Kind.class);
+    for (RootCause root : joinByPlace(roots)) {
       if (root.unsure) {
         unsure.add(root);
       } else {
         byKind.computeIfAbsent(root.kind, kind -> new ArrayList<>()).add(root);
       }
     }
-    List<Root> faults = new ArrayList<>();
+    List<RootCause> faults = new ArrayList<>();
     byKind
         .values()
         .forEach(
@@ -35,18 +35,18 @@ final class Faults {
     return withUnsure(earliestFirst(faults), earliestFirst(unsure));
   }
 
-  private static List<Root> joinByPlace(List<Root> roots) {
-    List<Root> joined = new ArrayList<>();
-    Map<Place, Root> places = new HashMap<>();
-    for (Root root : roots) {
+  private static List<RootCause> joinByPlace(List<RootCause> roots) {
+    List<RootCause> joined = new ArrayList<>();
+    Map<Place, RootCause> places = new HashMap<>();
+    for (RootCause root : roots) {
       List<Place> own = new ArrayList<>();
       root.meetings.stream()
-          .filter(meeting -> meeting.type != Meeting.Type.BEHIND)
+          .filter(meeting -> meeting.type != WaitPoint.Type.BEHIND)
           .forEach(meeting -> own.add(place(root, meeting.line == null ? meeting : meeting.line)));
       if (root.kind == Kind.NETWORK_STALL) {
         root.members.forEach(member -> own.add(place(root, member)));
       }
-      Root host =
+      RootCause host =
           own.stream().map(places::get).filter(other -> other != null).findFirst().orElse(root);
       if (host == root) {
         joined.add(root);
@@ -58,31 +58,31 @@ final class Faults {
     return joined;
   }
 
-  private static Place place(Root root, Object where) {
+  private static Place place(RootCause root, Object where) {
     return new Place(root.kind, root.accuses, root.unsure, where);
   }
 
-  private static Root joinAll(List<Root> roots) {
+  private static RootCause joinAll(List<RootCause> roots) {
     roots.subList(1, roots.size()).forEach(roots.get(0)::merge);
     return roots.get(0);
   }
 
-  private static List<Root> earliestFirst(List<Root> roots) {
-    Map<Root, Long> since = new HashMap<>();
+  private static List<RootCause> earliestFirst(List<RootCause> roots) {
+    Map<RootCause, Long> since = new HashMap<>();
     roots.forEach(root -> since.put(root, root.since()));
     return roots.stream().sorted(Comparator.comparingLong(since::get)).toList();
   }
 
   /** A rank that may be waiting unseen is taken for a victim if anything else is wrong. */
-  private static List<Root> withUnsure(List<Root> sure, List<Root> unsure) {
+  private static List<RootCause> withUnsure(List<RootCause> sure, List<RootCause> unsure) {
     if (unsure.isEmpty()) {
       return sure;
     }
-    Root first =
+    RootCause first =
         sure.isEmpty()
             ? unsure.stream().filter(root -> root.accuses).findFirst().orElse(unsure.get(0))
             : sure.get(0);
-    for (Root root : unsure) {
+    for (RootCause root : unsure) {
       // Stalled GPUs that share unseen work cannot be told from the ones that wait for them.
       boolean rival =
           sure.isEmpty()

@@ -1,6 +1,6 @@
 package io.megatrace.diagnose;
 
-import io.megatrace.diagnose.Meeting.Type;
+import io.megatrace.diagnose.WaitPoint.Type;
 import io.megatrace.event.Return;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
@@ -16,17 +16,17 @@ final class HangWording {
   private static final int MAX_DESCRIBED = 3;
   private static final int MAX_HOPS_IN_SUMMARY = 4;
 
-  private final Root root;
-  private final Meeting main;
-  private final Member first;
+  private final RootCause root;
+  private final WaitPoint main;
+  private final JobRank first;
   private final Set<Node> upstream;
   private final List<Integer> named;
   private final List<Integer> culprits;
-  private final List<Member> waiters = new ArrayList<>();
+  private final List<JobRank> waiters = new ArrayList<>();
   private final List<String> evidence = new ArrayList<>();
   private final long duration;
 
-  private HangWording(Root root) {
+  private HangWording(RootCause root) {
     this.root = root;
     main = root.main();
     first = root.members.stream().min((a, b) -> Integer.compare(a.rank, b.rank)).orElse(null);
@@ -36,7 +36,7 @@ final class HangWording {
     named = List.copyOf(ranks);
     culprits = root.accuses ? named : List.of();
     for (Node node : upstream) {
-      if (node instanceof Member member
+      if (node instanceof JobRank member
           && member.cause == null
           && !(root.accuses && ranks.contains(member.rank))) {
         waiters.add(member);
@@ -45,7 +45,7 @@ final class HangWording {
     duration = root.waits().stream().mapToLong(Wait::age).max().orElse(0);
   }
 
-  static Finding of(Root root) {
+  static Finding of(RootCause root) {
     return new HangWording(root).finding();
   }
 
@@ -78,12 +78,12 @@ final class HangWording {
   }
 
   /** Who waits for whom: the given meetings first, and then all others that lead here. */
-  static List<Finding.Wait> hops(List<Meeting> leading, Set<Node> upstream) {
+  static List<Finding.Wait> hops(List<WaitPoint> leading, Set<Node> upstream) {
     Set<Node> nodes = new LinkedHashSet<>(leading);
     nodes.addAll(upstream);
     List<Finding.Wait> hops = new ArrayList<>();
     for (Node node : nodes) {
-      if (node instanceof Meeting meeting && !meeting.waits.isEmpty()) {
+      if (node instanceof WaitPoint meeting && !meeting.waits.isEmpty()) {
         Set<Integer> on = new TreeSet<>(meeting.unlogged);
         on.addAll(Words.numbers(meeting.quitters));
         meeting.missing.stream()
@@ -130,8 +130,8 @@ final class HangWording {
   }
 
   private String waited() {
-    List<Member> direct = main.waiters();
-    boolean over = direct.stream().noneMatch(member -> member.presence == Member.Presence.ALIVE);
+    List<JobRank> direct = main.waiters();
+    boolean over = direct.stream().noneMatch(member -> member.presence == JobRank.Presence.ALIVE);
     return Words.ranks(
             Words.numbers(direct), over ? "waited" : "has waited", over ? "waited" : "have waited")
         + " "
@@ -275,12 +275,12 @@ final class HangWording {
   }
 
   /** One way round the deadlock, in order. */
-  private List<Meeting> cycle() {
-    List<Meeting> path = new ArrayList<>();
-    Set<Meeting> seen = new HashSet<>();
-    Member member = first;
+  private List<WaitPoint> cycle() {
+    List<WaitPoint> path = new ArrayList<>();
+    Set<WaitPoint> seen = new HashSet<>();
+    JobRank member = first;
     while (true) {
-      Meeting meeting =
+      WaitPoint meeting =
           member.waits.stream()
               .map(Wait::meeting)
               .filter(root.meetings::contains)
@@ -294,7 +294,7 @@ final class HangWording {
     }
   }
 
-  private String chain(List<Meeting> cycle) {
+  private String chain(List<WaitPoint> cycle) {
     String hops =
         cycle.stream()
             .limit(MAX_HOPS_IN_SUMMARY)
@@ -312,7 +312,7 @@ final class HangWording {
             : "");
   }
 
-  private String inCycle(List<Member> members) {
+  private String inCycle(List<JobRank> members) {
     return Words.ranks(Words.numbers(members.stream().filter(root.members::contains).toList()));
   }
 
@@ -350,7 +350,7 @@ final class HangWording {
           !root.accuses
               ? "Run with MEGATRACE_DETAIL=gpu and the preload, and keep every rank's log, to tell"
                   + " which rank it is."
-              : (first.presence == Member.Presence.ALIVE ? stack : "Read its output")
+              : (first.presence == JobRank.Presence.ALIVE ? stack : "Read its output")
                   + " to see what it does instead: loading data, writing a checkpoint, or a branch"
                   + " that the others did not take."
                   + (kernels

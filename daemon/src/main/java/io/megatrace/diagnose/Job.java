@@ -21,10 +21,10 @@ final class Job {
   private record StreamKey(long process, int seat, int rank) {}
 
   /** By rank. */
-  final List<Member> members = new ArrayList<>();
+  final List<JobRank> members = new ArrayList<>();
 
-  final List<Line> lines = new ArrayList<>();
-  final Patience patience;
+  final List<MatchedSequence> lines = new ArrayList<>();
+  final Timeouts patience;
 
   /** The ranks that the launcher announced, and that have no state. */
   final List<Integer> unlogged;
@@ -32,22 +32,22 @@ final class Job {
   /** How many ranks the job has, or 0 if nothing says. */
   final int size;
 
-  private final Map<CommKey, Communicator> comms = new LinkedHashMap<>();
+  private final Map<CommKey, JobCommunicator> comms = new LinkedHashMap<>();
 
-  Job(List<NodeState> nodes, IntToLongFunction offsets, Patience patience) {
+  Job(List<NodeState> nodes, IntToLongFunction offsets, Timeouts patience) {
     this.patience = patience;
     gather(nodes, offsets);
     judgePresence();
     int world = 0;
     BitSet logged = new BitSet();
-    for (Member member : members) {
+    for (JobRank member : members) {
       world = Math.max(world, member.state.info().worldSize());
       logged.set(Math.max(0, Math.min(member.rank, MAX_WORLD)));
       for (CommState comm : member.state.comms()) {
         comms
             .computeIfAbsent(
-                new CommKey(comm.id(), comm.generation()), key -> new Communicator(key.id()))
-            .add(new Communicator.Seat(member, comm));
+                new CommKey(comm.id(), comm.generation()), key -> new JobCommunicator(key.id()))
+            .add(new JobCommunicator.Seat(member, comm));
       }
     }
     size = world > MAX_WORLD ? 0 : world;
@@ -57,7 +57,7 @@ final class Job {
   }
 
   /** The communicator that a member knows by this id, or null. */
-  Communicator comm(Member member, long id) {
+  JobCommunicator comm(JobRank member, long id) {
     for (CommState comm : member.state.comms()) {
       if (comm.id() == id) {
         return comms.get(new CommKey(id, comm.generation()));
@@ -66,19 +66,19 @@ final class Job {
     return null;
   }
 
-  List<Communicator> comms() {
+  List<JobCommunicator> comms() {
     return List.copyOf(comms.values());
   }
 
   private void gather(List<NodeState> nodes, IntToLongFunction offsets) {
-    Map<StreamKey, Member> newest = new LinkedHashMap<>();
+    Map<StreamKey, JobRank> newest = new LinkedHashMap<>();
     long reference = referenceHeartbeat(nodes, offsets);
     for (NodeState node : nodes) {
       for (NodeState.Rank rank : node.ranks()) {
         RankInfo info = rank.state().info();
         newest.merge(
             new StreamKey(info.process(), info.seat(), info.rank()),
-            new Member(node, rank, offset(node, info, offsets, reference)),
+            new JobRank(node, rank, offset(node, info, offsets, reference)),
             (a, b) -> b.node.heartbeat() > a.node.heartbeat() ? b : a);
       }
     }
@@ -112,18 +112,18 @@ final class Job {
 
   private long allowedLag(NodeState node) {
     return Math.max(
-        patience.stall(), 2 * node.windowMillis() * Patience.MILLISECOND + Patience.SECOND);
+        patience.stall(), 2 * node.windowMillis() * Timeouts.MILLISECOND + Timeouts.SECOND);
   }
 
   /** Finds the ranks whose node has stopped reporting while other ranks were still seen alive. */
   private void judgePresence() {
     long newest = members.stream().mapToLong(m -> m.aligned(m.until)).max().orElse(0);
-    List<Member> stale = new ArrayList<>();
+    List<JobRank> stale = new ArrayList<>();
     List<Long> progress = new ArrayList<>();
-    for (Member member : members) {
+    for (JobRank member : members) {
 
       long lag = newest - member.aligned(member.node.heartbeat());
-      if (member.presence == Member.Presence.ALIVE && lag >= allowedLag(member.node)) {
+      if (member.presence == JobRank.Presence.ALIVE && lag >= allowedLag(member.node)) {
         stale.add(member);
       } else {
         progress.add(member.aligned(member.lastProgress));
@@ -134,12 +134,12 @@ final class Job {
     }
     progress.sort(null);
     long usual = progress.isEmpty() ? 0 : progress.get(progress.size() / 2);
-    for (Member member : stale) {
+    for (JobRank member : stale) {
       // If the job went on for long without them, it was only their daemon that stopped.
-      long window = member.node.windowMillis() * Patience.MILLISECOND;
+      long window = member.node.windowMillis() * Timeouts.MILLISECOND;
       boolean wentOn = usual - member.aligned(member.until) > window + patience.stall();
       member.presence =
-          member.node.left() || wentOn ? Member.Presence.UNSEEN : Member.Presence.SILENT;
+          member.node.left() || wentOn ? JobRank.Presence.UNSEEN : JobRank.Presence.SILENT;
     }
   }
 }

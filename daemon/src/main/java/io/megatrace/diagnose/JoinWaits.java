@@ -2,7 +2,7 @@ package io.megatrace.diagnose;
 
 import io.megatrace.event.CommBegin;
 import io.megatrace.state.CommState;
-import io.megatrace.state.Host;
+import io.megatrace.state.OpenCalls;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -21,25 +21,25 @@ final class JoinWaits {
   /** Choosing among ranks costs their number, so only this many meetings get that care. */
   private static final int MAX_GUESSES = 64;
 
-  private record Key(Communicator comm, int split) {}
+  private record Key(JobCommunicator comm, int split) {}
 
   /**
    * A meeting whose missing ranks have yet to be picked.
    *
    * @param comm who has joined, or for sends and receives who might be meant
    */
-  private record Open(Meeting meeting, Communicator comm, int missing) {}
+  private record Open(WaitPoint meeting, JobCommunicator comm, int missing) {}
 
   private final Job job;
-  private final Map<Key, Meeting> creations = new LinkedHashMap<>();
-  private final Map<Communicator, Boolean> ready = new HashMap<>();
-  private final List<Meeting> meetings = new ArrayList<>();
+  private final Map<Key, WaitPoint> creations = new LinkedHashMap<>();
+  private final Map<JobCommunicator, Boolean> ready = new HashMap<>();
+  private final List<WaitPoint> meetings = new ArrayList<>();
   private final List<Open> open = new ArrayList<>();
 
   JoinWaits(Job job) {
     this.job = job;
-    for (Member member : job.members) {
-      if (member.presence != Member.Presence.UNSEEN && !member.late) {
+    for (JobRank member : job.members) {
+      if (member.presence != JobRank.Presence.UNSEEN && !member.late) {
         member.state.host().creations().forEach(begin -> addCreation(member, begin));
         member.state.host().unaddressed().ifPresent(calls -> addUnaddressed(member, calls));
       }
@@ -47,7 +47,7 @@ final class JoinWaits {
     if (open.isEmpty()) {
       return;
     }
-    List<Member> free = job.members.stream().filter(JoinWaits::free).toList();
+    List<JobRank> free = job.members.stream().filter(JoinWaits::free).toList();
     for (int i = 0; i < open.size(); i++) {
       if (i < MAX_GUESSES) {
         pick(open.get(i), free);
@@ -58,17 +58,17 @@ final class JoinWaits {
     }
   }
 
-  List<Meeting> meetings() {
+  List<WaitPoint> meetings() {
     return meetings;
   }
 
-  private static boolean free(Member member) {
+  private static boolean free(JobRank member) {
     return member.waits.isEmpty();
   }
 
-  private void addCreation(Member member, CommBegin begin) {
+  private void addCreation(JobRank member, CommBegin begin) {
     boolean split = begin.how() == CommBegin.How.SPLIT;
-    Communicator comm = job.comm(member, split ? begin.parent() : begin.comm());
+    JobCommunicator comm = job.comm(member, split ? begin.parent() : begin.comm());
     boolean blocked = member.inCall() || member.state.host().failure().isPresent();
     if (comm == null
         || member.exitedCleanly() && member.still() < job.patience.settled()
@@ -77,26 +77,27 @@ final class JoinWaits {
             && member.still() < job.patience.stall()) {
       return;
     }
-    Meeting meeting =
+    WaitPoint meeting =
         creations.computeIfAbsent(
             new Key(comm, split ? begin.ordinal() : 0), key -> creation(member, begin, comm));
     boolean allJoined =
         meeting.missing.isEmpty() && meeting.unlogged.isEmpty() && comm.unseated() == 0;
     // Once one member has the communicator, those still creating it wait for nobody.
-    Communicator child = job.comm(member, begin.comm());
+    JobCommunicator child = job.comm(member, begin.comm());
     boolean made = child != null && ready.computeIfAbsent(child, c -> c.any(CommState.Trait.READY));
     if (!made && (blocked || !allJoined)) {
       member.await(meeting, blocked ? Wait.Strength.SURE : Wait.Strength.WEAK, begin.time());
     }
   }
 
-  private Meeting creation(Member member, CommBegin begin, Communicator comm) {
+  private WaitPoint creation(JobRank member, CommBegin begin, JobCommunicator comm) {
     long id = begin.comm() == 0 ? begin.parent() : begin.comm();
-    Meeting meeting = new Meeting(Meeting.Type.CREATION, id, null, () -> Words.creation(begin));
+    WaitPoint meeting =
+        new WaitPoint(WaitPoint.Type.CREATION, id, null, () -> Words.creation(begin));
     meetings.add(meeting);
     boolean split = begin.how() == CommBegin.How.SPLIT;
     if (split) {
-      for (Communicator.Seat seat : comm.seats) {
+      for (JobCommunicator.Seat seat : comm.seats) {
         if (seat.state().splits() < begin.ordinal() && recorded(seat.member())) {
           meeting.expect(seat.member());
         }
@@ -113,11 +114,11 @@ final class JoinWaits {
     return meeting;
   }
 
-  private static boolean recorded(Member member) {
-    return member.presence != Member.Presence.UNSEEN && member.state.forgottenComms() == 0;
+  private static boolean recorded(JobRank member) {
+    return member.presence != JobRank.Presence.UNSEEN && member.state.forgottenComms() == 0;
   }
 
-  private boolean spansJob(Communicator comm) {
+  private boolean spansJob(JobCommunicator comm) {
     return job.size > 0
         ? comm.size == job.size
         : comm.size <= 1 << 20
@@ -125,10 +126,10 @@ final class JoinWaits {
             && comm.seats.stream().allMatch(seat -> seat.state().rank() == seat.member().rank);
   }
 
-  private void expectEveryone(Meeting meeting, Communicator comm) {
+  private void expectEveryone(WaitPoint meeting, JobCommunicator comm) {
     Set<Integer> known = new HashSet<>();
     comm.seats.forEach(seat -> known.add(seat.member().rank));
-    for (Member member : job.members) {
+    for (JobRank member : job.members) {
       if (member.rank < comm.size && known.add(member.rank) && recorded(member)) {
         meeting.expect(member);
       }
@@ -138,13 +139,13 @@ final class JoinWaits {
         .forEach(meeting.unlogged::add);
   }
 
-  private void addUnaddressed(Member member, Host.Unaddressed calls) {
-    Communicator comm = job.comm(member, calls.comm());
+  private void addUnaddressed(JobRank member, OpenCalls.Unaddressed calls) {
+    JobCommunicator comm = job.comm(member, calls.comm());
     if (comm == null || !member.inCall()) {
       return;
     }
-    Meeting meeting =
-        new Meeting(Meeting.Type.UNADDRESSED, comm.id, null, () -> Words.unaddressed(calls));
+    WaitPoint meeting =
+        new WaitPoint(WaitPoint.Type.UNADDRESSED, comm.id, null, () -> Words.unaddressed(calls));
     meetings.add(meeting);
     member.await(meeting, Wait.Strength.SURE, calls.since());
     open.add(
@@ -152,17 +153,17 @@ final class JoinWaits {
             meeting, comm, Math.min(comm.size - 1, Math.max(calls.sends(), calls.receives()))));
   }
 
-  private void pick(Open wanted, List<Member> free) {
-    Meeting meeting = wanted.meeting();
+  private void pick(Open wanted, List<JobRank> free) {
+    WaitPoint meeting = wanted.meeting();
     if (meeting.waits.isEmpty()) {
       return;
     }
-    Set<Member> seated = new HashSet<>();
+    Set<JobRank> seated = new HashSet<>();
     wanted.comm().seats.forEach(seat -> seated.add(seat.member()));
-    boolean creation = meeting.type == Meeting.Type.CREATION;
-    Member waiter = meeting.waiters().get(0);
-    Predicate<Member> eligible = member -> seated.contains(member) != creation && member != waiter;
-    List<Member> idle = free.stream().filter(eligible).toList();
+    boolean creation = meeting.type == WaitPoint.Type.CREATION;
+    JobRank waiter = meeting.waiters().get(0);
+    Predicate<JobRank> eligible = member -> seated.contains(member) != creation && member != waiter;
+    List<JobRank> idle = free.stream().filter(eligible).toList();
     List<Integer> unlogged = creation ? job.unlogged : List.of();
     if (idle.isEmpty() && unlogged.isEmpty()) {
       pickWaiting(meeting, job.members.stream().filter(eligible).toList());
@@ -180,7 +181,7 @@ final class JoinWaits {
   }
 
   private static void settle(
-      Meeting meeting, List<Member> idle, List<Integer> unlogged, int missing) {
+      WaitPoint meeting, List<JobRank> idle, List<Integer> unlogged, int missing) {
     if (idle.size() + unlogged.size() <= missing) {
       idle.forEach(meeting::expect);
       meeting.unlogged.addAll(unlogged);
@@ -189,12 +190,12 @@ final class JoinWaits {
     meeting.guessed = true;
     idle.forEach(member -> meeting.suspects.add(member.rank));
     meeting.suspects.addAll(unlogged);
-    for (Member member : idle) {
-      boolean accused = member.awaitedAt.stream().anyMatch(Meeting::accuses);
+    for (JobRank member : idle) {
+      boolean accused = member.awaitedAt.stream().anyMatch(WaitPoint::accuses);
       boolean failed = member.state.host().failure().isPresent();
       if (accused
           || failed
-          || member.presence != Member.Presence.ALIVE
+          || member.presence != JobRank.Presence.ALIVE
               && !member.exitedCleanly()
               && !endedWith(member, meeting)) {
         meeting.expect(member);
@@ -203,14 +204,14 @@ final class JoinWaits {
   }
 
   /** Whether the rank ended no sooner than those who wait at the meeting. */
-  private static boolean endedWith(Member member, Meeting meeting) {
-    Member waiter = meeting.waiters().get(0);
-    return waiter.aligned(waiter.until) - member.aligned(member.until) < Patience.SECOND;
+  private static boolean endedWith(JobRank member, WaitPoint meeting) {
+    JobRank waiter = meeting.waiters().get(0);
+    return waiter.aligned(waiter.until) - member.aligned(member.until) < Timeouts.SECOND;
   }
 
   /** Everyone who could be meant waits too, so the cause is a cycle, or lies further on. */
-  private static void pickWaiting(Meeting meeting, List<Member> eligible) {
-    List<Member> alike =
+  private static void pickWaiting(WaitPoint meeting, List<JobRank> eligible) {
+    List<JobRank> alike =
         eligible.stream()
             .filter(
                 member ->
@@ -219,19 +220,19 @@ final class JoinWaits {
     (alike.isEmpty() ? eligible : alike).forEach(meeting::expect);
   }
 
-  private static List<Member> narrowed(
-      List<Member> idle, List<Integer> unlogged, Open wanted, Predicate<Member> test) {
+  private static List<JobRank> narrowed(
+      List<JobRank> idle, List<Integer> unlogged, Open wanted, Predicate<JobRank> test) {
     if (idle.size() + unlogged.size() <= wanted.missing()) {
       return idle;
     }
-    List<Member> passed = idle.stream().filter(test).toList();
+    List<JobRank> passed = idle.stream().filter(test).toList();
     return passed.isEmpty() && unlogged.isEmpty() ? idle : passed;
   }
 
   /** Frameworks number a group's members in the job's order, and mostly at even steps. */
-  private static boolean fits(Communicator comm, int rank) {
-    Communicator.Seat first = comm.seats.get(0);
-    Communicator.Seat last = comm.seats.get(comm.seats.size() - 1);
+  private static boolean fits(JobCommunicator comm, int rank) {
+    JobCommunicator.Seat first = comm.seats.get(0);
+    JobCommunicator.Seat last = comm.seats.get(comm.seats.size() - 1);
     int places = last.state().rank() - first.state().rank();
     int span = last.member().rank - first.member().rank;
     if (places > 0 && span > 0 && span % places == 0) {

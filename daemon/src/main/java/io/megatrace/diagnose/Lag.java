@@ -11,11 +11,11 @@ public final class Lag {
 
   /** For each rank, the most calls that it is behind any partner on any communicator. */
   public static Map<Integer, Long> behind(List<NodeState> nodes) {
-    Job job = new Job(nodes, rank -> 0, Patience.of(Thresholds.DEFAULT));
+    Job job = new Job(nodes, rank -> 0, Timeouts.of(Thresholds.DEFAULT));
     Map<Integer, Long> behind = new HashMap<>();
     job.members.forEach(member -> behind.put(member.rank, 0L));
-    for (Line line : job.lines) {
-      List<Party> parties = line.parties.stream().filter(party -> party.comparable).toList();
+    for (MatchedSequence line : job.lines) {
+      List<Participant> parties = line.parties.stream().filter(party -> party.comparable).toList();
       long most = parties.stream().mapToLong(party -> party.made).max().orElse(0);
       parties.forEach(party -> behind.merge(party.member.rank, most - party.made, Math::max));
     }

@@ -8,7 +8,7 @@ import java.util.List;
  *
  * @param camps the ranks that agree with one another, the most numerous first
  */
-record Mismatch(Line line, Divergence where, List<List<Party>> camps) {
+record Mismatch(MatchedSequence line, Divergence where, List<List<Participant>> camps) {
 
   /** Whether more than half of those whose call is known agree. */
   boolean majority() {
@@ -16,17 +16,17 @@ record Mismatch(Line line, Divergence where, List<List<Party>> camps) {
   }
 
   /** The minority, or all if there is no majority. */
-  List<Party> culprits() {
+  List<Participant> culprits() {
     return camps.stream().skip(majority() ? 1 : 0).flatMap(List::stream).toList();
   }
 
-  List<Member> members() {
+  List<JobRank> members() {
     return culprits().stream().map(party -> party.member).toList();
   }
 
   /** A time by which it had happened, on the shared clock. */
   long time() {
-    Party party = camps.get(camps.size() - 1).get(0);
+    Participant party = camps.get(camps.size() - 1).get(0);
     return party.member.aligned(party.lane.madeBy(where.to() - 1));
   }
 }

@@ -1,9 +1,9 @@
 package io.megatrace.diagnose;
 
 import io.megatrace.state.Arguments;
+import io.megatrace.state.CallSequence;
 import io.megatrace.state.Divergence;
 import io.megatrace.state.Excerpt;
-import io.megatrace.state.Lane;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -26,8 +26,8 @@ final class MismatchWording {
   private static final int CONTEXT = 8;
 
   private final Mismatch mismatch;
-  private final List<Lane> lanes = new ArrayList<>();
-  private final Party sample;
+  private final List<CallSequence> lanes = new ArrayList<>();
+  private final Participant sample;
   private Divergence where;
 
   MismatchWording(Mismatch mismatch, History history) {
@@ -49,9 +49,9 @@ final class MismatchWording {
     int stride = Excerpt.MAX_CALLS - CONTEXT;
     for (long from = where.from(); from < where.to(); from += stride) {
       long end = Math.min(where.to(), from + stride) + CONTEXT;
-      List<Lane> replayed = new ArrayList<>();
-      for (List<Party> camp : mismatch.camps().subList(0, lanes.size())) {
-        Party party = camp.get(0);
+      List<CallSequence> replayed = new ArrayList<>();
+      for (List<Participant> camp : mismatch.camps().subList(0, lanes.size())) {
+        Participant party = camp.get(0);
         Excerpt excerpt = new Excerpt(party.comm.id(), party.key, end, (int) (end - from));
         history.replay(party.member.state.info(), excerpt);
         replayed.add(excerpt.lane());
@@ -86,9 +86,9 @@ final class MismatchWording {
    * @param stalled how long they have lasted
    */
   Finding finding(Set<Node> stuck, long stalled) {
-    List<Member> culprits = mismatch.members();
-    Set<Member> waiting = new LinkedHashSet<>();
-    stuck.stream().filter(Member.class::isInstance).map(Member.class::cast).forEach(waiting::add);
+    List<JobRank> culprits = mismatch.members();
+    Set<JobRank> waiting = new LinkedHashSet<>();
+    stuck.stream().filter(JobRank.class::isInstance).map(JobRank.class::cast).forEach(waiting::add);
     waiting.removeAll(new HashSet<>(culprits));
     List<String> evidence = new ArrayList<>();
     for (int camp = 0; camp < lanes.size(); camp++) {
@@ -189,7 +189,7 @@ final class MismatchWording {
     if (!mismatch.majority() || mismatch.camps().size() > 2) {
       return "";
     }
-    Party culprit = mismatch.camps().get(1).get(0);
+    Participant culprit = mismatch.camps().get(1).get(0);
     int skipped = agreement(lanes.get(1), lanes.get(0));
     int extra = agreement(lanes.get(0), lanes.get(1));
     long lead = culprit.lane.calls() - sample.lane.calls();
@@ -205,7 +205,7 @@ final class MismatchWording {
   }
 
   /** How many calls of one lane equal the other's next, or 0 if any does not. */
-  private int agreement(Lane early, Lane late) {
+  private int agreement(CallSequence early, CallSequence late) {
     int equal = 0;
     for (long index = where.from(); equal < CONTEXT - 1; index++) {
       Optional<Arguments> a = early.arguments(index);

@@ -16,16 +16,16 @@ final class Mismatches {
   private static final int MAX_PER_LINE = 3;
   private static final int MAX_REPORTED = 8;
 
-  private record Pair(Party a, Party b, Divergence where) {}
+  private record Pair(Participant a, Participant b, Divergence where) {}
 
   private Mismatches() {}
 
   /** The first mismatch of each fault, the earliest first. */
   static List<Mismatch> find(Job job) {
     List<Mismatch> found = new ArrayList<>();
-    for (Line line : job.lines) {
-      List<Party> parties = new ArrayList<>(line.parties.size());
-      for (Party party : line.parties) {
+    for (MatchedSequence line : job.lines) {
+      List<Participant> parties = new ArrayList<>(line.parties.size());
+      for (Participant party : line.parties) {
         if (party.comparable && party.lane != null) {
           parties.add(party);
         }
@@ -37,7 +37,7 @@ final class Mismatches {
   }
 
   private static void search(
-      Line line, List<Party> parties, Patience patience, List<Mismatch> found) {
+      MatchedSequence line, List<Participant> parties, Timeouts patience, List<Mismatch> found) {
     parties.sort(Comparator.comparingLong(party -> party.lane.calls()));
     for (int round = 0; round < MAX_PER_LINE; round++) {
       Pair pair = earliest(parties);
@@ -54,16 +54,16 @@ final class Mismatches {
   }
 
   /** Neighbours in count overlap most; the rank that lost least covers the others' gaps. */
-  private static Pair earliest(List<Party> parties) {
-    Party soundest = null;
-    for (Party party : parties) {
+  private static Pair earliest(List<Participant> parties) {
+    Participant soundest = null;
+    for (Participant party : parties) {
       soundest =
           soundest == null || party.lane.missing() <= soundest.lane.missing() ? party : soundest;
     }
     Pair earliest = null;
     for (int i = 0; i < parties.size(); i++) {
-      Party party = parties.get(i);
-      Party previous = i == 0 ? null : parties.get(i - 1);
+      Participant party = parties.get(i);
+      Participant previous = i == 0 ? null : parties.get(i - 1);
       earliest = earlier(earliest, previous, party);
       if (party != soundest
           && (party.lane.missing() > 0 || previous != null && previous.lane.missing() > 0)) {
@@ -73,7 +73,7 @@ final class Mismatches {
     return earliest;
   }
 
-  private static Pair earlier(Pair best, Party a, Party b) {
+  private static Pair earlier(Pair best, Participant a, Participant b) {
     Divergence where = a == null ? null : Divergence.first(a.lane, b.lane).orElse(null);
     boolean better =
         where != null
@@ -84,15 +84,15 @@ final class Mismatches {
   }
 
   /** Sorts the ranks by whom they differ from there. One that differs from nobody cannot tell. */
-  private static List<List<Party>> camps(Pair pair, List<Party> parties) {
-    List<List<Party>> camps = new ArrayList<>();
+  private static List<List<Participant>> camps(Pair pair, List<Participant> parties) {
+    List<List<Participant>> camps = new ArrayList<>();
     camps.add(new ArrayList<>(List.of(pair.a())));
     camps.add(new ArrayList<>(List.of(pair.b())));
-    for (Party party : parties) {
+    for (Participant party : parties) {
       if (party == pair.a() || party == pair.b()) {
         continue;
       }
-      List<List<Party>> agreed =
+      List<List<Participant>> agreed =
           camps.stream().filter(camp -> !differ(party, camp.get(0), pair.where())).toList();
       if (agreed.size() == 1) {
         agreed.get(0).add(party);
@@ -106,12 +106,12 @@ final class Mismatches {
     camps
         .subList(0, camps.size() - (lumped ? 1 : 0))
         .sort(
-            Comparator.comparingInt((List<Party> camp) -> -camp.size())
+            Comparator.comparingInt((List<Participant> camp) -> -camp.size())
                 .thenComparingInt(camp -> camp.get(0).member.rank));
     return camps;
   }
 
-  private static boolean differ(Party a, Party b, Divergence where) {
+  private static boolean differ(Participant a, Participant b, Divergence where) {
     if (where.exact()) {
       Optional<Boolean> known =
           a.lane
@@ -126,21 +126,21 @@ final class Mismatches {
   }
 
   /** Whether ranks that have yet to make the call may still break the tie. */
-  private static boolean voteIsOpen(Mismatch mismatch, Patience patience) {
+  private static boolean voteIsOpen(Mismatch mismatch, Timeouts patience) {
     return mismatch.line().parties.stream()
         .anyMatch(
             party ->
                 party.made < mismatch.where().to()
-                    && party.member.presence == Member.Presence.ALIVE
+                    && party.member.presence == JobRank.Presence.ALIVE
                     && party.member.still() < patience.stall());
   }
 
   /** A rank that is out of step shows on each of its lines, and that is still one fault. */
   private static List<Mismatch> firstOfEach(List<Mismatch> found) {
     List<Mismatch> kept = new ArrayList<>();
-    Set<Member> named = new HashSet<>();
+    Set<JobRank> named = new HashSet<>();
     for (Mismatch mismatch : found) {
-      List<Member> members = mismatch.members();
+      List<JobRank> members = mismatch.members();
       boolean known =
           mismatch.majority()
               ? named.containsAll(members)

@@ -1,8 +1,8 @@
 package io.megatrace.diagnose;
 
 import io.megatrace.event.RankEnd;
+import io.megatrace.state.CallSequence;
 import io.megatrace.state.CommState;
-import io.megatrace.state.Lane;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -15,7 +15,7 @@ import java.util.function.Predicate;
 final class Notes {
   /** A note about the ranks that pass a test, if any do. A null test stands for a plain note. */
   private record Draft(
-      Predicate<Member> test, Function<List<Member>, String> text, List<Member> members) {}
+      Predicate<JobRank> test, Function<List<JobRank>, String> text, List<JobRank> members) {}
 
   private final Job job;
   private final List<Draft> drafts = new ArrayList<>();
@@ -42,7 +42,7 @@ final class Notes {
 
   /** In a large job, fetching a rank's state from memory costs more than all the tests on it. */
   private List<String> finish() {
-    for (Member member : job.members) {
+    for (JobRank member : job.members) {
       for (Draft draft : drafts) {
         if (draft.test() != null && draft.test().test(member)) {
           draft.members().add(member);
@@ -90,7 +90,7 @@ final class Notes {
         "%s had too many communicators to follow, and the least used were left out");
   }
 
-  private static String losses(List<Member> members) {
+  private static String losses(List<JobRank> members) {
     long records = members.stream().mapToLong(member -> member.state.lostRecords()).sum();
     long operations = members.stream().mapToLong(member -> member.state.lostOperations()).sum();
     return "%s lost %s (%s); a gap is never taken for a skipped call"
@@ -103,17 +103,17 @@ final class Notes {
   private void addHeartbeats(long now) {
     note(
         member ->
-            member.presence == Member.Presence.UNSEEN
-                || member.presence == Member.Presence.SILENT && member.cause == null,
+            member.presence == JobRank.Presence.UNSEEN
+                || member.presence == JobRank.Presence.SILENT && member.cause == null,
         "the daemon of %s stopped reporting before the others; what happened there since is"
             + " unknown");
     long newest =
         job.members.stream().mapToLong(member -> member.node.heartbeat()).max().orElse(now);
     long window =
         job.members.stream().mapToLong(member -> member.node.windowMillis()).max().orElse(0)
-            * Patience.MILLISECOND;
+            * Timeouts.MILLISECOND;
     boolean running =
-        job.members.stream().anyMatch(member -> member.presence == Member.Presence.ALIVE);
+        job.members.stream().anyMatch(member -> member.presence == JobRank.Presence.ALIVE);
     if (running && now - newest > Math.max(job.patience.stall(), 3 * window)) {
       add("no node has reported lately, so this is the job as it was last seen");
     }
@@ -134,7 +134,7 @@ final class Notes {
         member ->
             member.state.gpu().seen()
                 && member.still() >= job.patience.stall()
-                && member.presence == Member.Presence.ALIVE
+                && member.presence == JobRank.Presence.ALIVE
                 && member.parties.stream().anyMatch(party -> party.blindAt(party.arrived() - 1)),
         "NCCL's reports on the last kernels of %s were stale or lost, as they are after an"
             + " all-to-all, so those may still be running");
@@ -152,14 +152,14 @@ final class Notes {
                 .anyMatch(
                     party ->
                         !party.comparable
-                            && Lane.collective(party.key)
-                            && !Lane.replays(party.key)),
+                            && CallSequence.collective(party.key)
+                            && !CallSequence.replays(party.key)),
         "some calls of %s could not be lined up with their partners', and were not compared");
   }
 
-  private static boolean replaysUnseen(Member member) {
+  private static boolean replaysUnseen(JobRank member) {
     for (CommState comm : member.state.comms()) {
-      boolean seen = comm.lanes().stream().anyMatch(lane -> Lane.replays(lane.key()));
+      boolean seen = comm.lanes().stream().anyMatch(lane -> CallSequence.replays(lane.key()));
       if (comm.has(CommState.Trait.CAPTURED) && !seen && !member.state.gpu().seen()) {
         return true;
       }
@@ -169,11 +169,11 @@ final class Notes {
 
   private void addHints() {
     boolean survivors =
-        job.members.stream().anyMatch(member -> member.presence == Member.Presence.ALIVE);
+        job.members.stream().anyMatch(member -> member.presence == JobRank.Presence.ALIVE);
     note(
         member -> member.state.host().failure().isPresent(),
         "%s got an error from NCCL, but no rank is seen waiting because of it");
-    Predicate<Member> cut =
+    Predicate<JobRank> cut =
         member ->
             member
                     .state
@@ -196,7 +196,7 @@ final class Notes {
             .mapToLong(Wait::age)
             .max()
             .orElse(0);
-    if (longest >= Patience.SECOND && longest < job.patience.stall()) {
+    if (longest >= Timeouts.SECOND && longest < job.patience.stall()) {
       add(
           "some ranks have waited "
               + Text.duration(longest)
@@ -205,10 +205,10 @@ final class Notes {
   }
 
   /** Where to look first when a launcher ended the job too soon for any hang to show. */
-  private void addLastWords(Predicate<Member> cut) {
-    Predicate<Member> killed =
+  private void addLastWords(Predicate<JobRank> cut) {
+    Predicate<JobRank> killed =
         member -> member.state.end().filter(end -> end.how() == RankEnd.How.KILLED).isPresent();
-    List<Member> crashed =
+    List<JobRank> crashed =
         job.members.stream()
             .filter(
                 member ->
@@ -221,22 +221,23 @@ final class Notes {
               + " exited after an error where others were killed, so read that output first");
       return;
     }
-    Map<Meeting, Boolean> holds = new HashMap<>();
+    Map<WaitPoint, Boolean> holds = new HashMap<>();
     note(
         cut.and(member -> member.waits.isEmpty())
             .and(
                 member ->
                     member.awaitedAt.stream()
-                        .anyMatch(meeting -> holds.computeIfAbsent(meeting, Meeting::surelyHolds))),
+                        .anyMatch(
+                            meeting -> holds.computeIfAbsent(meeting, WaitPoint::surelyHolds))),
         "the job ended with %s behind the others. Any job that is killed whole can, but if its"
             + " launcher reports that a rank died, look there first");
   }
 
-  private void note(Predicate<Member> test, String text) {
+  private void note(Predicate<JobRank> test, String text) {
     note(test, members -> text.replace("%s", Words.ranks(Words.numbers(members))));
   }
 
-  private void note(Predicate<Member> test, Function<List<Member>, String> text) {
+  private void note(Predicate<JobRank> test, Function<List<JobRank>, String> text) {
     drafts.add(new Draft(test, text, new ArrayList<>()));
   }
 

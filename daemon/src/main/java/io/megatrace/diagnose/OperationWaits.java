@@ -3,7 +3,7 @@ package io.megatrace.diagnose;
 import io.megatrace.event.CommEnd;
 import io.megatrace.operation.Kernel;
 import io.megatrace.state.Gpu;
-import io.megatrace.state.Host;
+import io.megatrace.state.OpenCalls;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -30,14 +30,14 @@ final class OperationWaits {
   private static final class Front {
     long arrived;
     long made;
-    Meeting call;
-    Meeting unmade;
-    Meeting transfer;
-    Meeting behind;
+    WaitPoint call;
+    WaitPoint unmade;
+    WaitPoint transfer;
+    WaitPoint behind;
     long behindFrom = Long.MAX_VALUE;
     boolean stranded;
-    final Set<Member> inTransfer = new HashSet<>();
-    final Set<Member> ahead = new HashSet<>();
+    final Set<JobRank> inTransfer = new HashSet<>();
+    final Set<JobRank> ahead = new HashSet<>();
   }
 
   private record LaneKey(long comm, int key) {}
@@ -45,14 +45,14 @@ final class OperationWaits {
   private record Launch(long comm, long called) {}
 
   private final Job job;
-  private final Patience patience;
-  private final Map<Line, Front> fronts = new LinkedHashMap<>();
-  private final List<Meeting> meetings = new ArrayList<>();
+  private final Timeouts patience;
+  private final Map<MatchedSequence, Front> fronts = new LinkedHashMap<>();
+  private final List<WaitPoint> meetings = new ArrayList<>();
 
   /** For each rank, when it made the earliest call that may be stuck. */
-  private final Map<Member, Long> stuckSince = new HashMap<>();
+  private final Map<JobRank, Long> stuckSince = new HashMap<>();
 
-  private final Deque<Member> toSpread = new ArrayDeque<>();
+  private final Deque<JobRank> toSpread = new ArrayDeque<>();
 
   OperationWaits(Job job) {
     this.job = job;
@@ -65,14 +65,14 @@ final class OperationWaits {
     fronts.forEach(this::completeTransfer);
   }
 
-  List<Meeting> meetings() {
+  List<WaitPoint> meetings() {
     return meetings;
   }
 
   /** Lets the ranks that may be stuck in an operation with a lost rank wait for it. */
-  void strand(Member lost) {
-    Optional<Party> last = lost.lastParty();
-    for (Party party : lost.parties) {
+  void strand(JobRank lost) {
+    Optional<Participant> last = lost.lastParty();
+    for (Participant party : lost.parties) {
       Front front = fronts.get(party.line);
       if (front.transfer != null && front.inTransfer.add(lost)) {
         front.transfer.expect(lost);
@@ -86,16 +86,16 @@ final class OperationWaits {
     spread();
   }
 
-  private void strand(Party lost, long index, boolean recent) {
+  private void strand(Participant lost, long index, boolean recent) {
     Front front = fronts.get(lost.line);
     boolean first = front.ahead.stream().noneMatch(member -> member.cause != null);
     behind(lost, index);
-    for (Party party : first ? lost.line.parties : List.<Party>of()) {
+    for (Participant party : first ? lost.line.parties : List.<Participant>of()) {
       if (recent || party.member.lastParty().orElse(null) == party) {
         infer(party, front, index);
       }
     }
-    for (Party party : front.stranded ? List.<Party>of() : lost.line.parties) {
+    for (Participant party : front.stranded ? List.<Participant>of() : lost.line.parties) {
       if (heldUnseen(party)) {
         party.member.await(front.behind, Wait.Strength.WEAK, party.member.firstQueued());
       }
@@ -104,8 +104,8 @@ final class OperationWaits {
   }
 
   /** Whether its GPU has long begun nothing, with work on this line that cannot be seen to end. */
-  private boolean heldUnseen(Party party) {
-    Member member = party.member;
+  private boolean heldUnseen(Participant party) {
+    JobRank member = party.member;
     long since = Math.max(member.firstQueued(), member.state.gpu().lastReport());
     return member.cause == null
         && member.waits.isEmpty()
@@ -115,9 +115,9 @@ final class OperationWaits {
   }
 
   /** Brings the parties up to date with the rank's open group and its GPU. */
-  private void measure(Member member) {
+  private void measure(JobRank member) {
     Optional<Long> group = member.state.host().openGroupSince();
-    for (Party party : group.isPresent() ? member.parties : List.<Party>of()) {
+    for (Participant party : group.isPresent() ? member.parties : List.<Participant>of()) {
       party.made = party.lane == null ? 0 : party.lane.firstSince(group.get());
     }
     List<Gpu.Head> heads =
@@ -125,7 +125,7 @@ final class OperationWaits {
     if (heads.isEmpty()) {
       return;
     }
-    Map<LaneKey, Party> parties = new HashMap<>();
+    Map<LaneKey, Participant> parties = new HashMap<>();
     member.parties.forEach(party -> parties.put(new LaneKey(party.comm.id(), party.key), party));
     // One kernel runs a group's work batch by batch, so it is running even if some has not begun.
     Set<Launch> launches = new HashSet<>();
@@ -135,7 +135,7 @@ final class OperationWaits {
       }
     }
     for (Gpu.Head head : heads) {
-      Party party = parties.get(new LaneKey(head.op().comm(), head.lane()));
+      Participant party = parties.get(new LaneKey(head.op().comm(), head.lane()));
       boolean begun =
           head.state() == Kernel.State.QUEUED
               && launches.contains(new Launch(head.op().comm(), head.called()));
@@ -146,44 +146,44 @@ final class OperationWaits {
   }
 
   /** A rank whose very first kernel never starts has no report, but its partners have. */
-  private static boolean anySeen(Member member) {
+  private static boolean anySeen(JobRank member) {
     return member.state.gpu().asked()
         && member.parties.stream()
             .flatMap(party -> party.line.parties.stream().limit(8))
             .anyMatch(party -> party.member.state.gpu().seen());
   }
 
-  private static boolean blockedIn(Member member, Gpu.Head head) {
+  private static boolean blockedIn(JobRank member, Gpu.Head head) {
     return member.inCall() && head.called() / 1000 >= member.lastParty().get().lastCall() / 1000;
   }
 
-  private void survey(Line line) {
+  private void survey(MatchedSequence line) {
     discountLateCalls(line);
     Front front = new Front();
-    front.arrived = line.least(Party::arrived);
+    front.arrived = line.least(Participant::arrived);
     front.made = line.least(party -> party.made);
     fronts.put(line, front);
   }
 
   /** A call made after its partners timed out comes too late, and must not shift the blame. */
-  private void discountLateCalls(Line line) {
-    Party first = null;
+  private void discountLateCalls(MatchedSequence line) {
+    Participant first = null;
     long cut = Long.MAX_VALUE;
-    for (Party party : line.parties) {
-      Member member = party.member;
-      boolean gone = member.presence == Member.Presence.ENDED || party.comm.end().isPresent();
+    for (Participant party : line.parties) {
+      JobRank member = party.member;
+      boolean gone = member.presence == JobRank.Presence.ENDED || party.comm.end().isPresent();
       long end = gone ? member.abortedAt().orElse(member.until) : 0;
       if (gone
           && party.comparable
           && party.made > party.finished
           && party.comm.end().map(OperationWaits::cutShort).orElse(!member.exitedCleanly())
-          && end - member.state.lastCall() >= Math.max(patience.stall(), Patience.SECOND)
+          && end - member.state.lastCall() >= Math.max(patience.stall(), Timeouts.SECOND)
           && member.aligned(end) < cut) {
         first = party;
         cut = member.aligned(end);
       }
     }
-    for (Party party : first == null ? List.<Party>of() : line.parties) {
+    for (Participant party : first == null ? List.<Participant>of() : line.parties) {
       long inTime = party.lane == null ? 0 : party.lane.firstSince(cut + party.member.offset);
       if (inTime < Math.min(party.made, first.made) && !first.eager(inTime)) {
         party.made = inTime;
@@ -196,14 +196,14 @@ final class OperationWaits {
     return end.how() == CommEnd.How.ABORT || end.how() == CommEnd.How.REVOKE;
   }
 
-  private void addWaits(Member member) {
-    if (member.presence == Member.Presence.UNSEEN) {
+  private void addWaits(JobRank member) {
+    if (member.presence == JobRank.Presence.UNSEEN) {
       return;
     }
-    List<Party> running = new ArrayList<>(0);
-    List<Party> unmatched = new ArrayList<>(0);
-    Party queued = null;
-    for (Party party : member.parties) {
+    List<Participant> running = new ArrayList<>(0);
+    List<Participant> unmatched = new ArrayList<>(0);
+    Participant queued = null;
+    for (Participant party : member.parties) {
       if (party.made <= party.finished || !stillWaits(party)) {
         continue;
       }
@@ -228,12 +228,12 @@ final class OperationWaits {
   }
 
   /** A rank that left in order was done, unless it had first stood still. */
-  private boolean stillWaits(Party party) {
-    Member member = party.member;
+  private boolean stillWaits(Participant party) {
+    JobRank member = party.member;
     Optional<CommEnd> end = party.comm.end();
     if (end.isEmpty()) {
       return !member.exitedCleanly()
-          || member.still() >= Math.max(patience.settled(), Patience.SECOND / 2);
+          || member.still() >= Math.max(patience.settled(), Timeouts.SECOND / 2);
     }
     if (end.get().time() < member.state.lastCall()) {
       return false;
@@ -244,13 +244,13 @@ final class OperationWaits {
     return member.inCall() || stoodStill && (!orderly || party.running != null);
   }
 
-  private long firstUnmatched(Party party) {
+  private long firstUnmatched(Participant party) {
     return Math.max(party.finished, fronts.get(party.line).arrived);
   }
 
-  private void addRunning(Member member, List<Party> running, long firstQueued) {
+  private void addRunning(JobRank member, List<Participant> running, long firstQueued) {
     Set<Long> heldUp = new HashSet<>();
-    for (Party party : running) {
+    for (Participant party : running) {
       if (party.comparable && party.lastRunning.index() >= fronts.get(party.line).arrived) {
         // What began after an earlier call failed to may be a symptom of the rank's own stall.
         boolean overtook = firstQueued < party.running.called();
@@ -264,7 +264,7 @@ final class OperationWaits {
       }
       stuck(member, party.running.called());
     }
-    for (Party party : running) {
+    for (Participant party : running) {
       if (!heldUp.contains(party.comm.id())) {
         member.add(
             new Wait(
@@ -276,16 +276,16 @@ final class OperationWaits {
     }
   }
 
-  private static long began(Party party) {
+  private static long began(Participant party) {
     return Math.max(party.running.called(), party.running.started());
   }
 
   /** Waits in the earliest group that must block, and in the small sends before it. */
-  private void addUnmatched(Member member, List<Party> unmatched) {
-    ToLongFunction<Party> order = party -> party.lane.madeAbout(firstUnmatched(party));
+  private void addUnmatched(JobRank member, List<Participant> unmatched) {
+    ToLongFunction<Participant> order = party -> party.lane.madeAbout(firstUnmatched(party));
     unmatched.sort(Comparator.comparingLong(order));
     long blockedAt = Long.MAX_VALUE;
-    for (Party party : unmatched) {
+    for (Participant party : unmatched) {
       long index = firstUnmatched(party);
       boolean eager = party.eager(index) && party.eager(party.made - 1);
       if (order.applyAsLong(party) > blockedAt) {
@@ -304,8 +304,8 @@ final class OperationWaits {
   }
 
   /** Nothing of the rank is running, so it waits only for those that have not even called. */
-  private void addQueued(Member member, long called) {
-    for (Party party : member.parties) {
+  private void addQueued(JobRank member, long called) {
+    for (Participant party : member.parties) {
       Front front = fronts.get(party.line);
       if (party.queued != null
           && party.queued.called() == called
@@ -325,17 +325,17 @@ final class OperationWaits {
     }
   }
 
-  private Meeting call(Party party) {
+  private WaitPoint call(Participant party) {
     Front front = fronts.get(party.line);
     if (front.call == null) {
-      front.call = meeting(party, front.arrived, Party::arrived);
+      front.call = meeting(party, front.arrived, Participant::arrived);
     }
     return front.call;
   }
 
-  private Meeting meeting(Party waiter, long index, ToLongFunction<Party> count) {
-    Meeting meeting = add(Meeting.Type.CALL, waiter, index);
-    for (Party party : waiter.line.parties) {
+  private WaitPoint meeting(Participant waiter, long index, ToLongFunction<Participant> count) {
+    WaitPoint meeting = add(WaitPoint.Type.CALL, waiter, index);
+    for (Participant party : waiter.line.parties) {
       if (party.certain() && count.applyAsLong(party) == index) {
         long lastCall = party.member.state.lastCall();
         if (party.comm.end().filter(end -> end.time() < lastCall).isPresent()) {
@@ -348,10 +348,10 @@ final class OperationWaits {
     return meeting;
   }
 
-  private Meeting transfer(Party party, long index) {
+  private WaitPoint transfer(Participant party, long index) {
     Front front = fronts.get(party.line);
     if (front.transfer == null) {
-      front.transfer = add(Meeting.Type.TRANSFER, party, index);
+      front.transfer = add(WaitPoint.Type.TRANSFER, party, index);
     }
     return front.transfer;
   }
@@ -359,8 +359,8 @@ final class OperationWaits {
   /**
    * A transfer needs all who are not known to be done with it, and any may be held up elsewhere.
    */
-  private void completeTransfer(Line line, Front front) {
-    for (Party party : front.transfer == null ? List.<Party>of() : line.parties) {
+  private void completeTransfer(MatchedSequence line, Front front) {
+    for (Participant party : front.transfer == null ? List.<Participant>of() : line.parties) {
       boolean involved =
           party.running != null || party.blindAt(party.finished) || party.member.inCall();
       if (involved && front.inTransfer.add(party.member)) {
@@ -370,10 +370,10 @@ final class OperationWaits {
   }
 
   /** Several ranks that are blocked inside the same call, which all have made, cannot connect. */
-  private void addSetUpWaits(Line line) {
-    List<Party> blocked = new ArrayList<>(0);
-    for (Party party : line.parties) {
-      Member member = party.member;
+  private void addSetUpWaits(MatchedSequence line) {
+    List<Participant> blocked = new ArrayList<>(0);
+    for (Participant party : line.parties) {
+      JobRank member = party.member;
       if (party.running != null) {
         return;
       }
@@ -386,13 +386,13 @@ final class OperationWaits {
         blocked.add(party);
       }
     }
-    for (Party party : blocked.size() < 2 ? List.<Party>of() : blocked) {
-      Host.OpenCall call = party.member.state.host().openCall().orElseThrow();
+    for (Participant party : blocked.size() < 2 ? List.<Participant>of() : blocked) {
+      OpenCalls.OpenCall call = party.member.state.host().openCall().orElseThrow();
       party.member.await(transfer(party, party.made - 1), Wait.Strength.INFERRED, call.since());
     }
   }
 
-  private void stuck(Member member, long since) {
+  private void stuck(JobRank member, long since) {
     if (since < stuckSince.getOrDefault(member, Long.MAX_VALUE)) {
       stuckSince.put(member, since);
       toSpread.add(member);
@@ -401,8 +401,8 @@ final class OperationWaits {
 
   /** Follows stream order: what a stuck rank enqueued later holds up its partners in turn. */
   private void spread() {
-    for (Member member = toSpread.poll(); member != null; member = toSpread.poll()) {
-      for (Party party : member.cause == null ? member.parties : List.<Party>of()) {
+    for (JobRank member = toSpread.poll(); member != null; member = toSpread.poll()) {
+      for (Participant party : member.cause == null ? member.parties : List.<Participant>of()) {
         Front front = fronts.get(party.line);
         long index = party.lane == null ? 0 : party.lane.firstSince(stuckSince.get(member));
         index = Math.max(index, party.finished);
@@ -411,7 +411,7 @@ final class OperationWaits {
             && index < Math.min(front.made, front.behindFrom)) {
           behind(party, index);
           front.behindFrom = index;
-          for (Party other : party.line.parties) {
+          for (Participant other : party.line.parties) {
             if (other != party) {
               infer(other, front, index);
             }
@@ -421,19 +421,19 @@ final class OperationWaits {
     }
   }
 
-  private void behind(Party stuck, long index) {
+  private void behind(Participant stuck, long index) {
     Front front = fronts.get(stuck.line);
     if (front.behind == null) {
-      front.behind = add(Meeting.Type.BEHIND, stuck, index);
+      front.behind = add(WaitPoint.Type.BEHIND, stuck, index);
     }
     if (front.ahead.add(stuck.member)) {
       front.behind.expect(stuck.member);
     }
   }
 
-  private void infer(Party party, Front front, long from) {
+  private void infer(Participant party, Front front, long from) {
     long index = Math.max(from, party.finished);
-    Member member = party.member;
+    JobRank member = party.member;
     if (party.comparable
         && party.blindAt(index)
         && member.cause == null
@@ -445,9 +445,9 @@ final class OperationWaits {
     }
   }
 
-  private Meeting add(Meeting.Type type, Party party, long index) {
-    Meeting meeting =
-        new Meeting(type, party.comm.id(), party.line, () -> Words.call(party, index));
+  private WaitPoint add(WaitPoint.Type type, Participant party, long index) {
+    WaitPoint meeting =
+        new WaitPoint(type, party.comm.id(), party.line, () -> Words.call(party, index));
     meetings.add(meeting);
     return meeting;
   }

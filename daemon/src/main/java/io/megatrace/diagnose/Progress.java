@@ -7,10 +7,10 @@ package io.megatrace.diagnose;
  * @param arrived those of them that its GPU may have begun
  */
 record Progress(long made, long arrived) {
-  static Progress of(Member member) {
+  static Progress of(JobRank member) {
     return new Progress(
         member.parties.stream().mapToLong(party -> party.made).sum(),
-        member.parties.stream().mapToLong(Party::arrived).sum());
+        member.parties.stream().mapToLong(Participant::arrived).sum());
   }
 
   /**

@@ -11,16 +11,16 @@ final class Silence {
   private Silence() {}
 
   static Optional<Finding> find(Job job) {
-    List<Member> present =
+    List<JobRank> present =
         job.members.stream()
-            .filter(member -> member.presence != Member.Presence.UNSEEN && !finished(member))
+            .filter(member -> member.presence != JobRank.Presence.UNSEEN && !finished(member))
             .toList();
     if (present.isEmpty()
-        || job.members.stream().anyMatch(member -> member.presence == Member.Presence.UNSEEN)
+        || job.members.stream().anyMatch(member -> member.presence == JobRank.Presence.UNSEEN)
         || present.stream().allMatch(member -> member.state.comms().isEmpty())) {
       return Optional.empty();
     }
-    Member newest =
+    JobRank newest =
         job.members.stream()
             .max(Comparator.comparingLong(member -> member.aligned(member.lastProgress)))
             .orElseThrow();
@@ -76,7 +76,7 @@ final class Silence {
             advice));
   }
 
-  private static boolean finished(Member member) {
+  private static boolean finished(JobRank member) {
     return member.exitedCleanly()
         || member.closedAll() && member.abortedAt().isEmpty() && !member.inCall();
   }

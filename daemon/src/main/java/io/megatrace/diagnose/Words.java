@@ -4,8 +4,8 @@ import io.megatrace.event.CommBegin;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
 import io.megatrace.state.Arguments;
-import io.megatrace.state.Host;
-import io.megatrace.state.Lane;
+import io.megatrace.state.CallSequence;
+import io.megatrace.state.OpenCalls;
 import io.megatrace.text.Text;
 import java.util.Collection;
 import java.util.List;
@@ -20,11 +20,11 @@ final class Words {
   private Words() {}
 
   /** Their ranks, ascending, each once. */
-  static List<Integer> numbers(Collection<Member> members) {
+  static List<Integer> numbers(Collection<JobRank> members) {
     return members.stream().map(member -> member.rank).sorted().distinct().toList();
   }
 
-  static List<RankInfo> places(Collection<Member> members) {
+  static List<RankInfo> places(Collection<JobRank> members) {
     return members.stream()
         .map(member -> member.state.info())
         .sorted((a, b) -> Integer.compare(a.rank(), b.rank()))
@@ -50,7 +50,7 @@ final class Words {
   }
 
   /** A party's call, numbered as in the rank log, or as a message from 1. */
-  static String call(Party party, long index) {
+  static String call(Participant party, long index) {
     Optional<Arguments> arguments = party.arguments(index);
     for (int i = 0;
         arguments.isEmpty() && party.line.collective() && i < party.line.parties.size();
@@ -58,7 +58,7 @@ final class Words {
       arguments = party.line.parties.get(i).arguments(index);
     }
     String details = arguments.map(call -> " (" + call.describe() + ")").orElse("");
-    String replay = Lane.replays(party.key) ? " of a graph" : "";
+    String replay = CallSequence.replays(party.key) ? " of a graph" : "";
     if (party.line.collective()) {
       return arguments.map(call -> call.kind().label()).orElse("collective")
           + " #"
@@ -66,26 +66,26 @@ final class Words {
           + replay
           + details;
     }
-    return (Lane.sends(party.key) ? "Send of " : "Recv of ")
+    return (CallSequence.sends(party.key) ? "Send of " : "Recv of ")
         + message(party, index)
         + replay
         + details;
   }
 
-  static long opCount(Party party, long index) {
+  static long opCount(Participant party, long index) {
     return index + (party.lane == null ? 0 : party.lane.skipped());
   }
 
   /** For example {@code message 1 from rank 0 to rank 1}. */
-  static String message(Party party, long index) {
+  static String message(Participant party, long index) {
     String own = "rank " + party.member.rank;
     String peer =
         party.line.parties.stream()
             .filter(other -> other != party)
             .map(other -> "rank " + other.member.rank)
             .findFirst()
-            .orElse("the communicator's rank " + Lane.peer(party.key));
-    boolean sends = Lane.sends(party.key);
+            .orElse("the communicator's rank " + CallSequence.peer(party.key));
+    boolean sends = CallSequence.sends(party.key);
     return "message "
         + (opCount(party, index) + 1)
         + " from "
@@ -108,7 +108,7 @@ final class Words {
             + (begin.size() > 0 ? " (" + Text.count(begin.size(), "rank") + ")" : "");
   }
 
-  static String unaddressed(Host.Unaddressed calls) {
+  static String unaddressed(OpenCalls.Unaddressed calls) {
     String sends = calls.sends() == 0 ? "" : Text.count(calls.sends(), "Send");
     String receives = calls.receives() == 0 ? "" : Text.count(calls.receives(), "Recv");
     return "group of "
@@ -119,8 +119,8 @@ final class Words {
   }
 
   /** A meeting's call, with its communicator unless that is part of it. */
-  static String at(Meeting meeting) {
+  static String at(WaitPoint meeting) {
     return meeting.call()
-        + (meeting.type == Meeting.Type.CREATION ? "" : " on " + Text.hash(meeting.comm));
+        + (meeting.type == WaitPoint.Type.CREATION ? "" : " on " + Text.hash(meeting.comm));
   }
 }

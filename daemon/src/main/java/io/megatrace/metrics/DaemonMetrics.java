@@ -6,7 +6,7 @@ import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.operation.OperationAssembler;
 import io.megatrace.state.NodeState;
-import io.megatrace.watch.Feed;
+import io.megatrace.watch.StateSource;
 import io.megatrace.watch.kafka.StatePublisher;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
@@ -148,7 +148,7 @@ public final class DaemonMetrics implements Closeable {
 
   /** A run that has not said its last word stays, since its silence is what health reports. */
   private void forgetOld(long now) {
-    long limit = Feed.FORGET_AFTER.toNanos();
+    long limit = StateSource.FORGET_AFTER.toNanos();
     runs.values().removeIf(run -> !run.active() && now - run.savedAt() > limit);
     meters.values().removeIf(meter -> now - meter.usedAt > limit);
   }

@@ -60,7 +60,7 @@ record Gap(Tally vanished, Tally dropped, List<Recovered> recovered, long time) 
   }
 
   /** The losses first, since what the shelves kept is the newest of the gap. */
-  void deliver(Seats seats) {
+  void deliver(ProcessRanks seats) {
     long first =
         recovered.stream()
             .filter(one -> one.event() != null)

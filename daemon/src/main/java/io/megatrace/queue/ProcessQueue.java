@@ -24,11 +24,11 @@ final class ProcessQueue implements EventQueue {
 
   private final Path path;
   private final Manifest manifest;
-  private final Seats seats;
+  private final ProcessRanks seats;
   private final long process;
   private final long openedAt = System.nanoTime();
   private final long holdNanos;
-  private final Lane[] lanes = new Lane[ControlLayout.LANES];
+  private final LaneReader[] lanes = new LaneReader[ControlLayout.LANES];
   private final boolean[] mustWaitFor = new boolean[ControlLayout.LANES];
   private ControlFile file;
   private ControlLayout control;
@@ -46,7 +46,7 @@ final class ProcessQueue implements EventQueue {
     process = control.process();
     aliveAt = control.aliveAt();
     manifest = Manifest.of(control);
-    seats = new Seats(manifest);
+    seats = new ProcessRanks(manifest);
     holdNanos =
         Math.min(
             LONGEST_HOLD_NANOS,
@@ -90,7 +90,7 @@ final class ProcessQueue implements EventQueue {
       step = merge(limit - count, limit >= WHOLE_RUNS);
       count += step;
     } while (step > 0 && count < limit);
-    if (!alive && !ended && Arrays.stream(lanes, 0, laneCount).allMatch(Lane::drained)) {
+    if (!alive && !ended && Arrays.stream(lanes, 0, laneCount).allMatch(LaneReader::drained)) {
       ended = true;
       seats.end(ending());
     }
@@ -134,7 +134,8 @@ final class ProcessQueue implements EventQueue {
 
   @Override
   public byte[] position() {
-    return new Position(ended, Arrays.stream(lanes, 0, laneCount).map(Lane::position).toList())
+    return new Position(
+            ended, Arrays.stream(lanes, 0, laneCount).map(LaneReader::position).toList())
         .encode();
   }
 
@@ -143,7 +144,7 @@ final class ProcessQueue implements EventQueue {
     Position saved = Position.decode(position);
     ended = saved.ended();
     for (laneCount = 0; laneCount < saved.lanes().size(); laneCount++) {
-      lanes[laneCount] = new Lane(path, laneCount, control, saved.lanes().get(laneCount));
+      lanes[laneCount] = new LaneReader(path, laneCount, control, saved.lanes().get(laneCount));
     }
   }
 
@@ -171,7 +172,7 @@ final class ProcessQueue implements EventQueue {
   public void close() throws IOException {
     if (!closed) {
       closed = true;
-      Arrays.stream(lanes, 0, laneCount).forEach(Lane::close);
+      Arrays.stream(lanes, 0, laneCount).forEach(LaneReader::close);
       file.close();
     }
   }
@@ -239,7 +240,7 @@ final class ProcessQueue implements EventQueue {
     for (int lane = laneCount; lane < ControlLayout.LANES; lane++) {
       if (control.written(lane).total() > 0 || control.dropped(lane).total() > 0) {
         for (; laneCount <= lane; laneCount++) {
-          lanes[laneCount] = new Lane(path, laneCount, control, LanePosition.START);
+          lanes[laneCount] = new LaneReader(path, laneCount, control, LanePosition.START);
           mustWaitFor[laneCount] = true;
         }
       }
@@ -249,10 +250,10 @@ final class ProcessQueue implements EventQueue {
   private int merge(int limit, boolean wholeRuns) {
     int count = 0;
     while (count < limit) {
-      Lane earliest = null;
+      LaneReader earliest = null;
       long second = Long.MAX_VALUE;
       for (int index = 0; index < laneCount; index++) {
-        Lane lane = lanes[index];
+        LaneReader lane = lanes[index];
         if (!lane.hasNext()) {
           if (mustWaitFor[index]) {
             return count;

@@ -35,7 +35,7 @@ public final class Daemon {
   private final Clock clock;
   private final Queues queues;
   private final Map<Path, WorkerThread> workers = new HashMap<>();
-  private final Map<Path, Feed> feeds = new HashMap<>();
+  private final Map<Path, QueueSupervisor> feeds = new HashMap<>();
 
   /** Queues that need no second look: those being read, and those that could not be put away. */
   private final Set<Path> known = new HashSet<>();
@@ -125,13 +125,14 @@ public final class Daemon {
   }
 
   private void forgetRetired() {
-    for (Iterator<Map.Entry<Path, Feed>> all = feeds.entrySet().iterator(); all.hasNext(); ) {
-      Map.Entry<Path, Feed> entry = all.next();
-      Feed.Fate fate = entry.getValue().fate();
-      if (fate == Feed.Fate.GONE) {
+    for (Iterator<Map.Entry<Path, QueueSupervisor>> all = feeds.entrySet().iterator();
+        all.hasNext(); ) {
+      Map.Entry<Path, QueueSupervisor> entry = all.next();
+      QueueSupervisor.Fate fate = entry.getValue().fate();
+      if (fate == QueueSupervisor.Fate.GONE) {
         known.remove(entry.getKey());
       }
-      if (fate != Feed.Fate.ACTIVE) {
+      if (fate != QueueSupervisor.Fate.ACTIVE) {
         all.remove();
       }
     }
@@ -141,9 +142,9 @@ public final class Daemon {
     if (known.contains(path)) {
       return;
     }
-    Feed feed;
+    QueueSupervisor feed;
     try (EventQueue queue = queues.open(path)) {
-      feed = new Feed(environment, queues, path, queue.process(), queue.settings());
+      feed = new QueueSupervisor(environment, queues, path, queue.process(), queue.settings());
     } catch (NoSuchFileException removed) {
       return;
     } catch (QueueException | RuntimeException | InternalError bad) {

@@ -49,10 +49,10 @@ final class RunReport {
    * @param stopping whether the daemon is about to exit
    * @return whether any process of the run is still being read
    */
-  boolean save(List<Feed> feeds, boolean stopping) throws IOException {
-    List<Feed> own = new ArrayList<>();
-    for (Feed feed : feeds) {
-      for (Feed.Member member : feed.members()) {
+  boolean save(List<QueueSupervisor> feeds, boolean stopping) throws IOException {
+    List<QueueSupervisor> own = new ArrayList<>();
+    for (QueueSupervisor feed : feeds) {
+      for (QueueSupervisor.Member member : feed.members()) {
         ranks.removeIf(rank -> sameStream(rank, member.rank()));
         if (member.run().equals(run)) {
           ranks.add(member.rank());
@@ -91,9 +91,9 @@ final class RunReport {
     return active;
   }
 
-  private void tell(NodeState state, byte[] encoded, List<Feed> own) {
-    long delay = own.stream().mapToLong(Feed::takeLongestDelay).max().orElse(0);
-    double fill = own.stream().mapToDouble(Feed::ringFill).max().orElse(0);
+  private void tell(NodeState state, byte[] encoded, List<QueueSupervisor> own) {
+    long delay = own.stream().mapToLong(QueueSupervisor::takeLongestDelay).max().orElse(0);
+    double fill = own.stream().mapToDouble(QueueSupervisor::ringFill).max().orElse(0);
     for (StateListener listener : environment.listeners()) {
       try {
         listener.saved(state, encoded, settings, delay, fill);

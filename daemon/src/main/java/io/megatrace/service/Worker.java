@@ -28,9 +28,9 @@ final class Worker {
   private final Environment environment;
   private final Clock clock;
   private final Path logPath;
-  private final Queue<Feed> arrivals = new ConcurrentLinkedQueue<>();
+  private final Queue<QueueSupervisor> arrivals = new ConcurrentLinkedQueue<>();
   private final AtomicInteger queues = new AtomicInteger();
-  private final List<Feed> feeds = new ArrayList<>();
+  private final List<QueueSupervisor> feeds = new ArrayList<>();
   private final Map<Path, RunReport> reports = new HashMap<>();
   private long window = Long.MAX_VALUE;
   private long beatAt;
@@ -49,7 +49,7 @@ final class Worker {
   }
 
   /** Hands over a queue, from any thread. */
-  void add(Feed feed) {
+  void add(QueueSupervisor feed) {
     queues.incrementAndGet();
     arrivals.add(feed);
   }
@@ -96,7 +96,7 @@ final class Worker {
 
   /** Whether the last step left records unread, as a small log limit makes it do. */
   boolean behind() {
-    return feeds.stream().anyMatch(Feed::behind);
+    return feeds.stream().anyMatch(QueueSupervisor::behind);
   }
 
   /** Writes what was called until now, and tells whether any process is still being read. */
@@ -104,7 +104,7 @@ final class Worker {
     admit();
     long until = clock.unixNanos();
     long deadline = clock.steadyNanos() + LONGEST_LAST_DRAIN;
-    for (Feed feed : feeds) {
+    for (QueueSupervisor feed : feeds) {
       feed.retryNow();
       do {
         while (feed.step() > 0 && !feed.reached(until) && clock.steadyNanos() - deadline < 0) {
@@ -121,12 +121,12 @@ final class Worker {
     drain();
     beat(true);
     reportTrouble();
-    feeds.forEach(Feed::close);
+    feeds.forEach(QueueSupervisor::close);
     return !complained;
   }
 
   private void admit() {
-    for (Feed feed = arrivals.poll(); feed != null; feed = arrivals.poll()) {
+    for (QueueSupervisor feed = arrivals.poll(); feed != null; feed = arrivals.poll()) {
       blockedAliveAt = Long.MAX_VALUE;
       feeds.add(feed);
       window = Math.min(window, TimeUnit.MILLISECONDS.toNanos(feed.settings().windowMillis()));
@@ -149,7 +149,7 @@ final class Worker {
   private void beat(boolean stopping) {
     long interval = window / 4 * 3;
     beatAt = clock.steadyNanos() + interval;
-    feeds.forEach(Feed::tend);
+    feeds.forEach(QueueSupervisor::tend);
     stateTrouble = null;
     saveStates(stopping);
     if (stateTrouble == null) {
@@ -160,8 +160,8 @@ final class Worker {
   }
 
   private void saveStates(boolean stopping) {
-    for (Feed feed : feeds) {
-      for (Feed.Member member : feed.members()) {
+    for (QueueSupervisor feed : feeds) {
+      for (QueueSupervisor.Member member : feed.members()) {
         openReport(feed, member);
       }
     }
@@ -176,7 +176,7 @@ final class Worker {
     }
   }
 
-  private void openReport(Feed feed, Feed.Member member) {
+  private void openReport(QueueSupervisor feed, QueueSupervisor.Member member) {
     try {
       if (!reports.containsKey(member.run())) {
         reports.put(
@@ -190,8 +190,8 @@ final class Worker {
   }
 
   private void retireFinished() {
-    for (Iterator<Feed> all = feeds.iterator(); all.hasNext(); ) {
-      Feed feed = all.next();
+    for (Iterator<QueueSupervisor> all = feeds.iterator(); all.hasNext(); ) {
+      QueueSupervisor feed = all.next();
       if (feed.finished()) {
         feed.retire();
         all.remove();
@@ -205,7 +205,7 @@ final class Worker {
     IOException trouble = stateTrouble;
     long lastAlive = feeds.isEmpty() ? Long.MAX_VALUE : Long.MIN_VALUE;
     for (int i = 0; i < feeds.size(); i++) {
-      Feed feed = feeds.get(i);
+      QueueSupervisor feed = feeds.get(i);
       Optional<IOException> own = feed.trouble();
       trouble = own.orElse(trouble);
       lastAlive =

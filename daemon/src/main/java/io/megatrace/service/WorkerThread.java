@@ -39,7 +39,7 @@ final class WorkerThread {
     return worker;
   }
 
-  void add(Feed feed) {
+  void add(QueueSupervisor feed) {
     worker.add(feed);
     LockSupport.unpark(thread);
   }

@@ -2,7 +2,7 @@ package io.megatrace.source;
 
 import io.megatrace.event.Recording;
 import io.megatrace.store.logdir.RunDirectory;
-import io.megatrace.textlog.LegacyLogs;
+import io.megatrace.textlog.TextLogs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -30,7 +30,7 @@ public final class Sources {
     if (run.isPresent() && !run.get().streams().isEmpty()) {
       return run.get();
     }
-    return LegacyLogs.read(textLogs(path, run), progress);
+    return TextLogs.read(textLogs(path, run), progress);
   }
 
   /** The run's states. */
@@ -44,8 +44,7 @@ public final class Sources {
     if (run.isPresent() && !(run.get().stateFiles().isEmpty() && run.get().streams().isEmpty())) {
       return SavedStates.of(run.get(), progress);
     }
-    LegacyLogs logs =
-        LegacyLogs.read(textLogs(path, run), share -> progress.accept(share * PARSING));
+    TextLogs logs = TextLogs.read(textLogs(path, run), share -> progress.accept(share * PARSING));
     return TextLogStates.of(logs, share -> progress.accept(PARSING + share * (1 - PARSING)));
   }
 

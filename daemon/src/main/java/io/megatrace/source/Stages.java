@@ -44,9 +44,9 @@ public final class Stages implements Consumer<Event> {
   }
 
   /** The meeting that an execution belongs to, or null if that cannot be known. */
-  public static Meeting meeting(Execution execution) {
+  public static OperationKey meeting(Execution execution) {
     int self = execution.comm() == null ? Event.UNKNOWN : execution.comm().rank();
-    return Meeting.of(execution.operation(), self).orElse(null);
+    return OperationKey.of(execution.operation(), self).orElse(null);
   }
 
   private Stage stage(Execution execution) {

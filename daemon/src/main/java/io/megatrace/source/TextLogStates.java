@@ -6,7 +6,7 @@ import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
 import io.megatrace.text.Text;
-import io.megatrace.textlog.LegacyLogs;
+import io.megatrace.textlog.TextLogs;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,7 +21,7 @@ final class TextLogStates {
 
   private TextLogStates() {}
 
-  static States of(LegacyLogs logs, DoubleConsumer progress) throws IOException {
+  static States of(TextLogs logs, DoubleConsumer progress) throws IOException {
     List<String> notes = new ArrayList<>();
     List<RankState> ranks = new ArrayList<>();
     List<Recording.Stream> streams = logs.streams();
@@ -56,7 +56,7 @@ final class TextLogStates {
         .toList();
   }
 
-  private static void describeEnds(LegacyLogs logs, List<String> notes) {
+  private static void describeEnds(TextLogs logs, List<String> notes) {
     notes.add(
         "These are text logs: they show neither the GPU nor how a process ended, and a stall is"
             + " measured only up to their newest line.");

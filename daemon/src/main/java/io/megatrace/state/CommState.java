@@ -28,7 +28,7 @@ public final class CommState {
     READY
   }
 
-  final Table<Lane> lanes = new Table<>();
+  final LongTable<CallSequence> lanes = new LongTable<>();
   private final long id;
   private final int generation;
 
@@ -96,17 +96,17 @@ public final class CommState {
   }
 
   /** Its lanes, in the order of their first calls. */
-  public List<Lane> lanes() {
+  public List<CallSequence> lanes() {
     return lanes.values();
   }
 
   /** The lane with this key, or null if no call was seen on it. */
-  public Lane lane(int key) {
+  public CallSequence lane(int key) {
     return lanes.get(key);
   }
 
   /** Whether calls on it were lost after the newest of a lane, which may be null. */
-  boolean mayLack(Lane lane) {
+  boolean mayLack(CallSequence lane) {
     return (lane == null ? 0 : lane.lossesSurvived()) < lastLoss;
   }
 
@@ -185,7 +185,7 @@ public final class CommState {
       out.number(endTime - origin);
     }
     out.number(lanes.size());
-    for (Lane lane : lanes.values()) {
+    for (CallSequence lane : lanes.values()) {
       lane.write(out, origin / 1000);
     }
   }
@@ -205,7 +205,7 @@ public final class CommState {
       comm.endTime = origin + in.number();
     }
     for (int left = in.size(Comms.MAX_LANES); left > 0; left--) {
-      Lane lane = Lane.read(in, origin / 1000);
+      CallSequence lane = CallSequence.read(in, origin / 1000);
       comm.lanes.add(lane.key(), lane);
     }
     return comm;

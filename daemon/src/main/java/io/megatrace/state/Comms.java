@@ -20,7 +20,7 @@ final class Comms {
   private static final int DEEP = 16;
   private static final int SHALLOW = 2;
 
-  private final Table<CommState> table = new Table<>();
+  private final LongTable<CommState> table = new LongTable<>();
   private int peerLanes;
   private long forgotten;
 
@@ -57,13 +57,13 @@ final class Comms {
   }
 
   /** The lane of an operation, or null if it needs no partner or cannot be paired with one. */
-  Lane lane(CommState comm, Operation op) {
+  CallSequence lane(CommState comm, Operation op) {
     boolean peer = op.kind().pointToPoint();
     if (comm.size() == 1 || peer && (op.peer() < 0 || op.peer() == comm.rank())) {
       return null;
     }
-    int key = Lane.key(op);
-    Lane lane = comm.lanes.get(key);
+    int key = CallSequence.key(op);
+    CallSequence lane = comm.lanes.get(key);
     if (lane != null) {
       return lane;
     }
@@ -72,7 +72,7 @@ final class Comms {
       return null;
     }
     int depth = peer ? (peerLanes++ < DEEP_PEER_LANES ? DEEP : SHALLOW) : COLLECTIVE_DEPTH;
-    lane = new Lane(key, depth);
+    lane = new CallSequence(key, depth);
     comm.lanes.add(key, lane);
     return lane;
   }
@@ -104,8 +104,8 @@ final class Comms {
 
   private static int peerLanes(CommState comm) {
     int count = 0;
-    for (Lane lane : comm.lanes()) {
-      count += Lane.collective(lane.key()) ? 0 : 1;
+    for (CallSequence lane : comm.lanes()) {
+      count += CallSequence.collective(lane.key()) ? 0 : 1;
     }
     return count;
   }

@@ -12,7 +12,7 @@ import java.util.Optional;
 public record Divergence(long from, long to) {
 
   /** The first difference between two lanes, of those that can be proved. */
-  public static Optional<Divergence> first(Lane a, Lane b) {
+  public static Optional<Divergence> first(CallSequence a, CallSequence b) {
     if (!a.aligned() || !b.aligned()) {
       return Optional.empty();
     }
@@ -43,51 +43,51 @@ public record Divergence(long from, long to) {
     return from < other.to && other.from < to;
   }
 
-  private static Optional<Divergence> inDigests(Lane a, Lane b, long end) {
-    long[] atA = new long[Digest.WIDTH];
-    long[] atB = new long[Digest.WIDTH];
+  private static Optional<Divergence> inDigests(CallSequence a, CallSequence b, long end) {
+    long[] atA = new long[CallDigest.WIDTH];
+    long[] atB = new long[CallDigest.WIDTH];
     if (sums(a, end, atA)
         && sums(b, end, atB)
-        && atA[Digest.SUM] == atB[Digest.SUM]
-        && atA[Digest.TUNING_SUM] == atB[Digest.TUNING_SUM]) {
+        && atA[CallDigest.SUM] == atB[CallDigest.SUM]
+        && atA[CallDigest.TUNING_SUM] == atB[CallDigest.TUNING_SUM]) {
       return Optional.empty();
     }
-    long[] fromA = new long[Digest.WIDTH];
-    long[] fromB = new long[Digest.WIDTH];
+    long[] fromA = new long[CallDigest.WIDTH];
+    long[] fromB = new long[CallDigest.WIDTH];
     for (long position : positions(a.digest, b.digest)) {
       if (position <= end && sums(a, position, atA) && sums(b, position, atB)) {
         if (differ(fromA, atA, fromB, atB)) {
-          return Optional.of(new Divergence(fromA[Digest.POSITION], position));
+          return Optional.of(new Divergence(fromA[CallDigest.POSITION], position));
         }
-        System.arraycopy(atA, 0, fromA, 0, Digest.WIDTH);
-        System.arraycopy(atB, 0, fromB, 0, Digest.WIDTH);
+        System.arraycopy(atA, 0, fromA, 0, CallDigest.WIDTH);
+        System.arraycopy(atB, 0, fromB, 0, CallDigest.WIDTH);
       }
     }
     return Optional.empty();
   }
 
-  private static long[] positions(Digest a, Digest b) {
+  private static long[] positions(CallDigest a, CallDigest b) {
     long[] positions = new long[a.size() + b.size()];
     for (int i = 0; i < positions.length; i++) {
       positions[i] =
-          i < a.size() ? a.get(i, Digest.POSITION) : b.get(i - a.size(), Digest.POSITION);
+          i < a.size() ? a.get(i, CallDigest.POSITION) : b.get(i - a.size(), CallDigest.POSITION);
     }
     Arrays.sort(positions);
     return positions;
   }
 
   /** Puts the lane's sums at a position into {@code point}, if it has them. */
-  private static boolean sums(Lane lane, long position, long[] point) {
-    Digest digest = lane.digest;
+  private static boolean sums(CallSequence lane, long position, long[] point) {
+    CallDigest digest = lane.digest;
     if (position >= lane.oldest()) {
       digest.copy(digest.size() - 1, point);
       for (long index = lane.oldest(); index < position; index++) {
-        Digest.add(point, lane.count(index), lane.shape(index));
+        CallDigest.add(point, lane.count(index), lane.shape(index));
       }
       return true;
     }
     for (int i = 0; i < digest.size(); i++) {
-      if (digest.get(i, Digest.POSITION) == position) {
+      if (digest.get(i, CallDigest.POSITION) == position) {
         digest.copy(i, point);
         return true;
       }
@@ -96,15 +96,16 @@ public record Divergence(long from, long to) {
   }
 
   private static boolean differ(long[] fromA, long[] toA, long[] fromB, long[] toB) {
-    if (toA[Digest.MISSING] != fromA[Digest.MISSING]
-        || toB[Digest.MISSING] != fromB[Digest.MISSING]) {
+    if (toA[CallDigest.MISSING] != fromA[CallDigest.MISSING]
+        || toB[CallDigest.MISSING] != fromB[CallDigest.MISSING]) {
       return false;
     }
     boolean tuned =
-        toA[Digest.UNTUNED] == fromA[Digest.UNTUNED]
-            && toB[Digest.UNTUNED] == fromB[Digest.UNTUNED];
-    return grew(fromA, toA, Digest.SUM) != grew(fromB, toB, Digest.SUM)
-        || tuned && grew(fromA, toA, Digest.TUNING_SUM) != grew(fromB, toB, Digest.TUNING_SUM);
+        toA[CallDigest.UNTUNED] == fromA[CallDigest.UNTUNED]
+            && toB[CallDigest.UNTUNED] == fromB[CallDigest.UNTUNED];
+    return grew(fromA, toA, CallDigest.SUM) != grew(fromB, toB, CallDigest.SUM)
+        || tuned
+            && grew(fromA, toA, CallDigest.TUNING_SUM) != grew(fromB, toB, CallDigest.TUNING_SUM);
   }
 
   private static int grew(long[] from, long[] to, int sum) {

@@ -6,16 +6,18 @@ import java.util.function.Consumer;
 /** Folds a rank's stored events again, to see a stretch of one lane's old calls whole. */
 public final class Excerpt implements Consumer<Event> {
   /** The most calls that one excerpt holds. */
-  public static final int MAX_CALLS = Lane.MAX_DEPTH;
+  public static final int MAX_CALLS = CallSequence.MAX_DEPTH;
 
   private final RankState state = new RankState();
-  private final Lane lane;
+  private final CallSequence lane;
   private final long end;
 
   /** An excerpt of a lane that ends before the index {@code end}, and holds {@code calls}. */
   public Excerpt(long comm, int key, long end, int calls) {
     this.end = end;
-    lane = new Lane(key, Integer.highestOneBit(Math.min(Math.max(calls, 2), MAX_CALLS) - 1) << 1);
+    lane =
+        new CallSequence(
+            key, Integer.highestOneBit(Math.min(Math.max(calls, 2), MAX_CALLS) - 1) << 1);
     state.comms.getOrAdd(comm).lanes.add(key, lane);
   }
 
@@ -32,7 +34,7 @@ public final class Excerpt implements Consumer<Event> {
   }
 
   /** The lane as far as it has been folded. */
-  public Lane lane() {
+  public CallSequence lane() {
     return lane;
   }
 }

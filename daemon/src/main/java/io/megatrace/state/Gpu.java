@@ -36,7 +36,7 @@ public final class Gpu {
   public record Head(Operation op, long index, long called, Kernel.State state, long started) {
     /** The key of its lane. */
     public int lane() {
-      return Lane.key(op);
+      return CallSequence.key(op);
     }
   }
 
@@ -89,7 +89,7 @@ public final class Gpu {
     List<Head> heads = new ArrayList<>();
     Set<Long> blocked = new HashSet<>();
     for (Open entry : open.values()) {
-      long lane = entry.op().comm() * 31 + Lane.key(entry.op());
+      long lane = entry.op().comm() * 31 + CallSequence.key(entry.op());
       if (entry.index() < 0 || blocked.contains(lane)) {
         continue;
       }
@@ -155,7 +155,8 @@ public final class Gpu {
       return;
     }
     CommState comm = comms.get(commId);
-    Lane lane = comm == null || entry.index() < 0 ? null : comm.lane(Lane.key(entry.op()));
+    CallSequence lane =
+        comm == null || entry.index() < 0 ? null : comm.lane(CallSequence.key(entry.op()));
     if (lane != null && frozen == null && kernel.state() == Kernel.State.FINISHED) {
       lane.finish(entry.index());
     }

@@ -37,8 +37,8 @@ public final class RankState implements Consumer<Event> {
   final Comms comms = new Comms();
   private final Timing timing;
   private final Gpu gpu;
-  private final Host host = new Host();
-  private final Transfers transfers = new Transfers();
+  private final OpenCalls host = new OpenCalls();
+  private final OpenTransfers transfers = new OpenTransfers();
   private final Annotations annotations = new Annotations();
   private final Totals totals = new Totals();
   private RankInfo info;
@@ -115,7 +115,7 @@ public final class RankState implements Consumer<Event> {
   private void passThrough(PlainRun run) {
     timing.accept(run);
     totals.add(run);
-    Lane lane = comms.lane(comms.getOrAdd(last.comm()), last);
+    CallSequence lane = comms.lane(comms.getOrAdd(last.comm()), last);
     if (lane != null) {
       lane.add(run);
     }
@@ -181,7 +181,7 @@ public final class RankState implements Consumer<Event> {
     }
     last = op;
     totals.add(op);
-    Lane lane = comms.lane(comm, op);
+    CallSequence lane = comms.lane(comm, op);
     host.enter(op, lane);
     lossesAtLastCall = losses;
     if (op.is(Operation.RECOVERED)) {
@@ -196,7 +196,7 @@ public final class RankState implements Consumer<Event> {
 
   private void tune(long commId, long operation, SpanDetail.Coll coll) {
     CommState comm = comms.get(commId);
-    Lane lane = comm == null ? null : comm.lane(Lane.COLLECTIVES);
+    CallSequence lane = comm == null ? null : comm.lane(CallSequence.COLLECTIVES);
     if (lane != null && operation != 0) {
       lane.tune(operation, coll);
     }
@@ -306,7 +306,7 @@ public final class RankState implements Consumer<Event> {
   }
 
   /** Whether a loss may hide the newest calls of a lane; null stands for one with no call seen. */
-  public boolean mayLack(CommState comm, Lane lane) {
+  public boolean mayLack(CommState comm, CallSequence lane) {
     return lossesAtLastCall < losses || comm.mayLack(lane);
   }
 
@@ -327,7 +327,7 @@ public final class RankState implements Consumer<Event> {
   }
 
   /** Where its threads are. */
-  public Host host() {
+  public OpenCalls host() {
     return host;
   }
 
@@ -337,7 +337,7 @@ public final class RankState implements Consumer<Event> {
   }
 
   /** Where its network transfers are. */
-  public Transfers transfers() {
+  public OpenTransfers transfers() {
     return transfers;
   }
 

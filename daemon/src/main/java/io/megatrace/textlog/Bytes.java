@@ -75,7 +75,7 @@ final class Bytes {
   static long digest(byte[] text, int from, int to) {
     long digest = to - from;
     for (int at = from; at < to; at += 8) {
-      digest = Digest.of(digest, at(text, at) & mask(to - at));
+      digest = Mixer.of(digest, at(text, at) & mask(to - at));
     }
     return digest;
   }

@@ -31,7 +31,7 @@ final class CommNames {
 
   private CommNames(List<RankLog> logs) {
     for (RankLog log : logs) {
-      for (Lane lane : log.lanes) {
+      for (StreamAndHash lane : log.lanes) {
         all.add(lane.hash());
         if (!lane.cut()) {
           whole.add(lane.hash());
@@ -75,11 +75,11 @@ final class CommNames {
   /** Empty if a cut left too little to tell the rank's communicators apart. */
   private Optional<List<Name>> resolve(RankLog log) {
     Map<Long, NavigableSet<String>> byStream = new HashMap<>();
-    for (Lane lane : log.lanes) {
+    for (StreamAndHash lane : log.lanes) {
       byStream.computeIfAbsent(lane.stream(), stream -> new TreeSet<>()).add(lane.hash());
     }
     List<Name> names = new ArrayList<>();
-    for (Lane lane : log.lanes) {
+    for (StreamAndHash lane : log.lanes) {
       Optional<String> hash = restore(lane, byStream.get(lane.stream()));
       if (hash.isEmpty()) {
         return Optional.empty();
@@ -89,7 +89,7 @@ final class CommNames {
     return Optional.of(names);
   }
 
-  private Optional<String> restore(Lane lane, NavigableSet<String> onStream) {
+  private Optional<String> restore(StreamAndHash lane, NavigableSet<String> onStream) {
     String hash = lane.hash();
     Optional<String> longest = longest(hash, onStream);
     if (!lane.cut()) {
@@ -132,7 +132,7 @@ final class CommNames {
     if (whole.contains(hash) || noRoomForMore) {
       return new Name(value, true, "");
     }
-    return new Name(Digest.of(value, hash.length()), true, "groupHash " + hash + "...");
+    return new Name(Mixer.of(value, hash.length()), true, "groupHash " + hash + "...");
   }
 
   /** The hash's value, or 0 if it is no number. */

@@ -31,7 +31,7 @@ final class Counters {
     }
 
     /** Moves to the line's opCount, and returns by how much it rose. */
-    long advance(long lineIndex, Line line) {
+    long advance(long lineIndex, LogLine line) {
       long step = line.opCount - value;
       value = line.opCount;
       index = lineIndex;
@@ -47,7 +47,7 @@ final class Counters {
   private final Map<Channel, Counter> channels = new HashMap<>();
 
   /** Counters that have yet to reach their {@code first} value. */
-  Counters(Scope scope, long first, List<Lane> lanes, List<Name> names) {
+  Counters(Scope scope, long first, List<StreamAndHash> lanes, List<Name> names) {
     this.scope = scope;
     this.first = first;
     IntFunction<Object> key =
@@ -63,7 +63,7 @@ final class Counters {
     }
   }
 
-  Counter of(Line line) {
+  Counter of(LogLine line) {
     Counter counter = byLane[line.lane];
     if (scope != Scope.CHANNEL || !line.kind.pointToPoint()) {
       return counter;

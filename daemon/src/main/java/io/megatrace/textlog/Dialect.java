@@ -48,7 +48,7 @@ record Dialect(Scope scope, long first) {
       log.forFirst(
           LINES_ASKED,
           (index, line) -> {
-            if (line.opCount != Line.ABSENT) {
+            if (line.opCount != LogLine.ABSENT) {
               lowest = Math.min(lowest, line.opCount);
               for (Scope scope : SCOPES) {
                 vote(scope, readings[scope.ordinal()].of(line), index, line);
@@ -57,7 +57,7 @@ record Dialect(Scope scope, long first) {
           });
     }
 
-    private void vote(Scope scope, Counter counter, long index, Line line) {
+    private void vote(Scope scope, Counter counter, long index, LogLine line) {
       boolean fresh = counter.index < 0;
       long step = counter.advance(index, line);
       if (step == 1 || fresh && step == 2) {

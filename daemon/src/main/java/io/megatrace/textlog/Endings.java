@@ -30,9 +30,9 @@ final class Endings {
   final SortedSet<Integer> behind = new TreeSet<>();
 
   private final Map<Integer, Long> callsLacking = new HashMap<>();
-  private final Set<Communicator> stopped = new HashSet<>();
+  private final Set<InferredCommunicator> stopped = new HashSet<>();
 
-  Endings(List<Communicator> comms) {
+  Endings(List<InferredCommunicator> comms) {
     comms.forEach(comm -> findCutLogs(ends(comm)));
     comms.forEach(comm -> findStops(comm, ends(comm)));
   }
@@ -48,10 +48,10 @@ final class Endings {
   }
 
   /** The last segment of each member whose end is to be trusted, the furthest first. */
-  private static List<Segment> ends(Communicator comm) {
+  private static List<Segment> ends(InferredCommunicator comm) {
     return comm.members.stream()
         .filter(member -> !member.segments.isEmpty() && !member.owner.cutShort)
-        .map(Track::last)
+        .map(LoggedSequence::last)
         .filter(end -> end.comm == comm)
         .filter(end -> !end.track.owner.holes.between(end.lastIndex, end.track.owner.lines))
         .sorted(Comparator.comparingLong(Segment::lastNumber).reversed())
@@ -75,7 +75,7 @@ final class Endings {
     }
   }
 
-  private void findStops(Communicator comm, List<Segment> ends) {
+  private void findStops(InferredCommunicator comm, List<Segment> ends) {
     // Ranks that wait come to rest at one call. Ragged ends are a copy of a running job's logs.
     boolean ragged = ends.stream().mapToLong(Segment::lastNumber).distinct().count() > 2;
     for (Segment end : ends) {

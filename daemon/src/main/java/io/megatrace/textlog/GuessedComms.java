@@ -38,16 +38,16 @@ final class GuessedComms {
   private GuessedComms() {}
 
   /** The communicators of these tracks, in a job where {@code missingLogs} ranks left no log. */
-  static List<Communicator> of(List<Track> tracks, int missingLogs) {
+  static List<InferredCommunicator> of(List<LoggedSequence> tracks, int missingLogs) {
     GuessedComms guess = new GuessedComms();
     boolean anyCounts = tracks.stream().anyMatch(track -> track.counts);
-    for (Track track : tracks) {
+    for (LoggedSequence track : tracks) {
       if (track.counts || !anyCounts || !track.owner.hasOpCounts) {
         track.segments.forEach(guess::sortIn);
       }
     }
     guess.adoptStrays();
-    List<Communicator> comms = new ArrayList<>();
+    List<InferredCommunicator> comms = new ArrayList<>();
     for (Group group : guess.groups) {
       group.members.sort(Comparator.comparingInt(Segment::rank));
       for (List<Segment> part : JitterSplit.of(group.members, missingLogs)) {
@@ -129,11 +129,12 @@ final class GuessedComms {
         && member.wentOnAfter(leader) > WENT_ON;
   }
 
-  private static Communicator communicator(List<Segment> members) {
+  private static InferredCommunicator communicator(List<Segment> members) {
     Segment first = members.get(0);
-    long id = Digest.of(Digest.of(first.rank(), first.firstIndex), members.size());
-    Communicator comm =
-        new Communicator(id, true, "", members.stream().map(member -> member.track).toList());
+    long id = Mixer.of(Mixer.of(first.rank(), first.firstIndex), members.size());
+    InferredCommunicator comm =
+        new InferredCommunicator(
+            id, true, "", members.stream().map(member -> member.track).toList());
     long lowest =
         members.stream().mapToLong(member -> member.firstNumber + member.offset).min().orElse(0);
     for (Segment member : members) {

@@ -12,7 +12,7 @@ import java.util.stream.IntStream;
  * Parses a line of any layout, without allocating. All have {@code [time] [Rank r]} and then {@code
  * name value} pairs, bare or in brackets.
  */
-final class LineParser extends Line {
+final class LineParser extends LogLine {
   /** The pairs that are understood, in the order that they are written. */
   enum Field {
     FUNCTION,

@@ -13,25 +13,26 @@ import java.util.OptionalLong;
 final class NamedComms {
   private static final int MOST_TRIES = 8;
 
-  private final Communicator comm;
+  private final InferredCommunicator comm;
   private final List<Segment> placed = new ArrayList<>();
-  private final Map<Track, Long> nextFree = new HashMap<>();
+  private final Map<LoggedSequence, Long> nextFree = new HashMap<>();
   private long highest;
   private long longest;
 
-  private NamedComms(Communicator comm) {
+  private NamedComms(InferredCommunicator comm) {
     this.comm = comm;
   }
 
-  static List<Communicator> of(List<Track> tracks) {
-    Map<Name, List<Track>> byName = new LinkedHashMap<>();
-    for (Track track : tracks) {
+  static List<InferredCommunicator> of(List<LoggedSequence> tracks) {
+    Map<Name, List<LoggedSequence>> byName = new LinkedHashMap<>();
+    for (LoggedSequence track : tracks) {
       byName.computeIfAbsent(track.name, name -> new ArrayList<>()).add(track);
     }
-    List<Communicator> comms = new ArrayList<>();
+    List<InferredCommunicator> comms = new ArrayList<>();
     byName.forEach(
         (name, members) -> {
-          Communicator comm = new Communicator(name.id(), false, name.label(), members);
+          InferredCommunicator comm =
+              new InferredCommunicator(name.id(), false, name.label(), members);
           members.forEach(member -> member.comm = comm);
           new NamedComms(comm).placeAll();
           comms.add(comm);

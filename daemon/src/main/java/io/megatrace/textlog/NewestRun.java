@@ -50,15 +50,15 @@ final class NewestRun {
   }
 
   private static boolean restarts(Part opening, Part before, Part part) {
-    Line first = part.first;
+    LogLine first = part.first;
     boolean sameOpening =
-        first.opCount != Line.ABSENT
+        first.opCount != LogLine.ABSENT
             && first.opCount <= 1
             && first.flush <= 1
             && first.opCount == opening.first.opCount
             && (first.shape() == opening.first.shape() || first.lane == opening.first.lane);
     return sameOpening
-        || first.flush != Line.ABSENT && first.flush < before.last.flush
+        || first.flush != LogLine.ABSENT && first.flush < before.last.flush
         || !part.origin.round().equals(before.origin.round());
   }
 

@@ -13,9 +13,9 @@ final class Part {
   private static final int LONGEST_LINE = 64;
   private static final OpKind[] KINDS = OpKind.values();
 
-  final Line first = new Line();
-  final Line last = new Line();
-  final Origin origin;
+  final LogLine first = new LogLine();
+  final LogLine last = new LogLine();
+  final LineOrigin origin;
   long lines;
 
   /** Whether half a line followed the last whole one. */
@@ -25,17 +25,17 @@ final class Part {
   private final List<Spool.Chunk> chunks = new ArrayList<>();
 
   /** The line before each chunk, and before the pending bytes. */
-  private final List<Line> befores = new ArrayList<>(List.of(new Line()));
+  private final List<LogLine> befores = new ArrayList<>(List.of(new LogLine()));
 
   private byte[] pending = new byte[4 * LONGEST_LINE];
   private int used;
 
-  Part(Spool spool, Origin origin) {
+  Part(Spool spool, LineOrigin origin) {
     this.spool = spool;
     this.origin = origin;
   }
 
-  void add(Line line) throws IOException {
+  void add(LogLine line) throws IOException {
     if (lines++ == 0) {
       first.copy(line);
     }
@@ -55,7 +55,7 @@ final class Part {
   }
 
   /** Whether an unsealed part has this call where its time puts it. */
-  boolean contains(Line line) throws IOException {
+  boolean contains(LogLine line) throws IOException {
     int chunk = chunks.size();
     while (chunk > 0 && befores.get(chunk).time >= line.time) {
       chunk--;
@@ -88,7 +88,7 @@ final class Part {
   private void store() throws IOException {
     chunks.add(spool.store(pending, used));
     used = 0;
-    Line before = new Line();
+    LogLine before = new LogLine();
     before.copy(last);
     befores.add(before);
   }
@@ -103,7 +103,7 @@ final class Part {
   }
 
   /** Its fields are those of the current line. */
-  static final class Cursor extends Line {
+  static final class Cursor extends LogLine {
     private final Iterator<Spool.Chunk> unread;
     private byte[] bytes = {};
     private int at;

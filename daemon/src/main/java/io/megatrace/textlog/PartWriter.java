@@ -15,7 +15,7 @@ final class PartWriter {
   private final RankLog log;
   private final Spool spool;
   private final String fileName;
-  private final Map<Long, Line> newestByStream = new HashMap<>();
+  private final Map<Long, LogLine> newestByStream = new HashMap<>();
 
   /** Digests of values that whole lines ended with. */
   private final long[] seen = new long[SEEN_SLOTS];
@@ -27,7 +27,7 @@ final class PartWriter {
   private boolean disordered;
 
   /** The entries of {@link #newestByStream} by lane, which spares each line a look-up. */
-  private Line[] newest = {};
+  private LogLine[] newest = {};
 
   PartWriter(RankLog log, Spool spool, String fileName) {
     this.log = log;
@@ -58,7 +58,7 @@ final class PartWriter {
       line.opCount = lastOpCount(line.stream) + 1;
     }
     remember(line);
-    hasPeers |= line.peer != Line.ABSENT;
+    hasPeers |= line.peer != LogLine.ABSENT;
     long ending = ending(line);
     seen[slot(ending)] = ending;
     part.add(line);
@@ -82,12 +82,12 @@ final class PartWriter {
   }
 
   private static boolean lostDigits(LineParser line) {
-    return line.open == Field.OP_COUNT || line.opCount == Line.ABSENT;
+    return line.open == Field.OP_COUNT || line.opCount == LogLine.ABSENT;
   }
 
   /** A line without its line end counts only if its last value cannot have been longer. */
   private boolean endsWhole(LineParser line) {
-    if (hasPeers && line.kind.pointToPoint() && line.peer == Line.ABSENT) {
+    if (hasPeers && line.kind.pointToPoint() && line.peer == LogLine.ABSENT) {
       return false;
     }
     long ending = ending(line);
@@ -102,9 +102,9 @@ final class PartWriter {
   private static long ending(LineParser line) {
     return switch (line.open) {
       case DATA -> line.shape();
-      case STREAM -> Digest.of(line.stream, 1);
-      case HASH -> Digest.of(line.hashDigest, 2);
-      case PEER -> Digest.of(line.peer, 3);
+      case STREAM -> Mixer.of(line.stream, 1);
+      case HASH -> Mixer.of(line.hashDigest, 2);
+      case PEER -> Mixer.of(line.peer, 3);
       default -> 0;
     };
   }
@@ -114,8 +114,8 @@ final class PartWriter {
   }
 
   private long lastOpCount(long stream) {
-    Line last = newestByStream.get(stream);
-    return last == null ? Line.ABSENT : last.opCount;
+    LogLine last = newestByStream.get(stream);
+    return last == null ? LogLine.ABSENT : last.opCount;
   }
 
   private void remember(LineParser line) {
@@ -123,7 +123,7 @@ final class PartWriter {
       newest = Arrays.copyOf(newest, 2 * line.lane + 1);
     }
     if (newest[line.lane] == null) {
-      newest[line.lane] = newestByStream.computeIfAbsent(line.stream, stream -> new Line());
+      newest[line.lane] = newestByStream.computeIfAbsent(line.stream, stream -> new LogLine());
     }
     newest[line.lane].opCount = line.opCount;
   }
@@ -142,7 +142,7 @@ final class PartWriter {
   private void startPart(LineParser line) throws IOException {
     close();
     parts++;
-    part = new Part(spool, Origin.of(line.prefixes(), line.pci(), fileName));
+    part = new Part(spool, LineOrigin.of(line.prefixes(), line.pci(), fileName));
     newestByStream.clear();
     Arrays.fill(newest, null);
   }

@@ -16,7 +16,7 @@ final class RankLog {
 
   /** Takes a rank's lines in order; {@code index} counts them from 0. */
   interface Visitor {
-    void visit(long index, Line line);
+    void visit(long index, LogLine line);
   }
 
   /** A rank has more than {@link #MAX_LANES}. */
@@ -31,7 +31,7 @@ final class RankLog {
   private record LaneKey(long stream, long hashDigest, boolean cut) {}
 
   final int rank;
-  final List<Lane> lanes = new ArrayList<>();
+  final List<StreamAndHash> lanes = new ArrayList<>();
   final List<Part> parts = new ArrayList<>();
 
   private final Map<LaneKey, Integer> laneNumbers = new HashMap<>();
@@ -44,7 +44,7 @@ final class RankLog {
 
   /** The number of the parsed line's lane, which is added if it is new. */
   int laneOf(LineParser line, boolean cut) throws TooManyLanes {
-    int slot = (int) Digest.of(line.stream, line.hashDigest) & RECENT - 1;
+    int slot = (int) Mixer.of(line.stream, line.hashDigest) & RECENT - 1;
     LaneKey recentKey = recentKeys[slot];
     if (recentKey != null
         && recentKey.stream == line.stream
@@ -60,7 +60,7 @@ final class RankLog {
       }
       known = lanes.size();
       laneNumbers.put(key, known);
-      lanes.add(new Lane(line.stream, line.hash(), cut));
+      lanes.add(new StreamAndHash(line.stream, line.hash(), cut));
     }
     recentKeys[slot] = key;
     recentLanes[slot] = known;

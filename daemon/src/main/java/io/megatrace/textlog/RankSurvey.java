@@ -16,22 +16,22 @@ final class RankSurvey {
   final RankLog log;
   final List<Name> names;
   final Dialect dialect;
-  final List<Track> tracks = new ArrayList<>();
-  final Holes holes = new Holes();
+  final List<LoggedSequence> tracks = new ArrayList<>();
+  final MissingLines holes = new MissingLines();
   long lines;
   boolean hasOpCounts;
 
   /** Whether the log stops although the rank evidently went on. */
   boolean cutShort;
 
-  private final Track[] byLane;
+  private final LoggedSequence[] byLane;
 
   RankSurvey(RankLog log, List<Name> names, Dialect dialect, int window) throws IOException {
     this.log = log;
     this.names = names;
     this.dialect = dialect;
-    byLane = new Track[names.size()];
-    Map<Name, Track> byName = new HashMap<>();
+    byLane = new LoggedSequence[names.size()];
+    Map<Name, LoggedSequence> byName = new HashMap<>();
     for (int lane = 0; lane < byLane.length; lane++) {
       byLane[lane] = byName.computeIfAbsent(names.get(lane), this::addTrack);
     }
@@ -39,22 +39,22 @@ final class RankSurvey {
     log.forEach((index, line) -> collect(index, line, window));
   }
 
-  Track trackOf(Line line) {
+  LoggedSequence trackOf(LogLine line) {
     return byLane[line.lane];
   }
 
-  private Track addTrack(Name name) {
-    Track track = new Track(this, name, tracks.size());
+  private LoggedSequence addTrack(Name name) {
+    LoggedSequence track = new LoggedSequence(this, name, tracks.size());
     tracks.add(track);
     return track;
   }
 
-  private void collect(long index, Line line, int window) {
-    Track track = trackOf(line);
+  private void collect(long index, LogLine line, int window) {
+    LoggedSequence track = trackOf(line);
     if (!line.kind.pointToPoint()) {
       track.addCollective(index, line, window);
-    } else if (line.peer != Line.ABSENT) {
-      track.messages.merge(Track.Channel.of(line), line.opCount + 1, Math::max);
+    } else if (line.peer != LogLine.ABSENT) {
+      track.messages.merge(LoggedSequence.Channel.of(line), line.opCount + 1, Math::max);
     } else {
       (line.kind == OpKind.RECV ? track.blindReceives : track.blindSends).add(line.count);
     }
@@ -78,11 +78,11 @@ final class RankSurvey {
       tracks.forEach(track -> track.exact &= !shared.contains(counterOfTrack[track.position]));
     }
 
-    private void check(long index, Line line) {
+    private void check(long index, LogLine line) {
       lines = index + 1;
       holes.watch(index, line);
-      Track track = trackOf(line);
-      if (line.opCount == Line.ABSENT) {
+      LoggedSequence track = trackOf(line);
+      if (line.opCount == LogLine.ABSENT) {
         track.exact = false;
         return;
       }

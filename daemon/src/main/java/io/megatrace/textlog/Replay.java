@@ -21,16 +21,16 @@ final class Replay {
     int segment;
     long callsInSegment;
     long callsAlone;
-    Communicator announced;
-    Communicator alone;
-    final Map<Track.Channel, Long> messages = new HashMap<>();
+    InferredCommunicator announced;
+    InferredCommunicator alone;
+    final Map<LoggedSequence.Channel, Long> messages = new HashMap<>();
   }
 
   private final RankSurvey rank;
   private final Consumer<Event> sink;
   private final Counters counters;
   private final Place[] places;
-  private final Set<Communicator> announced = new HashSet<>();
+  private final Set<InferredCommunicator> announced = new HashSet<>();
   private long nextHole;
 
   Replay(RankSurvey rank, Consumer<Event> sink) {
@@ -50,18 +50,18 @@ final class Replay {
   }
 
   /** Its peers would otherwise seem to wait for calls that could not be matched with theirs. */
-  private static boolean endsUnplaced(Track track) {
+  private static boolean endsUnplaced(LoggedSequence track) {
     return track.comm != null && !track.segments.isEmpty() && track.last().comm == null;
   }
 
-  private void emit(long index, Line line) {
-    long skipped = line.opCount == Line.ABSENT ? 0 : counters.of(line).advance(index, line) - 1;
+  private void emit(long index, LogLine line) {
+    long skipped = line.opCount == LogLine.ABSENT ? 0 : counters.of(line).advance(index, line) - 1;
     if (skipped > 0 || index == nextHole) {
       long lost = Math.max(0, skipped);
       sink.accept(new Loss(line.time, lost, lost, Loss.Cause.GAP));
       nextHole = rank.holes.next(index);
     }
-    Track track = rank.trackOf(line);
+    LoggedSequence track = rank.trackOf(line);
     if (line.kind.pointToPoint()) {
       emitMessage(index, line, track, places[track.position]);
     } else {
@@ -69,7 +69,7 @@ final class Replay {
     }
   }
 
-  private void emitCollective(long index, Line line, Track track, Place place) {
+  private void emitCollective(long index, LogLine line, LoggedSequence track, Place place) {
     while (track.segments.get(place.segment).lastIndex < index) {
       place.segment++;
       place.callsInSegment = 0;
@@ -84,11 +84,11 @@ final class Replay {
     }
   }
 
-  private void emitMessage(long index, Line line, Track track, Place place) {
-    Communicator comm = track.comm == null ? alone(track, place) : track.comm;
-    long counted = place.messages.merge(Track.Channel.of(line), 1L, Long::sum) - 1;
-    boolean numbered = rank.dialect.scope() == Scope.CHANNEL && line.opCount != Line.ABSENT;
-    if (comm.peersKnown && numbered && line.peer != Line.ABSENT) {
+  private void emitMessage(long index, LogLine line, LoggedSequence track, Place place) {
+    InferredCommunicator comm = track.comm == null ? alone(track, place) : track.comm;
+    long counted = place.messages.merge(LoggedSequence.Channel.of(line), 1L, Long::sum) - 1;
+    boolean numbered = rank.dialect.scope() == Scope.CHANNEL && line.opCount != LogLine.ABSENT;
+    if (comm.peersKnown && numbered && line.peer != LogLine.ABSENT) {
       emit(index, line, track, comm, line.opCount - rank.dialect.first(), line.peer);
     } else {
       emit(index, line, track, comm, counted, comm.pair ? 1 - comm.rankOf(track) : Event.UNKNOWN);
@@ -96,16 +96,21 @@ final class Replay {
   }
 
   /** A communicator for calls that are matched with no other rank's. */
-  private Communicator alone(Track track, Place place) {
+  private InferredCommunicator alone(LoggedSequence track, Place place) {
     if (place.alone == null) {
-      long id = Digest.of(Digest.of(rank.log.rank, track.position), 1);
-      place.alone = new Communicator(id, true, "", List.of(track));
+      long id = Mixer.of(Mixer.of(rank.log.rank, track.position), 1);
+      place.alone = new InferredCommunicator(id, true, "", List.of(track));
     }
     return place.alone;
   }
 
   private void emit(
-      long index, Line line, Track track, Communicator comm, long sequence, int peer) {
+      long index,
+      LogLine line,
+      LoggedSequence track,
+      InferredCommunicator comm,
+      long sequence,
+      int peer) {
     Place place = places[track.position];
     if (place.announced != comm && announced.add(comm)) {
       sink.accept(ready(line.time, comm, track));
@@ -118,7 +123,7 @@ final class Replay {
             0,
             comm.id,
             line.kind,
-            line.opCount == Line.ABSENT ? sequence : line.opCount,
+            line.opCount == LogLine.ABSENT ? sequence : line.opCount,
             sequence,
             line.count,
             Event.UNKNOWN,
@@ -131,7 +136,7 @@ final class Replay {
             comm.guessed ? Operation.GUESSED_COMM : 0));
   }
 
-  private static CommReady ready(long time, Communicator comm, Track track) {
+  private static CommReady ready(long time, InferredCommunicator comm, LoggedSequence track) {
     int size = comm.members.size();
     return new CommReady(
         time, comm.id, size, comm.rankOf(track), Event.UNKNOWN, 0, 0, comm.label, false);

@@ -3,11 +3,11 @@ package io.megatrace.textlog;
 import java.util.Arrays;
 
 /**
- * Collectives of one {@link Track} whose numbers are right relative to each other. It keeps the
- * newest of them, by which it is compared with other ranks' segments.
+ * Collectives of one {@link LoggedSequence} whose numbers are right relative to each other. It
+ * keeps the newest of them, by which it is compared with other ranks' segments.
  */
 final class Segment {
-  final Track track;
+  final LoggedSequence track;
   final long firstIndex;
 
   /** Whether its numbers count from the communicator's first collective. */
@@ -19,7 +19,7 @@ final class Segment {
   long calls;
 
   /** The communicator that it was placed in, or null. */
-  Communicator comm;
+  InferredCommunicator comm;
 
   /** What to add to its numbers to get the communicator's. */
   long offset;
@@ -31,14 +31,14 @@ final class Segment {
   private long digest;
 
   /** A segment that keeps {@code window} calls, a power of two. */
-  Segment(Track track, long firstIndex, boolean anchored, int window) {
+  Segment(LoggedSequence track, long firstIndex, boolean anchored, int window) {
     this.track = track;
     this.firstIndex = firstIndex;
     this.anchored = anchored;
     this.window = window;
   }
 
-  void add(long index, long number, Line line) {
+  void add(long index, long number, LogLine line) {
     if (calls == 0) {
       firstNumber = number;
       firstTime = line.time;
@@ -51,7 +51,7 @@ final class Segment {
     numbers[slot] = number;
     times[slot] = line.time;
     shapes[slot] = line.shape();
-    digest += Digest.of(number, shapes[slot]);
+    digest += Mixer.of(number, shapes[slot]);
     lastIndex = index;
   }
 
@@ -111,7 +111,7 @@ final class Segment {
   long digestBefore(int i) {
     long before = digest;
     for (int later = i; later < size(); later++) {
-      before -= Digest.of(numbers[slot(later)], shape(later));
+      before -= Mixer.of(numbers[slot(later)], shape(later));
     }
     return before;
   }

@@ -23,7 +23,7 @@ final class JobWatch {
   private static final Executor BACKGROUND =
       Executors.newSingleThreadExecutor(JobWatch::daemonThread);
 
-  private final Feed.Job job;
+  private final StateSource.Job job;
   private final Watcher.Policy policy;
   private final Watcher.Clock clock;
   private final Consumer<String> warnings;
@@ -41,7 +41,7 @@ final class JobWatch {
   private RunStatus.Totals totals;
 
   JobWatch(
-      Feed.Job job,
+      StateSource.Job job,
       Watcher.Policy policy,
       Watcher.Clock clock,
       Consumer<Notice> notices,
@@ -127,7 +127,7 @@ final class JobWatch {
    */
   private boolean canWait() {
     return totals != null
-        && totals.ranks() >= Feed.LARGE_RANKS
+        && totals.ranks() >= StateSource.LARGE_RANKS
         && large.atEase()
         && job.busy(policy.thresholds().stallAfter());
   }
@@ -148,7 +148,7 @@ final class JobWatch {
   }
 
   private Optional<Verdict> verdict(List<NodeState> states) {
-    if (totals.ranks() >= Feed.LARGE_RANKS) {
+    if (totals.ranks() >= StateSource.LARGE_RANKS) {
       return large.judge(states, totals);
     }
     return Optional.of(Diagnosis.diagnose(states, Forecast.newest(states), policy.thresholds()));

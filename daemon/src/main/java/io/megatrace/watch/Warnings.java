@@ -12,14 +12,14 @@ public final class Warnings implements Consumer<String> {
   private final Consumer<String> sink;
   private long periodStart = System.nanoTime();
 
-  /** A warning may come again after {@link Feed#FORGET_AFTER}. */
+  /** A warning may come again after {@link StateSource#FORGET_AFTER}. */
   public Warnings(Consumer<String> sink) {
     this.sink = sink;
   }
 
   @Override
   public void accept(String warning) {
-    if (System.nanoTime() - periodStart > Feed.FORGET_AFTER.toNanos()) {
+    if (System.nanoTime() - periodStart > StateSource.FORGET_AFTER.toNanos()) {
       periodStart = System.nanoTime();
       given.clear();
     }

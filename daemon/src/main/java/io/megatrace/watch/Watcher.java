@@ -52,18 +52,22 @@ public final class Watcher {
   public record Status(
       List<RunStatus> runs, Optional<String> trouble, long rejected, long at, Duration lag) {}
 
-  private final Feed feed;
+  private final StateSource feed;
   private final Policy policy;
   private final Clock clock;
   private final Consumer<Notice> notices;
   private final Consumer<String> warnings;
-  private final Map<Feed.Job, JobWatch> watches = new LinkedHashMap<>();
+  private final Map<StateSource.Job, JobWatch> watches = new LinkedHashMap<>();
   private Optional<String> toldTrouble = Optional.empty();
   private volatile Status status;
 
   /** Both consumers are called from {@link #step}. */
   public Watcher(
-      Feed feed, Policy policy, Clock clock, Consumer<Notice> notices, Consumer<String> warnings) {
+      StateSource feed,
+      Policy policy,
+      Clock clock,
+      Consumer<Notice> notices,
+      Consumer<String> warnings) {
     this.feed = feed;
     this.policy = policy;
     this.clock = clock;
@@ -74,12 +78,12 @@ public final class Watcher {
 
   /** Takes in what is new and judges it. The caller pauses between steps. */
   public void step() {
-    Collection<? extends Feed.Job> jobs = feed.poll();
+    Collection<? extends StateSource.Job> jobs = feed.poll();
     tellTrouble();
-    Set<Feed.Job> gone = new HashSet<>(watches.keySet());
+    Set<StateSource.Job> gone = new HashSet<>(watches.keySet());
     jobs.forEach(gone::remove);
     gone.forEach(job -> watches.remove(job).forget());
-    for (Feed.Job job : jobs) {
+    for (StateSource.Job job : jobs) {
       if (job.current()) {
         watches
             .computeIfAbsent(job, added -> new JobWatch(added, policy, clock, notices, warnings))

@@ -9,7 +9,7 @@ import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.Recording;
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import io.megatrace.store.logdir.RunDirectory;
 import io.megatrace.view.Programs;
 import java.io.IOException;
@@ -24,14 +24,14 @@ import java.util.stream.Stream;
 
 /** Runs annotated programs beside one real daemon, and reads back what they recorded. */
 final class AnnotatedJobs {
-  static final String PRELOAD = "LD_PRELOAD=" + Job.LIBRARY;
+  static final String PRELOAD = "LD_PRELOAD=" + TracedJob.LIBRARY;
   static final String ON = "NCCL_CTRAN_ENABLE_PERFTRACE=1";
 
   /** A program that has ended. It ran in {@code directory}, where its logs and traces go. */
   record Ended(Path directory, int status, String out, String err) {
     /** A line for each annotation event, in which a mark is named by its path from its tracer. */
     List<String> marks() throws Exception {
-      Job.await("the end", () -> events().stream().anyMatch(RankEnd.class::isInstance));
+      TracedJob.await("the end", () -> events().stream().anyMatch(RankEnd.class::isInstance));
       Map<Long, String> paths = new HashMap<>();
       List<String> lines = new ArrayList<>();
       for (Event event : events()) {
@@ -62,10 +62,10 @@ final class AnnotatedJobs {
     }
   }
 
-  private final Job host;
+  private final TracedJob host;
 
   AnnotatedJobs(Path scratch) throws IOException {
-    host = new Job(scratch);
+    host = new TracedJob(scratch);
     host.daemon();
   }
 
@@ -75,7 +75,8 @@ final class AnnotatedJobs {
         Files.createTempDirectory(host.directory(), "build").resolve("program").toString();
     List<String> command = new ArrayList<>(List.of(Programs.require(compiler).toString()));
     command.addAll(List.of("-Wall", "-Wextra", "-pedantic", "-Werror", "-pthread", "-o", program));
-    command.addAll(List.of("-I" + Job.HOME.resolve("include"), Job.ROOT + "/intercept/" + source));
+    command.addAll(
+        List.of("-I" + TracedJob.HOME.resolve("include"), TracedJob.ROOT + "/intercept/" + source));
     command.addAll(List.of(flags));
     Ended build = run(command.toArray(String[]::new));
     assertThat(build.status).as(build.err).isZero();
@@ -85,14 +86,14 @@ final class AnnotatedJobs {
   /** Runs a command, which may begin with NAME=value settings. */
   Ended run(String... command) throws Exception {
     Path directory = Files.createTempDirectory(host.directory(), "job");
-    try (Job job = new Job(directory)) {
+    try (TracedJob job = new TracedJob(directory)) {
       job.env("MEGATRACE_QUEUE_DIR", host.queueDirectory().toString())
           .env("MEGATRACE_LOG_LEVEL", "WARN")
           .env("NCCL_MEGATRACE_SENSTIME", "100")
           .env("NCCL_CTRAN_PERFTRACE_DIR", directory.toString())
           .env("TMPDIR", directory.toString())
           .env("PYTHONDONTWRITEBYTECODE", "1");
-      Job.Started program =
+      TracedJob.Started program =
           job.untraced(Stream.concat(Stream.of("env"), Stream.of(command)).toArray(String[]::new));
       return new Ended(directory, program.status(), program.out(), program.err());
     }

@@ -2,8 +2,8 @@ package io.megatrace.annotate;
 
 import static io.megatrace.annotate.AnnotatedJobs.ON;
 import static io.megatrace.annotate.AnnotatedJobs.PRELOAD;
-import static io.megatrace.it.Job.HOME;
-import static io.megatrace.it.Job.ROOT;
+import static io.megatrace.it.TracedJob.HOME;
+import static io.megatrace.it.TracedJob.ROOT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.annotate.AnnotatedJobs.Ended;

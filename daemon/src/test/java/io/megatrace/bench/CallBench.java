@@ -1,6 +1,6 @@
 package io.megatrace.bench;
 
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import io.megatrace.source.Sources;
 import io.megatrace.state.NodeState;
 import java.io.IOException;
@@ -20,9 +20,9 @@ import java.util.stream.Stream;
  */
 public final class CallBench {
   private static final String PROGRAM =
-      Job.ROOT.resolve("intercept/target/bench/call-cost").toString();
+      TracedJob.ROOT.resolve("intercept/target/bench/call-cost").toString();
   private static final String FLOOR =
-      Job.ROOT.resolve("intercept/target/bench/floor.so").toString();
+      TracedJob.ROOT.resolve("intercept/target/bench/floor.so").toString();
   private static final int ROUNDS = 5;
   private static final int WARM_UP_JOBS = 6;
 
@@ -117,9 +117,9 @@ public final class CallBench {
 
   private static Map<String, Double> run(Case one) throws Exception {
     Path directory = Files.createTempDirectory(Path.of("/dev/shm"), "megatrace-bench");
-    try (Job job = new Job(directory).env("RANK", "0")) {
+    try (TracedJob job = new TracedJob(directory).env("RANK", "0")) {
       one.variables().forEach(job::env);
-      Job.Started daemon = one.records() ? warmDaemon(job, one.threads()) : null;
+      TracedJob.Started daemon = one.records() ? warmDaemon(job, one.threads()) : null;
       if (one.daemon() == Daemon.STOPPED) {
         daemon.signal("STOP");
       }
@@ -143,17 +143,17 @@ public final class CallBench {
   }
 
   /** A daemon that is still compiling itself would take the core that the keeper needs. */
-  private static Job.Started warmDaemon(Job job, int threads) throws Exception {
-    Job.Started daemon = job.daemon();
+  private static TracedJob.Started warmDaemon(TracedJob job, int threads) throws Exception {
+    TracedJob.Started daemon = job.daemon();
     for (int i = 0; i < WARM_UP_JOBS; i++) {
       job.traced(PROGRAM, "paced", "" + threads, "" + 200 / threads).succeed();
-      Job.await("the warm-up", () -> job.queues().isEmpty());
+      TracedJob.await("the warm-up", () -> job.queues().isEmpty());
     }
     return daemon;
   }
 
-  private static void requireAllRecorded(Job job, long calls) throws Exception {
-    Job.await("the daemon", () -> job.queues().isEmpty());
+  private static void requireAllRecorded(TracedJob job, long calls) throws Exception {
+    TracedJob.await("the daemon", () -> job.queues().isEmpty());
     NodeState.Rank rank = Sources.states(job.logs()).nodes().get(0).ranks().get(0);
     if (rank.state().operations() != calls || rank.state().lostRecords() != 0) {
       throw new IOException(rank.state().operations() + " of " + calls + " calls were recorded");

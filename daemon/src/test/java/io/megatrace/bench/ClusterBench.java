@@ -1,10 +1,10 @@
 package io.megatrace.bench;
 
-import static io.megatrace.watch.kafka.Recording.LAYER_NANOS;
-import static io.megatrace.watch.kafka.Recording.RANKS_PER_NODE;
-import static io.megatrace.watch.kafka.Recording.WINDOW_MILLIS;
+import static io.megatrace.watch.kafka.MessageFile.LAYER_NANOS;
+import static io.megatrace.watch.kafka.MessageFile.RANKS_PER_NODE;
+import static io.megatrace.watch.kafka.MessageFile.WINDOW_MILLIS;
 
-import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.watch.Beats;
 import io.megatrace.watch.LagProbe;
 import io.megatrace.watch.LiveJob;
@@ -12,8 +12,8 @@ import io.megatrace.watch.Loopback;
 import io.megatrace.watch.WatchProcess;
 import io.megatrace.watch.kafka.KafkaSettings;
 import io.megatrace.watch.kafka.Load;
-import io.megatrace.watch.kafka.Messages;
-import io.megatrace.watch.kafka.Recording;
+import io.megatrace.watch.kafka.MessageFile;
+import io.megatrace.watch.kafka.SimulatedMessages;
 import io.megatrace.watch.kafka.TestBroker;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -52,7 +52,7 @@ public final class ClusterBench {
   /** Prints a few lines for each size and one for each call rate. */
   public static void main(String[] args) throws Exception {
     switch (args.length == 0 ? "" : args[0]) {
-      case "record" -> Recording.make(nodes(args[1]), Path.of(args[2]));
+      case "record" -> MessageFile.make(nodes(args[1]), Path.of(args[2]));
       case "traffic" -> trafficByCallRate();
       default -> withBroker(args);
     }
@@ -66,11 +66,11 @@ public final class ClusterBench {
         realDaemon(broker.topic("real", 1), directory.resolve("job"));
       } else if (args[0].equals("replay")) {
         Duration skipped = Duration.ofSeconds(args.length > 2 ? Long.parseLong(args[2]) : 0);
-        measure(Recording.open(Path.of(args[1])).skipping(skipped), broker);
+        measure(MessageFile.open(Path.of(args[1])).skipping(skipped), broker);
         return;
       }
       for (String ranks : args.length > 0 ? List.of(args) : List.of("10000", "100000")) {
-        measure(Recording.make(nodes(ranks), directory.resolve("states")), broker);
+        measure(MessageFile.make(nodes(ranks), directory.resolve("states")), broker);
       }
     } finally {
       try (Stream<Path> files = Files.walk(directory)) {
@@ -85,12 +85,13 @@ public final class ClusterBench {
 
   private static void trafficByCallRate() {
     for (int speed = 1; speed <= 100; speed *= 10) {
-      Job job = Job.of(2, RANKS_PER_NODE, 1).steps(150 * speed).layers(2, LAYER_NANOS / speed);
+      JobSpec job =
+          JobSpec.of(2, RANKS_PER_NODE, 1).steps(150 * speed).layers(2, LAYER_NANOS / speed);
       double[] last = new double[2];
       Beats.Sink sink =
           (at, host, state) -> {
             last[0] = state.ranks().get(0).state().operations() * 1e9 / at;
-            last[1] = Messages.of(at, host, state).value().length * 1000.0 / WINDOW_MILLIS;
+            last[1] = SimulatedMessages.of(at, host, state).value().length * 1000.0 / WINDOW_MILLIS;
           };
       new Beats(job.running(), "rate", WINDOW_MILLIS, sink).play(Duration.ZERO);
       System.out.printf("%,8.0f calls/s a rank: a node sends %,.0f bytes/s%n", last[0], last[1]);
@@ -132,7 +133,7 @@ public final class ClusterBench {
     return (watch.lines().stream().filter(news).findFirst().orElseThrow().at() - start) / 1e9;
   }
 
-  private static void measure(Recording recording, TestBroker broker) throws Exception {
+  private static void measure(MessageFile recording, TestBroker broker) throws Exception {
     KafkaSettings topic = broker.topic("nodes-" + recording.nodes(), PARTITIONS);
     int port = Loopback.freePort();
     List<String> arguments =

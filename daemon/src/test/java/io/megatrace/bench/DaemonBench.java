@@ -5,9 +5,9 @@ import static io.megatrace.bench.Gauges.lines;
 import static io.megatrace.bench.Gauges.status;
 
 import io.megatrace.bench.LineRates.Load;
-import io.megatrace.it.Job;
-import io.megatrace.it.Job.Door;
-import io.megatrace.it.Job.Started;
+import io.megatrace.it.TracedJob;
+import io.megatrace.it.TracedJob.Door;
+import io.megatrace.it.TracedJob.Started;
 import io.megatrace.service.Workload;
 import io.megatrace.watch.Loopback;
 import io.megatrace.watch.kafka.TestBroker;
@@ -81,10 +81,10 @@ public final class DaemonBench {
   }
 
   private static void memory(Path directory, int calls) throws Exception {
-    try (Job job = new Job(directory).env("NCCL_SIM_GPU", "off")) {
+    try (TracedJob job = new TracedJob(directory).env("NCCL_SIM_GPU", "off")) {
       Started daemon = job.daemon();
       job.sim(1, "burst 1").succeed();
-      Job.await("the daemon", () -> job.queues().isEmpty());
+      TracedJob.await("the daemon", () -> job.queues().isEmpty());
       String round = "loop %d { burst 500; sleep 50ms }; ";
       int first = calls / 500;
       Started ranks =
@@ -106,10 +106,10 @@ public final class DaemonBench {
   }
 
   private static void idle(Path directory) throws Exception {
-    try (Job job = new Job(directory)) {
+    try (TracedJob job = new TracedJob(directory)) {
       Started daemon = job.daemon();
       job.sim(RANKS, "burst 1000; sleep forever");
-      Job.await("the logs", () -> job.lines(RANKS - 1).size() == 1000);
+      TracedJob.await("the logs", () -> job.lines(RANKS - 1).size() == 1000);
       Thread.sleep(10_000);
       long before = cpuNanos(daemon);
       Thread.sleep(IDLE_SECONDS * 1000L);

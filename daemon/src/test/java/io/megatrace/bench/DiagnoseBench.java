@@ -7,8 +7,8 @@ import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import io.megatrace.source.Sources;
 import io.megatrace.state.NodeState;
@@ -47,12 +47,12 @@ public final class DiagnoseBench {
       return;
     }
     String[] given = args.length > 2 ? args : "calls 8 1024 4096 16384".split(" ");
-    Job.Detail detail = Job.Detail.valueOf(given[0].toUpperCase(Locale.ROOT));
+    JobSpec.Detail detail = JobSpec.Detail.valueOf(given[0].toUpperCase(Locale.ROOT));
     fold(detail);
     double first = 0;
     for (String ranks : Arrays.copyOfRange(given, 2, given.length)) {
-      Job job =
-          Job.of(Integer.parseInt(ranks) / 32, 8, 4)
+      JobSpec job =
+          JobSpec.of(Integer.parseInt(ranks) / 32, 8, 4)
               .detail(detail)
               .steps(Integer.parseInt(given[1]));
       double perRank = measure(job.layers(1, 10_000_000).plant(Kind.MISSING_CALL)) / job.ranks();
@@ -62,8 +62,8 @@ public final class DiagnoseBench {
     }
   }
 
-  private static void fold(Job.Detail detail) {
-    List<Event> events = JobSimulator.events(Job.of(2, 2, 2).detail(detail).steps(400)).get(0);
+  private static void fold(JobSpec.Detail detail) {
+    List<Event> events = JobSimulator.events(JobSpec.of(2, 2, 2).detail(detail).steps(400)).get(0);
     long operations = events.stream().filter(Operation.class::isInstance).count();
     ThreadMXBean thread = (ThreadMXBean) ManagementFactory.getThreadMXBean();
     long nanos = Long.MAX_VALUE;
@@ -83,7 +83,7 @@ public final class DiagnoseBench {
         (double) events.size() / operations);
   }
 
-  private static double measure(Job job) throws IOException, InterruptedException {
+  private static double measure(JobSpec job) throws IOException, InterruptedException {
     Path logs = Files.createTempDirectory("megatrace-diagnose");
     try {
       long bytes = write(logs, Simulation.of(job));
@@ -123,7 +123,7 @@ public final class DiagnoseBench {
 
   /** Writes a run that has every node's state, and returns their size. */
   private static long write(Path logs, Simulation simulation) throws IOException {
-    TestRuns.write(logs, JobSimulator.events(Job.of(2, 1, 1).steps(4)));
+    TestRuns.write(logs, JobSimulator.events(JobSpec.of(2, 1, 1).steps(4)));
     Path sample = RunDirectory.find(logs).orElseThrow().stateFiles().get(0);
     String name = sample.getFileName().toString();
     String host = StateCodec.decode(Files.readAllBytes(sample)).host();

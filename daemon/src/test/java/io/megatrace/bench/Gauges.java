@@ -1,7 +1,7 @@
 package io.megatrace.bench;
 
-import io.megatrace.it.Job;
-import io.megatrace.it.Job.Started;
+import io.megatrace.it.TracedJob;
+import io.megatrace.it.TracedJob.Started;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,7 +11,7 @@ import java.util.stream.Stream;
 final class Gauges {
   private Gauges() {}
 
-  static long lines(Job job, int rank) throws IOException {
+  static long lines(TracedJob job, int rank) throws IOException {
     try (Stream<String> lines = Files.lines(job.logs().resolve("rank_" + rank + ".log"))) {
       return lines.count();
     }

@@ -1,7 +1,7 @@
 package io.megatrace.bench;
 
 import com.github.luben.zstd.Zstd;
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import io.megatrace.service.Workload;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,10 +22,10 @@ public final class HistorySizeBench {
 
   private static void measure(String detail, String loops) throws Exception {
     Path temp = Files.createTempDirectory("megatrace-bench");
-    try (Job job = new Job(temp).env("MEGATRACE_DETAIL", detail)) {
+    try (TracedJob job = new TracedJob(temp).env("MEGATRACE_DETAIL", detail)) {
       job.daemon();
       job.tape("ddp", "--loop", loops, "--squeeze", "2ms").succeed();
-      Job.await("the daemon", () -> job.queues().isEmpty());
+      TracedJob.await("the daemon", () -> job.queues().isEmpty());
       Path log = job.logs().resolve("rank_0.log").toRealPath();
       double operations = job.lines(0).size();
       System.out.printf(

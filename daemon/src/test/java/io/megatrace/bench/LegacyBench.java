@@ -4,10 +4,10 @@ import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Recording;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.source.Sources;
-import io.megatrace.textlog.Layout;
+import io.megatrace.textlog.LineLayout;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -41,22 +41,23 @@ public final class LegacyBench {
     System.out.println("million lines a second of CPU time on one thread; simulated job, 8 ranks");
     System.out.println("layout          lines   regex  events  verdict  heap held");
     try {
-      for (Layout layout :
-          List.of(Layout.NO_HASH, Layout.CURRENT, Layout.PRELOADED, Layout.PREFIXED)) {
+      for (LineLayout layout :
+          List.of(
+              LineLayout.NO_HASH, LineLayout.CURRENT, LineLayout.PRELOADED, LineLayout.PREFIXED)) {
         measure(layout, directory, write(layout, directory, steps));
       }
     } finally {
       for (int rank = 0; rank < 8; rank++) {
-        Files.deleteIfExists(Layout.file(directory, rank));
+        Files.deleteIfExists(LineLayout.file(directory, rank));
       }
       Files.delete(directory);
     }
   }
 
-  private static long write(Layout layout, Path directory, int steps) throws IOException {
+  private static long write(LineLayout layout, Path directory, int steps) throws IOException {
     Map<Integer, List<Event>> ranks = new TreeMap<>();
     JobSimulator.run(
-        Job.of(1, 2, 4).steps(steps),
+        JobSpec.of(1, 2, 4).steps(steps),
         (rank, event) -> {
           if (event instanceof Operation) {
             ranks.computeIfAbsent(rank, key -> new ArrayList<>()).add(event);
@@ -66,7 +67,7 @@ public final class LegacyBench {
     return ranks.values().stream().mapToLong(List::size).sum();
   }
 
-  private static void measure(Layout layout, Path directory, long lines) throws IOException {
+  private static void measure(LineLayout layout, Path directory, long lines) throws IOException {
     double regex = rate(lines, () -> matchAll(directory, lines));
     double events = rate(lines, () -> replay(Sources.recording(directory), lines));
     double verdict = rate(lines, () -> Sources.states(directory).diagnose(Thresholds.DEFAULT));
@@ -81,7 +82,7 @@ public final class LegacyBench {
   private static void matchAll(Path directory, long lines) throws IOException {
     long matched = 0;
     for (int rank = 0; rank < 8; rank++) {
-      try (BufferedReader reader = Files.newBufferedReader(Layout.file(directory, rank))) {
+      try (BufferedReader reader = Files.newBufferedReader(LineLayout.file(directory, rank))) {
         for (String line = reader.readLine(); line != null; line = reader.readLine()) {
           Matcher call = CALL.matcher(line);
           matched += call.find() && Long.parseLong(call.group(4)) >= 0 ? 1 : 0;

@@ -2,9 +2,9 @@ package io.megatrace.bench;
 
 import static io.megatrace.bench.Gauges.cpuNanos;
 
-import io.megatrace.it.Job;
-import io.megatrace.it.Job.Door;
-import io.megatrace.it.Job.Started;
+import io.megatrace.it.TracedJob;
+import io.megatrace.it.TracedJob.Door;
+import io.megatrace.it.TracedJob.Started;
 import io.megatrace.record.ControlLayout;
 import io.megatrace.record.Tally;
 import io.megatrace.service.Workload;
@@ -41,7 +41,7 @@ record LineRates(Path directory, double baseline) {
   private record Round(double rate, double floor) {}
 
   private interface Rounds {
-    Round run(Job job, Started daemon, int round) throws Exception;
+    Round run(TracedJob job, Started daemon, int round) throws Exception;
   }
 
   /** What a rank calls in a burst. */
@@ -137,14 +137,15 @@ record LineRates(Path directory, double baseline) {
   /** Each round begins with the daemon stopped. */
   private void measure(String name, Rounds each, String... options) throws Exception {
     Path queues = Files.createTempDirectory(Path.of("/dev/shm"), "megatrace-bench");
-    try (Job job = new Job(directory)) {
+    try (TracedJob job = new TracedJob(directory)) {
       job.env("MEGATRACE_QUEUE_DIR", queues.resolve("queues").toString())
           .env("NCCL_SIM_GPU", "off");
-      String program = Job.HOME.resolve("bin/megatrace-daemon").toString();
+      String program = TracedJob.HOME.resolve("bin/megatrace-daemon").toString();
       List<String> command = new ArrayList<>(List.of("taskset", "-c", Gauges.firstCpu(), program));
       command.addAll(List.of(options));
       Started daemon = job.untraced(command.toArray(String[]::new));
-      Job.await("the daemon", () -> Files.exists(job.queueDirectory().resolve("daemon.lock")));
+      TracedJob.await(
+          "the daemon", () -> Files.exists(job.queueDirectory().resolve("daemon.lock")));
       List<Round> rounds = new ArrayList<>();
       while (rounds.size() < WARM_UP_ROUNDS + ROUNDS) {
         daemon.signal("STOP");
@@ -176,17 +177,17 @@ record LineRates(Path directory, double baseline) {
   private static long timed(Started daemon, Callable<Boolean> done) throws Exception {
     long before = cpuNanos(daemon);
     daemon.signal("CONT");
-    Job.await("the daemon's round", done);
+    TracedJob.await("the daemon's round", done);
     return cpuNanos(daemon) - before;
   }
 
-  private static Round round(Job job, long lines, long nanos, long queued, long logged)
+  private static Round round(TracedJob job, long lines, long nanos, long queued, long logged)
       throws IOException {
     long floor = ByteMover.nanos(job.queueDirectory().getParent(), queued, job.logs(), logged);
     return new Round(lines * 1e9 / nanos, lines * 1e9 / floor);
   }
 
-  private static boolean allEndWith(Job job, int ranks, long opCount) throws IOException {
+  private static boolean allEndWith(TracedJob job, int ranks, long opCount) throws IOException {
     byte[] end = new byte[100];
     for (int rank = 0; rank < ranks; rank++) {
       Path log = job.logs().resolve("rank_" + rank + ".log");
@@ -204,7 +205,7 @@ record LineRates(Path directory, double baseline) {
     return true;
   }
 
-  private static void requireSpans(Job job, long calls) throws IOException {
+  private static void requireSpans(TracedJob job, long calls) throws IOException {
     try (FileChannel file = FileChannel.open(job.queues().get(0).resolve("control"))) {
       Tally written = new ControlLayout(file.map(MapMode.READ_ONLY, 0, file.size())).written(0);
       if (written.others() < SPAN_RECORDS * calls) {
@@ -213,7 +214,7 @@ record LineRates(Path directory, double baseline) {
     }
   }
 
-  private static void requireLines(Job job, int ranks, long expected) throws IOException {
+  private static void requireLines(TracedJob job, int ranks, long expected) throws IOException {
     for (int rank = 0; rank < ranks; rank++) {
       long found = Gauges.lines(job, rank);
       if (found != expected) {

@@ -3,7 +3,7 @@ package io.megatrace.bench;
 import io.megatrace.event.Event;
 import io.megatrace.event.RankInfo;
 import io.megatrace.export.Outputs;
-import io.megatrace.export.Samples;
+import io.megatrace.export.SampleStreams;
 import io.megatrace.operation.KernelTracker;
 import io.megatrace.output.Output;
 import java.io.BufferedOutputStream;
@@ -22,7 +22,7 @@ import java.util.Random;
  */
 public final class NdjsonBench {
   private static final int EVENTS_PER_FLUSH = 200_000;
-  private static final RankInfo RANK = Samples.info(0, Samples.EVERYTHING);
+  private static final RankInfo RANK = SampleStreams.info(0, SampleStreams.EVERYTHING);
 
   private NdjsonBench() {}
 
@@ -56,11 +56,11 @@ public final class NdjsonBench {
   private static double measure(long events, Output.Writer writer) throws IOException {
     long before = processorNanos();
     Random random = new Random(1);
-    List<Event> batch = new ArrayList<>(List.of(RANK, Samples.comm("data-parallel")));
-    long time = Samples.T0;
+    List<Event> batch = new ArrayList<>(List.of(RANK, SampleStreams.comm("data-parallel")));
+    long time = SampleStreams.T0;
     for (long written = 0, id = 10; written < events; id += 10) {
       long gpuNanos = 20_000 + random.nextInt(200_000);
-      batch.addAll(Samples.allReduce(time, id, 1L << random.nextInt(26), gpuNanos));
+      batch.addAll(SampleStreams.allReduce(time, id, 1L << random.nextInt(26), gpuNanos));
       time += gpuNanos + 20_000 + random.nextInt(50_000);
       for (Event event : batch) {
         writer.accept(event);

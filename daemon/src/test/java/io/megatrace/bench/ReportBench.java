@@ -2,7 +2,7 @@ package io.megatrace.bench;
 
 import io.megatrace.cli.Megatrace;
 import io.megatrace.diagnose.Kind;
-import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.text.Text;
 import io.megatrace.view.Browser;
 import io.megatrace.view.Runs;
@@ -28,15 +28,15 @@ public final class ReportBench {
     int ranks = args.length > 0 ? Integer.parseInt(args[0]) : 16_384;
     Path scratch = Files.createTempDirectory("megatrace-report");
     try (Browser browser = new Browser(scratch)) {
-      long small = measure(browser, scratch.resolve("small"), Job.of(4, 1, 1));
-      long large = measure(browser, scratch.resolve("large"), Job.of(ranks / 32, 8, 4));
+      long small = measure(browser, scratch.resolve("small"), JobSpec.of(4, 1, 1));
+      long large = measure(browser, scratch.resolve("large"), JobSpec.of(ranks / 32, 8, 4));
       System.out.printf(Locale.ROOT, "opening takes %.2f times as long%n", (double) large / small);
     } finally {
       Runs.delete(scratch);
     }
   }
 
-  private static long measure(Browser browser, Path logs, Job job) throws IOException {
+  private static long measure(Browser browser, Path logs, JobSpec job) throws IOException {
     Runs.write(logs, job.steps(4).layers(1, 10_000_000).plant(Kind.MISSING_CALL));
     Path page = logs.resolve("report.html");
     long began = System.nanoTime();

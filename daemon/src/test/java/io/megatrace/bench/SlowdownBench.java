@@ -5,8 +5,8 @@ import io.megatrace.diagnose.slow.ClockOffsets;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import io.megatrace.state.timing.Timing;
 import java.io.ByteArrayOutputStream;
@@ -29,11 +29,11 @@ public final class SlowdownBench {
   /** Runs it. */
   public static void main(String[] args) throws IOException {
     int ranks = args.length > 0 ? Integer.parseInt(args[0]) : 4096;
-    Job.Detail detail = Job.Detail.valueOf(args.length > 1 ? args[1] : "CALLS");
+    JobSpec.Detail detail = JobSpec.Detail.valueOf(args.length > 1 ? args[1] : "CALLS");
     fold();
     for (int size : List.of(ranks / 4, ranks)) {
       judge(
-          Job.of(size / 32, 8, 4)
+          JobSpec.of(size / 32, 8, 4)
               .layers(1, 10_000_000)
               .detail(detail)
               .syncAfterExchange(true)
@@ -76,7 +76,7 @@ public final class SlowdownBench {
     }
   }
 
-  private static void judge(Job job) throws IOException {
+  private static void judge(JobSpec job) throws IOException {
     List<Timing> timings = Simulation.of(job).timings();
     ClockOffsets offsets = ClockOffsets.estimate(timings);
     long clocks = least(() -> ClockOffsets.estimate(timings));

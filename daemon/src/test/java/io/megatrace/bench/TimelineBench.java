@@ -2,8 +2,8 @@ package io.megatrace.bench;
 
 import io.megatrace.cli.Megatrace;
 import io.megatrace.event.Recording;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.source.Sources;
 import io.megatrace.text.Text;
 import io.megatrace.view.Runs;
@@ -34,8 +34,8 @@ public final class TimelineBench {
       return;
     }
     long events = args.length > 0 ? Long.parseLong(args[0]) : 10_000_000;
-    Job.Detail detail =
-        Job.Detail.valueOf((args.length > 1 ? args[1] : "calls").toUpperCase(Locale.ROOT));
+    JobSpec.Detail detail =
+        JobSpec.Detail.valueOf((args.length > 1 ? args[1] : "calls").toUpperCase(Locale.ROOT));
     LongAdder trial = new LongAdder();
     JobSimulator.run(job(detail, TRIAL_STEPS), (rank, event) -> trial.increment());
     for (long size : new long[] {events / 10, events}) {
@@ -49,8 +49,8 @@ public final class TimelineBench {
     }
   }
 
-  private static Job job(Job.Detail detail, int steps) {
-    return Job.of(2, 2, 2).detail(detail).steps(steps);
+  private static JobSpec job(JobSpec.Detail detail, int steps) {
+    return JobSpec.of(2, 2, 2).detail(detail).steps(steps);
   }
 
   private static void measure(Path run, Path trace) throws Exception {

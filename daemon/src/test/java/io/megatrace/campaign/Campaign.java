@@ -39,9 +39,9 @@ public final class Campaign implements Callable<Integer> {
   private int parallel = 2;
 
   @Option(names = "--kinds", split = ",", description = "Only these: ${COMPLETION-CANDIDATES}.")
-  private List<Kind> kinds = new ArrayList<>();
+  private List<RoundKind> kinds = new ArrayList<>();
 
-  private final Map<Kind, Score> scores = new EnumMap<>(Kind.class);
+  private final Map<RoundKind, Score> scores = new EnumMap<>(RoundKind.class);
   private int stages;
 
   /** Exits with 1 if a round failed. */
@@ -55,7 +55,7 @@ public final class Campaign implements Callable<Integer> {
       System.err.println("--rounds, --together and --parallel must be at least 1");
       return 2;
     }
-    List<Kind> deck = deck();
+    List<RoundKind> deck = deck();
     ExecutorService pool = Executors.newFixedThreadPool(parallel);
     Runtime.getRuntime().addShutdownHook(new Thread(() -> cut(pool)));
     List<Future<?>> played = new ArrayList<>();
@@ -98,11 +98,11 @@ public final class Campaign implements Callable<Integer> {
     new ProcessBuilder("rm", "-rf", directory.toString()).inheritIO().start().waitFor();
   }
 
-  private List<Kind> deck() {
-    List<Kind> deck = new ArrayList<>(kinds);
-    int heaviest = Arrays.stream(Kind.values()).mapToInt(kind -> kind.weight).max().orElse(0);
+  private List<RoundKind> deck() {
+    List<RoundKind> deck = new ArrayList<>(kinds);
+    int heaviest = Arrays.stream(RoundKind.values()).mapToInt(kind -> kind.weight).max().orElse(0);
     for (int pass = 0; kinds.isEmpty() && pass < heaviest; pass++) {
-      for (Kind kind : Kind.values()) {
+      for (RoundKind kind : RoundKind.values()) {
         if (kind.weight > pass) {
           deck.add(kind);
         }
@@ -111,7 +111,7 @@ public final class Campaign implements Callable<Integer> {
     return deck;
   }
 
-  private Void play(Kind kind, long own, int size) throws IOException, InterruptedException {
+  private Void play(RoundKind kind, long own, int size) throws IOException, InterruptedException {
     Path directory = Files.createTempDirectory("megatrace-campaign-" + own + "-");
     long started = System.nanoTime();
     Outcome outcome = Outcome.of(kind, own, size, directory);

@@ -15,8 +15,8 @@ class CampaignIT {
   @TempDir Path directory;
 
   @ParameterizedTest
-  @EnumSource(Kind.class)
-  void everyCallIsAccountedFor(Kind kind) throws Exception {
+  @EnumSource(RoundKind.class)
+  void everyCallIsAccountedFor(RoundKind kind) throws Exception {
     assumeTrue(!kind.needsRoot() || "true".equals(System.getenv("CI")) || mayMount());
     Outcome outcome = Outcome.of(kind, kind.ordinal(), ROUNDS, directory);
     assertThat(outcome.failures()).isEmpty();

@@ -3,7 +3,7 @@ package io.megatrace.campaign;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.campaign.Round.Excuse;
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import java.util.List;
 
 /** Disks that fill up or stop answering. */
@@ -110,7 +110,8 @@ final class Disks {
     assertThat(stage.daemon.err().lines()).allMatch(line -> line.contains("] Lost "));
     assertThat(first.directory.resolve("trace.rank_0.zst")).isNotEmptyFile();
     String page = first.directory.resolve("report.html").toString();
-    stage.run(Job.HOME.resolve("bin/megatrace").toString(), "report", "-o", page, "" + first.logs);
+    stage.run(
+        TracedJob.HOME.resolve("bin/megatrace").toString(), "report", "-o", page, "" + first.logs);
   }
 
   private static Disk queueDisk(Stage stage, int mebibytes) throws Exception {

@@ -6,7 +6,7 @@ import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Recording;
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import io.megatrace.store.logdir.RunDirectory;
 import java.io.File;
 import java.io.IOException;
@@ -57,11 +57,14 @@ final class Endurance {
 
   /** Prints what a long job and its daemon hold as they go, and then accounts for every call. */
   static void manyCalls(Path directory, long calls) throws Exception {
-    try (Job job = new Job(directory).door(Job.Door.PRELOAD).env("MEGATRACE_LOG_LIMIT", "256M")) {
+    try (TracedJob job =
+        new TracedJob(directory).door(TracedJob.Door.PRELOAD).env("MEGATRACE_LOG_LIMIT", "256M")) {
       ProcessHandle daemon = job.daemon().process().toHandle();
-      Job.await("the daemon", () -> Files.exists(job.queueDirectory().resolve("daemon.lock")));
-      String program = Job.ROOT.resolve("intercept/target/bench/call-cost").toString();
-      Job.Started caller = job.traced(program, "paced", "1", Long.toString(calls / BURST - 1));
+      TracedJob.await(
+          "the daemon", () -> Files.exists(job.queueDirectory().resolve("daemon.lock")));
+      String program = TracedJob.ROOT.resolve("intercept/target/bench/call-cost").toString();
+      TracedJob.Started caller =
+          job.traced(program, "paced", "1", Long.toString(calls / BURST - 1));
       System.out.println(
           "| Second | Job, MiB | Job's descriptors | Daemon, MiB | Daemon's descriptors | Queue,"
               + " MiB | Logs, MiB |\n"
@@ -70,7 +73,7 @@ final class Endurance {
         System.out.println(sample(second, job, caller.process().toHandle(), daemon));
       }
       caller.succeed();
-      Job.await("the queue to be drained", () -> job.queues().isEmpty());
+      TracedJob.await("the queue to be drained", () -> job.queues().isEmpty());
       Endurance tally = new Endurance();
       RunDirectory run = RunDirectory.find(job.logs()).orElseThrow();
       Recording.Stream rank = run.streams().get(0);
@@ -95,7 +98,8 @@ final class Endurance {
     }
   }
 
-  private static String sample(int second, Job job, ProcessHandle caller, ProcessHandle daemon) {
+  private static String sample(
+      int second, TracedJob job, ProcessHandle caller, ProcessHandle daemon) {
     try {
       return "| %d | %.0f | %d | %.0f | %d | %.0f | %.0f |"
           .formatted(

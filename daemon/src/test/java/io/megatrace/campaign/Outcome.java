@@ -9,7 +9,7 @@ import java.util.List;
 /** A stage that has been played and audited. */
 record Outcome(Score score, List<String> failures) {
   /** If the stage itself goes wrong, all of its rounds have failed. */
-  static Outcome of(Kind kind, long seed, int rounds, Path directory)
+  static Outcome of(RoundKind kind, long seed, int rounds, Path directory)
       throws IOException, InterruptedException {
     Instant started = Instant.now();
     Score score = Score.NONE;

@@ -2,7 +2,7 @@ package io.megatrace.campaign;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -48,7 +48,7 @@ final class Round {
   final Ledger ledger;
   final Map<String, String> variables = new TreeMap<>();
   final Set<Excuse> excuses = EnumSet.noneOf(Excuse.class);
-  Job.Door door;
+  TracedJob.Door door;
   Path logs;
   int ranks;
 
@@ -60,7 +60,7 @@ final class Round {
 
   String ending = "";
   int status;
-  Job.Started job;
+  TracedJob.Started job;
 
   Round(Path directory, SplittableRandom random) throws IOException {
     this.directory = Files.createDirectories(directory);
@@ -73,8 +73,13 @@ final class Round {
     variables.put("NCCL_MEGATRACE_SENSTIME", pick("10", "40", "200", "1000"));
     variables.put("MEGATRACE_LOG_LAYOUT", pick("plain", "prefixed"));
     variables.put("MEGATRACE_DETAIL", pick("calls", "calls", "gpu"));
-    door = pick(Job.Door.PRELOAD, Job.Door.PLUGIN, Job.Door.BOTH, Job.Door.BOTH);
-    if (door == Job.Door.PLUGIN) {
+    door =
+        pick(
+            TracedJob.Door.PRELOAD,
+            TracedJob.Door.PLUGIN,
+            TracedJob.Door.BOTH,
+            TracedJob.Door.BOTH);
+    if (door == TracedJob.Door.PLUGIN) {
       usePluginAlone();
     }
     if (random.nextBoolean()) {
@@ -85,27 +90,27 @@ final class Round {
       // The smallest limit with the plugin's events costs a checkpoint every few calls.
       variables.put(
           "MEGATRACE_LOG_LIMIT",
-          door == Job.Door.PRELOAD ? pick("64K", "256K") : pick("256K", "1M"));
+          door == TracedJob.Door.PRELOAD ? pick("64K", "256K") : pick("256K", "1M"));
       excuses.add(Excuse.REMOVAL);
     }
   }
 
   /** NCCL tells its plugin nothing of a collective of one rank, so this takes two. */
   void usePluginAlone() {
-    door = Job.Door.PLUGIN;
+    door = TracedJob.Door.PLUGIN;
     ranks = 2;
     variables.put("NCCL_SIM_PROFILER_VERSION", Integer.toString(random.nextInt(2, 7)));
   }
 
   /** One rank, or two for the plugin alone. */
   void useFewestRanks() {
-    ranks = door == Job.Door.PLUGIN ? 2 : 1;
+    ranks = door == TracedJob.Door.PLUGIN ? 2 : 1;
   }
 
   /** For a script that needs just one rank, whose calls only the preload sees. */
   void useOneRank() {
     ranks = 1;
-    door = door == Job.Door.PLUGIN ? Job.Door.BOTH : door;
+    door = door == TracedJob.Door.PLUGIN ? TracedJob.Door.BOTH : door;
   }
 
   <T> T pick(T first, T second) {
@@ -126,7 +131,7 @@ final class Round {
 
   /** The scripted job with this round's ledger, less its script. */
   String program() {
-    return Job.SIM.resolve("megatrace-sim-job") + " --ledger " + ledger.file();
+    return TracedJob.SIM.resolve("megatrace-sim-job") + " --ledger " + ledger.file();
   }
 
   /** The round's own job, with a further preload unless that is empty. */
@@ -136,10 +141,12 @@ final class Round {
 
   /** Another job with the same settings, log directory and ledger. */
   List<String> command(String shim, String script) {
-    String preload = door == Job.Door.PLUGIN ? shim : (shim + " " + Job.LIBRARY).strip();
+    String preload =
+        door == TracedJob.Door.PLUGIN ? shim : (shim + " " + TracedJob.LIBRARY).strip();
     List<String> command = new ArrayList<>(List.of("env", "LD_PRELOAD=" + preload));
-    if (door != Job.Door.BOTH) {
-      command.add("NCCL_PROFILER_PLUGIN=" + (door == Job.Door.PLUGIN ? Job.LIBRARY : "none"));
+    if (door != TracedJob.Door.BOTH) {
+      command.add(
+          "NCCL_PROFILER_PLUGIN=" + (door == TracedJob.Door.PLUGIN ? TracedJob.LIBRARY : "none"));
     }
     variables.forEach((name, value) -> command.add(name + "=" + value));
     command.addAll(List.of("NCCL_MEGATRACE_LOG_PATH=" + logs, "TMPDIR=" + directory));

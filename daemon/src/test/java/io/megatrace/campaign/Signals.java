@@ -3,7 +3,7 @@ package io.megatrace.campaign;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.campaign.Round.Excuse;
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -56,13 +56,13 @@ final class Signals {
   static void killJobWhileItMakesItsQueue(Stage stage) throws Exception {
     stage.excuse(Excuse.EXEC, Excuse.LOSS);
     stage.startDaemon();
-    String shim = Job.ROOT.resolve("intercept/target/test/killed-midway.so").toString();
+    String shim = TracedJob.ROOT.resolve("intercept/target/test/killed-midway.so").toString();
     for (Round round : stage.rounds) {
       round.useOneRank();
       round.variables.put("MEGATRACE_RING_SIZE", "1M");
       for (int[] steps : STEPS_OF_A_QUEUE) {
         round.variables.put("KILLED_AT_STEP", "" + round.random.nextInt(steps[0], steps[1] + 1));
-        Job.Started victim = stage.start(round.command(shim, "burst 20000 first=100000"));
+        TracedJob.Started victim = stage.start(round.command(shim, "burst 20000 first=100000"));
         assertThat(victim.status()).as(victim::err).isEqualTo(SIGKILL_STATUS);
       }
     }
@@ -127,7 +127,8 @@ final class Signals {
   static void twoDaemons(Stage stage) throws Exception {
     stage.startJobs();
     stage.nextPhase();
-    List<Job.Started> rivals = new ArrayList<>(List.of(stage.startDaemon(), stage.startDaemon()));
+    List<TracedJob.Started> rivals =
+        new ArrayList<>(List.of(stage.startDaemon(), stage.startDaemon()));
     stage.await("a daemon to give way", () -> rivals.stream().anyMatch(Signals::ended));
     rivals.sort((a, b) -> Boolean.compare(ended(a), ended(b)));
     rivals.get(1).succeed();
@@ -135,7 +136,7 @@ final class Signals {
     stage.recover();
   }
 
-  private static boolean ended(Job.Started program) {
+  private static boolean ended(TracedJob.Started program) {
     return !program.process().isAlive();
   }
 

@@ -2,7 +2,7 @@ package io.megatrace.campaign;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,12 +22,12 @@ final class Stage implements AutoCloseable {
   final SplittableRandom random;
   final Path directory;
   final List<Round> rounds = new ArrayList<>();
-  final Job job;
+  final TracedJob job;
 
   /** The seconds by which the time of day has been off, the present last. */
   final List<Long> clockOffsets = new ArrayList<>(List.of(0L));
 
-  Job.Started daemon;
+  TracedJob.Started daemon;
 
   /** Whether a daemon that gives up with status 2 is replaced, as a job or systemd would do. */
   boolean supervised;
@@ -39,7 +39,7 @@ final class Stage implements AutoCloseable {
   Stage(Path directory, long seed, int size) throws IOException {
     this.directory = directory;
     random = new SplittableRandom(seed);
-    job = new Job(directory).env("MEGATRACE_JAVA_OPTS", JAVA_OPTIONS);
+    job = new TracedJob(directory).env("MEGATRACE_JAVA_OPTS", JAVA_OPTIONS);
     for (int i = 0; i < size; i++) {
       rounds.add(new Round(directory.resolve("round-" + i), random.split()));
     }
@@ -64,8 +64,8 @@ final class Stage implements AutoCloseable {
     rounds.forEach(round -> round.excuses.addAll(List.of(excuses)));
   }
 
-  Job.Started startDaemon() throws IOException {
-    String launcher = Job.HOME.resolve("bin/megatrace").toString();
+  TracedJob.Started startDaemon() throws IOException {
+    String launcher = TracedJob.HOME.resolve("bin/megatrace").toString();
     // The launcher unsets LD_PRELOAD, so for a shim it is run with an unset that does nothing.
     String keepingPreload = "unset() { :; }; export LD_PRELOAD=" + shim + "; . \"$0\"";
     daemon =
@@ -207,7 +207,7 @@ final class Stage implements AutoCloseable {
   }
 
   /** Starts a program that sees the stage's disk. */
-  Job.Started start(List<String> command) throws IOException {
+  TracedJob.Started start(List<String> command) throws IOException {
     Stream<String> entry = disk.stream().flatMap(mounted -> mounted.entry().stream());
     return job.untraced(Stream.concat(entry, command.stream()).toArray(String[]::new));
   }

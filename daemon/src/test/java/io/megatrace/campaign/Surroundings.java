@@ -3,7 +3,7 @@ package io.megatrace.campaign;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.campaign.Round.Excuse;
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -75,13 +75,13 @@ final class Surroundings {
   static void deleteQueuesOfStoppedDaemon(Stage stage) throws Exception {
     stage.excuse(Excuse.LOSS, Excuse.NEWEST);
     stage.begin();
-    Job.Started sleeper = stage.daemon;
+    TracedJob.Started sleeper = stage.daemon;
     stage.nextPhase();
     stage.moment();
     sleeper.signal("STOP");
     stage.moment();
     deleteAndAwaitQueues(stage, "");
-    Job.Started rival = stage.startDaemon();
+    TracedJob.Started rival = stage.startDaemon();
     stage.nextPhase();
     Round first = stage.rounds.get(0);
     stage.await(
@@ -183,7 +183,7 @@ final class Surroundings {
   static void stepClock(Stage stage) throws Exception {
     Path file = Files.write(stage.directory.resolve("clock"), new byte[Long.BYTES]);
     stage.job.env("STEPPED_CLOCK", file.toString());
-    stage.preload(Job.ROOT.resolve("intercept/target/test/stepped-clock.so"));
+    stage.preload(TracedJob.ROOT.resolve("intercept/target/test/stepped-clock.so"));
     stage.begin();
     for (int sign = stage.random.nextBoolean() ? 1 : -1; stage.hasPhase(); sign = -sign) {
       long offset = sign * CLOCK_OFFSETS[stage.random.nextInt(CLOCK_OFFSETS.length)];

@@ -1,7 +1,7 @@
 package io.megatrace.cli;
 
-import static io.megatrace.export.Samples.T0;
-import static io.megatrace.export.Samples.US;
+import static io.megatrace.export.SampleStreams.T0;
+import static io.megatrace.export.SampleStreams.US;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
@@ -11,7 +11,7 @@ import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
-import io.megatrace.export.Samples;
+import io.megatrace.export.SampleStreams;
 import io.megatrace.store.logdir.TestRuns;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -54,14 +54,17 @@ class ExportAndStatsTest {
   }
 
   private void writeTwoRanks() throws IOException {
-    TestRuns.write(logs(), Map.of(0, Samples.rank(0, Samples.HOSTILE), 1, Samples.rank(1, "")));
+    TestRuns.write(
+        logs(),
+        Map.of(0, SampleStreams.rank(0, SampleStreams.HOSTILE), 1, SampleStreams.rank(1, "")));
   }
 
   private static List<Event> allReduces(int count) {
-    List<Event> events = new ArrayList<>(Samples.rank(0, "").subList(0, 2));
+    List<Event> events = new ArrayList<>(SampleStreams.rank(0, "").subList(0, 2));
     for (int i = 1; i <= count; i++) {
       events.addAll(
-          Samples.allReduce(T0 + i * 200_000 * US, 10L * i, 1_000_000, (i % 100 + 1) * 1000 * US));
+          SampleStreams.allReduce(
+              T0 + i * 200_000 * US, 10L * i, 1_000_000, (i % 100 + 1) * 1000 * US));
     }
     return events;
   }
@@ -80,7 +83,8 @@ class ExportAndStatsTest {
     assertThat(temp.resolve("a/trace.rank_1.zst")).isNotEmptyFile();
     assertThat(temp.resolve("b/nccl_trace_log.rank_0.zst")).isNotEmptyFile();
     assertThat(Files.readAllLines(temp.resolve("c/nccl_trace_1.txt"))).hasSize(1);
-    assertThat(temp.resolve("d/my_profiler_rank1_comm" + Samples.COMM_DECIMAL + ".log")).exists();
+    assertThat(temp.resolve("d/my_profiler_rank1_comm" + SampleStreams.COMM_DECIMAL + ".log"))
+        .exists();
     assertThat(Files.readAllLines(temp.resolve("all.csv")))
         .extracting(line -> line.split(",")[0])
         .containsExactly("rank", "0", "1");
@@ -157,9 +161,9 @@ class ExportAndStatsTest {
 
   @Test
   void statsShowsLossAndPoolsEndlessSizes() throws IOException {
-    List<Event> events = new ArrayList<>(List.of(Samples.info(0, 0), Samples.comm("")));
+    List<Event> events = new ArrayList<>(List.of(SampleStreams.info(0, 0), SampleStreams.comm("")));
     for (int i = 1; i <= 5000; i++) {
-      events.add(Samples.call(T0 + i, 10L * i, OpKind.SEND, i, 2, 0));
+      events.add(SampleStreams.call(T0 + i, 10L * i, OpKind.SEND, i, 2, 0));
     }
     events.add(new Loss(T0 + 6000, 90, 30, Loss.Cause.RING_FULL));
     TestRuns.write(logs(), Map.of(0, events));

@@ -6,12 +6,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.megatrace.event.Event;
 import io.megatrace.event.RankInfo;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.source.MangledText;
 import io.megatrace.store.history.RandomEvents;
 import io.megatrace.store.logdir.TestRuns;
-import io.megatrace.textlog.Layout;
+import io.megatrace.textlog.LineLayout;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -33,7 +33,8 @@ import org.junit.jupiter.params.provider.MethodSource;
 class VerbsFuzzTest {
   private static final int ROUNDS = Integer.getInteger("fuzz.rounds", 9);
   private static final Map<Integer, List<Event>> JOB =
-      JobSimulator.events(Job.of(2, 1, 2).ranksPerHost(2).steps(2).detail(Job.Detail.NETWORK));
+      JobSimulator.events(
+          JobSpec.of(2, 1, 2).ranksPerHost(2).steps(2).detail(JobSpec.Detail.NETWORK));
 
   @TempDir Path directory;
 
@@ -92,11 +93,11 @@ class VerbsFuzzTest {
   @MethodSource("seeds")
   void mangledTextLogs(int seed) throws IOException {
     SplittableRandom random = new SplittableRandom(seed);
-    Layout layout = Layout.values()[seed % Layout.values().length];
+    LineLayout layout = LineLayout.values()[seed % LineLayout.values().length];
     Files.createDirectories(logs());
     for (int rank : JOB.keySet()) {
       String text = MangledText.of(layout.lines(rank, JOB.get(rank)), random);
-      Files.writeString(Layout.file(logs(), rank), text, ISO_8859_1);
+      Files.writeString(LineLayout.file(logs(), rank), text, ISO_8859_1);
     }
 
     assertThat(runEveryVerb(logs())).allMatch(refusal -> refusal.contains(logs().toString()));

@@ -2,7 +2,7 @@ package io.megatrace.diagnose;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -23,7 +23,7 @@ class AllToAllTest {
     "DEAD_RANK, 1001820"
   })
   void onlyTheRankAtFaultIsNamed(Kind kind, long seed) {
-    Simulation run = Simulation.of(Job.random(seed).plant(kind));
+    Simulation run = Simulation.of(JobSpec.random(seed).plant(kind));
     String expected = kind.label() + " " + run.truth().orElseThrow().culprits();
     assertThat(Answers.of(run.diagnose())).isEqualTo(expected);
     assertThat(Answers.of(run.killAll().diagnose())).isEqualTo(expected);

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Scene.Comm;
 import io.megatrace.event.OpKind;
-import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -112,7 +112,7 @@ class HangTest {
 
   @Test
   void ranksHeldInAnAllToAllWithStaleReportsAreNotAccusedOfAGpuStall() {
-    Simulation stalled = Simulation.of(Job.random(99).plant(Kind.GPU_STALL));
+    Simulation stalled = Simulation.of(JobSpec.random(99).plant(Kind.GPU_STALL));
     assertThat(Answers.ofHangs(stalled.diagnose()))
         .isEqualTo("gpu-stall " + stalled.truth().orElseThrow().culprits());
   }

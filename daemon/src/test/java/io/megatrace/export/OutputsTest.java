@@ -83,7 +83,7 @@ class OutputsTest {
     assertThat(output.name()).isEqualTo("slow-kernels");
     assertThat(output.liveTarget(settings(Map.of("MEGATRACE_OUTPUT_SLOW", "s"))))
         .contains(temp.resolve("s"));
-    assertThat(MemoryFiles.of(output, Samples.rank(3, "")).text("out/slow_3.txt"))
+    assertThat(MemoryFiles.of(output, SampleStreams.rank(3, "")).text("out/slow_3.txt"))
         .isEqualTo("AllReduce 1 took 2000 us\n");
   }
 
@@ -104,7 +104,7 @@ class OutputsTest {
 
   @Test
   void anyValuesInAnyOrderGiveWellFormedFiles() throws Exception {
-    List<Event> seeds = new ArrayList<>(Samples.rank(0, "x"));
+    List<Event> seeds = new ArrayList<>(SampleStreams.rank(0, "x"));
     seeds.add(new MarkBegin(0, 11, 12, 0, MarkBegin.Kind.RECORD, "x", 0, 0));
     seeds.add(new MarkMeta(0, 11, "k", "v"));
     seeds.add(new MarkEnd(0, 11));
@@ -165,6 +165,6 @@ class OutputsTest {
       Object[] all = constant.getDeclaringClass().getEnumConstants();
       return all[random.nextInt(all.length)];
     }
-    return value instanceof String ? Samples.HOSTILE + "\ufffd\ud83d\ude80" : value;
+    return value instanceof String ? SampleStreams.HOSTILE + "\ufffd\ud83d\ude80" : value;
   }
 }

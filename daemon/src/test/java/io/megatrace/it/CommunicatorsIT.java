@@ -18,11 +18,11 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** Communicators' ids, and the numbers of ranks. */
 class CommunicatorsIT extends JobFixture {
   private static final String CREATIONS =
-      Job.ROOT.resolve("intercept/target/test/creations").toString();
+      TracedJob.ROOT.resolve("intercept/target/test/creations").toString();
 
   @ParameterizedTest
   @CsvSource({"PRELOAD, 5", "BOTH, 2", "BOTH, 4", "BOTH, 6"})
-  void membersAgreeThroughSplitAndShrink(Job.Door door, String version) throws Exception {
+  void membersAgreeThroughSplitAndShrink(TracedJob.Door door, String version) throws Exception {
     job.door(door).env("NCCL_SIM_PROFILER_VERSION", version);
     complete(
         4,
@@ -69,8 +69,8 @@ class CommunicatorsIT extends JobFixture {
   }
 
   @ParameterizedTest
-  @EnumSource(Job.Door.class)
-  void followsNonBlockingAndGroupedCreations(Job.Door door) throws Exception {
+  @EnumSource(TracedJob.Door.class)
+  void followsNonBlockingAndGroupedCreations(TracedJob.Door door) throws Exception {
     job.door(door);
     complete(
         2,
@@ -116,8 +116,8 @@ class CommunicatorsIT extends JobFixture {
   }
 
   @ParameterizedTest
-  @EnumSource(Job.Door.class)
-  void aProcessWithSeveralRanksHasALogForEach(Job.Door door) throws Exception {
+  @EnumSource(TracedJob.Door.class)
+  void aProcessWithSeveralRanksHasALogForEach(TracedJob.Door door) throws Exception {
     job.door(door)
         .env("RANK", "0")
         .traced(SIM_JOB, "--no-init", "initall 3; threads 3 { device t; allreduce 8; sync }")
@@ -130,7 +130,7 @@ class CommunicatorsIT extends JobFixture {
 
   @Test
   void withNoLauncherTheLargestCommunicatorGivesTheRank() throws Exception {
-    List<Job.Started> ranks = new ArrayList<>();
+    List<TracedJob.Started> ranks = new ArrayList<>();
     for (int rank = 0; rank < 3; rank++) {
       ranks.add(
           job.traced(
@@ -144,7 +144,7 @@ class CommunicatorsIT extends JobFixture {
               "--no-init",
               "init own ranks=1 rank=0; init world; allreduce 100+rank comm=own; allreduce 1"));
     }
-    for (Job.Started rank : ranks) {
+    for (TracedJob.Started rank : ranks) {
       rank.succeed();
     }
     job.drain();

@@ -15,7 +15,7 @@ class DoctorIT {
   @Test
   void aSoundInstallationPassesAndIsLeftAsItWas() throws Exception {
     Path nccl = Files.writeString(directory.resolve("libnccl.so.2"), "NCCL version 2.28.9+cuda12");
-    try (Job job = new Job(directory).env("MEGATRACE_AUTOSTART", null)) {
+    try (TracedJob job = new TracedJob(directory).env("MEGATRACE_AUTOSTART", null)) {
       job.env("LD_LIBRARY_PATH", directory.toString()).env("KUBERNETES_SERVICE_HOST", null);
 
       assertThat(job.megatrace("doctor").succeed().out())
@@ -32,10 +32,10 @@ class DoctorIT {
 
   @Test
   void eachFaultComesWithItsFix() throws Exception {
-    try (Job job = new Job(directory)) {
+    try (TracedJob job = new TracedJob(directory)) {
       job.sim(2, "allreduce 8").succeed();
       Files.createFile(job.logs());
-      Job.Started doctor = job.env("NCCL_PROFILER_PLUGIN", "inspector").megatrace("doctor");
+      TracedJob.Started doctor = job.env("NCCL_PROFILER_PLUGIN", "inspector").megatrace("doctor");
 
       assertThat(doctor.status()).isEqualTo(1);
       assertThat(doctor.out())
@@ -48,10 +48,10 @@ class DoctorIT {
 
   @Test
   void itSeesARunningDaemon() throws Exception {
-    try (Job job = new Job(directory)) {
+    try (TracedJob job = new TracedJob(directory)) {
       job.env("MEGATRACE_LOG_LEVEL", "INFO");
-      Job.Started daemon = job.daemon();
-      Job.await("the daemon", () -> (daemon.out() + daemon.err()).contains("Serving"));
+      TracedJob.Started daemon = job.daemon();
+      TracedJob.await("the daemon", () -> (daemon.out() + daemon.err()).contains("Serving"));
 
       assertThat(QueueSurvey.served(job.queueDirectory())).isTrue();
       assertThat(job.megatrace("doctor").succeed().out()).contains("one is serving");

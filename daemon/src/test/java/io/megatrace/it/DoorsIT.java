@@ -41,7 +41,8 @@ class DoorsIT extends JobFixture {
     "'', BOTH, 3",
     "'', BOTH, 4"
   })
-  void everyWayInGivesTheSameLog(String variant, Job.Door door, String version) throws Exception {
+  void everyWayInGivesTheSameLog(String variant, TracedJob.Door door, String version)
+      throws Exception {
     job.door(door)
         .env("NCCL_SIM_PROFILER_VERSION", version)
         .traced(SIM_JOB + variant, "-n", "3", SCRIPT)
@@ -68,7 +69,7 @@ class DoorsIT extends JobFixture {
   @ParameterizedTest
   @ValueSource(strings = {"2", "3", "4"})
   void anOldPluginAloneLogsWhatItIsTold(String version) throws Exception {
-    job.door(Job.Door.PLUGIN).env("NCCL_SIM_PROFILER_VERSION", version);
+    job.door(TracedJob.Door.PLUGIN).env("NCCL_SIM_PROFILER_VERSION", version);
     complete(2, "allreduce 5; allgather 10; group { send 6 to=1-rank; recv 6 from=1-rank }");
     assertThat(logged(1, "Fun", "Data"))
         .containsExactlyInAnyOrder("AllReduce 5", "AllGather 40", "Send 6", "Recv 6");
@@ -94,7 +95,7 @@ class DoorsIT extends JobFixture {
     "PLUGIN, calls, 0, 0"
   })
   void aGraphIsLoggedForEachReplayThatNcclReports(
-      Job.Door door, String detail, String network, int replays) throws Exception {
+      TracedJob.Door door, String detail, String network, int replays) throws Exception {
     job.door(door).env("MEGATRACE_DETAIL", detail).env("NCCL_SIM_NETWORK", network);
     complete(2, "allreduce 1; capture { allgather 2 }; replay 100; sync; allreduce 3");
     assertThat(logged(0, "opCount")).isEqualTo(numbers(0, replays + 1));
@@ -146,7 +147,7 @@ class DoorsIT extends JobFixture {
     "PLUGIN, calls, counter",
     "PLUGIN, gpu, counter"
   })
-  void everySpanOfACallStopsOnceAndLiesWithinIt(Job.Door door, String detail, String clock)
+  void everySpanOfACallStopsOnceAndLiesWithinIt(TracedJob.Door door, String detail, String clock)
       throws Exception {
     job.door(door).env("MEGATRACE_DETAIL", detail).env("MEGATRACE_CLOCK", clock);
     complete(2, "burst 3000; loop 3 { sleep 120ms; allreduce 1; group { allreduce 2; bcast 3 } }");
@@ -188,13 +189,13 @@ class DoorsIT extends JobFixture {
 
   @Test
   void theOtherToolsNamesBringTheirOutputs() throws Exception {
-    job.door(Job.Door.PLUGIN)
-        .env("NCCL_PROFILER_PLUGIN", Job.HOME.resolve("lib/libnccltrace.so").toString());
+    job.door(TracedJob.Door.PLUGIN)
+        .env("NCCL_PROFILER_PLUGIN", TracedJob.HOME.resolve("lib/libnccltrace.so").toString());
     complete(2, "allreduce 1");
     assertThat(job.directory().resolve("nccl_trace_log.rank_1.zst")).isNotEmptyFile();
     assertThat(job.events(0, RankInfo.class)).last().extracting(RankInfo::mask).isEqualTo(94);
     job.env("NCCL_PROFILER_PLUGIN", "minimal")
-        .env("LD_LIBRARY_PATH", Job.HOME.resolve("lib").toString());
+        .env("LD_LIBRARY_PATH", TracedJob.HOME.resolve("lib").toString());
     complete(2, "allreduce 1");
     String comm = Long.toUnsignedString(job.events(1, CommReady.class).get(0).comm());
     assertThat(job.directory().resolve("my_profiler_rank1_comm" + comm + ".log"))

@@ -18,7 +18,7 @@ class FootprintIT extends JobFixture {
   @Test
   void aProcessWithNothingToRecordGetsNothing() throws Exception {
     job.env("MEGATRACE_AUTOSTART", "1").env("RANK", "0").env("MEGATRACE_RING_SIZE", "wrong");
-    Job.Started shell = job.traced("sh", "-c", "ls /proc/$$/task | wc -l").succeed();
+    TracedJob.Started shell = job.traced("sh", "-c", "ls /proc/$$/task | wc -l").succeed();
     assertThat(shell.out().strip()).isEqualTo("1");
     assertThat(shell.err()).isEmpty();
     assertThat(job.queueDirectory()).doesNotExist();
@@ -33,7 +33,7 @@ class FootprintIT extends JobFixture {
 
   @Test
   void forkedWorkersNeitherEndNorOutliveTheirRank() throws Exception {
-    Job.Started started =
+    TracedJob.Started started =
         job.sim(
             1,
             "allreduce 1; loop 3 { fork { group { }; exit 3 } }; allreduce 2; fork wait=0 { await"
@@ -121,8 +121,8 @@ class FootprintIT extends JobFixture {
   @Test
   void theJobStartsOneDetachedDaemonAndAnotherIfItDies() throws Exception {
     job.env("MEGATRACE_AUTOSTART", "1").env("NCCL_MEGATRACE_SENSTIME", "200");
-    Job.Started started = job.sim(4, "allreduce 1; await go; allreduce 2; await end");
-    Job.await("the first line", () -> job.lines(3).size() == 1);
+    TracedJob.Started started = job.sim(4, "allreduce 1; await go; allreduce 2; await end");
+    TracedJob.await("the first line", () -> job.lines(3).size() == 1);
     assertThat(job.autostartedDaemons()).hasSize(1);
     ProcessHandle daemon = job.autostartedDaemons().get(0);
     Path proc = Path.of("/proc/" + daemon.pid());
@@ -138,10 +138,10 @@ class FootprintIT extends JobFixture {
 
     daemon.destroyForcibly();
     Files.createFile(job.directory().resolve("go"));
-    Job.await("the second line", () -> job.lines(3).size() == 2);
+    TracedJob.await("the second line", () -> job.lines(3).size() == 2);
     Files.createFile(job.directory().resolve("end"));
     started.succeed();
-    Job.await("the idle daemon's exit", () -> job.autostartedDaemons().isEmpty());
+    TracedJob.await("the idle daemon's exit", () -> job.autostartedDaemons().isEmpty());
     assertThat(logged(3, "Data")).containsExactly("1", "2");
     assertThat(job.queues()).isEmpty();
   }

@@ -10,15 +10,15 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Gives each test a {@link Job} in a directory of its own. */
+/** Gives each test a {@link TracedJob} in a directory of its own. */
 abstract class JobFixture {
-  static final String SIM_JOB = Job.SIM.resolve("megatrace-sim-job").toString();
+  static final String SIM_JOB = TracedJob.SIM.resolve("megatrace-sim-job").toString();
 
-  Job job;
+  TracedJob job;
 
   @BeforeEach
   void open(@TempDir Path directory) throws IOException {
-    job = new Job(directory);
+    job = new TracedJob(directory);
   }
 
   @AfterEach
@@ -27,8 +27,8 @@ abstract class JobFixture {
   }
 
   /** Runs a script to its end and drains its queues. */
-  Job.Started complete(int ranks, String script) throws Exception {
-    Job.Started started = job.sim(ranks, script).succeed();
+  TracedJob.Started complete(int ranks, String script) throws Exception {
+    TracedJob.Started started = job.sim(ranks, script).succeed();
     job.drain();
     return started;
   }
@@ -39,7 +39,7 @@ abstract class JobFixture {
         .map(
             line ->
                 Stream.of(names)
-                    .map(name -> Job.field(line, name))
+                    .map(name -> TracedJob.field(line, name))
                     .collect(Collectors.joining(" "))
                     .strip())
         .toList();

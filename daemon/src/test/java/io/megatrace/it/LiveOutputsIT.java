@@ -2,8 +2,8 @@ package io.megatrace.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.megatrace.it.Job.Door;
-import io.megatrace.it.Job.Started;
+import io.megatrace.it.TracedJob.Door;
+import io.megatrace.it.TracedJob.Started;
 import io.megatrace.view.Programs;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,11 +20,11 @@ class LiveOutputsIT {
   private static final String TIME = "\\d{10}\\.\\d{6}";
 
   @TempDir private Path temp;
-  private Job job;
+  private TracedJob job;
 
   @BeforeEach
   void prepare() throws IOException {
-    job = new Job(temp).env("NCCL_MEGATRACE_SENSTIME", "200");
+    job = new TracedJob(temp).env("NCCL_MEGATRACE_SENSTIME", "200");
   }
 
   @AfterEach
@@ -33,7 +33,7 @@ class LiveOutputsIT {
   }
 
   private static String library(String name) {
-    return Job.HOME.resolve("lib").resolve(name).toString();
+    return TracedJob.HOME.resolve("lib").resolve(name).toString();
   }
 
   private Path only(Path directory, String prefix) throws IOException {
@@ -63,13 +63,14 @@ class LiveOutputsIT {
         job.sim(
             2, "allreduce 1; allreduce 2; sync; await go; allreduce 3; print done; sleep forever");
     String file = "nccl_trace_log.rank_1.zst";
-    Job.await("two collectives", () -> counts(file).out().equals("1 2\n"));
+    TracedJob.await("two collectives", () -> counts(file).out().equals("1 2\n"));
     daemon.kill();
     counts(file).succeed();
 
     Files.createFile(temp.resolve("go"));
     ranks.awaitOutput("done", 2).kill();
-    Job.await("the queues to be written", () -> job.drain() != null && job.queues().isEmpty());
+    TracedJob.await(
+        "the queues to be written", () -> job.drain() != null && job.queues().isEmpty());
     assertThat(counts(file).succeed().out()).isEqualTo("1 2 3\n");
     assertThat(job.untraced("zstdcat", file).succeed().out())
         .contains("ProfileKernelChStop", "ProfileProxyOpStart", "ProfileCollApiStart");

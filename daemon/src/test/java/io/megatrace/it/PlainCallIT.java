@@ -57,7 +57,7 @@ class PlainCallIT extends JobFixture {
     "PLUGIN, allgather",
     "PLUGIN, broadcast"
   })
-  void ordinaryCallsArriveWhole(Job.Door door, String operation) throws Exception {
+  void ordinaryCallsArriveWhole(TracedJob.Door door, String operation) throws Exception {
     Path path = record(door, operation);
     List<PlainCall> whole = new ArrayList<>();
     List<Event> apart = new ArrayList<>();
@@ -77,8 +77,8 @@ class PlainCallIT extends JobFixture {
 
     assertThat(whole)
         .hasSizeGreaterThan(CALLS / 2)
-        .allMatch(call -> call.hasSpans() == (door != Job.Door.PRELOAD))
-        .allMatch(call -> call.pluginOnly() == (door == Job.Door.PLUGIN));
+        .allMatch(call -> call.hasSpans() == (door != TracedJob.Door.PRELOAD))
+        .allMatch(call -> call.pluginOnly() == (door == TracedJob.Door.PLUGIN));
     assertThat(apart).filteredOn(Operation.class::isInstance).hasSize(CALLS - whole.size());
     assertThat(apart).first().isInstanceOf(RankInfo.class);
     assertThat(apart).last().isInstanceOf(RankEnd.class);
@@ -86,7 +86,7 @@ class PlainCallIT extends JobFixture {
 
   @ParameterizedTest
   @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather", "PLUGIN, allgather"})
-  void withAnyBitFlippedACallIsLeftAloneOrReadAsItsRecordsAre(Job.Door door, String operation)
+  void withAnyBitFlippedACallIsLeftAloneOrReadAsItsRecordsAre(TracedJob.Door door, String operation)
       throws Exception {
     byte[] call = plainCallIn(record(door, operation));
     int taken = 0;
@@ -108,8 +108,8 @@ class PlainCallIT extends JobFixture {
 
   @ParameterizedTest
   @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather", "PLUGIN, allgather"})
-  void withAnyBitFlippedABriefCallIsLeftAloneOrReadAsItsRecordsAre(Job.Door door, String operation)
-      throws Exception {
+  void withAnyBitFlippedABriefCallIsLeftAloneOrReadAsItsRecordsAre(
+      TracedJob.Door door, String operation) throws Exception {
     byte[] calls = runIn(record(door, operation));
     RawRecord raw = new RawRecord();
     int records = inOneStep(raw, calls, Long.MAX_VALUE).size();
@@ -140,7 +140,7 @@ class PlainCallIT extends JobFixture {
     "BOTH, allgather, 124",
     "PLUGIN, allreduce, 240"
   })
-  void aCallThatFollowsAnotherTakesFewBytes(Job.Door door, String operation, int bytes)
+  void aCallThatFollowsAnotherTakesFewBytes(TracedJob.Door door, String operation, int bytes)
       throws Exception {
     byte[] calls = runIn(record(door, operation));
     RawRecord raw = new RawRecord();
@@ -151,7 +151,8 @@ class PlainCallIT extends JobFixture {
 
   @ParameterizedTest
   @CsvSource({"PRELOAD, 2", "BOTH, 8", "PLUGIN, 7"})
-  void aCallThatIsNotAllCountedOrCopiedIsLeftAlone(Job.Door door, int records) throws Exception {
+  void aCallThatIsNotAllCountedOrCopiedIsLeftAlone(TracedJob.Door door, int records)
+      throws Exception {
     byte[] call = plainCallIn(record(door, "allreduce"));
     RawRecord raw = new RawRecord();
 
@@ -163,7 +164,7 @@ class PlainCallIT extends JobFixture {
 
   @ParameterizedTest
   @CsvSource({"PRELOAD, allreduce", "BOTH, allreduce", "BOTH, allgather", "PLUGIN, allgather"})
-  void withAnyBitFlippedARunEndsOrIsReadAsItsRecordsAre(Job.Door door, String operation)
+  void withAnyBitFlippedARunEndsOrIsReadAsItsRecordsAre(TracedJob.Door door, String operation)
       throws Exception {
     byte[] calls = runIn(record(door, operation));
     int whole = 0;
@@ -181,7 +182,8 @@ class PlainCallIT extends JobFixture {
 
   @ParameterizedTest
   @CsvSource({"PRELOAD, 2", "BOTH, 8", "PLUGIN, 7"})
-  void aRunEndsBeforeACallThatIsNotAllCountedOrCopied(Job.Door door, int records) throws Exception {
+  void aRunEndsBeforeACallThatIsNotAllCountedOrCopied(TracedJob.Door door, int records)
+      throws Exception {
     byte[] calls = runIn(record(door, "allreduce"));
 
     assertThat(asRun(calls, RUN * records).events()).hasSize(RUN * records);
@@ -192,7 +194,7 @@ class PlainCallIT extends JobFixture {
 
   @ParameterizedTest
   @CsvSource({"PRELOAD", "BOTH", "PLUGIN"})
-  void runsOfMixedCallsKeepTheirOrderAmongThreads(Job.Door door) throws Exception {
+  void runsOfMixedCallsKeepTheirOrderAmongThreads(TracedJob.Door door) throws Exception {
     String step = "loop 40 { allgather 512; allreduce 4096; reducescatter 8; allreduce 1+i }";
     job.door(door)
         .env("NCCL_SIM_GPU", "off")
@@ -234,7 +236,7 @@ class PlainCallIT extends JobFixture {
 
   @Test
   void thePluginsCallsAreTheSameEventsWhereverAReaderResumes() throws Exception {
-    Path path = record(Job.Door.PLUGIN, "allgather");
+    Path path = record(TracedJob.Door.PLUGIN, "allgather");
     List<Event> whole = QueueContents.events(path);
     Random random = new Random(1);
 
@@ -256,7 +258,7 @@ class PlainCallIT extends JobFixture {
   }
 
   /** After each pause comes an operation that is not brief. */
-  private Path record(Job.Door door, String operation) throws Exception {
+  private Path record(TracedJob.Door door, String operation) throws Exception {
     job.door(door)
         .sim(2, "loop " + CALLS / 10 + " { loop 10 { " + operation + " 1+i }; sleep 3ms }")
         .succeed();

@@ -22,11 +22,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** The orders of callbacks that have crashed or misled other plugins; see {@code test/traps.c}. */
 class PluginTrapsIT extends JobFixture {
-  private static final Path PROGRAMS = Job.ROOT.resolve("intercept/target/test");
+  private static final Path PROGRAMS = TracedJob.ROOT.resolve("intercept/target/test");
 
-  private Job.Started play(String trap) throws Exception {
-    Job.Started started =
-        job.door(Job.Door.PLUGIN)
+  private TracedJob.Started play(String trap) throws Exception {
+    TracedJob.Started started =
+        job.door(TracedJob.Door.PLUGIN)
             .env("MEGATRACE_DETAIL", "all")
             .traced(PROGRAMS.resolve("traps").toString(), trap)
             .succeed();
@@ -97,7 +97,7 @@ class PluginTrapsIT extends JobFixture {
   void spansThatNeverStopHoldNoMemory() throws Exception {
     List<String> kib =
         job.env("MEGATRACE_RING_SIZE", "1M")
-            .door(Job.Door.PLUGIN)
+            .door(TracedJob.Door.PLUGIN)
             .traced(PROGRAMS.resolve("traps").toString(), "never-stopped")
             .succeed()
             .out()
@@ -162,7 +162,7 @@ class PluginTrapsIT extends JobFixture {
 
   @Test
   void aDisabledPluginSucceedsAndAsksForNothing() throws Exception {
-    job.env("NCCL_MEGATRACE_ENABLE", "0").door(Job.Door.PLUGIN);
+    job.env("NCCL_MEGATRACE_ENABLE", "0").door(TracedJob.Door.PLUGIN);
     assertThat(job.traced(PROGRAMS.resolve("traps").toString(), "fields").succeed().out())
         .contains("mask 0");
     assertThat(job.queueDirectory()).doesNotExist();
@@ -171,7 +171,7 @@ class PluginTrapsIT extends JobFixture {
   @ParameterizedTest
   @ValueSource(strings = {"10", "12", "13", "14"})
   void theDaemonAndEveryViewTakeCallbacksInAnyOrder(String seed) throws Exception {
-    job.door(Job.Door.PLUGIN)
+    job.door(TracedJob.Door.PLUGIN)
         .env("MEGATRACE_DETAIL", "all")
         .env("NCCL_TRACER_DUMP_FILE_NAME", "trace")
         .env("MEGATRACE_OUTPUT_EVENTS", ".")
@@ -187,7 +187,7 @@ class PluginTrapsIT extends JobFixture {
             "stats",
             "report -o report.html",
             "export --format chrome -o timeline.json")) {
-      Job.Started started = job.megatrace((verb + " logs").split(" "));
+      TracedJob.Started started = job.megatrace((verb + " logs").split(" "));
       assertThat(started.status()).as(started::err).isLessThan(2);
       assertThat(started.err()).doesNotContain("Exception");
     }

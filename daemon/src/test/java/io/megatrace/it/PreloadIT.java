@@ -25,7 +25,7 @@ class PreloadIT extends JobFixture {
 
   @ParameterizedTest
   @CsvSource({"'', PRELOAD", "'', BOTH", "-dlopen, PRELOAD", "-dlopen, BOTH"})
-  void logsEveryOperationOnce(String variant, Job.Door door) throws Exception {
+  void logsEveryOperationOnce(String variant, TracedJob.Door door) throws Exception {
     job.door(door).traced(SIM_JOB + variant, "-n", "2", EVERY_OPERATION).succeed();
     job.drain();
     assertThat(logged(0, "Fun", "Data", "opCount", "peer"))
@@ -75,7 +75,7 @@ class PreloadIT extends JobFixture {
             SIM_JOB,
             "burst 500")
         .succeed();
-    Job.await("the autostarted daemon", () -> job.queues().isEmpty());
+    TracedJob.await("the autostarted daemon", () -> job.queues().isEmpty());
     for (int rank = 0; rank < 4; rank++) {
       assertThat(logged(rank, "Data")).isEqualTo(numbers(1, 500));
     }
@@ -84,10 +84,10 @@ class PreloadIT extends JobFixture {
   @Test
   void keepsTheCallThatEveryRankWasKilledIn() throws Exception {
     job.env("NCCL_SIM_GPU", "blocking").daemon();
-    Job.Started hung = job.sim(2, "burst 50; if rank==1 { sleep forever }; allreduce 777");
-    Job.await("the hang", () -> job.lines(0).size() == 51);
+    TracedJob.Started hung = job.sim(2, "burst 50; if rank==1 { sleep forever }; allreduce 777");
+    TracedJob.await("the hang", () -> job.lines(0).size() == 51);
     hung.kill();
-    Job.await("the queues' end", () -> job.queues().isEmpty());
+    TracedJob.await("the queues' end", () -> job.queues().isEmpty());
     Operation last = job.events(0, Operation.class).get(50);
     assertThat(last.count()).isEqualTo(777);
     assertThat(job.events(0, Return.class)).extracting(Return::id).doesNotContain(last.id());
@@ -108,8 +108,8 @@ class PreloadIT extends JobFixture {
 
   @Test
   void aMissingSymbolIsAnErrorAndAMessage() throws Exception {
-    Job.Started started =
-        job.env("LD_LIBRARY_PATH", Job.SIM.resolve("old").toString())
+    TracedJob.Started started =
+        job.env("LD_LIBRARY_PATH", TracedJob.SIM.resolve("old").toString())
             .sim(1, "try { alltoall 4; alltoall 4 }")
             .succeed();
     job.drain();
@@ -124,15 +124,15 @@ class PreloadIT extends JobFixture {
 
   @Test
   void forwardsSendRecvWhereNcclHasIt() throws Exception {
-    job.env("LD_LIBRARY_PATH", Job.SIM.resolve("sendrecv").toString());
+    job.env("LD_LIBRARY_PATH", TracedJob.SIM.resolve("sendrecv").toString());
     complete(2, "sendrecv 9 to=1-rank from=1-rank");
     assertThat(logged(0, "Fun", "Data", "peer")).containsExactly("SendRecv 9 1");
   }
 
   @Test
   void theWholeApiIsWrappedOnlyByLibncclprof() throws Exception {
-    job.env("LD_PRELOAD", Job.HOME.resolve("lib/libncclprof.so").toString())
-        .env("NCCL_PROFILER_PLUGIN", Job.LIBRARY.toString());
+    job.env("LD_PRELOAD", TracedJob.HOME.resolve("lib/libncclprof.so").toString())
+        .env("NCCL_PROFILER_PLUGIN", TracedJob.LIBRARY.toString());
     complete(2, "register 4096; group { group { allreduce 5 } }");
     assertThat(Files.readAllLines(job.directory().resolve("nccl_trace_0.txt")))
         .extracting(line -> line.split(":")[0])
@@ -154,7 +154,10 @@ class PreloadIT extends JobFixture {
         .isNotEmpty();
     String exports =
         job.untraced(
-                Programs.require("nm").toString(), "-D", "--defined-only", Job.LIBRARY.toString())
+                Programs.require("nm").toString(),
+                "-D",
+                "--defined-only",
+                TracedJob.LIBRARY.toString())
             .succeed()
             .out();
     assertThat(exports)
@@ -173,7 +176,7 @@ class PreloadIT extends JobFixture {
         done
         gcc "$0" -ldl -o program\
         """;
-    job.untraced("sh", "-c", build, Job.ROOT.resolve("intercept/test/two_nccls.c").toString())
+    job.untraced("sh", "-c", build, TracedJob.ROOT.resolve("intercept/test/two_nccls.c").toString())
         .succeed();
     job.env("NCCL_MEGATRACE_ENABLE", enabled);
     assertThat(
@@ -184,7 +187,7 @@ class PreloadIT extends JobFixture {
   @Test
   void needsOnlyLibc() throws Exception {
     String dynamic =
-        job.untraced(Programs.require("readelf").toString(), "-d", Job.LIBRARY.toString())
+        job.untraced(Programs.require("readelf").toString(), "-d", TracedJob.LIBRARY.toString())
             .succeed()
             .out();
     assertThat(dynamic.lines().filter(line -> line.contains("NEEDED")))

@@ -41,8 +41,8 @@ class QueueFormatIT extends JobFixture {
   }
 
   @ParameterizedTest
-  @EnumSource(Job.Door.class)
-  void bothFormatsHoldTheSameEvents(Job.Door door) throws Exception {
+  @EnumSource(TracedJob.Door.class)
+  void bothFormatsHoldTheSameEvents(TracedJob.Door door) throws Exception {
     job.door(door);
     List<String> full = QueueContents.gist(QueueContents.events(record(1)));
     Workload.deleteTree(job.queueDirectory());
@@ -96,11 +96,11 @@ class QueueFormatIT extends JobFixture {
 
   @Test
   void aJobSaysSoIfADaemonOfFormatOneComesLater() throws Exception {
-    Job.Started started = job.sim(1, "burst 5; print made; await go").awaitOutput("made", 1);
+    TracedJob.Started started = job.sim(1, "burst 5; print made; await go").awaitOutput("made", 1);
     try (FileChannel file =
         FileChannel.open(job.queueDirectory().resolve("daemon.lock"), CREATE, WRITE)) {
       file.lock();
-      Job.await("the message", () -> started.err().endsWith("\n"));
+      TracedJob.await("the message", () -> started.err().endsWith("\n"));
     }
     Files.createFile(job.directory().resolve("go"));
 

@@ -31,7 +31,7 @@ class QueueReaderIT extends JobFixture {
 
   @ParameterizedTest
   @CsvSource({"BOTH, 32M", "PLUGIN, 32M", "PRELOAD, 32M", "BOTH, 256K", "PRELOAD, 256K"})
-  void resumingAnywhereGivesEachEventOnce(Job.Door door, String ring) throws Exception {
+  void resumingAnywhereGivesEachEventOnce(TracedJob.Door door, String ring) throws Exception {
     job.door(door).env("MEGATRACE_RING_SIZE", ring).env("MEGATRACE_DETAIL", "network");
     Path path =
         record(2, "loop 400 { allreduce 1+i; group { recv 2 from=1-rank; send 2 to=1-rank } }");
@@ -96,7 +96,7 @@ class QueueReaderIT extends JobFixture {
         Files.setAttribute(bad, "unix:uid", 12_345);
       }
     }
-    Job.Started daemon = job.daemon("--once");
+    TracedJob.Started daemon = job.daemon("--once");
     daemon.status();
     assertThat(daemon.err()).contains(message, bad.getFileName().toString());
     assertThat(job.queueDirectory().resolve("set-aside-" + bad.getFileName())).isDirectory();

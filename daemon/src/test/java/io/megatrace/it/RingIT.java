@@ -37,7 +37,7 @@ class RingIT extends JobFixture {
   @ParameterizedTest
   @CsvSource({"1, 20000", "2, 40000"})
   void stockChronicleReadsEveryRecordAcrossSegments(String format, int calls) throws Exception {
-    job.door(Job.Door.PRELOAD).env("MEGATRACE_QUEUE_FORMAT", format);
+    job.door(TracedJob.Door.PRELOAD).env("MEGATRACE_QUEUE_FORMAT", format);
     job.sim(1, "burst " + calls).succeed();
     List<Long> counts = new ArrayList<>();
     Set<Integer> cycles = new HashSet<>();
@@ -92,14 +92,14 @@ class RingIT extends JobFixture {
   @Test
   void aRingIsReusedOnceTheDaemonHasSavedIt() throws Exception {
     job.env("MEGATRACE_RING_SIZE", "256K").env("NCCL_MEGATRACE_SENSTIME", "100");
-    Job.Started started =
+    TracedJob.Started started =
         job.sim(1, "burst 5000; print full; await go; sleep 500ms; burst 100 first=5001")
             .awaitOutput("full", 1);
     job.daemon();
-    Job.await("the shelves' calls", () -> logged(0, "Data").contains("5000"));
+    TracedJob.await("the shelves' calls", () -> logged(0, "Data").contains("5000"));
     Files.createFile(job.directory().resolve("go"));
     started.succeed();
-    Job.await("the queue's end", () -> job.queues().isEmpty());
+    TracedJob.await("the queue's end", () -> job.queues().isEmpty());
     assertThat(logged(0, "Data"))
         .doesNotHaveDuplicates()
         .endsWith(numbers(5001, 5100).toArray(String[]::new));
@@ -121,12 +121,12 @@ class RingIT extends JobFixture {
   @Test
   void aDeletedQueueIsMadeAnew() throws Exception {
     job.env("NCCL_MEGATRACE_SENSTIME", "100");
-    Job.Started started =
+    TracedJob.Started started =
         job.sim(1, "burst 10; print first; await go; sleep 200ms; burst 10 first=11")
             .awaitOutput("first", 1);
     Path queue = job.queues().get(0);
     job.untraced("rm", "-rf", job.queueDirectory().toString()).succeed();
-    Job.await("a new queue", () -> Files.exists(queue.resolve("control")));
+    TracedJob.await("a new queue", () -> Files.exists(queue.resolve("control")));
     Files.createFile(job.directory().resolve("go"));
     started.succeed();
     job.drain();

@@ -14,18 +14,18 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** {@code megatrace run}. */
 class RunIT {
-  private static final String SIM = Job.SIM.resolve("megatrace-sim-job").toString();
-  private static final String MEGATRACE = Job.HOME.resolve("bin/megatrace").toString();
+  private static final String SIM = TracedJob.SIM.resolve("megatrace-sim-job").toString();
+  private static final String MEGATRACE = TracedJob.HOME.resolve("bin/megatrace").toString();
   private static final String IDLE = "echo ready $$; while :; do sleep 0.05; done";
 
   /** Tests that were started in the background have inherited an ignored SIGINT. */
   private static final String INTERRUPTIBLE = "--default-signal";
 
-  private Job job;
+  private TracedJob job;
 
   @BeforeEach
   void makeJob(@TempDir Path directory) throws Exception {
-    job = new Job(directory).env("M", MEGATRACE);
+    job = new TracedJob(directory).env("M", MEGATRACE);
   }
 
   @AfterEach
@@ -38,7 +38,7 @@ class RunIT {
   void theLogsAreWholeWhenItReturns(String autostart) throws Exception {
     job.env("MEGATRACE_AUTOSTART", autostart);
 
-    Job.Started run = shell("cd / && " + SIM + " -n 4 'loop 25 { allreduce 8 }'").succeed();
+    TracedJob.Started run = shell("cd / && " + SIM + " -n 4 'loop 25 { allreduce 8 }'").succeed();
 
     for (int rank = 0; rank < 4; rank++) {
       assertThat(job.lines(rank)).hasSize(25);
@@ -54,7 +54,7 @@ class RunIT {
 
   @Test
   void aFailedJobKeepsItsStatusAndGetsItsVerdictButTheNextJobDoesNot() throws Exception {
-    Job.Started failed = shell(SIM + " -n 4 silent-mismatch; exit 7");
+    TracedJob.Started failed = shell(SIM + " -n 4 silent-mismatch; exit 7");
     assertThat(failed.status()).isEqualTo(7);
     assertThat(failed.err()).contains("mismatch").containsIgnoringCase("rank 0");
 
@@ -66,10 +66,10 @@ class RunIT {
   @Test
   void aSlowdownLongPastGetsTheVerdictThatDiagnoseGives() throws Exception {
     String late = "if rank==1&&i>1000&&i<1040 { sleep 80ms }";
-    Job.Started run =
+    TracedJob.Started run =
         shell(SIM + " -n 4 'loop 3000 { " + late + "; allreduce 4K; sync }'").succeed();
 
-    Job.Started diagnose = job.megatrace("diagnose", "logs");
+    TracedJob.Started diagnose = job.megatrace("diagnose", "logs");
     assertThat(diagnose.status()).isLessThan(2);
     assertThat(run.err()).endsWith(job.logs() + "\n" + diagnose.out());
   }
@@ -92,7 +92,7 @@ class RunIT {
   @ParameterizedTest
   @ValueSource(strings = {"TERM", "INT", "USR1"})
   void aSignalReachesTheJobWhichMayHandleIt(String signal) throws Exception {
-    Job.Started run = shell("trap 'exit 42' " + signal + "; " + IDLE).awaitOutput("ready", 1);
+    TracedJob.Started run = shell("trap 'exit 42' " + signal + "; " + IDLE).awaitOutput("ready", 1);
     run.signal(signal);
     assertThat(run.status()).isEqualTo(42);
   }
@@ -114,10 +114,10 @@ class RunIT {
 
   @Test
   void killingItKillsTheJob() throws Exception {
-    Job.Started run = shell("sleep 1; " + IDLE).awaitOutput("ready", 1);
+    TracedJob.Started run = shell("sleep 1; " + IDLE).awaitOutput("ready", 1);
     Path status = Path.of("/proc", run.out().strip().split(" ")[1], "cwd");
     run.signal("KILL");
-    Job.await("the job's end", () -> !Files.exists(status));
+    TracedJob.await("the job's end", () -> !Files.exists(status));
     assertThat(run.status()).isEqualTo(137);
   }
 
@@ -132,7 +132,7 @@ class RunIT {
         sleep 1; exit 5
         """);
     String script = Programs.require("script").toString();
-    Job.Started run =
+    TracedJob.Started run =
         job.untraced(
             "env", INTERRUPTIBLE, script, "-qec", "exec \"$M\" run -- sh job", "/dev/null");
 
@@ -157,20 +157,20 @@ class RunIT {
 
   @Test
   void noCommandIsAnError() throws Exception {
-    Job.Started missing = job.megatrace("run", "--", "no-such-program");
+    TracedJob.Started missing = job.megatrace("run", "--", "no-such-program");
     assertThat(missing.status()).isEqualTo(127);
     assertThat(missing.err()).isEqualTo("megatrace: no-such-program: command not found\n");
 
-    Job.Started none = job.megatrace("run", "--");
+    TracedJob.Started none = job.megatrace("run", "--");
     assertThat(none.status()).isEqualTo(2);
     assertThat(none.err()).contains("run -- COMMAND");
   }
 
-  private Job.Started shell(String script) throws Exception {
+  private TracedJob.Started shell(String script) throws Exception {
     return job.untraced("env", INTERRUPTIBLE, MEGATRACE, "run", "--", "sh", "-c", script);
   }
 
-  private static Job.Started type(Job.Started run, String keys) throws Exception {
+  private static TracedJob.Started type(TracedJob.Started run, String keys) throws Exception {
     run.process().outputWriter().write(keys);
     run.process().outputWriter().flush();
     return run;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Recording;
-import io.megatrace.it.Job.Door;
+import io.megatrace.it.TracedJob.Door;
 import io.megatrace.operation.Execution;
 import io.megatrace.operation.Kernel;
 import io.megatrace.operation.OperationAssembler;
@@ -37,7 +37,7 @@ class TapeOperationsIT {
 
   static List<Play> plays() throws IOException {
     List<Play> plays = new ArrayList<>();
-    try (Stream<Path> tapes = Files.list(Job.TAPES)) {
+    try (Stream<Path> tapes = Files.list(TracedJob.TAPES)) {
       for (Path folder : tapes.filter(Files::isDirectory).sorted().toList()) {
         String tape = folder.getFileName().toString();
         plays.add(new Play(tape, Door.PRELOAD, "calls"));
@@ -54,7 +54,7 @@ class TapeOperationsIT {
   static void playAll() throws Exception {
     // Lines that are already due play at once, and keep the tape's times.
     String start = Long.toString(System.currentTimeMillis() - 60_000);
-    try (Job job = new Job(temp)) {
+    try (TracedJob job = new TracedJob(temp)) {
       for (Play play : plays()) {
         job.door(play.door).env("MEGATRACE_DETAIL", play.detail);
         job.env("NCCL_MEGATRACE_LOG_PATH", play.logs().toString());
@@ -69,7 +69,7 @@ class TapeOperationsIT {
   void theRankLogsHoldExactlyTheTapesOperations(Play play) throws IOException {
     int operations = 0;
     for (int rank = 0; rank < MOST_RANKS; rank++) {
-      Path tape = Job.TAPES.resolve(play.tape).resolve("rank_" + rank + ".txt");
+      Path tape = TracedJob.TAPES.resolve(play.tape).resolve("rank_" + rank + ".txt");
       List<String> expected =
           Files.exists(tape)
               ? TapeOperations.expected(tape, play.door != Door.PLUGIN, play.door != Door.PRELOAD)

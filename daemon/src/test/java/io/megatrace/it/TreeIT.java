@@ -26,16 +26,16 @@ class TreeIT {
         offer megatrace diag
         offer megatrace diagnose --st
         """;
-    Path completion = Job.HOME.resolve("share/bash-completion/completions/megatrace");
-    try (Job job = new Job(directory)) {
-      Job.Started bash = job.untraced("bash", "-c", script, "bash", completion.toString());
+    Path completion = TracedJob.HOME.resolve("share/bash-completion/completions/megatrace");
+    try (TracedJob job = new TracedJob(directory)) {
+      TracedJob.Started bash = job.untraced("bash", "-c", script, "bash", completion.toString());
       assertThat(bash.succeed().out().lines()).containsExactly("diagnose", "--stall-after");
     }
   }
 
   @Test
   void theDaemonNeedsNoTemporaryDirectory() throws Exception {
-    try (Job job = new Job(directory)) {
+    try (TracedJob job = new TracedJob(directory)) {
       job.sim(1, "allreduce 8").succeed();
       job.env("MEGATRACE_JAVA_OPTS", "-Djava.io.tmpdir=/dev/null/tmp").drain();
       assertThat(job.lines(0)).hasSize(1);
@@ -44,8 +44,9 @@ class TreeIT {
 
   @Test
   void everyBundledJarHasItsLicenceListed() throws Exception {
-    String listed = Files.readString(Job.HOME.resolve("share/doc/megatrace/docs/third-party.md"));
-    try (Stream<Path> jars = Files.list(Job.HOME.resolve("lib/java"))) {
+    String listed =
+        Files.readString(TracedJob.HOME.resolve("share/doc/megatrace/docs/third-party.md"));
+    try (Stream<Path> jars = Files.list(TracedJob.HOME.resolve("lib/java"))) {
       List<String> families =
           jars.map(jar -> jar.getFileName().toString())
               .filter(name -> name.endsWith(".jar") && !name.startsWith("megatrace"))

@@ -6,8 +6,8 @@ import io.megatrace.diagnose.Answers;
 import io.megatrace.diagnose.FindingText;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
-import io.megatrace.it.Job.Door;
-import io.megatrace.it.Job.Started;
+import io.megatrace.it.TracedJob.Door;
+import io.megatrace.it.TracedJob.Started;
 import io.megatrace.source.Sources;
 import io.megatrace.source.States;
 import io.megatrace.source.StoredHistory;
@@ -93,11 +93,11 @@ class VerdictIT {
           new Case("if rank==2 { fail 2 { init }; sleep forever }; init", "failed-call [2]"));
 
   @TempDir private Path directory;
-  private Job job;
+  private TracedJob job;
 
   @BeforeEach
   void startDaemon() throws IOException {
-    job = new Job(directory).env("NCCL_MEGATRACE_SENSTIME", "300");
+    job = new TracedJob(directory).env("NCCL_MEGATRACE_SENSTIME", "300");
     job.daemon();
   }
 
@@ -117,7 +117,7 @@ class VerdictIT {
       }
     }
     for (Run run : runs) {
-      try (Stream<Path> ranks = Files.list(Job.TAPES.resolve(run.asked().input()))) {
+      try (Stream<Path> ranks = Files.list(TracedJob.TAPES.resolve(run.asked().input()))) {
         run.program()
             .awaitOutput(
                 "end of tape",
@@ -144,7 +144,7 @@ class VerdictIT {
   void anOverflowIsANoteAndHidesNoHang() throws Exception {
     job.close();
     job =
-        new Job(directory.resolve("late"))
+        new TracedJob(directory.resolve("late"))
             .env("MEGATRACE_RING_SIZE", "1M")
             .env("NCCL_SIM_GPU", "off");
     job.env("NCCL_MEGATRACE_SENSTIME", "300");
@@ -153,7 +153,8 @@ class VerdictIT {
     ranks.awaitOutput("done", 4);
     job.daemon();
     Run run = new Run(new Case("overflow", "missing-call [1]"), job.logs(), ranks);
-    Job.await("a verdict", () -> settled(run, "live", run.asked().atCalls(), Answers::ofHangs));
+    TracedJob.await(
+        "a verdict", () -> settled(run, "live", run.asked().atCalls(), Answers::ofHangs));
 
     Verdict verdict = diagnose(job.logs());
     assertThat(Answers.ofHangs(verdict)).isEqualTo("missing-call [1]");
@@ -175,7 +176,7 @@ class VerdictIT {
     for (String moment : List.of("live", "killed")) {
       for (Run run : runs) {
         String expected = gpu ? run.asked().atGpu() : run.asked().atCalls();
-        Job.await(
+        TracedJob.await(
             run.asked().input() + ", " + moment, () -> settled(run, moment, expected, answer));
         Verdict verdict = diagnose(run.logs());
         softly

@@ -16,13 +16,13 @@ import io.megatrace.event.RankInfo;
 import io.megatrace.operation.Execution;
 import io.megatrace.operation.OperationAssembler;
 import io.megatrace.service.RandomRuns;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import io.megatrace.state.NodeState;
-import io.megatrace.watch.Findings;
 import io.megatrace.watch.Loopback;
 import io.megatrace.watch.RunStatus;
+import io.megatrace.watch.TestFindings;
 import io.megatrace.watch.Watcher;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -62,7 +62,7 @@ class MetricsTest {
     return new DaemonMetrics(address, Optional.empty(), clock::get);
   }
 
-  private static List<Execution> feed(DaemonMetrics metrics, Job job) {
+  private static List<Execution> feed(DaemonMetrics metrics, JobSpec job) {
     List<Execution> executions = new ArrayList<>();
     for (List<Event> events : JobSimulator.events(job).values()) {
       events.forEach(event -> metrics.event((RankInfo) events.get(0), event));
@@ -74,7 +74,7 @@ class MetricsTest {
 
   @Test
   void theDaemonCountsOperationsAndTakesBandwidthFromGpuTime() throws Exception {
-    Job job = Job.of(4, 1, 1).detail(Job.Detail.GPU).running();
+    JobSpec job = JobSpec.of(4, 1, 1).detail(JobSpec.Detail.GPU).running();
     long calls =
         JobSimulator.events(job).values().stream()
             .flatMap(List::stream)
@@ -103,7 +103,7 @@ class MetricsTest {
   @Test
   void withoutGpuTimeThereIsNoBandwidthButALocalHangIsFound() throws Exception {
     try (DaemonMetrics metrics = daemon()) {
-      feed(metrics, Job.of(4, 1, 1).plant(Kind.MISSING_CALL, 2));
+      feed(metrics, JobSpec.of(4, 1, 1).plant(Kind.MISSING_CALL, 2));
       Map<String, Double> samples = scrape();
       assertThat(samples.keySet())
           .noneMatch(name -> name.contains("bus_") || name.contains("gpu_"));
@@ -129,7 +129,7 @@ class MetricsTest {
 
   /** Sums are rounded, since calls that wait for a launch are added in another order. */
   private Map<String, Double> measureRuns(int mask, boolean whole) throws Exception {
-    NodeState node = Simulation.of(Job.of(4, 1, 1).steps(2)).nodes().get(0);
+    NodeState node = Simulation.of(JobSpec.of(4, 1, 1).steps(2)).nodes().get(0);
     RankInfo known = node.ranks().get(0).state().info();
     RankInfo rank =
         new RankInfo(0, known.process(), known.seat(), 0, 4, true, 0, "", "", 1, "", "", mask);
@@ -158,7 +158,7 @@ class MetricsTest {
 
   @Test
   void theDaemonsSeriesAreBoundedAndEndWithTheirRuns() throws Exception {
-    NodeState node = Simulation.of(Job.of(100, 1, 1).ranksPerHost(100).steps(2)).nodes().get(0);
+    NodeState node = Simulation.of(JobSpec.of(100, 1, 1).ranksPerHost(100).steps(2)).nodes().get(0);
     try (DaemonMetrics metrics = daemon()) {
       for (int run = 0; run < 40; run++) {
         metrics.saved(
@@ -178,7 +178,7 @@ class MetricsTest {
   @Test
   void aDaemonThatStopsFlushingIsUnhealthy() throws Exception {
     try (DaemonMetrics metrics = daemon()) {
-      feed(metrics, Job.of(4, 1, 1).running());
+      feed(metrics, JobSpec.of(4, 1, 1).running());
       assertThat(Loopback.get(port, "/-/healthy").statusCode()).isEqualTo(200);
       clock.addAndGet(TimeUnit.MINUTES.toNanos(2));
       assertThat(Loopback.get(port, "/-/healthy").statusCode()).isEqualTo(503);
@@ -191,7 +191,7 @@ class MetricsTest {
     for (int run = 0; run < 2000; run++) {
       runs.add(run("a".repeat(run % 2 * 200) + run, List.of()));
     }
-    runs.add(run("z\"\n}", List.of(Findings.hang(Kind.DEADLOCK, 0, 42, 0, 1))));
+    runs.add(run("z\"\n}", List.of(TestFindings.hang(Kind.DEADLOCK, 0, 42, 0, 1))));
     var status =
         new Watcher.Status(
             runs, Optional.of("no broker"), 3, System.nanoTime(), Duration.ofSeconds(7));

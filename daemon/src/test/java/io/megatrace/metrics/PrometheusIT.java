@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import io.megatrace.view.Programs;
 import io.megatrace.watch.LiveJob;
 import io.megatrace.watch.Loopback;
@@ -25,7 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The shipped rules and dashboard, in a real Prometheus that scrapes a real daemon and watcher. */
 class PrometheusIT {
-  private static final Path DEPLOY = Job.ROOT.resolve("daemon/deploy");
+  private static final Path DEPLOY = TracedJob.ROOT.resolve("daemon/deploy");
   private static final Path RULES = DEPLOY.resolve("prometheus/rules.yml");
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final Pattern METRIC = Pattern.compile("megatrace_\\w+");
@@ -54,7 +54,7 @@ class PrometheusIT {
   void rulesAndManualNameOnlyAndAllTheSeriesThatExist() throws IOException {
     List<String> all = List.of(Series.values()).stream().map(Series::metric).toList();
     assertThat(all).containsAll(metricsIn(RULES));
-    assertThat(metricsIn(Job.ROOT.resolve("docs/metrics.md"))).containsAll(all);
+    assertThat(metricsIn(TracedJob.ROOT.resolve("docs/metrics.md"))).containsAll(all);
   }
 
   @Test

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
-import io.megatrace.it.Job;
-import io.megatrace.it.Job.Started;
+import io.megatrace.it.TracedJob;
+import io.megatrace.it.TracedJob.Started;
 import io.megatrace.store.file.AtomicFiles;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,11 +26,11 @@ class DaemonIT {
           + " \\[(ERROR|WARN|INFO)] \\[\\w+\\.java:\\d+:\\S+] .+";
 
   @TempDir Path temp;
-  private Job job;
+  private TracedJob job;
 
   @BeforeEach
   void createJob() throws IOException {
-    job = new Job(temp).env("NCCL_MEGATRACE_SENSTIME", "200");
+    job = new TracedJob(temp).env("NCCL_MEGATRACE_SENSTIME", "200");
   }
 
   @AfterEach
@@ -44,7 +44,7 @@ class DaemonIT {
 
   private Started serving() throws Exception {
     Started daemon = job.env("MEGATRACE_LOG_LEVEL", "INFO").daemon();
-    Job.await("the daemon", () -> daemon.err().contains("Serving"));
+    TracedJob.await("the daemon", () -> daemon.err().contains("Serving"));
     return daemon;
   }
 
@@ -56,7 +56,7 @@ class DaemonIT {
     for (int kills = 0; kills < 4; kills++) {
       long before = log(0).toFile().length();
       Started daemon = job.daemon();
-      Job.await(
+      TracedJob.await(
           "progress",
           () ->
               log(0).toFile().length() > before
@@ -90,7 +90,7 @@ class DaemonIT {
     assertThat(asked.status()).isEqualTo(2);
     assertThat(asked.err()).contains("take no effect");
     Started ranks = job.sim(1, "burst 3; await go; burst 4; print called; sleep forever");
-    Job.await("the first lines", () -> !job.lines(0).isEmpty());
+    TracedJob.await("the first lines", () -> !job.lines(0).isEmpty());
     Files.createFile(temp.resolve("go"));
     ranks.awaitOutput("called", 1);
     daemon.signal("TERM");
@@ -104,13 +104,13 @@ class DaemonIT {
   void goesOnAfterBothDirectoriesAreDeleted() throws Exception {
     Started daemon = serving();
     Started ranks = job.sim(1, "burst 5; await go; loop 50 { burst 2; sleep 20ms }");
-    Job.await("the first lines", () -> job.lines(0).size() == 5);
+    TracedJob.await("the first lines", () -> job.lines(0).size() == 5);
     Files.move(job.logs(), temp.resolve("old-logs"));
     Workload.deleteTree(Files.move(job.queueDirectory(), temp.resolve("old-queues")));
-    Job.await("a new queue", () -> job.queues().size() == 1);
+    TracedJob.await("a new queue", () -> job.queues().size() == 1);
     Files.createFile(temp.resolve("go"));
     ranks.succeed();
-    Job.await("the end", () -> job.queues().isEmpty());
+    TracedJob.await("the end", () -> job.queues().isEmpty());
 
     assertThat(opCounts(log(0))).as(daemon::err).isEqualTo(range(5, 105));
   }
@@ -138,7 +138,7 @@ class DaemonIT {
     job.env("LC_ALL", "C").env("JAVA_TOOL_OPTIONS", "-XX:+UseG1GC");
     String script =
         "export NCCL_MEGATRACE_LOG_PATH=$(printf 'n\\303\\251e'); exec \"$0\" -n 1 'burst 5'";
-    job.traced("sh", "-c", script, Job.SIM.resolve("megatrace-sim-job").toString()).succeed();
+    job.traced("sh", "-c", script, TracedJob.SIM.resolve("megatrace-sim-job").toString()).succeed();
     assertThat(job.drain().err()).isEmpty();
     Started count =
         job.untraced("sh", "-c", "wc -l <$(printf 'n\\303\\251e')/rank_0.log && rm -r n??e");
@@ -164,7 +164,7 @@ class DaemonIT {
     Files.createFile(bare.resolve("lib/java/megatrace.jar"));
     Path launcher =
         Files.copy(
-            Job.HOME.resolve("bin/megatrace"),
+            TracedJob.HOME.resolve("bin/megatrace"),
             Files.createDirectory(bare.resolve("bin")).resolve("megatrace"));
     Path old =
         Files.writeString(

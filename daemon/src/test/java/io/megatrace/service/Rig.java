@@ -42,7 +42,8 @@ final class Rig implements Clock {
     worker = new Worker(environment, logs);
     for (MemoryQueues.Job job : queues.jobs) {
       worker.add(
-          new Feed(environment, queues.acquire(), job.path, job.first.process(), job.settings));
+          new QueueSupervisor(
+              environment, queues.acquire(), job.path, job.first.process(), job.settings));
     }
     return worker;
   }

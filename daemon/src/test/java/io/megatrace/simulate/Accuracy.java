@@ -52,7 +52,7 @@ public final class Accuracy {
 
   /** Plants the fault, or none if it is null, in the job of this seed and judges it. */
   public void trial(Kind kind, long seed) {
-    Job job = Job.random(seed).plant(kind);
+    JobSpec job = JobSpec.random(seed).plant(kind);
     Timing.Bounds bounds = replayed ? Timing.Bounds.history(job.ranks()) : Timing.Bounds.LIVE;
     Simulation run = Simulation.of(job, () -> new Timing(bounds));
     // A third of the jobs are judged after the scheduler has killed them.

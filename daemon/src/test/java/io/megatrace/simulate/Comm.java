@@ -4,7 +4,7 @@ import java.util.Arrays;
 
 /** A communicator. Its members are the job's ranks, ascending. */
 record Comm(long id, int[] members, int hosts) {
-  static Comm of(Job job, String name, int[] members) {
+  static Comm of(JobSpec job, String name, int[] members) {
     int hosts = (int) Arrays.stream(members).map(job::host).distinct().count();
     return new Comm(job.random(name, members[0]).nextLong(), members, hosts);
   }

@@ -13,7 +13,7 @@ final class Fabric {
   private static final double NANOS_A_BYTE_IN_HOST = 1 / 150.0;
   private static final double NANOS_A_BYTE_ON_WIRE = 1 / 20.0;
   private static final long LATENCY = 20_000;
-  private static final long INIT_NANOS = 400 * Job.MILLI;
+  private static final long INIT_NANOS = 400 * JobSpec.MILLI;
   private static final int CREATION = -1;
   private static final int CONNECTION = -2;
 
@@ -24,13 +24,13 @@ final class Fabric {
     boolean stuck;
   }
 
-  private final Job job;
+  private final JobSpec job;
   private final Fault fault;
   private final Scheduler scheduler;
   private final SplittableRandom random;
   private final Map<Key, Meeting> open = new HashMap<>();
 
-  Fabric(Job job, Fault fault, Scheduler scheduler) {
+  Fabric(JobSpec job, Fault fault, Scheduler scheduler) {
     this.job = job;
     this.fault = fault;
     this.scheduler = scheduler;
@@ -42,15 +42,15 @@ final class Fabric {
     release(
         meet(new Key(comm.id(), CREATION, 0, 0), comm.size(), false, done),
         INIT_NANOS,
-        4 * Job.MILLI);
+        4 * JobSpec.MILLI);
   }
 
   /** NCCL connects at a communicator's first collective, and blocks the caller for it. */
   void connect(Comm comm, Runnable done) {
     release(
         meet(new Key(comm.id(), CONNECTION, 0, 0), comm.size(), false, done),
-        80 * Job.MILLI,
-        4 * Job.MILLI);
+        80 * JobSpec.MILLI,
+        4 * JobSpec.MILLI);
   }
 
   /** A rank's kernel has started its part of an operation. */

@@ -15,7 +15,7 @@ record Fault(Truth truth, Edit edit, int slowHost, double linkFactor, int silent
     this(truth, edit, -1, 1, -1);
   }
 
-  static Fault planted(Job job, Layout layout) {
+  static Fault planted(JobSpec job, Layout layout) {
     if (job.fault == null) {
       return NONE;
     }

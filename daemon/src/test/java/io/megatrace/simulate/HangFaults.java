@@ -15,20 +15,20 @@ import java.util.stream.IntStream;
 final class HangFaults {
   private static final Action STOP = new Action.Work(Action.FOREVER);
 
-  private final Job job;
+  private final JobSpec job;
   private final Layout layout;
   private final int culprit;
   private final SplittableRandom random;
   private final int when;
   private final boolean kernels;
 
-  HangFaults(Job job, Layout layout, int culprit) {
+  HangFaults(JobSpec job, Layout layout, int culprit) {
     this.job = job;
     this.layout = layout;
     this.culprit = culprit;
     random = job.random("fault", 0);
     when = job.hangStep >= 0 ? job.hangStep : job.steps / 2 + random.nextInt(job.steps / 4 + 1);
-    kernels = job.detail != Job.Detail.CALLS;
+    kernels = job.detail != JobSpec.Detail.CALLS;
   }
 
   Fault make() {

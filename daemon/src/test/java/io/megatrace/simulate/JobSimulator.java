@@ -20,10 +20,10 @@ import java.util.function.BiConsumer;
  */
 public final class JobSimulator {
   /** The true time at which every job starts, in Unix nanoseconds. */
-  public static final long START = 1_790_000_000L * Job.SECOND;
+  public static final long START = 1_790_000_000L * JobSpec.SECOND;
 
   /**
-   * How a run went. Times are true times: add {@link Job#clockOffset} for a host's.
+   * How a run went. Times are true times: add {@link JobSpec#clockOffset} for a host's.
    *
    * @param last when the last thing happened
    * @param now when to look at it: well into a hang, or else at once
@@ -34,14 +34,14 @@ public final class JobSimulator {
   private JobSimulator() {}
 
   /** Every rank's events. A rank that never calls NCCL has none, and no entry. */
-  public static Map<Integer, List<Event>> events(Job job) {
+  public static Map<Integer, List<Event>> events(JobSpec job) {
     Map<Integer, List<Event>> events = new TreeMap<>();
     run(job, (rank, event) -> events.computeIfAbsent(rank, key -> new ArrayList<>()).add(event));
     return events;
   }
 
   /** Hands each event and its rank to the sink as it happens, and keeps none. */
-  public static Outcome run(Job job, BiConsumer<Integer, Event> sink) {
+  public static Outcome run(JobSpec job, BiConsumer<Integer, Event> sink) {
     Scheduler scheduler = new Scheduler();
     Layout layout = new Layout(job);
     Fault fault = Fault.planted(job, layout);
@@ -55,7 +55,7 @@ public final class JobSimulator {
           0, new Rank(job, number, program, fault, scheduler, fabric, recorder)::advance);
     }
     boolean running = scheduler.run();
-    long wait = running ? 0 : (job.fault == Kind.SILENT ? 660 : 60) * Job.SECOND;
+    long wait = running ? 0 : (job.fault == Kind.SILENT ? 660 : 60) * JobSpec.SECOND;
     return new Outcome(
         Optional.ofNullable(fault.truth()),
         scheduler.now(),

@@ -14,15 +14,16 @@ import org.junit.jupiter.api.Test;
 class JobSimulatorTest {
   @Test
   void aSeedDecidesEverything() {
-    assertEquals(JobSimulator.events(Job.of(2, 2, 2)), JobSimulator.events(Job.of(2, 2, 2)));
+    assertEquals(
+        JobSimulator.events(JobSpec.of(2, 2, 2)), JobSimulator.events(JobSpec.of(2, 2, 2)));
     assertNotEquals(
-        JobSimulator.events(Job.of(2, 2, 2)), JobSimulator.events(Job.of(2, 2, 2).seed(2)));
+        JobSimulator.events(JobSpec.of(2, 2, 2)), JobSimulator.events(JobSpec.of(2, 2, 2).seed(2)));
   }
 
   @Test
   void healthyJobsRunToTheirEnd() {
     for (int seed = 0; seed < 20; seed++) {
-      Job job = Job.random(seed).steps(6);
+      JobSpec job = JobSpec.random(seed).steps(6);
       job.finishes = true;
       assertEquals(job.ranks(), exited(job), job.toString());
     }
@@ -32,7 +33,7 @@ class JobSimulatorTest {
   void onlyHangsKeepAJobFromItsEnd() {
     for (Kind kind : Kind.values()) {
       for (int seed = 0; seed < 4 && kind != Kind.MISMATCH; seed++) {
-        Job job = Job.random(seed).steps(8).plant(kind);
+        JobSpec job = JobSpec.random(seed).steps(8).plant(kind);
         job.finishes = true;
         assertEquals(kind.slowdown(), exited(job) == job.ranks(), kind + " " + job);
       }
@@ -41,14 +42,14 @@ class JobSimulatorTest {
 
   @Test
   void aSlowdownCostsTime() {
-    long healthy = JobSimulator.run(Job.of(4, 2, 2), (rank, event) -> {}).last();
+    long healthy = JobSimulator.run(JobSpec.of(4, 2, 2), (rank, event) -> {}).last();
     for (Kind kind : List.of(Kind.STRAGGLER, Kind.PAUSE, Kind.ROTATING_PAUSE, Kind.SLOW_LINK)) {
-      long slowed = JobSimulator.run(Job.of(4, 2, 2).plant(kind), (rank, event) -> {}).last();
+      long slowed = JobSimulator.run(JobSpec.of(4, 2, 2).plant(kind), (rank, event) -> {}).last();
       assertTrue(slowed > healthy, kind.label());
     }
   }
 
-  private static long exited(Job job) {
+  private static long exited(JobSpec job) {
     Map<Integer, List<Event>> events = JobSimulator.events(job);
     return events.values().stream()
         .filter(each -> each.get(each.size() - 1) instanceof RankEnd)

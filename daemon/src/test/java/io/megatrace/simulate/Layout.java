@@ -8,10 +8,10 @@ import java.util.stream.IntStream;
 
 /** The job's communicators. One of a single member stands for none. */
 final class Layout {
-  private final Job job;
+  private final JobSpec job;
   private final Map<String, Comm> made = new HashMap<>();
 
-  Layout(Job job) {
+  Layout(JobSpec job) {
     this.job = job;
   }
 

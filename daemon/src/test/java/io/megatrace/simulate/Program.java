@@ -1,7 +1,7 @@
 package io.megatrace.simulate;
 
-import static io.megatrace.simulate.Job.MILLI;
-import static io.megatrace.simulate.Job.SECOND;
+import static io.megatrace.simulate.JobSpec.MILLI;
+import static io.megatrace.simulate.JobSpec.SECOND;
 
 import io.megatrace.event.OpKind;
 import io.megatrace.event.RankEnd;
@@ -19,7 +19,7 @@ final class Program {
   private static final long ACTIVATION = 4 << 20;
   private static final long GRADIENTS = 24 << 20;
 
-  private final Job job;
+  private final JobSpec job;
   private final int rank;
   private final int stage;
   private final List<Comm> comms;
@@ -31,7 +31,7 @@ final class Program {
   private final double layerNanos;
   private List<Action> actions;
 
-  Program(Job job, Layout layout, int rank) {
+  Program(JobSpec job, Layout layout, int rank) {
     this.job = job;
     this.rank = rank;
     stage = job.stage(rank);

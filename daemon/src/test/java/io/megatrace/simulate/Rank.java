@@ -14,7 +14,7 @@ final class Rank {
   private static final long CALL_NANOS = 9_000;
   private static final long LAUNCH_NANOS = 4_000;
 
-  private final Job job;
+  private final JobSpec job;
   private final int number;
   private final Program program;
   private final Fault fault;
@@ -24,12 +24,12 @@ final class Rank {
   private final Set<Comm> connected = new HashSet<>();
   private Iterator<Action> actions = Collections.emptyIterator();
   private int step = Program.SET_UP - 1;
-  private Task computeStream;
-  private Task sideStream;
+  private StreamWork computeStream;
+  private StreamWork sideStream;
   private boolean gone;
 
   Rank(
-      Job job,
+      JobSpec job,
       int number,
       Program program,
       Fault fault,
@@ -55,13 +55,15 @@ final class Rank {
       scheduler.after(work.nanos(), this::advance);
     } else if (action instanceof Action.Compute compute) {
       computeStream =
-          Task.behind(computeStream, null, task -> scheduler.after(compute.nanos(), task::end));
+          StreamWork.behind(
+              computeStream, null, task -> scheduler.after(compute.nanos(), task::end));
       advance();
     } else if (action instanceof Action.Join) {
-      computeStream = Task.behind(computeStream, sideStream, Task::end);
+      computeStream = StreamWork.behind(computeStream, sideStream, StreamWork::end);
       advance();
     } else if (action instanceof Action.Sync) {
-      Task.behind(computeStream, sideStream, task -> scheduler.after(CALL_NANOS, this::advance));
+      StreamWork.behind(
+          computeStream, sideStream, task -> scheduler.after(CALL_NANOS, this::advance));
     } else if (action instanceof Launch launch) {
       call(launch);
     } else {
@@ -91,10 +93,10 @@ final class Rank {
           });
     } else if (action instanceof Action.Destroy destroy) {
       recorder.destroy(destroy.comm());
-      scheduler.after(Job.MILLI, this::advance);
+      scheduler.after(JobSpec.MILLI, this::advance);
     } else if (action instanceof Action.Refused refused) {
       recorder.refuse(refused.comm(), refused.op());
-      scheduler.after(Job.MILLI, this::advance);
+      scheduler.after(JobSpec.MILLI, this::advance);
     } else if (action instanceof Action.Exit exit) {
       end(exit.how(), exit.status());
     }
@@ -111,8 +113,8 @@ final class Rank {
     Runnable enqueue =
         () -> {
           recorder.enqueued(launch, entries);
-          Task kernel =
-              Task.behind(
+          StreamWork kernel =
+              StreamWork.behind(
                   computeStream,
                   launch.side() ? sideStream : null,
                   task -> scheduler.after(LAUNCH_NANOS, () -> run(launch, entries, task)));
@@ -130,7 +132,7 @@ final class Rank {
     }
   }
 
-  private void run(Launch launch, List<Recorder.Entry> entries, Task task) {
+  private void run(Launch launch, List<Recorder.Entry> entries, StreamWork task) {
     if (gone) {
       return;
     }

@@ -50,7 +50,7 @@ final class Recorder {
 
   private record Counter(long comm, OpKind kind, int peer) {}
 
-  private final Job job;
+  private final JobSpec job;
   private final int rank;
   private final Comm world;
   private final Scheduler scheduler;
@@ -72,7 +72,7 @@ final class Recorder {
   private long lostRecords;
   private long lostOperations;
 
-  Recorder(Job job, int rank, Comm world, Scheduler scheduler, Consumer<Event> sink) {
+  Recorder(JobSpec job, int rank, Comm world, Scheduler scheduler, Consumer<Event> sink) {
     this.job = job;
     this.rank = rank;
     this.world = world;
@@ -318,7 +318,7 @@ final class Recorder {
   }
 
   private void startKernel(Comm comm, Entry entry, long timer) {
-    if (job.detail != Job.Detail.CALLS) {
+    if (job.detail != JobSpec.Detail.CALLS) {
       entry.kernel = nextId++;
       emit(
           new SpanStart(
@@ -342,7 +342,7 @@ final class Recorder {
   }
 
   private long startProxy(Comm comm, Entry entry, int peer, boolean send) {
-    if (job.detail != Job.Detail.NETWORK || job.host(peer) == job.host(rank)) {
+    if (job.detail != JobSpec.Detail.NETWORK || job.host(peer) == job.host(rank)) {
       return 0;
     }
     long id = nextId++;

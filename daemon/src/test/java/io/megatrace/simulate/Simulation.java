@@ -24,12 +24,12 @@ public record Simulation(List<NodeState> nodes, long now, Optional<Truth> truth)
   private static final int WINDOW_MILLIS = 3000;
 
   /** Runs the job. */
-  public static Simulation of(Job job) {
+  public static Simulation of(JobSpec job) {
     return of(job, Timing::new);
   }
 
   /** Runs the job, keeping arrival times in folds of the caller's choice. */
-  public static Simulation of(Job job, Supplier<Timing> timings) {
+  public static Simulation of(JobSpec job, Supplier<Timing> timings) {
     RankState[] states = new RankState[job.ranks()];
     JobSimulator.Outcome outcome =
         JobSimulator.run(
@@ -66,7 +66,7 @@ public record Simulation(List<NodeState> nodes, long now, Optional<Truth> truth)
   /** Kills every rank that is left, as a scheduler does, and returns this. */
   public Simulation killAll() {
     for (NodeState node : nodes) {
-      boolean reachable = now - node.heartbeat() < 30 * Job.SECOND;
+      boolean reachable = now - node.heartbeat() < 30 * JobSpec.SECOND;
       for (NodeState.Rank rank : node.ranks()) {
         if (reachable && rank.state().end().isEmpty()) {
           rank.state().accept(new RankEnd(node.heartbeat(), RankEnd.How.KILLED, -1));

@@ -1,7 +1,7 @@
 package io.megatrace.simulate;
 
-import static io.megatrace.simulate.Job.MILLI;
-import static io.megatrace.simulate.Job.SECOND;
+import static io.megatrace.simulate.JobSpec.MILLI;
+import static io.megatrace.simulate.JobSpec.SECOND;
 
 import java.util.List;
 import java.util.SplittableRandom;
@@ -9,18 +9,18 @@ import java.util.stream.IntStream;
 
 /** Plants the faults that make a job slower. */
 final class SlowFaults {
-  private final Job job;
+  private final JobSpec job;
   private final Layout layout;
   private final int culprit;
   private final SplittableRandom random;
   private final boolean kernels;
 
-  SlowFaults(Job job, Layout layout, int culprit) {
+  SlowFaults(JobSpec job, Layout layout, int culprit) {
     this.job = job;
     this.layout = layout;
     this.culprit = culprit;
     random = job.random("fault", 0);
-    kernels = job.detail != Job.Detail.CALLS;
+    kernels = job.detail != JobSpec.Detail.CALLS;
   }
 
   Fault make() {
@@ -115,7 +115,7 @@ final class SlowFaults {
     double factor = random.nextDouble(2, 6);
     int hosts = job.host(job.ranks() - 1) + 1;
     boolean visible =
-        job.detail == Job.Detail.NETWORK ? hosts > 1 : kernels && setApart(host, hosts);
+        job.detail == JobSpec.Detail.NETWORK ? hosts > 1 : kernels && setApart(host, hosts);
     return new Fault(
         new Truth(job.fault, ranks, visible, String.format("%.1f times slower", factor)),
         Fault.NONE.edit(),

@@ -6,11 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.store.logdir.RunDirectory;
 import io.megatrace.store.logdir.TestRuns;
-import io.megatrace.textlog.Layout;
+import io.megatrace.textlog.LineLayout;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,7 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class SourcesTest {
   private static final Map<Integer, List<Event>> HUNG =
-      JobSimulator.events(Job.of(4, 1, 1).ranksPerHost(2).plant(Kind.MISSING_CALL, 2));
+      JobSimulator.events(JobSpec.of(4, 1, 1).ranksPerHost(2).plant(Kind.MISSING_CALL, 2));
   private static final long HEARTBEAT = JobSimulator.START + 400 * 1_000_000_000L;
 
   @TempDir Path directory;
@@ -108,7 +108,7 @@ class SourcesTest {
     Path copy = Files.createDirectory(directory.resolve("copy"));
     Files.copy(run.resolve("run.info"), copy.resolve("run.info"));
     for (int rank : HUNG.keySet()) {
-      Files.copy(Layout.file(logs, rank), Layout.file(copy, rank));
+      Files.copy(LineLayout.file(logs, rank), LineLayout.file(copy, rank));
     }
 
     assertThat(operations(Sources.states(copy))).isEqualTo(operations(Sources.states(logs)));

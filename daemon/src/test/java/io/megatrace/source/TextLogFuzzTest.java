@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
-import io.megatrace.textlog.Layout;
+import io.megatrace.simulate.JobSpec;
+import io.megatrace.textlog.LineLayout;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,14 +27,14 @@ class TextLogFuzzTest {
   @Test
   @Timeout(600)
   void survivesMutations() throws IOException {
-    Map<Integer, List<Event>> job = JobSimulator.events(Job.of(1, 2, 2).steps(3));
+    Map<Integer, List<Event>> job = JobSimulator.events(JobSpec.of(1, 2, 2).steps(3));
     int verdicts = 0;
     for (int seed = 0; seed < ROUNDS; seed++) {
       SplittableRandom random = new SplittableRandom(seed);
-      Layout layout = Layout.values()[seed % Layout.values().length];
+      LineLayout layout = LineLayout.values()[seed % LineLayout.values().length];
       for (int rank : job.keySet()) {
         String text = MangledText.of(layout.lines(rank, job.get(rank)), random);
-        Files.writeString(Layout.file(directory, rank), text, ISO_8859_1);
+        Files.writeString(LineLayout.file(directory, rank), text, ISO_8859_1);
       }
       try {
         Sources.states(directory).diagnose(Thresholds.DEFAULT);

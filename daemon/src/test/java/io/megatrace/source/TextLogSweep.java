@@ -4,10 +4,10 @@ import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Truth;
-import io.megatrace.textlog.Layout;
+import io.megatrace.textlog.LineLayout;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -39,7 +39,7 @@ public final class TextLogSweep {
     Path directory = Files.createTempDirectory("text-log-sweep");
     System.out.println("Of " + seeds + " jobs: culprit named / healthy rank accused");
     System.out.println("| Layout | healthy | missing-call | mismatch | straggler |");
-    for (Layout layout : Layout.values()) {
+    for (LineLayout layout : LineLayout.values()) {
       if (asked.isEmpty() || asked.contains(layout.name())) {
         StringBuilder row = new StringBuilder("| " + layout + " |");
         for (Optional<Kind> fault : FAULTS) {
@@ -53,12 +53,12 @@ public final class TextLogSweep {
     Files.delete(directory);
   }
 
-  static Score score(Layout layout, Optional<Kind> fault, int seeds, Path directory)
+  static Score score(LineLayout layout, Optional<Kind> fault, int seeds, Path directory)
       throws IOException {
     int found = 0;
     List<String> wrong = new ArrayList<>();
     for (int seed = 0; seed < seeds; seed++) {
-      Job job = Job.random(seed).detail(Job.Detail.CALLS).lossChance(0);
+      JobSpec job = JobSpec.random(seed).detail(JobSpec.Detail.CALLS).lossChance(0);
       fault.ifPresent(job::plant);
       Map<Integer, List<Event>> ranks = new TreeMap<>();
       Optional<Truth> truth =
@@ -80,12 +80,12 @@ public final class TextLogSweep {
   }
 
   private static List<Finding> diagnose(
-      Layout layout, Map<Integer, List<Event>> ranks, Path directory) throws IOException {
+      LineLayout layout, Map<Integer, List<Event>> ranks, Path directory) throws IOException {
     try {
       return Sources.states(layout.write(directory, ranks)).diagnose(Thresholds.DEFAULT).findings();
     } finally {
       for (int rank : ranks.keySet()) {
-        Files.deleteIfExists(Layout.file(directory, rank));
+        Files.deleteIfExists(LineLayout.file(directory, rank));
       }
     }
   }

@@ -8,7 +8,7 @@ import io.megatrace.diagnose.Verdict;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.textlog.Layout;
+import io.megatrace.textlog.LineLayout;
 import io.megatrace.textlog.Logs;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -31,14 +31,14 @@ class TextLogVerdictTest {
   @TempDir Path directory;
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void aHealthyJobHasNoFinding(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void aHealthyJobHasNoFinding(LineLayout layout) throws IOException {
     assertThat(findings(layout)).isEmpty();
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void aLackingLastLineIsANoteUnlessTheUserKnowsBetter(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void aLackingLastLineIsANoteUnlessTheUserKnowsBetter(LineLayout layout) throws IOException {
     stop(3, 1);
 
     assertThat(findings(layout)).isEmpty();
@@ -49,16 +49,16 @@ class TextLogVerdictTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void aRankThatStopsShortOfItsPeersHangsThem(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void aRankThatStopsShortOfItsPeersHangsThem(LineLayout layout) throws IOException {
     stop(2, 3);
 
     assertThat(findings(layout)).containsExactly("missing-call [2]");
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void oneCallShortIsAHangOnceLaterLinesShowTheWait(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void oneCallShortIsAHangOnceLaterLinesShowTheWait(LineLayout layout) throws IOException {
     stop(2, 1);
     long end = job.get(0).get(CALLS - 1).time();
     job.get(0).add(Logs.call(end + 30 * SECOND, 7_777_777_777L, OpKind.BROADCAST, 0, 1));
@@ -67,8 +67,8 @@ class TextLogVerdictTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void aLogThatStopsWhileTheJobGoesOnWasCut(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void aLogThatStopsWhileTheJobGoesOnWasCut(LineLayout layout) throws IOException {
     stop(1, 400);
 
     assertThat(findings(layout)).isEmpty();
@@ -76,8 +76,8 @@ class TextLogVerdictTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void logsCopiedWhileTheJobRanAreNoHang(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void logsCopiedWhileTheJobRanAreNoHang(LineLayout layout) throws IOException {
     stop(0, 2);
     stop(1, 5);
 
@@ -85,16 +85,16 @@ class TextLogVerdictTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void aMissingLogAccusesNobody(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void aMissingLogAccusesNobody(LineLayout layout) throws IOException {
     job.remove(1);
 
     assertThat(findings(layout)).isEmpty();
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void anotherCountIsAMismatch(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void anotherCountIsAMismatch(LineLayout layout) throws IOException {
     Operation op = (Operation) job.get(1).get(CALLS - 5);
     job.get(1).set(CALLS - 5, Logs.call(op.time(), op.comm(), op.kind(), op.opCount(), 998));
 
@@ -103,21 +103,21 @@ class TextLogVerdictTest {
 
   @ParameterizedTest
   @EnumSource(names = {"CURRENT", "NO_HASH", "NULL_STREAM", "PREFIXED"})
-  void aHoleIsNoSkippedCallAndHidesNoHang(Layout layout) throws IOException {
+  void aHoleIsNoSkippedCallAndHidesNoHang(LineLayout layout) throws IOException {
     stop(2, 2);
     layout.write(directory, job);
     for (int rank : List.of(1, 2)) {
-      List<String> lines = Files.readAllLines(Layout.file(directory, rank));
+      List<String> lines = Files.readAllLines(LineLayout.file(directory, rank));
       lines.subList(100, 200 + rank).clear();
-      Files.write(Layout.file(directory, rank), lines);
+      Files.write(LineLayout.file(directory, rank), lines);
     }
 
     assertThat(brief(verdict())).containsExactly("missing-call [2]");
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void aClockOffsetIsNoWait(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void aClockOffsetIsNoWait(LineLayout layout) throws IOException {
     stop(3, 1);
     job.get(1)
         .replaceAll(
@@ -131,8 +131,8 @@ class TextLogVerdictTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void neighboursThatStopTogetherAreOneFault(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void neighboursThatStopTogetherAreOneFault(LineLayout layout) throws IOException {
     stop(2, 3);
     stop(3, 3);
 
@@ -140,8 +140,8 @@ class TextLogVerdictTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void scatteredRanksThatAreBehindAreOnlyANote(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void scatteredRanksThatAreBehindAreOnlyANote(LineLayout layout) throws IOException {
     stop(0, 3);
     stop(3, 3);
 
@@ -151,7 +151,7 @@ class TextLogVerdictTest {
 
   @ParameterizedTest
   @EnumSource(names = {"NO_HASH", "PRELOADED"})
-  void seededJobsAccuseNoHealthyRank(Layout layout) throws IOException {
+  void seededJobsAccuseNoHealthyRank(LineLayout layout) throws IOException {
     for (Optional<Kind> fault : TextLogSweep.FAULTS) {
       TextLogSweep.Score score = TextLogSweep.score(layout, fault, 6, directory);
 
@@ -164,7 +164,7 @@ class TextLogVerdictTest {
     job.get(rank).subList(CALLS - callsShort, CALLS).clear();
   }
 
-  private List<String> findings(Layout layout) throws IOException {
+  private List<String> findings(LineLayout layout) throws IOException {
     layout.write(directory, job);
     return brief(verdict());
   }

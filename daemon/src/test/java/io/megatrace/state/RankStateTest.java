@@ -80,9 +80,10 @@ class RankStateTest {
       scene.steps(scene.world, 5000).all(rank -> rank.allReduce(scene.world, 8 + rank.number()));
       scene.steps(scene.world, 2000);
       IntStream.range(0, lead).forEach(i -> scene.rank(0).allReduce(scene.world, 1024));
-      List<Lane> lanes =
+      List<CallSequence> lanes =
           scene.nodes().stream()
-              .map(node -> node.ranks().get(0).state().comms().get(0).lane(Lane.COLLECTIVES))
+              .map(
+                  node -> node.ranks().get(0).state().comms().get(0).lane(CallSequence.COLLECTIVES))
               .toList();
 
       Divergence where = Divergence.first(lanes.get(0), lanes.get(1)).orElseThrow();

@@ -9,8 +9,8 @@ import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Scene;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -38,10 +38,10 @@ class StateCodecTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Job.Detail.class)
-  void aRestoredStateFoldsOnAsIfNeverSaved(Job.Detail detail) throws IOException {
-    Job job =
-        Job.of(2, 2, 2)
+  @EnumSource(JobSpec.Detail.class)
+  void aRestoredStateFoldsOnAsIfNeverSaved(JobSpec.Detail detail) throws IOException {
+    JobSpec job =
+        JobSpec.of(2, 2, 2)
             .experts(2)
             .steps(12)
             .detail(detail)
@@ -117,10 +117,10 @@ class StateCodecTest {
   void nonsenseBehindAGoodChecksumIsRefusedOrJudged() throws IOException {
     List<NodeState> nodes =
         Simulation.of(
-                Job.of(2, 1, 2)
+                JobSpec.of(2, 1, 2)
                     .ranksPerHost(1)
                     .steps(6)
-                    .detail(Job.Detail.GPU)
+                    .detail(JobSpec.Detail.GPU)
                     .plant(Kind.GPU_STALL))
             .nodes();
     StateOutput out = new StateOutput();

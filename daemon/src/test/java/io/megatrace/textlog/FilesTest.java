@@ -74,7 +74,7 @@ class FilesTest {
 
   static Stream<Named<Storing>> arrangements() {
     return Stream.of(
-        Named.of("renamed", (d, r, t) -> Files.writeString(Layout.file(d, 7 - r), t)),
+        Named.of("renamed", (d, r, t) -> Files.writeString(LineLayout.file(d, 7 - r), t)),
         Named.of("no extension", (d, r, t) -> Files.writeString(d.resolve("copy " + r), t)),
         Named.of("rotated", FilesTest::rotate),
         Named.of(
@@ -104,7 +104,8 @@ class FilesTest {
   @ParameterizedTest
   @MethodSource({"encodings", "arrangements"})
   void changesNothing(Storing storing) throws IOException {
-    for (Layout layout : List.of(Layout.PRELOADED, Layout.NO_SAVE_COUNT, Layout.PREFIXED)) {
+    for (LineLayout layout :
+        List.of(LineLayout.PRELOADED, LineLayout.NO_SAVE_COUNT, LineLayout.PREFIXED)) {
       Path changed = Files.createDirectory(directory.resolve("changed" + layout));
       for (int rank : JOB.keySet()) {
         storing.store(changed, rank, text(layout, rank));
@@ -120,7 +121,7 @@ class FilesTest {
 
   @ParameterizedTest
   @EnumSource(names = {"PATCHED", "PRELOADED", "PREFIXED"})
-  void onlyTheNewestRunIsRead(Layout layout) throws IOException {
+  void onlyTheNewestRunIsRead(LineLayout layout) throws IOException {
     Map<Integer, List<Event>> alone = Logs.read(layout.write(directory, JOB)).events();
     for (int rank = 0; rank < 6; rank++) {
       String earlier = String.join("\n", layout.lines(rank, JOB.get(0))) + "\n";
@@ -137,7 +138,7 @@ class FilesTest {
 
   @Test
   void aTornArchiveGivesWhatItHoldsAndANote() throws IOException {
-    byte[] packed = gzip(text(Layout.PATCHED, 0));
+    byte[] packed = gzip(text(LineLayout.PATCHED, 0));
     Path file = save(directory, 0, Arrays.copyOf(packed, packed.length * 3 / 4));
 
     Logs logs = Logs.read(directory);
@@ -148,7 +149,7 @@ class FilesTest {
 
   @Test
   void aLongStretchThatIsRepeatedCountsOnce() throws IOException {
-    List<String> lines = Layout.PATCHED.lines(0, Logs.dataParallel(9000).get(0));
+    List<String> lines = LineLayout.PATCHED.lines(0, Logs.dataParallel(9000).get(0));
     List<String> joined = new ArrayList<>(lines.subList(0, 8000));
     joined.addAll(lines.subList(2500, 9000));
 
@@ -160,9 +161,10 @@ class FilesTest {
 
   @Test
   void aFileThatKeepsGoingBackGetsANote() throws IOException {
-    List<String> lines = new ArrayList<>(Layout.PATCHED.lines(0, Logs.dataParallel(100).get(0)));
+    List<String> lines =
+        new ArrayList<>(LineLayout.PATCHED.lines(0, Logs.dataParallel(100).get(0)));
     Collections.reverse(lines);
-    Path file = Files.write(Layout.file(directory, 0), lines);
+    Path file = Files.write(LineLayout.file(directory, 0), lines);
 
     assertThat(Logs.read(directory).problems())
         .singleElement()
@@ -181,7 +183,7 @@ class FilesTest {
           .withMessageContainingAll(archive.toString(), "packed with " + name);
     }
 
-    Layout.PATCHED.write(directory, JOB);
+    LineLayout.PATCHED.write(directory, JOB);
     Path rotated = Files.write(directory.resolve("rank_0.log.1." + name), packed);
 
     assertThat(Logs.read(directory).problems())
@@ -192,8 +194,8 @@ class FilesTest {
 
   @Test
   void aDanglingLinkAmongGoodLogsIsTold() throws IOException {
-    Layout.PATCHED.write(directory, JOB);
-    Files.createSymbolicLink(Layout.file(directory, 4), Path.of("runs/gone/rank_4.log"));
+    LineLayout.PATCHED.write(directory, JOB);
+    Files.createSymbolicLink(LineLayout.file(directory, 4), Path.of("runs/gone/rank_4.log"));
     Files.createSymbolicLink(directory.resolve("checkpoint"), Path.of("gone"));
 
     assertThat(Logs.read(directory).problems()).singleElement().asString().contains("rank_4.log");
@@ -202,7 +204,8 @@ class FilesTest {
   @ParameterizedTest
   @ValueSource(strings = {"\n", "\r\n", "\r"})
   void callsThatCannotBeReadAreTold(String lineEnd) throws IOException {
-    String text = text(Layout.PATCHED, 0).replace("AllGather", "AllGatherV").replace("\n", lineEnd);
+    String text =
+        text(LineLayout.PATCHED, 0).replace("AllGather", "AllGatherV").replace("\n", lineEnd);
     Path file = save(directory, 0, text.getBytes(UTF_8));
 
     Logs logs = Logs.read(directory);
@@ -216,10 +219,10 @@ class FilesTest {
 
   @Test
   void linesSpilledToDiskReadTheSame() throws IOException {
-    Layout.PATCHED.write(directory, Logs.dataParallel(5000));
+    LineLayout.PATCHED.write(directory, Logs.dataParallel(5000));
     List<Double> progress = new ArrayList<>();
 
-    Logs spilled = Logs.of(LegacyLogs.read(directory, progress::add, 20_000));
+    Logs spilled = Logs.of(TextLogs.read(directory, progress::add, 20_000));
 
     assertThat(spilled.events()).isEqualTo(Logs.read(directory).events());
     assertThat(progress).isSorted().hasSizeGreaterThan(8).endsWith(1.0);
@@ -227,7 +230,7 @@ class FilesTest {
 
   @Test
   void aLinePastTheLimitIsRefused() throws IOException {
-    String text = text(Layout.PATCHED, 0);
+    String text = text(LineLayout.PATCHED, 0);
     save(directory, 0, (text + "x".repeat(TextFile.MAX_LINE) + "\n").getBytes(UTF_8));
     assertThat(Logs.read(directory).operations(0)).hasSize(60);
 
@@ -260,7 +263,7 @@ class FilesTest {
         .isThrownBy(() -> Logs.read(directory))
         .withMessageContaining("no logged call in 1 file");
 
-    Files.createSymbolicLink(Layout.file(directory, 1), Path.of("runs/gone/rank_1.log"));
+    Files.createSymbolicLink(LineLayout.file(directory, 1), Path.of("runs/gone/rank_1.log"));
     assertThatIOException().isThrownBy(() -> Logs.read(directory)).withMessageContaining("cp -L");
   }
 
@@ -273,12 +276,12 @@ class FilesTest {
     return Files.writeString(directory.resolve(name), text.substring(second));
   }
 
-  private static String text(Layout layout, int rank) {
+  private static String text(LineLayout layout, int rank) {
     return String.join("\n", layout.lines(rank, JOB.get(rank))) + "\n";
   }
 
   private static Path save(Path directory, int rank, byte[] bytes) throws IOException {
-    return Files.write(Layout.file(directory, rank), bytes);
+    return Files.write(LineLayout.file(directory, rank), bytes);
   }
 
   /** pzstd puts a frame that is to be skipped before each of data. */

@@ -62,8 +62,8 @@ class LinesTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void everyLayoutGivesOneCommunicatorNumberedFromZero(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void everyLayoutGivesOneCommunicatorNumberedFromZero(LineLayout layout) throws IOException {
     Map<Integer, List<Event>> job = Logs.dataParallel(120);
 
     Logs logs = Logs.read(layout.write(directory, job));
@@ -86,7 +86,8 @@ class LinesTest {
     String longLine = HEAD + "Fun ncclReduceScatter Data 2684239872" + rest.formatted(1);
     String shortLine = HEAD + "Fun ncclReduce Data 1" + rest.formatted(2);
 
-    Logs logs = read("[save_count 1] " + Layout.cut(longLine) + "\n[save_count 1] " + shortLine);
+    Logs logs =
+        read("[save_count 1] " + LineLayout.cut(longLine) + "\n[save_count 1] " + shortLine);
 
     assertThat(longLine).hasSizeGreaterThan(130);
     assertThat(logs.operations(3))
@@ -97,7 +98,7 @@ class LinesTest {
   @Test
   void aHashThatIsNeverWholeIsNotTakenForANumber() throws IOException {
     String line =
-        Layout.cut(
+        LineLayout.cut(
             HEAD
                 + "Fun ncclReduceScatter Data 2684239872 stream 0x562a9d0b5020 opCount 1 groupHash "
                 + Logs.WORLD);
@@ -114,7 +115,7 @@ class LinesTest {
     String call = "Fun ncclReduceScatter Data %s stream 0x562a9d0b5020 opCount %d groupHash 12";
     String save = "[save_count 1234567890] ";
     String whole = save + HEAD + call.formatted("1", 1233).replace("ReduceScatter", "Reduce");
-    String cut = Layout.cut(save + HEAD + call.formatted("26842398721", 1234));
+    String cut = LineLayout.cut(save + HEAD + call.formatted("26842398721", 1234));
 
     Logs logs = read(whole + "\n" + cut + "\n");
 
@@ -123,8 +124,8 @@ class LinesTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Layout.class)
-  void aLastLineTornAnywhereIsWholeOrGone(Layout layout) throws IOException {
+  @EnumSource(LineLayout.class)
+  void aLastLineTornAnywhereIsWholeOrGone(LineLayout layout) throws IOException {
     List<String> lines = layout.lines(3, Logs.dataParallel(14).get(3));
     String last = lines.remove(13);
     String before = String.join("\n", lines) + "\n";

@@ -13,15 +13,15 @@ import java.util.SplittableRandom;
 import java.util.TreeMap;
 
 /** What a reading of text logs gave, and a small job to write such logs of. */
-public record Logs(LegacyLogs logs, Map<Integer, List<Event>> events, List<String> problems) {
+public record Logs(TextLogs logs, Map<Integer, List<Event>> events, List<String> problems) {
   static final long WORLD = -5956285979098587305L;
   static final long START = 1_755_877_674_000_000_000L;
 
   static Logs read(Path path) throws IOException {
-    return of(LegacyLogs.read(path, share -> {}));
+    return of(TextLogs.read(path, share -> {}));
   }
 
-  static Logs of(LegacyLogs logs) throws IOException {
+  static Logs of(TextLogs logs) throws IOException {
     Logs read = new Logs(logs, new TreeMap<>(), new ArrayList<>());
     for (Recording.Stream stream : logs.streams()) {
       List<Event> events = new ArrayList<>();

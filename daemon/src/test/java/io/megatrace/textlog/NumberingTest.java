@@ -6,8 +6,8 @@ import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Operation;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,13 +24,13 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** Which calls of different ranks are taken for one collective. */
 class NumberingTest {
   private static final Map<Integer, List<Event>> HYBRID =
-      JobSimulator.events(Job.of(1, 2, 4).steps(12).stageSpread(0.4).syncAfterExchange(true));
+      JobSimulator.events(JobSpec.of(1, 2, 4).steps(12).stageSpread(0.4).syncAfterExchange(true));
 
   @TempDir Path directory;
 
   @ParameterizedTest
   @EnumSource(names = {"CURRENT", "PATCHED", "PRELOADED", "NULL_STREAM", "PREFIXED"})
-  void namedCollectivesKeepTheirTrueNumbers(Layout layout) throws IOException {
+  void namedCollectivesKeepTheirTrueNumbers(LineLayout layout) throws IOException {
     Logs logs = Logs.read(layout.write(directory, HYBRID));
 
     for (int rank : HYBRID.keySet()) {
@@ -44,7 +44,7 @@ class NumberingTest {
 
   @ParameterizedTest
   @EnumSource(names = {"NO_HASH", "NO_SAVE_COUNT"})
-  void tensorParallelPartnersAreFoundByJitter(Layout layout) throws IOException {
+  void tensorParallelPartnersAreFoundByJitter(LineLayout layout) throws IOException {
     Logs logs = Logs.read(layout.write(directory, HYBRID));
 
     Map<Long, Set<Integer>> members = new HashMap<>();
@@ -59,13 +59,13 @@ class NumberingTest {
 
   @Test
   void peersAreKeptOnlyWhileEveryMemberLeftALog() throws IOException {
-    Layout.CURRENT.write(directory, HYBRID);
+    LineLayout.CURRENT.write(directory, HYBRID);
     assertThat(messages(Logs.read(directory).events().get(4)))
         .isNotEmpty()
         .usingRecursiveFieldByFieldElementComparatorOnFields("kind", "peer", "sequence")
         .isEqualTo(messages(HYBRID.get(4)));
 
-    Files.delete(Layout.file(directory, 2));
+    Files.delete(LineLayout.file(directory, 2));
 
     assertThat(messages(Logs.read(directory).events().get(4)))
         .allMatch(op -> op.peer() == Event.UNKNOWN);
@@ -73,7 +73,7 @@ class NumberingTest {
 
   @ParameterizedTest
   @EnumSource(names = {"CURRENT", "NO_HASH", "PRELOADED"})
-  void aGapIsALossAndTheNumbersGoOn(Layout layout) throws IOException {
+  void aGapIsALossAndTheNumbersGoOn(LineLayout layout) throws IOException {
     layout.write(directory, Logs.dataParallel(100));
     removeLines(2, 40, 57);
 
@@ -88,7 +88,7 @@ class NumberingTest {
 
   @Test
   void communicatorsThatShareACounterAreLinedUpAgainAfterHoles() throws IOException {
-    Layout.NULL_STREAM.write(directory, HYBRID);
+    LineLayout.NULL_STREAM.write(directory, HYBRID);
     for (int rank : HYBRID.keySet()) {
       removeLines(rank, 20, 40 + 7 * rank);
     }
@@ -105,7 +105,7 @@ class NumberingTest {
 
   @Test
   void aFullRingMarksAHoleWhereLinesHaveNoOpCount() throws IOException {
-    Layout.NO_SAVE_COUNT.write(directory, Logs.dataParallel(10_300));
+    LineLayout.NO_SAVE_COUNT.write(directory, Logs.dataParallel(10_300));
     removeLines(1, 50, 301);
 
     Logs logs = Logs.read(directory);
@@ -119,9 +119,9 @@ class NumberingTest {
 
   @Test
   void hashesThatNoTwoRanksShareAreNoNames() throws IOException {
-    Layout.PATCHED.write(directory, Logs.dataParallel(30));
+    LineLayout.PATCHED.write(directory, Logs.dataParallel(30));
     for (int rank = 0; rank < 4; rank++) {
-      Path file = Layout.file(directory, rank);
+      Path file = LineLayout.file(directory, rank);
       Files.writeString(file, Files.readString(file).replace("" + Logs.WORLD, "9000" + rank));
     }
 
@@ -132,9 +132,9 @@ class NumberingTest {
 
   @Test
   void withTwoMembersThePeerIsTheOther() throws IOException {
-    Map<Integer, List<Event>> twoStages = JobSimulator.events(Job.of(1, 2, 2).steps(5));
+    Map<Integer, List<Event>> twoStages = JobSimulator.events(JobSpec.of(1, 2, 2).steps(5));
 
-    Logs logs = Logs.read(Layout.PRELOADED.write(directory, twoStages));
+    Logs logs = Logs.read(LineLayout.PRELOADED.write(directory, twoStages));
 
     assertThat(messages(logs.events().get(3)))
         .isNotEmpty()
@@ -143,9 +143,9 @@ class NumberingTest {
   }
 
   private void removeLines(int rank, int from, int to) throws IOException {
-    List<String> lines = Files.readAllLines(Layout.file(directory, rank));
+    List<String> lines = Files.readAllLines(LineLayout.file(directory, rank));
     lines.subList(from, to).clear();
-    Files.write(Layout.file(directory, rank), lines);
+    Files.write(LineLayout.file(directory, rank), lines);
   }
 
   /** For the time of each call, the times of all calls of the same collective. */

@@ -3,8 +3,8 @@ package io.megatrace.view;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
 import io.megatrace.event.RankInfo;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.source.JudgedRun;
 import io.megatrace.store.logdir.TestRuns;
 import java.io.IOException;
@@ -32,12 +32,13 @@ public final class Runs {
   private Runs() {}
 
   /** Records a simulated job in a log directory. */
-  public static Path write(Path logDir, Job job) throws IOException {
+  public static Path write(Path logDir, JobSpec job) throws IOException {
     return write(logDir, job, UnaryOperator.identity());
   }
 
   /** The same, with each event changed first. */
-  public static Path write(Path logDir, Job job, UnaryOperator<Event> change) throws IOException {
+  public static Path write(Path logDir, JobSpec job, UnaryOperator<Event> change)
+      throws IOException {
     Map<Integer, List<Event>> events = new TreeMap<>();
     JobSimulator.Outcome outcome =
         JobSimulator.run(

@@ -1,8 +1,8 @@
 package io.megatrace.watch;
 
 import io.megatrace.event.Event;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import java.time.Duration;
@@ -22,7 +22,7 @@ public final class Beats {
     void accept(long elapsed, int host, NodeState state);
   }
 
-  private final Job job;
+  private final JobSpec job;
   private final String run;
   private final int windowMillis;
   private final Sink sink;
@@ -33,7 +33,7 @@ public final class Beats {
   private long beat;
 
   /** Nothing happens until {@link #play}. */
-  public Beats(Job job, String run, int windowMillis, Sink sink) {
+  public Beats(JobSpec job, String run, int windowMillis, Sink sink) {
     this.job = job;
     this.run = run;
     this.windowMillis = windowMillis;

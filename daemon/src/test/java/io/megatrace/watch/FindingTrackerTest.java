@@ -5,9 +5,9 @@ import static io.megatrace.diagnose.Kind.MISMATCH;
 import static io.megatrace.diagnose.Kind.MISSING_CALL;
 import static io.megatrace.diagnose.Kind.NETWORK_STALL;
 import static io.megatrace.diagnose.Kind.STRAGGLER;
-import static io.megatrace.watch.Findings.SECOND;
-import static io.megatrace.watch.Findings.hang;
-import static io.megatrace.watch.Findings.mild;
+import static io.megatrace.watch.TestFindings.SECOND;
+import static io.megatrace.watch.TestFindings.hang;
+import static io.megatrace.watch.TestFindings.mild;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Finding;

@@ -22,7 +22,7 @@ public final class Journal {
   }
 
   /** A watcher that writes here. */
-  public Watcher watch(Feed feed, Watcher.Policy policy) {
+  public Watcher watch(StateSource feed, Watcher.Policy policy) {
     return new Watcher(feed, policy, clock, this::note, warnings::add);
   }
 

@@ -1,6 +1,6 @@
 package io.megatrace.watch;
 
-import static io.megatrace.watch.Findings.SECOND;
+import static io.megatrace.watch.TestFindings.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Diagnosis;
@@ -9,7 +9,7 @@ import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Scene;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
-import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
@@ -43,11 +43,11 @@ class LargeJobJudgeTest {
   private final List<RunnableFuture<?>> searches = new ArrayList<>();
   private int verdicts;
 
-  private static Job job(int steps) {
-    return Job.of(8, 2, 1).ranksPerHost(2).steps(steps).layers(2, 150_000_000);
+  private static JobSpec job(int steps) {
+    return JobSpec.of(8, 2, 1).ranksPerHost(2).steps(steps).layers(2, 150_000_000);
   }
 
-  private Beats play(Job job, int tailSeconds) {
+  private Beats play(JobSpec job, int tailSeconds) {
     Beats beats =
         new Beats(
             job,
@@ -96,7 +96,7 @@ class LargeJobJudgeTest {
         "FAILED_CALL"
       })
   void aForecastNamesWhatDiagnoseNames(Kind kind) {
-    Job job = job(20).detail(Job.Detail.GPU).plant(kind, 5);
+    JobSpec job = job(20).detail(JobSpec.Detail.GPU).plant(kind, 5);
     play(job, 35);
     assertThat(found)
         .containsOnlyKeys(

@@ -1,6 +1,6 @@
 package io.megatrace.watch;
 
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -18,29 +18,29 @@ public final class LiveJob implements AutoCloseable {
   private static final int RANKS = 4;
 
   private final Path meetingPlace;
-  private final List<Job> nodes = new ArrayList<>();
-  private final List<Job.Started> ranks = new ArrayList<>();
+  private final List<TracedJob> nodes = new ArrayList<>();
+  private final List<TracedJob.Started> ranks = new ArrayList<>();
 
   /** Starts nothing yet. Daemons and ranks all get the {@code variables}. */
   public LiveJob(Path directory, int nodeCount, Map<String, String> variables) throws IOException {
     meetingPlace = directory.resolve("meet");
     while (nodes.size() < nodeCount) {
-      Job node = new Job(directory.resolve("node" + nodes.size()));
+      TracedJob node = new TracedJob(directory.resolve("node" + nodes.size()));
       variables.forEach(node::env);
       nodes.add(node);
     }
   }
 
   /** One of its nodes. */
-  public Job node(int number) {
+  public TracedJob node(int number) {
     return nodes.get(number);
   }
 
   /** Starts the ranks on a script or a scenario of the stand-in. */
   public void start(String script) throws IOException {
-    String program = Job.SIM.resolve("megatrace-sim-job").toString();
+    String program = TracedJob.SIM.resolve("megatrace-sim-job").toString();
     for (int rank = 0; rank < RANKS; rank++) {
-      Job node = nodeOf(rank).env("RANK", "" + rank).env("WORLD_SIZE", "" + RANKS);
+      TracedJob node = nodeOf(rank).env("RANK", "" + rank).env("WORLD_SIZE", "" + RANKS);
       ranks.add(node.traced(program, "--meet", meetingPlace.toString(), script));
     }
   }
@@ -62,10 +62,10 @@ public final class LiveJob implements AutoCloseable {
 
   @Override
   public void close() {
-    nodes.forEach(Job::close);
+    nodes.forEach(TracedJob::close);
   }
 
-  private Job nodeOf(int rank) {
+  private TracedJob nodeOf(int rank) {
     return nodes.get(rank * nodes.size() / RANKS);
   }
 }

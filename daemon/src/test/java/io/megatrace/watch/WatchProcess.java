@@ -2,7 +2,7 @@ package io.megatrace.watch;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -42,7 +42,8 @@ public final class WatchProcess implements AutoCloseable {
 
   /** Starts it. */
   public WatchProcess(List<String> arguments, Map<String, String> variables) throws IOException {
-    List<String> command = new ArrayList<>(List.of(Job.HOME + "/bin/megatrace", "watch", "--json"));
+    List<String> command =
+        new ArrayList<>(List.of(TracedJob.HOME + "/bin/megatrace", "watch", "--json"));
     command.addAll(arguments);
     ProcessBuilder builder = new ProcessBuilder(command);
     builder.environment().keySet().removeIf(name -> name.startsWith("MEGATRACE_"));

@@ -25,9 +25,9 @@ final class CallClocks {
   private CallClocks() {}
 
   /** Ties the channel's members that are not tied yet, and says whether it had to guess. */
-  static boolean tie(Channel channel, Groups clocks) {
-    List<Track> tracks = channel.tracks;
-    Track anchor = tracks.get(0);
+  static boolean tie(TimedSequence channel, Groups clocks) {
+    List<TimedParticipant> tracks = channel.tracks;
+    TimedParticipant anchor = tracks.get(0);
     if (!channel.collective()
         || tracks.stream()
             .allMatch(track -> clocks.together(track.member.index, anchor.member.index))) {
@@ -57,10 +57,10 @@ final class CallClocks {
   }
 
   /** How much later than {@code other} the member made the calls of their largest channel. */
-  static long[] differences(Member member, Member other) {
+  static long[] differences(TimedRank member, TimedRank other) {
     long[] best = {};
-    for (Track track : member.tracks) {
-      for (Track anchor : other.tracks) {
+    for (TimedParticipant track : member.tracks) {
+      for (TimedParticipant anchor : other.tracks) {
         if (track.channel != null
             && track.channel == anchor.channel
             && track.channel.collective()
@@ -74,24 +74,27 @@ final class CallClocks {
   }
 
   /** All places, or the first ones and an even choice of the rest. */
-  private static int[] places(Track track) {
+  private static int[] places(TimedParticipant track) {
     int[] places = new int[Math.min(track.size(), MOST_CALLS)];
     Arrays.setAll(
         places, i -> i < MOST_CALLS / 8 ? i : (int) ((long) i * track.size() / places.length));
     return places;
   }
 
-  private static long[] differences(Track track, Track anchor, int[] places) {
+  private static long[] differences(TimedParticipant track, TimedParticipant anchor, int[] places) {
     long[] differences = new long[places.length];
     for (int i = 0; i < places.length; i++) {
       long time = track.exact(anchor.sequence(places[i]));
-      differences[i] = time == Track.NONE ? Track.NONE : time - anchor.time(places[i]);
+      differences[i] =
+          time == TimedParticipant.NONE ? TimedParticipant.NONE : time - anchor.time(places[i]);
     }
     return differences;
   }
 
   private static long[] known(long[] differences) {
-    return Arrays.stream(differences).filter(difference -> difference != Track.NONE).toArray();
+    return Arrays.stream(differences)
+        .filter(difference -> difference != TimedParticipant.NONE)
+        .toArray();
   }
 
   /** Clocks that are in step show it: chance would not bring calls this close so often. */
@@ -106,7 +109,7 @@ final class CallClocks {
     int asUsual = 0;
     for (long[] own : differences) {
       long[] relative = relative(own, usual);
-      boolean first = own[0] != Track.NONE;
+      boolean first = own[0] != TimedParticipant.NONE;
       asUsual +=
           first && Math.abs(own[0] - usual[0] - Numbers.median(relative, relative.length)) < OPENING
               ? 1
@@ -117,7 +120,7 @@ final class CallClocks {
 
   private static long[] relative(long[] differences, long[] usual) {
     return IntStream.range(0, usual.length)
-        .filter(call -> differences[call] != Track.NONE)
+        .filter(call -> differences[call] != TimedParticipant.NONE)
         .mapToLong(call -> differences[call] - usual[call])
         .toArray();
   }
@@ -134,7 +137,7 @@ final class CallClocks {
     for (int call = 0; call < calls; call++) {
       int count = 0;
       for (int i = 0; i < differences.length; i++) {
-        if (differences[i][call] != Track.NONE) {
+        if (differences[i][call] != TimedParticipant.NONE) {
           centred[count++] = differences[i][call] - centres[i];
         }
       }
@@ -153,7 +156,7 @@ final class CallClocks {
     int count = relative.length;
     long usually = Numbers.median(relative, count);
     if (opening
-        && differences[0] != Track.NONE
+        && differences[0] != TimedParticipant.NONE
         && usually - (differences[0] - usual[0]) >= 2 * HostDelays.LEAST) {
       return differences[0] - usual[0];
     }

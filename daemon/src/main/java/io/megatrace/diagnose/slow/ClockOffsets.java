@@ -60,13 +60,13 @@ public final class ClockOffsets {
     ClockOffsets result = new ClockOffsets();
     result.needsCalls =
         checked || !run.members.stream().allMatch(member -> hosts.together(member.index, 0));
-    for (Channel channel : run.channels) {
+    for (TimedSequence channel : run.channels) {
       result.guessed |= CallClocks.tie(channel, hosts);
     }
     result.allTied = run.members.stream().allMatch(member -> hosts.together(member.index, 0));
-    for (List<Member> tied : partition(run.members, member -> hosts.root(member.index))) {
+    for (List<TimedRank> tied : partition(run.members, member -> hosts.root(member.index))) {
       long common = Numbers.median(tied, member -> hosts.distance(member.index));
-      for (Member member : tied) {
+      for (TimedRank member : tied) {
         long offset = hosts.distance(member.index) - common;
         result.offsets.put(
             member.rank(), !precise && Math.abs(offset) < CREATION_ERROR ? 0 : offset);
@@ -80,20 +80,20 @@ public final class ClockOffsets {
     Groups hosts = new Groups(run.members.size());
     long[] distances =
         run.members.stream().mapToLong(member -> clocks.distance(member.index)).toArray();
-    List<Member> named =
+    List<TimedRank> named =
         run.members.stream().filter(member -> !member.info().host().isEmpty()).toList();
-    for (List<Member> host :
+    for (List<TimedRank> host :
         partition(named, member -> List.of(member.info().host(), clocks.root(member.index)))) {
       long usual = Numbers.median(host, member -> distances[member.index]);
       host.stream()
           .filter(member -> Math.abs(distances[member.index] - usual) < ONE_HOST)
           .forEach(member -> distances[member.index] = usual);
     }
-    for (Member member : run.members) {
+    for (TimedRank member : run.members) {
       int root = clocks.root(member.index);
       hosts.join(member.index, root, distances[member.index] - distances[root]);
     }
-    for (List<Member> host : partition(named, member -> member.info().host())) {
+    for (List<TimedRank> host : partition(named, member -> member.info().host())) {
       host.forEach(member -> hosts.join(member.index, host.get(0).index));
     }
     return hosts;
@@ -104,9 +104,9 @@ public final class ClockOffsets {
     return allTied && !guessed;
   }
 
-  private static Iterable<List<Member>> partition(
-      List<Member> members, Function<Member, Object> key) {
-    Map<Object, List<Member>> parts = new LinkedHashMap<>();
+  private static Iterable<List<TimedRank>> partition(
+      List<TimedRank> members, Function<TimedRank, Object> key) {
+    Map<Object, List<TimedRank>> parts = new LinkedHashMap<>();
     members.forEach(
         member ->
             parts.computeIfAbsent(key.apply(member), unused -> new ArrayList<>()).add(member));

@@ -1,6 +1,6 @@
 package io.megatrace.diagnose.slow;
 
-import io.megatrace.state.timing.Lane;
+import io.megatrace.state.timing.SequenceTiming;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,11 +16,11 @@ import java.util.Map;
 final class Cohorts {
   private static final double DIFFERENT_TRAFFIC = 1.4;
 
-  private record Role(Lane.Way first, long messages) {
-    static Role of(Member member) {
-      Lane first = null;
+  private record Role(SequenceTiming.Way first, long messages) {
+    static Role of(TimedRank member) {
+      SequenceTiming first = null;
       long messages = 0;
-      for (Track track : member.tracks) {
+      for (TimedParticipant track : member.tracks) {
         if (track.exchangesRegularly()) {
           first = first == null || track.lane.firstTime() < first.firstTime() ? track.lane : first;
           messages += track.lane.lastSequence() + 1;
@@ -39,11 +39,12 @@ final class Cohorts {
   private Cohorts() {}
 
   /** Each cohort is two or more tracks of one channel. It marks the channels and members too. */
-  static List<List<Track>> of(Run run) {
+  static List<List<TimedParticipant>> of(Run run) {
     List<Role> roles = run.members.stream().map(Role::of).toList();
-    List<Channel> collectives = run.channels.stream().filter(Channel::collective).toList();
+    List<TimedSequence> collectives =
+        run.channels.stream().filter(TimedSequence::collective).toList();
     Groups stages = new Groups(run.members.size());
-    for (Channel channel : collectives) {
+    for (TimedSequence channel : collectives) {
       Role first = roles.get(channel.tracks.get(0).member.index);
       channel.spansStages =
           channel.tracks.stream().anyMatch(track -> roles.get(track.member.index).differs(first));
@@ -51,10 +52,10 @@ final class Cohorts {
         Run.join(stages, channel.tracks);
       }
     }
-    List<List<Track>> cohorts = new ArrayList<>();
-    for (Channel channel : collectives) {
-      Map<Integer, List<Track>> byStage = new LinkedHashMap<>();
-      for (Track track : channel.tracks) {
+    List<List<TimedParticipant>> cohorts = new ArrayList<>();
+    for (TimedSequence channel : collectives) {
+      Map<Integer, List<TimedParticipant>> byStage = new LinkedHashMap<>();
+      for (TimedParticipant track : channel.tracks) {
         byStage
             .computeIfAbsent(stages.root(track.member.index), stage -> new ArrayList<>())
             .add(track);

@@ -14,8 +14,8 @@ record Cost(long from, long to, long nanos, double slowdown) {
    * Only part of a rank's slowness need show as lateness, so the job's pace is the better measure.
    */
   static Cost of(Episode episode, long step) {
-    Member member = episode.member();
-    Track track = member.busiest();
+    TimedRank member = episode.member();
+    TimedParticipant track = member.busiest();
     if (track == null || episode.from() < member.completeFrom) {
       return waited(episode);
     }
@@ -48,7 +48,7 @@ record Cost(long from, long to, long nanos, double slowdown) {
   }
 
   /** When the job was furthest ahead of this pace, or with a sign of -1 furthest behind it. */
-  private static long turn(Track track, long from, long to, double pace, int sign) {
+  private static long turn(TimedParticipant track, long from, long to, double pace, int sign) {
     long best = sign > 0 ? to : from;
     double bestLead = sign * (track.progress(best) - pace * (best - from));
     for (int place = Numbers.first(track.size(), each -> track.time(each) >= from);
@@ -64,7 +64,7 @@ record Cost(long from, long to, long nanos, double slowdown) {
   }
 
   /** Calls a nanosecond, or 0 if the time is too short to tell. */
-  private static double pace(Track track, long from, long to, long least) {
+  private static double pace(TimedParticipant track, long from, long to, long least) {
     return to - from <= least ? 0 : (track.progress(to) - track.progress(from)) / (to - from);
   }
 }

@@ -6,8 +6,8 @@ package io.megatrace.diagnose.slow;
  * @param track where it showed
  * @param time when the rank arrived
  */
-record Delay(Track track, long time, long nanos) {
-  Member member() {
+record Delay(TimedParticipant track, long time, long nanos) {
+  TimedRank member() {
     return track.member;
   }
 

@@ -11,7 +11,7 @@ import java.util.List;
  * @param nanos by how much it was late, in all
  * @param times how many delays or stretches of kernels showed it
  */
-record Episode(Track track, long from, long to, long nanos, int times, Source source) {
+record Episode(TimedParticipant track, long from, long to, long nanos, int times, Source source) {
   /** Delays must add up to this share of the time that passes. */
   static final double SHARE = 0.05;
 
@@ -28,7 +28,7 @@ record Episode(Track track, long from, long to, long nanos, int times, Source so
     SLOW_GPU
   }
 
-  Member member() {
+  TimedRank member() {
     return track.member;
   }
 

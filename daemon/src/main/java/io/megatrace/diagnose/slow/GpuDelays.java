@@ -31,9 +31,9 @@ final class GpuDelays {
   record Excess(Stretch stretch, long nanos, long starved, boolean significant) {}
 
   private final long step;
-  private final Map<Member, List<List<Excess>>> byMember = new LinkedHashMap<>();
+  private final Map<TimedRank, List<List<Excess>>> byMember = new LinkedHashMap<>();
 
-  GpuDelays(Run run, List<List<Track>> cohorts, long step) {
+  GpuDelays(Run run, List<List<TimedParticipant>> cohorts, long step) {
     this.step = step;
     cohorts.stream().filter(GpuDelays::meetOnlyInSight).forEach(this::compare);
     run.members.stream()
@@ -44,16 +44,16 @@ final class GpuDelays {
   /**
    * Members that wait for each other in kernels that are not timed all look as slow as the slowest.
    */
-  private static boolean meetOnlyInSight(List<Track> cohort) {
-    Set<Channel> unseen = new HashSet<>();
+  private static boolean meetOnlyInSight(List<TimedParticipant> cohort) {
+    Set<TimedSequence> unseen = new HashSet<>();
     return cohort.stream()
         .flatMap(track -> track.member.tracks.stream())
         .filter(track -> track.lane.sendsToItself())
         .allMatch(track -> unseen.add(track.channel));
   }
 
-  private void compare(List<Track> cohort) {
-    Track anchor =
+  private void compare(List<TimedParticipant> cohort) {
+    TimedParticipant anchor =
         cohort.stream()
             .max(Comparator.comparingInt(track -> track.lane.kernels().size()))
             .orElseThrow();
@@ -62,7 +62,7 @@ final class GpuDelays {
       return;
     }
     long noise = noise(cohort, bounds);
-    Map<Track, List<Excess>> found = new LinkedHashMap<>();
+    Map<TimedParticipant, List<Excess>> found = new LinkedHashMap<>();
     for (int i = 1; i < bounds.size(); i++) {
       long first = bounds.get(i - 1);
       long last = bounds.get(i);
@@ -86,12 +86,12 @@ final class GpuDelays {
     found.forEach((track, excesses) -> add(track.member, excesses));
   }
 
-  private void add(Member member, List<Excess> excesses) {
+  private void add(TimedRank member, List<Excess> excesses) {
     byMember.computeIfAbsent(member, unused -> new ArrayList<>()).add(excesses);
   }
 
   /** The sequence numbers of samples after start-up that are about this far apart, or further. */
-  private static List<Long> bounds(Track track, long apart) {
+  private static List<Long> bounds(TimedParticipant track, long apart) {
     Samples samples = track.lane.kernels();
     List<Long> bounds = new ArrayList<>();
     long previous = 0;
@@ -109,14 +109,14 @@ final class GpuDelays {
    * How far apart healthy members may start one kernel. They end it apart by as much as they take
    * turns on a GPU, and a small part of a long transfer says little.
    */
-  private static long noise(List<Track> cohort, List<Long> sequences) {
+  private static long noise(List<TimedParticipant> cohort, List<Long> sequences) {
     long[] spreads = new long[sequences.size()];
     long[] transfers = new long[sequences.size()];
     for (int i = 0; i < spreads.length; i++) {
       long first = Long.MAX_VALUE;
       long last = Long.MIN_VALUE;
       transfers[i] = Long.MAX_VALUE;
-      for (Track track : cohort) {
+      for (TimedParticipant track : cohort) {
         int row = track.lane.kernels().find(sequences.get(i));
         if (row >= 0) {
           first = Math.min(first, track.kernelEnd(row));
@@ -133,7 +133,7 @@ final class GpuDelays {
     return Math.max(shareAGpu(cohort) ? HostDelays.LEAST : LEAST_A_KERNEL, noise);
   }
 
-  private static boolean shareAGpu(List<Track> cohort) {
+  private static boolean shareAGpu(List<TimedParticipant> cohort) {
     String uuid = cohort.get(0).member.info().gpuUuid();
     return !uuid.isEmpty() && uuid.equals(cohort.get(1).member.info().gpuUuid());
   }
@@ -170,8 +170,8 @@ final class GpuDelays {
     return new Excess(stretch, nanos, stretch.starved() - usual.starved(), significant);
   }
 
-  private void compareWithItself(Member member) {
-    Track rarest =
+  private void compareWithItself(TimedRank member) {
+    TimedParticipant rarest =
         member.tracks.stream()
             .filter(track -> track.lane.kernels().size() > 2 * FEWEST_STRETCHES)
             .min(Comparator.comparingLong(track -> track.lane.operations()))
@@ -202,7 +202,7 @@ final class GpuDelays {
   }
 
   /** A short stretch may be the light part of a step, so it takes a good part of the run. */
-  private static Stretch fastest(Track track, List<Long> bounds) {
+  private static Stretch fastest(TimedParticipant track, List<Long> bounds) {
     Stretch fastest = null;
     for (int first = 0; first < bounds.size(); first++) {
       long from = bounds.get(first);
@@ -295,7 +295,7 @@ final class GpuDelays {
   }
 
   /** The significant excesses on one lane. */
-  List<Delay> delays(Track track) {
+  List<Delay> delays(TimedParticipant track) {
     return byMember.getOrDefault(track.member, List.of()).stream()
         .flatMap(List::stream)
         .filter(excess -> excess.stretch().track() == track && excess.significant())

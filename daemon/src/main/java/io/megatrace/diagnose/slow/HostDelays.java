@@ -24,14 +24,14 @@ final class HostDelays {
 
   private static final int LOOK_BACK = 64;
 
-  private record Late(Delay delay, long sequence, Track punctual) {}
+  private record Late(Delay delay, long sequence, TimedParticipant punctual) {}
 
   private final List<Late> late = new ArrayList<>();
 
   /** Tells {@code onTime} of each meeting that no one was late for. */
-  HostDelays(List<List<Track>> cohorts, Consumer<Delay> onTime) {
-    for (List<Track> cohort : cohorts) {
-      Meeting meeting = new Meeting(cohort);
+  HostDelays(List<List<TimedParticipant>> cohorts, Consumer<Delay> onTime) {
+    for (List<TimedParticipant> cohort : cohorts) {
+      Arrivals meeting = new Arrivals(cohort);
       for (long sequence : meeting.sequences()) {
         if (!meeting.advance(sequence)) {
           continue;
@@ -52,12 +52,12 @@ final class HostDelays {
   }
 
   /** Each member's own delays, in order, from the one lane where they add up to most. */
-  Map<Member, List<Delay>> own(Supplier<Waits> waits) {
-    Map<Track, List<Delay>> byTrack = new LinkedHashMap<>();
-    Map<Track, Long> lastLate = new HashMap<>();
+  Map<TimedRank, List<Delay>> own(Supplier<Waits> waits) {
+    Map<TimedParticipant, List<Delay>> byTrack = new LinkedHashMap<>();
+    Map<TimedParticipant, Long> lastLate = new HashMap<>();
     for (Late each : late) {
       Cancellation.check();
-      Track track = each.delay().track();
+      TimedParticipant track = each.delay().track();
       long blame = blame(each, lastLate.getOrDefault(track, -1L), waits.get());
       lastLate.put(track, each.sequence());
       if (blame >= LEAST) {
@@ -66,7 +66,7 @@ final class HostDelays {
             .add(new Delay(track, each.delay().time(), blame));
       }
     }
-    Map<Member, List<Delay>> own = new LinkedHashMap<>();
+    Map<TimedRank, List<Delay>> own = new LinkedHashMap<>();
     byTrack.forEach(
         (track, delays) ->
             own.merge(
@@ -80,12 +80,14 @@ final class HostDelays {
 
   private static long blame(Late late, long lastLate, Waits waits) {
     Delay delay = late.delay();
-    Track track = delay.track();
-    Track punctual = late.punctual();
+    TimedParticipant track = delay.track();
+    TimedParticipant punctual = late.punctual();
     long previous = previousMeeting(late, lastLate);
     long from = track.earliest(track.placeFrom(previous), previous);
     int place = punctual.placeFrom(previous);
-    if (previous < 0 || from == Track.NONE || punctual.earliest(place, previous) == Track.NONE) {
+    if (previous < 0
+        || from == TimedParticipant.NONE
+        || punctual.earliest(place, previous) == TimedParticipant.NONE) {
       return 0;
     }
     long punctualFrom = punctual.time(place);
@@ -104,12 +106,12 @@ final class HostDelays {
 
   /** The latest earlier collective at which both ranks' times are known, or -1. */
   private static long previousMeeting(Late late, long lastLate) {
-    Track track = late.delay().track();
+    TimedParticipant track = late.delay().track();
     int from = track.placeFrom(late.sequence()) - 1;
     for (int place = from;
         place >= 0 && place > from - LOOK_BACK && track.sequence(place) > lastLate;
         place--) {
-      if (late.punctual().exact(track.sequence(place)) != Track.NONE) {
+      if (late.punctual().exact(track.sequence(place)) != TimedParticipant.NONE) {
         return track.sequence(place);
       }
     }

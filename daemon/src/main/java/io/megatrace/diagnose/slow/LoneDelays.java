@@ -15,13 +15,13 @@ final class LoneDelays {
 
   private LoneDelays() {}
 
-  static boolean applies(Member member) {
+  static boolean applies(TimedRank member) {
     return !member.twinned
         && !member.waitsUnseen()
-        && member.tracks.stream().anyMatch(Track::exchangesRegularly);
+        && member.tracks.stream().anyMatch(TimedParticipant::exchangesRegularly);
   }
 
-  static List<Delay> of(Member member, Waits waits, long step) {
+  static List<Delay> of(TimedRank member, Waits waits, long step) {
     int first = Math.max(1, member.pointFrom(member.judgedFrom() + 1) + 1);
     long[] work = new long[member.points.size()];
     long[] longest = new long[work.length + 1];

@@ -27,28 +27,28 @@ final class Pauses {
   /** The delay is how long others were held up; {@code nanos} how long the rank was away. */
   record Pause(Delay delay, long nanos, boolean onGpu) {}
 
-  private record Waiter(Member member, int point) {}
+  private record Waiter(TimedRank member, int point) {}
 
-  private record Operation(Channel channel, long sequence) {}
+  private record Operation(TimedSequence channel, long sequence) {}
 
   private final Run run;
   private final Supplier<Waits> waits;
   private final long forgottenGap;
   private final boolean clocksCertain;
-  private Map<Member, List<Waiter>> waiters;
+  private Map<TimedRank, List<Waiter>> waiters;
   private Map<Operation, Long> earliestStarts;
 
   Pauses(Run run, Supplier<Waits> waits, boolean clocksCertain) {
     this.clocksCertain = clocksCertain;
     this.run = run;
     this.waits = waits;
-    forgottenGap = run.members.stream().mapToLong(Member::forgottenGap).max().orElse(0);
+    forgottenGap = run.members.stream().mapToLong(TimedRank::forgottenGap).max().orElse(0);
   }
 
   /** The pauses of each member that has a few, in order. */
-  Map<Member, List<Pause>> find() {
+  Map<TimedRank, List<Pause>> find() {
     List<Pause> found = new ArrayList<>();
-    for (Member member : run.members) {
+    for (TimedRank member : run.members) {
       Cancellation.check();
       List<Pause> pauses = onHost(member);
       for (Pause pause : member.kernelsUnseen() ? List.<Pause>of() : onGpu(member)) {
@@ -72,11 +72,11 @@ final class Pauses {
   }
 
   /** Ranks of one node that stop at the same times are one fault. */
-  static Map<List<Member>, List<Pause>> faults(Run run, Map<Member, List<Pause>> pauses) {
-    Map<String, List<List<Member>>> byNode = new LinkedHashMap<>();
+  static Map<List<TimedRank>, List<Pause>> faults(Run run, Map<TimedRank, List<Pause>> pauses) {
+    Map<String, List<List<TimedRank>>> byNode = new LinkedHashMap<>();
     pauses.forEach(
         (member, own) -> {
-          List<List<Member>> groups =
+          List<List<TimedRank>> groups =
               byNode.computeIfAbsent(run.node(member), node -> new ArrayList<>());
           groups.stream()
               .filter(group -> overlap(pauses.get(group.get(0)).get(0), own.get(0)))
@@ -84,7 +84,7 @@ final class Pauses {
               .ifPresentOrElse(
                   group -> group.add(member), () -> groups.add(new ArrayList<>(List.of(member))));
         });
-    Map<List<Member>, List<Pause>> faults = new LinkedHashMap<>();
+    Map<List<TimedRank>, List<Pause>> faults = new LinkedHashMap<>();
     byNode
         .values()
         .forEach(groups -> groups.forEach(group -> faults.put(group, pauses.get(group.get(0)))));
@@ -98,8 +98,8 @@ final class Pauses {
         >= Math.min(one.nanos(), other.nanos());
   }
 
-  private Map<Member, List<Pause>> withoutFollowers(List<Pause> candidates) {
-    Map<Member, List<Pause>> found = new LinkedHashMap<>();
+  private Map<TimedRank, List<Pause>> withoutFollowers(List<Pause> candidates) {
+    Map<TimedRank, List<Pause>> found = new LinkedHashMap<>();
     Pause leader = null;
     for (Pause pause :
         candidates.stream()
@@ -115,7 +115,7 @@ final class Pauses {
         continue;
       }
       // Who moved first cannot be told by clocks that were only guessed.
-      Member member = pause.delay().member();
+      TimedRank member = pause.delay().member();
       boolean doubtful = unseen && member.waitsUnseenBefore(member.pointFrom(pause.delay().time()));
       Pause root = !doubtful ? pause : clocksCertain ? traced(pause) : null;
       if (root != null) {
@@ -125,7 +125,7 @@ final class Pauses {
     return found;
   }
 
-  private List<Pause> onHost(Member member) {
+  private List<Pause> onHost(TimedRank member) {
     List<Pause> pauses = new ArrayList<>();
     if (member.longGaps().stream()
         .allMatch(gap -> gap.from() - member.offset <= member.startUpEnd)) {
@@ -153,7 +153,7 @@ final class Pauses {
    */
   private Pause traced(Pause pause) {
     Pause first = pause;
-    for (Member member : run.members) {
+    for (TimedRank member : run.members) {
       for (Spell gap : member.longGaps()) {
         long to = gap.to() - member.offset;
         long common =
@@ -183,10 +183,10 @@ final class Pauses {
   }
 
   /** For how long before {@code to} another rank had been blocked on a call of this member's. */
-  private long held(Member member, long from, long to) {
+  private long held(TimedRank member, long from, long to) {
     long since = to;
     for (Waiter waiter : waiters().getOrDefault(member, List.of())) {
-      Member other = waiter.member();
+      TimedRank other = waiter.member();
       boolean last = waiter.point() + 1 == other.points.size();
       long resumed = last ? Long.MAX_VALUE : other.time(waiter.point() + 1);
       long blocked = Math.max(from, other.time(waiter.point()));
@@ -199,10 +199,10 @@ final class Pauses {
   }
 
   /** By the member awaited, the calls after which a rank made none for long, or none at all. */
-  private Map<Member, List<Waiter>> waiters() {
+  private Map<TimedRank, List<Waiter>> waiters() {
     if (waiters == null) {
       waiters = new HashMap<>();
-      for (Member member : run.members) {
+      for (TimedRank member : run.members) {
         for (int point = 0; point < member.points.size(); point++) {
           boolean stopped =
               point + 1 == member.points.size()
@@ -220,7 +220,7 @@ final class Pauses {
   }
 
   /** Whether its GPU was in an NCCL kernel for most of this time, so that its host was waiting. */
-  private static boolean inKernel(Member member, long from, long to) {
+  private static boolean inKernel(TimedRank member, long from, long to) {
     return member.timing.kernels().longKernels().stream()
         .anyMatch(
             kernel ->
@@ -231,7 +231,7 @@ final class Pauses {
   }
 
   /** Whether the rank that everyone was really waiting for may have lost or forgotten it. */
-  private boolean hidden(Member member, long time, long held) {
+  private boolean hidden(TimedRank member, long time, long held) {
     if (time - held <= member.completeFrom
         && 4 * held <= 5 * Math.max(forgottenGap, Timing.LONG_GAP)) {
       return true;
@@ -239,11 +239,11 @@ final class Pauses {
     return waits.get().unknown(time - SECOND, time);
   }
 
-  private List<Pause> onGpu(Member member) {
+  private List<Pause> onGpu(TimedRank member) {
     KernelLog kernels = member.timing.kernels();
     List<Pause> pauses = new ArrayList<>();
     for (Spell work : kernels.longWork()) {
-      Track track = member.tracks.get(work.lane());
+      TimedParticipant track = member.tracks.get(work.lane());
       long to = work.to() - member.offset;
       long held =
           Math.min(
@@ -260,7 +260,7 @@ final class Pauses {
     return pauses;
   }
 
-  private static boolean calledLate(Member member, Spell work) {
+  private static boolean calledLate(TimedRank member, Spell work) {
     return member.tracks.get(work.lane()).exact(work.sequence())
         > work.to() - member.offset - work.nanos() / 2;
   }
@@ -269,9 +269,9 @@ final class Pauses {
   private Map<Operation, Long> earliestStarts() {
     if (earliestStarts == null) {
       earliestStarts = new HashMap<>();
-      for (Member member : run.members) {
+      for (TimedRank member : run.members) {
         for (Spell kernel : member.timing.kernels().longKernels()) {
-          Channel channel = member.tracks.get(kernel.lane()).channel;
+          TimedSequence channel = member.tracks.get(kernel.lane()).channel;
           if (channel != null) {
             earliestStarts.merge(
                 new Operation(channel, kernel.sequence()),

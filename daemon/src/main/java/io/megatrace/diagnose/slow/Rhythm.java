@@ -3,7 +3,7 @@ package io.megatrace.diagnose.slow;
 import static io.megatrace.diagnose.slow.Numbers.MILLI;
 import static io.megatrace.diagnose.slow.Numbers.SECOND;
 
-import io.megatrace.state.timing.Lane;
+import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.state.timing.Timing;
 import java.util.List;
 
@@ -22,18 +22,21 @@ final class Rhythm {
 
   /** The time between the rounds of the lane that has them least often. */
   static long step(Run run) {
-    List<Member> active = run.members.stream().filter(member -> member.points.size() > 0).toList();
+    List<TimedRank> active =
+        run.members.stream().filter(member -> member.points.size() > 0).toList();
     return Math.max(SHORTEST_STEP, Math.min(LONGEST_STEP, Numbers.median(active, Rhythm::step)));
   }
 
-  private static long step(Member member) {
+  private static long step(TimedRank member) {
     long step = 0;
     long running = 0;
-    for (Lane lane : member.timing.lanes()) {
-      if (lane.rounds() > Lane.WARM_UP_ROUNDS) {
+    for (SequenceTiming lane : member.timing.lanes()) {
+      if (lane.rounds() > SequenceTiming.WARM_UP_ROUNDS) {
         step =
             Math.max(
-                step, (lane.lastTime() - lane.warmTime()) / (lane.rounds() - Lane.WARM_UP_ROUNDS));
+                step,
+                (lane.lastTime() - lane.warmTime())
+                    / (lane.rounds() - SequenceTiming.WARM_UP_ROUNDS));
         running = Math.max(running, lane.lastTime() - lane.warmTime());
       }
     }
@@ -45,16 +48,17 @@ final class Rhythm {
    * other. Since some lanes are rare, and some jobs have only slow steps, it is at most the first
    * quarter of the calls.
    */
-  static long startUpEnd(Member member) {
-    Track busiest = member.busiest();
+  static long startUpEnd(TimedRank member) {
+    TimedParticipant busiest = member.busiest();
     if (busiest == null) {
       return Long.MIN_VALUE;
     }
-    Lane lane = busiest.lane;
+    SequenceTiming lane = busiest.lane;
     long allWarm =
-        member.timing.lanes().stream().mapToLong(Lane::warmTime).max().orElse(0) - member.offset;
+        member.timing.lanes().stream().mapToLong(SequenceTiming::warmTime).max().orElse(0)
+            - member.offset;
     long warm = lane.warmTime() == 0 ? Long.MAX_VALUE : lane.warmTime() - member.offset;
-    boolean bursts = lane.rounds() >= 2 * Lane.WARM_UP_ROUNDS;
+    boolean bursts = lane.rounds() >= 2 * SequenceTiming.WARM_UP_ROUNDS;
     long began = lane.firstTime() - member.offset;
     long end = bursts ? warm : began;
     long sequence = 0;

@@ -18,10 +18,10 @@ final class Run {
 
   private static final int LEAST_CALLS_A_RANK = 64;
 
-  final List<Member> members = new ArrayList<>();
+  final List<TimedRank> members = new ArrayList<>();
 
   /** Those with two members or more, the largest first. */
-  final List<Channel> channels;
+  final List<TimedSequence> channels;
 
   final int channelCount;
   private final Groups connected;
@@ -39,14 +39,16 @@ final class Run {
     timings.stream()
         .filter(timing -> timing.info() != null)
         .sorted(Comparator.comparingInt(timing -> timing.info().rank()))
-        .forEach(timing -> members.add(new Member(members.size(), timing, calls.apply(timing))));
-    Map<Channel.Key, Channel> byKey = new LinkedHashMap<>();
-    for (Member member : members) {
-      for (Track track : member.tracks) {
-        Channel.Key key =
-            Channel.Key.of(track.lane.key(), member.timing.comms().get(track.lane.key().comm()));
+        .forEach(timing -> members.add(new TimedRank(members.size(), timing, calls.apply(timing))));
+    Map<TimedSequence.Key, TimedSequence> byKey = new LinkedHashMap<>();
+    for (TimedRank member : members) {
+      for (TimedParticipant track : member.tracks) {
+        TimedSequence.Key key =
+            TimedSequence.Key.of(
+                track.lane.key(), member.timing.comms().get(track.lane.key().comm()));
         if (key != null) {
-          track.channel = byKey.computeIfAbsent(key, unused -> new Channel(byKey.size(), key));
+          track.channel =
+              byKey.computeIfAbsent(key, unused -> new TimedSequence(byKey.size(), key));
           track.channel.tracks.add(track);
         }
       }
@@ -62,7 +64,7 @@ final class Run {
     hostsFeigned = hostsFeigned();
   }
 
-  static void join(Groups groups, List<Track> tracks) {
+  static void join(Groups groups, List<TimedParticipant> tracks) {
     tracks.forEach(track -> groups.join(track.member.index, tracks.get(0).member.index));
   }
 
@@ -76,19 +78,19 @@ final class Run {
   }
 
   /** Equal for the ranks that are known to be one node to NCCL. */
-  String node(Member member) {
+  String node(TimedRank member) {
     String host = member.info().host();
     return host.isEmpty() || hostsFeigned ? member.index + "\0" : host;
   }
 
   /** The members on one node. */
-  List<Member> on(String node) {
+  List<TimedRank> on(String node) {
     return members.stream().filter(member -> node(member).equals(node)).toList();
   }
 
   /** The other ranks that these are linked to, through any number of channels. */
-  List<Integer> heldUpBy(Collection<Member> culprits) {
-    Set<Member> own = Set.copyOf(culprits);
+  List<Integer> heldUpBy(Collection<TimedRank> culprits) {
+    Set<TimedRank> own = Set.copyOf(culprits);
     Set<Integer> roots =
         culprits.stream().map(member -> connected.root(member.index)).collect(Collectors.toSet());
     return ranks(
@@ -97,7 +99,7 @@ final class Run {
             .toList());
   }
 
-  static List<Integer> ranks(Collection<Member> members) {
-    return members.stream().map(Member::rank).sorted().distinct().toList();
+  static List<Integer> ranks(Collection<TimedRank> members) {
+    return members.stream().map(TimedRank::rank).sorted().distinct().toList();
   }
 }

@@ -22,22 +22,22 @@ final class SharedMoments {
   /** Clocks that start this close are kept in step by something, and do not drift. */
   private static final long DISCIPLINED = 10 * MILLI;
 
-  private record Creation(Member member, long time) {}
+  private record Creation(TimedRank member, long time) {}
 
   private SharedMoments() {}
 
   /** A collective without a root cannot end on one member before the last has begun it. */
-  static void tieByKernelEnds(Channel channel, Groups clocks) {
+  static void tieByKernelEnds(TimedSequence channel, Groups clocks) {
     if (!channel.collective()) {
       return;
     }
-    Track anchor =
+    TimedParticipant anchor =
         channel.tracks.stream()
             .max(Comparator.comparingInt(track -> track.lane.kernels().size()))
             .orElseThrow();
     Samples samples = anchor.lane.kernels();
     long[] differences = new long[MOST_KERNELS];
-    for (Track track : channel.tracks) {
+    for (TimedParticipant track : channel.tracks) {
       if (clocks.together(track.member.index, anchor.member.index)) {
         continue;
       }
@@ -61,7 +61,7 @@ final class SharedMoments {
    */
   static boolean tieByCreations(Run run, Groups clocks) {
     Map<Long, List<Creation>> byComm = new LinkedHashMap<>();
-    for (Member member : run.members) {
+    for (TimedRank member : run.members) {
       member
           .timing
           .comms()
@@ -78,9 +78,9 @@ final class SharedMoments {
     largestFirst.sort(Comparator.comparingInt(creations -> -creations.size()));
     boolean anyChecked = false;
     for (List<Creation> creations : largestFirst) {
-      Member anchor = creations.get(0).member();
+      TimedRank anchor = creations.get(0).member();
       for (Creation creation : creations) {
-        Member member = creation.member();
+        TimedRank member = creation.member();
         if (!clocks.together(member.index, anchor.index)) {
           long offset = difference(member, anchor);
           if (Math.abs(offset) >= DISCIPLINED) {
@@ -95,7 +95,7 @@ final class SharedMoments {
   }
 
   /** The median over the creations that both took part in. */
-  private static long difference(Member member, Member anchor) {
+  private static long difference(TimedRank member, TimedRank anchor) {
     long[] differences = new long[MOST_CREATIONS];
     int count = 0;
     for (var entry : member.timing.comms().entrySet()) {
@@ -111,7 +111,7 @@ final class SharedMoments {
   }
 
   /** A creation can return late on one host, and it may be long ago. The calls show either. */
-  private static long checked(Member member, Member anchor, long offset, long created) {
+  private static long checked(TimedRank member, TimedRank anchor, long offset, long created) {
     long[] calls = CallClocks.differences(member, anchor);
     if (calls.length < FEWEST_KERNELS) {
       return offset;

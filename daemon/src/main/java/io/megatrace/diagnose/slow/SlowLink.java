@@ -10,9 +10,9 @@ import java.util.List;
  * @param lost about how much of the time from {@code from} to {@code to} it cost
  */
 record SlowLink(
-    List<Member> members,
+    List<TimedRank> members,
     double factor,
-    Track track,
+    TimedParticipant track,
     long from,
     long to,
     long lost,

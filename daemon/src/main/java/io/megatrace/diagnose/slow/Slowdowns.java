@@ -29,7 +29,7 @@ public final class Slowdowns {
 
   private final Run run;
   private final ClockOffsets offsets;
-  private final List<List<Track>> cohorts;
+  private final List<List<TimedParticipant>> cohorts;
   private final long step;
   private final List<String> notes = new ArrayList<>();
   private Waits waits;
@@ -37,14 +37,14 @@ public final class Slowdowns {
   private Slowdowns(Run run, ClockOffsets offsets) {
     this.run = run;
     this.offsets = offsets;
-    for (Member member : run.members) {
+    for (TimedRank member : run.members) {
       member.offset = offsets.of(member.rank());
       member.startUpEnd = Rhythm.startUpEnd(member);
     }
-    long completeFrom = run.members.stream().mapToLong(Member::keptFrom).max().orElse(0);
+    long completeFrom = run.members.stream().mapToLong(TimedRank::keptFrom).max().orElse(0);
     // A rank that happened to be quick in one slow step is still starting up with the others.
     long startUpEnd = Numbers.median(run.members, member -> member.startUpEnd);
-    for (Member member : run.members) {
+    for (TimedRank member : run.members) {
       member.completeFrom = completeFrom;
       member.startUpEnd = Math.max(member.startUpEnd, startUpEnd);
     }
@@ -76,7 +76,7 @@ public final class Slowdowns {
   }
 
   private void tell(Consumer<Delay> sink) {
-    Map<Member, List<Delay>> delays =
+    Map<TimedRank, List<Delay>> delays =
         withLoneStages(new HostDelays(cohorts, sink).own(this::waits));
     GpuDelays gpu = new GpuDelays(run, cohorts, step);
     gpu.episodes().forEach(episode -> delays.put(episode.member(), gpu.delays(episode.track())));
@@ -108,7 +108,7 @@ public final class Slowdowns {
     return waits;
   }
 
-  private Map<Member, List<Delay>> withLoneStages(Map<Member, List<Delay>> delays) {
+  private Map<TimedRank, List<Delay>> withLoneStages(Map<TimedRank, List<Delay>> delays) {
     run.members.stream()
         .filter(LoneDelays::applies)
         .forEach(member -> delays.put(member, LoneDelays.of(member, waits(), step)));
@@ -117,11 +117,11 @@ public final class Slowdowns {
 
   private Verdict verdict() {
     HostDelays host = new HostDelays(cohorts, onTime -> {});
-    Map<Member, List<Delay>> delays =
+    Map<TimedRank, List<Delay>> delays =
         withLoneStages(
             Turns.worthFollowing(host.arrivals()) ? host.own(this::waits) : new LinkedHashMap<>());
     Turns turns = new Turns(delays.values(), run.members.size(), step);
-    Map<Member, List<Pause>> pauses = new Pauses(run, this::waits, offsets.certain()).find();
+    Map<TimedRank, List<Pause>> pauses = new Pauses(run, this::waits, offsets.certain()).find();
     List<Episode> onHost =
         delays.values().stream()
             .flatMap(own -> Episode.dense(own, Episode.SHARE, step).stream())
@@ -138,7 +138,7 @@ public final class Slowdowns {
 
     suspects.forEach(episode -> dropRoutine(episode, pauses));
 
-    Findings words = new Findings(run, step);
+    SlowdownWording words = new SlowdownWording(run, step);
     List<Finding> findings = new ArrayList<>();
     new Stragglers(run, this::waits, notes)
         .faults(suspects)
@@ -151,7 +151,7 @@ public final class Slowdowns {
           .removeIf(own -> own.stream().allMatch(pause -> pause.delay().nanos() < 3 * turn));
     }
     Pauses.faults(run, pauses).forEach((culprits, own) -> findings.add(words.pause(culprits, own)));
-    (WireSpeeds.known(run) ? WireSpeeds.find(run) : Transfers.find(run, notes))
+    (WireSpeeds.known(run) ? WireSpeeds.find(run) : SlowTransfers.find(run, notes))
         .forEach(link -> findings.add(words.slowLink(link)));
     findings.sort(Comparator.comparingLong(Finding::lostNanos).reversed());
     noteLimits();
@@ -161,12 +161,12 @@ public final class Slowdowns {
   /** Kernel times, where there are any, have the last word on who is slow. */
   private List<Episode> withKernels(List<Episode> onHost, boolean rotating) {
     GpuDelays gpu = new GpuDelays(run, cohorts, step);
-    Set<Member> lateHosts = Stragglers.members(onHost);
+    Set<TimedRank> lateHosts = Stragglers.members(onHost);
     List<Episode> suspects = new ArrayList<>(gpu.episodes());
     // Of ranks that wait for each other unseen, the slowest is far ahead of those it slows.
     List<Episode> unseen =
         suspects.stream().filter(episode -> episode.member().kernelsUnseen()).toList();
-    Member slowest = rotating || unseen.isEmpty() ? null : Stragglers.byFar(unseen);
+    TimedRank slowest = rotating || unseen.isEmpty() ? null : Stragglers.byFar(unseen);
     suspects.removeIf(episode -> episode.member().kernelsUnseen() && episode.member() != slowest);
     // Samples far apart cannot tell a rank that is always late from one that has had its turn.
     suspects.removeIf(
@@ -179,7 +179,7 @@ public final class Slowdowns {
         > run.members.stream().filter(LoneDelays::applies).count()) {
       suspects.removeAll(lone);
     }
-    Set<Member> confirmed = Stragglers.members(suspects);
+    Set<TimedRank> confirmed = Stragglers.members(suspects);
     for (Episode episode : onHost) {
       boolean slowed =
           slowest != null && episode.member().kernelsUnseen() && !lateAlone(episode, onHost);
@@ -196,7 +196,7 @@ public final class Slowdowns {
   }
 
   /** A straggler that is late by seconds in every step makes no pause by being so once more. */
-  private void dropRoutine(Episode episode, Map<Member, List<Pause>> pauses) {
+  private void dropRoutine(Episode episode, Map<TimedRank, List<Pause>> pauses) {
     double share = (double) episode.nanos() / Math.max(1, episode.to() - episode.from());
     double routine =
         Math.max(
@@ -208,7 +208,7 @@ public final class Slowdowns {
     pauses.values().removeIf(List::isEmpty);
   }
 
-  private static long paused(Episode episode, Map<Member, List<Pause>> pauses) {
+  private static long paused(Episode episode, Map<TimedRank, List<Pause>> pauses) {
     return pauses.getOrDefault(episode.member(), List.of()).stream()
         .mapToLong(
             pause ->
@@ -223,7 +223,7 @@ public final class Slowdowns {
           "Some ranks' calls are a constant time apart, and nothing recorded tells a clock offset"
               + " from a rank that is late for every call. It was taken for an offset.");
     }
-    List<Member> crowded =
+    List<TimedRank> crowded =
         run.members.stream().filter(member -> member.timing.turnedAway() > 0).toList();
     if (!crowded.isEmpty()) {
       notes.add(

@@ -29,9 +29,9 @@ final class Stragglers {
   /** The episodes of each fault. */
   List<List<Episode>> faults(List<Episode> suspects) {
     List<Episode> episodes = withoutUnseenVictims(suspects);
-    Set<Member> late = members(episodes);
+    Set<TimedRank> late = members(episodes);
     Groups together = new Groups(run.members.size());
-    for (Channel channel : run.channels) {
+    for (TimedSequence channel : run.channels) {
       if (channel.tracks.stream().allMatch(track -> late.contains(track.member))) {
         Run.join(together, channel.tracks);
       }
@@ -60,16 +60,17 @@ final class Stragglers {
         .filter(
             episode ->
                 episode.source() != Episode.Source.CALLS
-                    || episode.member().tracks.stream().noneMatch(Track::exchangesRegularly)
+                    || episode.member().tracks.stream()
+                        .noneMatch(TimedParticipant::exchangesRegularly)
                     || slowGpus.stream().noneMatch(episode::overlaps))
         .toList();
   }
 
-  private void joinWholeNodes(Set<Member> late, Groups together) {
-    Map<String, List<Member>> nodes = new HashMap<>();
+  private void joinWholeNodes(Set<TimedRank> late, Groups together) {
+    Map<String, List<TimedRank>> nodes = new HashMap<>();
     run.members.forEach(
         member -> nodes.computeIfAbsent(run.node(member), node -> new ArrayList<>()).add(member));
-    for (List<Member> node : nodes.values()) {
+    for (List<TimedRank> node : nodes.values()) {
       if (late.containsAll(node)) {
         node.forEach(member -> together.join(member.index, node.get(0).index));
       }
@@ -80,7 +81,7 @@ final class Stragglers {
    * Hosts that wait for each other's GPUs are all late if one GPU or one link among them is slow.
    */
   private boolean toldApart(List<Episode> group) {
-    Set<Member> members = members(group);
+    Set<TimedRank> members = members(group);
     boolean oneNode = members.stream().map(run::node).distinct().count() == 1;
     if (oneNode || group.stream().allMatch(episode -> episode.source() != Episode.Source.CALLS)) {
       return true;
@@ -110,8 +111,9 @@ final class Stragglers {
     if (blind.isEmpty()) {
       return suspects;
     }
-    Set<Member> late = members(suspects);
-    Set<Member> proven = members(blind.stream().filter(episode -> proven(episode, late)).toList());
+    Set<TimedRank> late = members(suspects);
+    Set<TimedRank> proven =
+        members(blind.stream().filter(episode -> proven(episode, late)).toList());
     if (proven.isEmpty()) {
       notes.add(
           ranks(members(blind))
@@ -123,7 +125,7 @@ final class Stragglers {
         .toList();
   }
 
-  private boolean proven(Episode episode, Set<Member> late) {
+  private boolean proven(Episode episode, Set<TimedRank> late) {
     return episode.member().tracks.stream()
         .filter(track -> track.channel != null && !track.channel.spansStages)
         .flatMap(track -> track.channel.tracks.stream())
@@ -136,7 +138,7 @@ final class Stragglers {
         .isPresent();
   }
 
-  private long certainWork(Member member, Episode episode) {
+  private long certainWork(TimedRank member, Episode episode) {
     long work = 0;
     for (int point = member.pointFrom(episode.from()) + 1;
         point < member.points.size() && member.time(point) <= episode.to();
@@ -150,10 +152,10 @@ final class Stragglers {
   }
 
   /** The member that is twice as late as any other, or null. */
-  static Member byFar(List<Episode> episodes) {
-    Map<Member, Long> scores = new LinkedHashMap<>();
+  static TimedRank byFar(List<Episode> episodes) {
+    Map<TimedRank, Long> scores = new LinkedHashMap<>();
     episodes.forEach(episode -> scores.merge(episode.member(), episode.nanos(), Long::sum));
-    List<Member> ranked =
+    List<TimedRank> ranked =
         scores.keySet().stream()
             .sorted(Comparator.comparingLong(member -> -scores.get(member)))
             .toList();
@@ -161,13 +163,13 @@ final class Stragglers {
     return scores.get(ranked.get(0)) > 2 * second ? ranked.get(0) : null;
   }
 
-  static Set<Member> members(Collection<Episode> episodes) {
-    Set<Member> members = new HashSet<>();
+  static Set<TimedRank> members(Collection<Episode> episodes) {
+    Set<TimedRank> members = new HashSet<>();
     episodes.forEach(episode -> members.add(episode.member()));
     return members;
   }
 
-  private static String ranks(Collection<Member> members) {
+  private static String ranks(Collection<TimedRank> members) {
     return "Ranks " + Text.ranges(Run.ranks(members), RANKS_IN_A_NOTE);
   }
 }

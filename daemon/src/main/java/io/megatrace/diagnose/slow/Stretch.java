@@ -10,7 +10,7 @@ import io.megatrace.state.timing.Samples;
  * @param longWork the cube root of the summed cubes of the stretches of its own work, in any unit
  */
 record Stretch(
-    Track track,
+    TimedParticipant track,
     long from,
     long to,
     long kernels,
@@ -20,7 +20,7 @@ record Stretch(
     long longWork,
     long unseen) {
   /** Null if the rank lacks either sample. */
-  static Stretch between(Track track, long firstSequence, long lastSequence) {
+  static Stretch between(TimedParticipant track, long firstSequence, long lastSequence) {
     Samples samples = track.lane.kernels();
     int first = samples.find(firstSequence);
     int last = samples.find(lastSequence);

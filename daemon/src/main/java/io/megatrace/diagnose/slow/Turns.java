@@ -34,7 +34,7 @@ final class Turns {
 
   /** Whether a few late arrivals are enough to be worth following to their cause. */
   static boolean worthFollowing(List<Delay> arrivals) {
-    Map<Track, Integer> counts = new HashMap<>();
+    Map<TimedParticipant, Integer> counts = new HashMap<>();
     return arrivals.stream().filter(delay -> delay.nanos() >= LEAST_TURN).count() >= FEWEST_TURNS
         || arrivals.stream()
             .anyMatch(
@@ -54,7 +54,7 @@ final class Turns {
             .stream()
             .filter(delay -> delay.nanos() >= comparable)
             .toList();
-    Map<Member, Integer> counts = new HashMap<>();
+    Map<TimedRank, Integer> counts = new HashMap<>();
     during.forEach(delay -> counts.merge(delay.member(), 1, Integer::sum));
     counts.remove(own.get(0).member());
     long rivals = counts.values().stream().filter(count -> 4 * count >= own.size()).count();
@@ -112,7 +112,7 @@ final class Turns {
   }
 
   /** The stalls in which ranks other than these took turns; none if they did not. */
-  List<Delay> rotating(Collection<Member> stragglers) {
+  List<Delay> rotating(Collection<TimedRank> stragglers) {
     List<Delay> stalls =
         chain(
             all.stream()
@@ -122,7 +122,7 @@ final class Turns {
             this::addsUp);
     List<Delay> turns =
         Episode.dense(stalls, ROTATING_SHARE, step).stream().flatMap(List::stream).toList();
-    Map<Member, Integer> counts = new HashMap<>();
+    Map<TimedRank, Integer> counts = new HashMap<>();
     turns.forEach(delay -> counts.merge(delay.member(), 1, Integer::sum));
     int most = counts.values().stream().max(Integer::compare).orElse(0);
     boolean rotates =

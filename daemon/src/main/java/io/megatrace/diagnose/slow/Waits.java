@@ -19,10 +19,10 @@ final class Waits {
 
   private static final int POINT_BITS = 25;
 
-  private record Reached(Member member, int point) {}
+  private record Reached(TimedRank member, int point) {}
 
   private final Run run;
-  private final Holes holes;
+  private final UnrecordedTimes holes;
   private final int[] firstPoint;
   private final int[] cause;
 
@@ -33,10 +33,10 @@ final class Waits {
 
   Waits(Run run) {
     this.run = run;
-    holes = new Holes(run);
+    holes = new UnrecordedTimes(run);
     firstPoint = new int[run.members.size() + 1];
     labelledFrom = new int[run.members.size()];
-    for (Member member : run.members) {
+    for (TimedRank member : run.members) {
       firstPoint[member.index + 1] = firstPoint[member.index] + member.points.size();
       labelledFrom[member.index] = member.points.size();
     }
@@ -64,7 +64,7 @@ final class Waits {
   private long[] inOrderOfTime() {
     long earliest = Long.MAX_VALUE;
     long latest = Long.MIN_VALUE;
-    for (Member member : run.members) {
+    for (TimedRank member : run.members) {
       if (member.points.size() > 0) {
         earliest = Math.min(earliest, member.time(0));
         latest = Math.max(latest, member.time(member.points.size() - 1));
@@ -72,7 +72,7 @@ final class Waits {
     }
     int shift = Math.max(0, POINT_BITS + 1 - Long.numberOfLeadingZeros(latest - earliest));
     long[] order = new long[cause.length];
-    for (Member member : run.members) {
+    for (TimedRank member : run.members) {
       for (int point = 0; point < member.points.size(); point++) {
         int id = firstPoint[member.index] + point;
         order[id] = member.time(point) - earliest >>> shift << POINT_BITS | id;
@@ -86,7 +86,7 @@ final class Waits {
     while (!reached.isEmpty()) {
       Cancellation.check();
       Reached next = reached.pop();
-      Member member = next.member();
+      TimedRank member = next.member();
       while (labelledFrom[member.index] > next.point()) {
         int point = --labelledFrom[member.index];
         cause[firstPoint[member.index] + point] = source;
@@ -95,12 +95,12 @@ final class Waits {
     }
   }
 
-  private void reachPartners(Channel channel, long sequence, Deque<Reached> reached) {
+  private void reachPartners(TimedSequence channel, long sequence, Deque<Reached> reached) {
     if (channel == null || sequence >= channelLabelledFrom[channel.index]) {
       return;
     }
     channelLabelledFrom[channel.index] = sequence;
-    for (Track track : channel.tracks) {
+    for (TimedParticipant track : channel.tracks) {
       int place = track.placeFrom(sequence);
       if (place < track.size() && track.points[place] < labelledFrom[track.member.index]) {
         reached.push(new Reached(track.member, track.points[place]));
@@ -119,35 +119,35 @@ final class Waits {
   }
 
   /** The member whose call this one depends on last. It may be the member itself. */
-  Member awaited(Member member, int point) {
+  TimedRank awaited(TimedRank member, int point) {
     int source = cause[firstPoint[member.index] + point];
     return run.members.get(
         Numbers.first(run.members.size(), index -> firstPoint[index + 1] > source));
   }
 
   /** When that call was made. */
-  long released(Member member, int point) {
-    Member awaited = awaited(member, point);
+  long released(TimedRank member, int point) {
+    TimedRank awaited = awaited(member, point);
     return awaited.time(cause[firstPoint[member.index] + point] - firstPoint[awaited.index]);
   }
 
   /** How much of the time up to this point, since the one before, can have been waiting. */
-  long atMostBefore(Member member, int point) {
+  long atMostBefore(TimedRank member, int point) {
     return Math.max(
         0, Math.min(released(member, point - 1), member.time(point)) - member.time(point - 1));
   }
 
   /** How much of the time between two of the member's calls can have been waiting. */
-  long atMost(Member member, long from, long to) {
+  long atMost(TimedRank member, long from, long to) {
     return between(member, from, to, false);
   }
 
   /** The same, but a host that went on before its partners had called was not waiting for them. */
-  long evident(Member member, long from, long to) {
+  long evident(TimedRank member, long from, long to) {
     return between(member, from, to, true);
   }
 
-  private long between(Member member, long from, long to, boolean evident) {
+  private long between(TimedRank member, long from, long to, boolean evident) {
     long sum = 0;
     for (int point = member.pointFrom(from) + 1;
         point < member.points.size() && member.time(point) <= to;

@@ -15,8 +15,8 @@ final class WireSpeeds {
   private static final int FEWEST_STEPS = 8;
 
   /** What a rank sent from one of its samples on. */
-  private record Sent(Member member, long from, long to, long bytes, long micros) {
-    static Sent since(Member member, int row) {
+  private record Sent(TimedRank member, long from, long to, long bytes, long micros) {
+    static Sent since(TimedRank member, int row) {
       Samples samples = member.timing.wire().samples();
       int last = samples.size() - 1;
       return new Sent(
@@ -40,7 +40,7 @@ final class WireSpeeds {
         == 2;
   }
 
-  private static boolean sends(Member member) {
+  private static boolean sends(TimedRank member) {
     Samples samples = member.timing.wire().samples();
     return samples.size() > 0 && samples.number(samples.size() - 1) >= 2 * FEWEST_STEPS;
   }
@@ -50,7 +50,7 @@ final class WireSpeeds {
    */
   static List<SlowLink> find(Run run) {
     Map<String, Sent> slowest = new LinkedHashMap<>();
-    for (Member member : run.members) {
+    for (TimedRank member : run.members) {
       if (sends(member)) {
         Samples samples = member.timing.wire().samples();
         long half = samples.number(samples.size() - 1) / 2;
@@ -88,7 +88,7 @@ final class WireSpeeds {
   }
 
   private static SlowLink link(Run run, Sent recent, long usual) {
-    Member member = recent.member();
+    TimedRank member = recent.member();
     Samples samples = member.timing.wire().samples();
     int row = samples.size() - 1;
     while (row > 0
@@ -97,12 +97,13 @@ final class WireSpeeds {
     }
     Sent sent = Sent.since(member, row);
     double factor = (double) usual / Math.max(1, sent.bytesASecond());
-    Track track =
+    TimedParticipant track =
         member.tracks.stream()
-            .filter(each -> Transfers.crossesNodes(run, each.channel))
-            .max(Comparator.comparingLong(each -> Transfers.nanos(each, sent.from())))
+            .filter(each -> SlowTransfers.crossesNodes(run, each.channel))
+            .max(Comparator.comparingLong(each -> SlowTransfers.nanos(each, sent.from())))
             .orElse(null);
-    long lost = track == null ? 0 : (long) (Transfers.nanos(track, sent.from()) * (1 - 1 / factor));
+    long lost =
+        track == null ? 0 : (long) (SlowTransfers.nanos(track, sent.from()) * (1 - 1 / factor));
     String evidence =
         "Rank "
             + member.rank()

@@ -23,13 +23,13 @@ final class Mark {
   private static final int RECORD_TRACK = -1;
 
   final MarkBegin begin;
-  final TraceFile file;
+  final PerfTraceFile file;
   final Mark record;
   final Set<Mark> children = new LinkedHashSet<>(2);
   private final Map<String, String> metadata = new LinkedHashMap<>(4);
   private boolean truncated;
 
-  Mark(MarkBegin begin, TraceFile file, Mark record) {
+  Mark(MarkBegin begin, PerfTraceFile file, Mark record) {
     this.begin = begin;
     this.file = file;
     this.record = record;

@@ -30,14 +30,14 @@ final class PerfTraceWriter implements Output.Writer {
   private final RankInfo rank;
   private final Path directory;
   private final Output.Files files;
-  private final Map<Long, TraceFile> tracers = new LinkedHashMap<>();
+  private final Map<Long, PerfTraceFile> tracers = new LinkedHashMap<>();
   private final Map<Long, Mark> open = new LinkedHashMap<>();
 
   /** A point has no end, yet its metadata follows it. */
   private final Set<Mark> points = new LinkedHashSet<>();
 
   private final Set<Mark> intervals = new LinkedHashSet<>();
-  private final TraceFile strays;
+  private final PerfTraceFile strays;
   private int nextFile;
   private int keys;
   private long now;
@@ -74,7 +74,7 @@ final class PerfTraceWriter implements Output.Writer {
 
   @Override
   public void flush() throws IOException {
-    for (TraceFile file : tracers.values()) {
+    for (PerfTraceFile file : tracers.values()) {
       file.flush(now);
     }
     strays.flush(now);
@@ -82,7 +82,7 @@ final class PerfTraceWriter implements Output.Writer {
 
   @Override
   public void finish() throws IOException {
-    for (TraceFile file : tracers.values()) {
+    for (PerfTraceFile file : tracers.values()) {
       close(file, now);
     }
     tracers.clear();
@@ -102,14 +102,15 @@ final class PerfTraceWriter implements Output.Writer {
     tracers.put(begin.id(), file(number));
   }
 
-  private TraceFile file(int number) throws IOException {
+  private PerfTraceFile file(int number) throws IOException {
     String name = "ctran_trace_log." + rank.pid() + ".rank" + rank.rank() + "." + number + ".json";
-    return new TraceFile(directory.resolve(name), rank.rank(), files);
+    return new PerfTraceFile(directory.resolve(name), rank.rank(), files);
   }
 
   private void begin(MarkBegin begin) throws IOException {
     Mark record = begin.kind() == MarkBegin.Kind.RECORD ? null : open.get(begin.parent());
-    TraceFile file = record != null ? record.file : tracers.getOrDefault(begin.parent(), strays);
+    PerfTraceFile file =
+        record != null ? record.file : tracers.getOrDefault(begin.parent(), strays);
     Mark mark = new Mark(begin, file, record);
     open.put(begin.id(), mark);
     file.open.add(mark);
@@ -134,7 +135,7 @@ final class PerfTraceWriter implements Output.Writer {
     }
   }
 
-  private void close(TraceFile file, long time) throws IOException {
+  private void close(PerfTraceFile file, long time) throws IOException {
     writeUnfinished(file.open, time);
     file.close();
   }

@@ -5,7 +5,7 @@ import io.megatrace.event.MarkBegin;
 import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
 import io.megatrace.export.timeline.OpenSlices.Open;
-import io.megatrace.export.timeline.TraceFile.Args;
+import io.megatrace.export.timeline.TraceEventFile.Args;
 import io.megatrace.operation.Recent;
 import io.megatrace.text.Text;
 import java.util.HashMap;

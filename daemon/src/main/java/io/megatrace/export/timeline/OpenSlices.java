@@ -1,7 +1,7 @@
 package io.megatrace.export.timeline;
 
 import io.megatrace.event.Return;
-import io.megatrace.export.timeline.TraceFile.Args;
+import io.megatrace.export.timeline.TraceEventFile.Args;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.Collections;

@@ -5,10 +5,10 @@ import io.megatrace.event.DataTypes;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Return;
-import io.megatrace.export.timeline.TraceFile.Args;
+import io.megatrace.export.timeline.TraceEventFile.Args;
 import io.megatrace.operation.Execution;
 import io.megatrace.operation.Kernel;
-import io.megatrace.source.Meeting;
+import io.megatrace.source.OperationKey;
 import io.megatrace.source.Stages;
 import io.megatrace.source.Stages.Stage;
 import io.megatrace.text.Text;
@@ -79,7 +79,7 @@ final class OperationSlices {
 
   private void draw(Track track, Execution execution, String suffix, long start, long end) {
     String label = execution.operation().kind().label();
-    Meeting meeting = Stages.meeting(execution);
+    OperationKey meeting = Stages.meeting(execution);
     boolean onHost = track.kind == Track.Kind.HOST;
     Args args =
         json -> {

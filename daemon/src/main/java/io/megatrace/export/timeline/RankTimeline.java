@@ -14,7 +14,7 @@ import io.megatrace.event.Return;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
-import io.megatrace.export.timeline.TraceFile.Args;
+import io.megatrace.export.timeline.TraceEventFile.Args;
 import io.megatrace.source.Stages;
 import io.megatrace.text.Text;
 import java.util.Locale;

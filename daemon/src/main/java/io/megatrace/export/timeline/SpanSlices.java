@@ -5,7 +5,7 @@ import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
 import io.megatrace.export.timeline.OpenSlices.Open;
-import io.megatrace.export.timeline.TraceFile.Args;
+import io.megatrace.export.timeline.TraceEventFile.Args;
 import io.megatrace.text.Text;
 
 /** Draws the profiler's spans that an operation's own two slices do not already stand for. */

@@ -3,7 +3,7 @@ package io.megatrace.export.timeline;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
-import io.megatrace.export.timeline.TraceFile.Args;
+import io.megatrace.export.timeline.TraceEventFile.Args;
 import io.megatrace.source.JudgedRun;
 import io.megatrace.text.Text;
 import java.io.FilterOutputStream;
@@ -90,7 +90,7 @@ public final class Timeline {
     List<String> notes = new ArrayList<>(run.verdict().notes());
     CountedStream counted = new CountedStream(out);
     try (FlowPoints flows = new FlowPoints(scratch, FlowPoints.BATCH)) {
-      TraceFile file = new TraceFile(counted, flows, start, from, to);
+      TraceEventFile file = new TraceEventFile(counted, flows, start, from, to);
       Consumer<String> note = problems.andThen(notes::add);
       for (int done = 0; done < streams.size(); done++) {
         writeRank(file, streams.get(done), note);
@@ -114,7 +114,7 @@ public final class Timeline {
     }
   }
 
-  private void writeRank(TraceFile file, Recording.Stream stream, Consumer<String> problems)
+  private void writeRank(TraceEventFile file, Recording.Stream stream, Consumer<String> problems)
       throws IOException {
     RankInfo info = stream.info();
     long offset = run.offsets().of(info.rank());

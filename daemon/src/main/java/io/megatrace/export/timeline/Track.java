@@ -38,7 +38,7 @@ final class Track {
   /** The trace's thread id of each lane. */
   final List<Integer> tids = new ArrayList<>();
 
-  private final List<Lane> lanes = new ArrayList<>();
+  private final List<SliceRow> lanes = new ArrayList<>();
 
   Track(int rank, Kind kind, String name, int order) {
     this.rank = rank;
@@ -51,7 +51,7 @@ final class Track {
   int place(long start, long end) {
     for (int lane = 0; ; lane++) {
       if (lane == lanes.size()) {
-        lanes.add(new Lane(kind.maxDepth));
+        lanes.add(new SliceRow(kind.maxDepth));
       }
       if (lanes.get(lane).admit(start, end)) {
         return lane;

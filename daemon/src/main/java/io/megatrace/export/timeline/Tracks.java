@@ -1,7 +1,7 @@
 package io.megatrace.export.timeline;
 
-import io.megatrace.export.timeline.TraceFile.Args;
-import io.megatrace.source.Meeting;
+import io.megatrace.export.timeline.TraceEventFile.Args;
+import io.megatrace.source.OperationKey;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.HashMap;
@@ -15,14 +15,14 @@ final class Tracks {
   /** What is added to the name of something that may have ended unseen. */
   static final String END_UNKNOWN = " (end not recorded)";
 
-  private final TraceFile file;
+  private final TraceEventFile file;
   private final int rank;
   private final long offset;
   private final Map<String, Track> tracks = new HashMap<>();
   private Track lastHost;
   private int lastThread;
 
-  Tracks(TraceFile file, int rank, long offset) {
+  Tracks(TraceEventFile file, int rank, long offset) {
     this.file = file;
     this.rank = rank;
     this.offset = offset;
@@ -54,8 +54,8 @@ final class Tracks {
     return thread > 0 ? name + ", thread " + thread : name;
   }
 
-  /** As {@link TraceFile#slice}, but unchecked, to pass through a replay. */
-  void slice(Track track, String name, long start, long end, Meeting meeting, Args args) {
+  /** As {@link TraceEventFile#slice}, but unchecked, to pass through a replay. */
+  void slice(Track track, String name, long start, long end, OperationKey meeting, Args args) {
     try {
       file.slice(track, name, start - offset, end - offset, meeting, args);
     } catch (IOException e) {

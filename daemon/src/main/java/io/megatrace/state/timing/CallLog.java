@@ -61,7 +61,7 @@ final class CallLog {
     lastTime = Math.max(lastTime, time);
   }
 
-  void add(Lane lane, long sequence, long called, List<Lane> lanes) {
+  void add(SequenceTiming lane, long sequence, long called, List<SequenceTiming> lanes) {
     if (packed != null) {
       unpack(packed);
     }
@@ -88,7 +88,7 @@ final class CallLog {
    *
    * @return false if it did nothing
    */
-  boolean addQuietly(Lane lane, long after, int calls, long until) {
+  boolean addQuietly(SequenceTiming lane, long after, int calls, long until) {
     boolean quiet =
         !lost
             && packed == null
@@ -105,11 +105,12 @@ final class CallLog {
     return quiet;
   }
 
-  private void beginRound(Lane lane, long sequence, long time, List<Lane> lanes) {
+  private void beginRound(
+      SequenceTiming lane, long sequence, long time, List<SequenceTiming> lanes) {
     if (lane.pending) {
       keep(lane, lane.lastSequence, lane.lastTime, false);
     }
-    if (time - lane.lastTime >= Timing.GAP && ++lane.rounds == Lane.WARM_UP_ROUNDS) {
+    if (time - lane.lastTime >= Timing.GAP && ++lane.rounds == SequenceTiming.WARM_UP_ROUNDS) {
       lane.warmTime = time;
     }
     long gap = lastTime == 0 ? 0 : time - lastTime;
@@ -123,11 +124,11 @@ final class CallLog {
     lost = false;
   }
 
-  private static LongGap around(Spell spell, List<Lane> lanes) {
+  private static LongGap around(Spell spell, List<SequenceTiming> lanes) {
     LongGap gap = new LongGap(spell);
     lanes.stream()
         .filter(lane -> lane.lastSequence >= 0)
-        .sorted(Comparator.comparingLong((Lane lane) -> lane.lastTime).reversed())
+        .sorted(Comparator.comparingLong((SequenceTiming lane) -> lane.lastTime).reversed())
         .limit(LANES_AROUND_GAP)
         .forEach(lane -> gap.around.add(lane.index, lane.lastSequence, lane.lastTime, false));
     return gap;
@@ -142,7 +143,7 @@ final class CallLog {
     holes.add(spell);
   }
 
-  private void keep(Lane lane, long sequence, long time, boolean afterGap) {
+  private void keep(SequenceTiming lane, long sequence, long time, boolean afterGap) {
     if (recent.full()) {
       forgottenUntil = Math.max(forgottenUntil, recent.time(0));
     }
@@ -156,13 +157,13 @@ final class CallLog {
     }
   }
 
-  private void forget(long now, List<Lane> lanes) {
+  private void forget(long now, List<SequenceTiming> lanes) {
     recent = new Points(bounds.calls());
     gaps.clear();
     holes.clear();
     lastTime = 0;
     forgottenUntil = now;
-    for (Lane lane : lanes) {
+    for (SequenceTiming lane : lanes) {
       lane.lastTime = 0;
       lane.pending = false;
     }
@@ -172,7 +173,7 @@ final class CallLog {
     return forgottenUntil != 0;
   }
 
-  void drop(Lane lane) {
+  void drop(SequenceTiming lane) {
     if (packed != null) {
       unpack(packed);
     }
@@ -181,7 +182,7 @@ final class CallLog {
     gaps.forEach(gap -> gap.around = gap.around.without(lane.index));
   }
 
-  Timing.Calls calls(int limit, List<Lane> lanes) {
+  Timing.Calls calls(int limit, List<SequenceTiming> lanes) {
     if (packed != null) {
       return unpackedCopy().calls(limit, lanes);
     }
@@ -197,7 +198,7 @@ final class CallLog {
         all.add(recent, point);
       }
     }
-    for (Lane lane : lanes) {
+    for (SequenceTiming lane : lanes) {
       if (lane.lastTime > 0) {
         all.add(lane.index, lane.lastSequence, lane.lastTime, false);
       }

@@ -102,7 +102,7 @@ public final class KernelLog {
   }
 
   /** The lane is null for an operation that is not compared between ranks. */
-  void add(Lane lane, Operation op, Kernel kernel) {
+  void add(SequenceTiming lane, Operation op, Kernel kernel) {
     long start = kernel.startTime();
     long end = kernel.endTime();
     long work = lastEnd == 0 || interrupted ? 0 : Math.max(0, start - lastEnd);
@@ -125,14 +125,14 @@ public final class KernelLog {
     }
   }
 
-  private void remember(List<Spell> kept, Lane lane, Operation op, long from, long to) {
+  private void remember(List<Spell> kept, SequenceTiming lane, Operation op, long from, long to) {
     if (to - from >= Timing.LONG_GAP
         && Spell.makeRoom(kept, Function.identity(), most, to - from)) {
       kept.add(new Spell(lane.index, op.sequence(), from, to));
     }
   }
 
-  private void sample(Lane lane, Operation op, long start, long end) {
+  private void sample(SequenceTiming lane, Operation op, long start, long end) {
     Samples samples = lane.kernels;
     if (samples.add(op.sequence())) {
       samples.set(START, start / MICRO);
@@ -148,7 +148,7 @@ public final class KernelLog {
     }
   }
 
-  void drop(Lane lane) {
+  void drop(SequenceTiming lane) {
     longKernels.removeIf(spell -> spell.lane() == lane.index);
     longWork.removeIf(spell -> spell.lane() == lane.index);
   }

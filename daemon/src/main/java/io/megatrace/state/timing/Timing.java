@@ -79,7 +79,7 @@ public final class Timing {
   private final CallLog calls;
   private final KernelLog kernels;
   private final WireLog wire;
-  private final Lanes lanes;
+  private final SequenceTimings lanes;
   private RankInfo info;
 
   /** With the bounds of a live daemon. */
@@ -93,7 +93,7 @@ public final class Timing {
     calls = new CallLog(bounds);
     kernels = new KernelLog(bounds.gaps());
     wire = new WireLog(bounds.density());
-    lanes = new Lanes(bounds, this::drop);
+    lanes = new SequenceTimings(bounds, this::drop);
   }
 
   /** Folds in the rank's next event. */
@@ -118,7 +118,7 @@ public final class Timing {
   public void accept(PlainRun run) {
     called(run.operation(0));
     int last = run.size() - 1;
-    Lane lane = lanes.find(run.form(0).operation());
+    SequenceTiming lane = lanes.find(run.form(0).operation());
     if (lane != null && last > 0 && calls.addQuietly(lane, run.sequence(0), last, run.time(last))) {
       Operation newest = run.operation(last);
       lane.operations += last;
@@ -138,7 +138,7 @@ public final class Timing {
     if (op.is(Operation.RECOVERED)) {
       calls.lost();
     }
-    Lane lane = lanes.find(op);
+    SequenceTiming lane = lanes.find(op);
     if (lane == null) {
       lane = lanes.open(op);
     }
@@ -149,7 +149,7 @@ public final class Timing {
     lane.operations++;
     lane.kind = op.kind();
     lane.sendsToItself |=
-        lane.key().way() == Lane.Way.EXCHANGE
+        lane.key().way() == SequenceTiming.Way.EXCHANGE
             || op.kind() == OpKind.ALL_TO_ALL
             || op.kind() == OpKind.GATHER
             || op.kind() == OpKind.SCATTER;
@@ -162,7 +162,7 @@ public final class Timing {
     if (lanes.sendsToItself(op.comm())) {
       return;
     }
-    Lane lane = lanes.find(op);
+    SequenceTiming lane = lanes.find(op);
     if (kernel.timed() && kernel.startTime() != 0 && kernel.endTime() >= kernel.startTime()) {
       kernels.add(lane, op, kernel);
     } else if (lane != null && runsKernel(op)) {
@@ -176,7 +176,7 @@ public final class Timing {
     return op.count() > 0 && (comm == null || comm.size() != 1);
   }
 
-  private void drop(Lane lane) {
+  private void drop(SequenceTiming lane) {
     calls.drop(lane);
     kernels.drop(lane);
   }
@@ -187,7 +187,7 @@ public final class Timing {
   }
 
   /** Its lanes. */
-  public List<Lane> lanes() {
+  public List<SequenceTiming> lanes() {
     return Collections.unmodifiableList(lanes.all);
   }
 

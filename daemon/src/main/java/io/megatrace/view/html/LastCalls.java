@@ -5,7 +5,7 @@ import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.operation.Execution;
 import io.megatrace.operation.Recent;
-import io.megatrace.source.Meeting;
+import io.megatrace.source.OperationKey;
 import io.megatrace.source.Stages;
 import io.megatrace.source.Stages.Stage;
 import io.megatrace.state.Arguments;
@@ -34,7 +34,7 @@ final class LastCalls implements Consumer<Event> {
    * @param meeting null if it cannot be matched with other ranks' calls
    * @param offset what to subtract from the rank's times to align them
    */
-  record Entry(Execution execution, Stage stage, Meeting meeting, long offset) {
+  record Entry(Execution execution, Stage stage, OperationKey meeting, long offset) {
     Operation operation() {
       return execution.operation();
     }

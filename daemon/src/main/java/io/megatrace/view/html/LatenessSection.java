@@ -157,7 +157,7 @@ final class LatenessSection {
         "cells",
         cells(rows, columns, start, step),
         "timeAxis",
-        "Time since " + Words.time(origin),
+        "Time since " + ReportWords.time(origin),
         "slowdown",
         !findings.isEmpty() && findings.get(0).kind().slowdown());
   }

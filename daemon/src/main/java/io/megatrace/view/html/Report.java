@@ -84,7 +84,7 @@ public final class Report {
             + " · "
             + Text.duration(run.end() - run.start())
             + " recorded, up to "
-            + Words.time(run.end()));
+            + ReportWords.time(run.end()));
     html.close();
   }
 
@@ -142,7 +142,8 @@ public final class Report {
       progress.accept((double) sampled.size() / wanted);
     }
     boolean whole = sampled.size() == all.size();
-    sizes.write(html, whole ? "" : "From a sample: " + Words.ranks(sampled, RANKS_WIDTH) + ".");
+    sizes.write(
+        html, whole ? "" : "From a sample: " + ReportWords.ranks(sampled, RANKS_WIDTH) + ".");
   }
 
   private void noteTrimming(int rank, Event event) {
@@ -155,7 +156,7 @@ public final class Report {
     if (!trimmed.isEmpty()) {
       notes.add(
           "The size limit trimmed the history of "
-              + Words.ranks(trimmed, RANKS_WIDTH)
+              + ReportWords.ranks(trimmed, RANKS_WIDTH)
               + ", so the charts lack the oldest calls.");
     }
     html.section("unseen", "What was not seen");

@@ -47,7 +47,7 @@ final class VerdictSection {
     html.open("article", "class", slow ? "finding slow" : "finding fault");
     html.element("span", effect + " · " + finding.kind().label(), "class", "badge");
     String size = finding.summary().length() > LONG_SUMMARY ? "long" : "";
-    html.element("h2", Words.capitalised(finding.summary()), "class", size);
+    html.element("h2", ReportWords.capitalised(finding.summary()), "class", size);
     facts(html, finding);
     html.open("div", "class", "detail");
     if (!finding.evidence().isEmpty()) {
@@ -59,7 +59,8 @@ final class VerdictSection {
       html.element("h3", "Where").list(places, MAX_PLACES);
     }
     if (!finding.advice().isEmpty()) {
-      html.element("h3", "What to try next").element("p", Words.capitalised(finding.advice()));
+      html.element("h3", "What to try next")
+          .element("p", ReportWords.capitalised(finding.advice()));
     }
     html.close().close().close();
   }
@@ -67,12 +68,15 @@ final class VerdictSection {
   private static void facts(Html html, Finding finding) {
     List<Integer> culprits = finding.culprits();
     html.open("dl");
-    fact(html, "At fault", culprits.isEmpty() ? "no one rank" : Words.ranks(culprits, RANKS_WIDTH));
+    fact(
+        html,
+        "At fault",
+        culprits.isEmpty() ? "no one rank" : ReportWords.ranks(culprits, RANKS_WIDTH));
     if (!finding.waiting().isEmpty()) {
       fact(
           html,
           finding.hang() ? "Waiting" : "Held up",
-          Words.ranks(finding.waiting(), RANKS_WIDTH));
+          ReportWords.ranks(finding.waiting(), RANKS_WIDTH));
     }
     if (finding.lostNanos() > 0) {
       fact(html, "Time lost", Text.duration(finding.lostNanos()));
@@ -80,9 +84,9 @@ final class VerdictSection {
     if (finding.durationNanos() > 0) {
       fact(html, finding.hang() ? "Stuck for" : "Lasted", Text.duration(finding.durationNanos()));
     }
-    fact(html, "Since", finding.since() > 0 ? Words.time(finding.since()) : "");
+    fact(html, "Since", finding.since() > 0 ? ReportWords.time(finding.since()) : "");
     fact(html, "Call", finding.summary().contains(finding.call()) ? "" : finding.call());
-    fact(html, "Communicator", Words.comm(finding.comm()));
+    fact(html, "Communicator", ReportWords.comm(finding.comm()));
     html.close();
   }
 
@@ -109,7 +113,7 @@ final class VerdictSection {
     List<List<String>> rows = new ArrayList<>();
     for (Finding finding : findings.subList(0, Math.min(findings.size(), MAX_OTHERS))) {
       String culprits =
-          finding.culprits().isEmpty() ? "" : Words.ranks(finding.culprits(), RANKS_WIDTH);
+          finding.culprits().isEmpty() ? "" : ReportWords.ranks(finding.culprits(), RANKS_WIDTH);
       rows.add(List.of(finding.kind().label(), culprits, finding.summary()));
     }
     html.open("article", "class", "finding fault");

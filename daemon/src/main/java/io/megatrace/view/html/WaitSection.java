@@ -32,7 +32,7 @@ final class WaitSection {
         html.element(
             "h3", "Finding " + (findings.indexOf(finding) + 1) + ": " + finding.kind().label());
       }
-      Map<String, Object> graph = new WaitGraph(finding, waits(finding)).data();
+      Map<String, Object> graph = new WaitDiagram(finding, waits(finding)).data();
       if (!graph.isEmpty()) {
         html.chart("waits", "The waits of the table below, as arrows", graph);
       }
@@ -70,9 +70,9 @@ final class WaitSection {
 
   private static List<String> row(Wait wait) {
     return List.of(
-        Words.ranks(wait.ranks(), RANKS_WIDTH),
-        wait.on().isEmpty() ? "no one rank" : Words.ranks(wait.on(), RANKS_WIDTH),
+        ReportWords.ranks(wait.ranks(), RANKS_WIDTH),
+        wait.on().isEmpty() ? "no one rank" : ReportWords.ranks(wait.on(), RANKS_WIDTH),
         wait.call(),
-        Words.comm(wait.comm()));
+        ReportWords.comm(wait.comm()));
   }
 }

@@ -32,7 +32,7 @@ public final class Stats {
   private static final int RANKS_SHOWN = 8;
 
   private final String run;
-  private final Map<Row.Key, Row> rows = new HashMap<>();
+  private final Map<StatsRow.Key, StatsRow> rows = new HashMap<>();
   private final Map<Series, Integer> sizes = new HashMap<>();
   private final Set<Integer> ranks = new TreeSet<>();
   private final Set<Integer> lossy = new TreeSet<>();
@@ -89,7 +89,8 @@ public final class Stats {
     Operation operation = execution.operation();
     boolean inElements = execution.bytes() == Event.UNKNOWN;
     long size = inElements ? operation.count() : execution.bytes();
-    row(new Row.Key(operation.comm(), operation.kind(), inElements, size, false)).add(execution);
+    row(new StatsRow.Key(operation.comm(), operation.kind(), inElements, size, false))
+        .add(execution);
     guessed |= operation.is(Operation.GUESSED_COMM);
     if (!timed) {
       untimed.add(rank);
@@ -98,12 +99,12 @@ public final class Stats {
     }
   }
 
-  private Row row(Row.Key exact) {
-    Row row = rows.get(exact);
+  private StatsRow row(StatsRow.Key exact) {
+    StatsRow row = rows.get(exact);
     if (row != null) {
       return row;
     }
-    Row.Key key = exact.roundedUp(exact.comm());
+    StatsRow.Key key = exact.roundedUp(exact.comm());
     Series series = new Series(exact.comm(), exact.kind());
     if (rows.size() >= MAX_ROWS) {
       key = rows.containsKey(key) ? key : exact.roundedUp(0);
@@ -111,7 +112,7 @@ public final class Stats {
       sizes.merge(series, 1, Integer::sum);
       key = exact;
     }
-    return rows.computeIfAbsent(key, Row::new);
+    return rows.computeIfAbsent(key, StatsRow::new);
   }
 
   String run() {
@@ -130,13 +131,13 @@ public final class Stats {
     return lostOperations;
   }
 
-  long total(ToLongFunction<Row> figure) {
+  long total(ToLongFunction<StatsRow> figure) {
     return rows.values().stream().mapToLong(figure).sum();
   }
 
-  List<Row> rows() {
+  List<StatsRow> rows() {
     return rows.values().stream()
-        .sorted(Comparator.comparing(row -> row.key, Row.Key.ORDER))
+        .sorted(Comparator.comparing(row -> row.key, StatsRow.Key.ORDER))
         .toList();
   }
 

@@ -32,7 +32,7 @@ public final class StatsJson {
       json.writeNumberField("lost_records", stats.lostRecords());
       json.writeNumberField("lost_operations", stats.lostOperations());
       json.writeArrayFieldStart("operations");
-      for (Row row : stats.rows()) {
+      for (StatsRow row : stats.rows()) {
         writeRow(row, json);
       }
       json.writeEndArray();
@@ -46,8 +46,8 @@ public final class StatsJson {
     }
   }
 
-  private static void writeRow(Row row, JsonGenerator json) throws IOException {
-    Row.Key key = row.key;
+  private static void writeRow(StatsRow row, JsonGenerator json) throws IOException {
+    StatsRow.Key key = row.key;
     json.writeStartObject();
     json.writeStringField("comm", Text.hash(key.comm()));
     json.writeStringField("comm_name", row.name);

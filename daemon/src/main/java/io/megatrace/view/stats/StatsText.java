@@ -34,8 +34,8 @@ public final class StatsText {
             + " on "
             + Text.count(stats.ranks(), "rank")
             + ", each rank's call counted");
-    Row previous = null;
-    for (Row row : stats.rows()) {
+    StatsRow previous = null;
+    for (StatsRow row : stats.rows()) {
       if (previous == null || previous.key.comm() != row.key.comm()) {
         out.println();
         out.println(title(row));
@@ -52,7 +52,7 @@ public final class StatsText {
     }
   }
 
-  private static String title(Row row) {
+  private static String title(StatsRow row) {
     if (row.key.comm() == 0) {
       return "Other communicators";
     }
@@ -62,8 +62,8 @@ public final class StatsText {
         + (row.ranks == Event.UNKNOWN ? "" : ", " + Text.count(row.ranks, "rank"));
   }
 
-  private static List<String> cells(Row row) {
-    Row.Key key = row.key;
+  private static List<String> cells(StatsRow row) {
+    StatsRow.Key key = row.key;
     String size =
         key.inElements() ? Long.toUnsignedString(key.size()) + " el" : Text.bytes(key.size());
     List<String> cells = new ArrayList<>();

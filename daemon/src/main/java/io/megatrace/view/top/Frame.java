@@ -29,7 +29,7 @@ final class Frame {
     Frame frame = new Frame(snapshot, UNLIMITED, false);
     frame.writeHead(MAX_PLAIN_FINDINGS, UNLIMITED);
     List<String> lines = new ArrayList<>(frame.head.stream().map(String::valueOf).toList());
-    Table table = new Table(snapshot.rows(), UNLIMITED);
+    RankTable table = new RankTable(snapshot.rows(), UNLIMITED);
     lines.add(table.heading());
     snapshot.rows().forEach(row -> lines.add(table.line(row)));
     return lines;
@@ -53,9 +53,9 @@ final class Frame {
    * @param trouble why the snapshot could not be renewed, or empty
    */
   List<AttributedString> lines(int first, int height, String trouble) {
-    List<Row> rows = snapshot.rows();
-    List<Row> shown = rows.subList(first, Math.min(rows.size(), first + capacity(height)));
-    Table table = new Table(shown, width);
+    List<RankRow> rows = snapshot.rows();
+    List<RankRow> shown = rows.subList(first, Math.min(rows.size(), first + capacity(height)));
+    RankTable table = new RankTable(shown, width);
     List<AttributedString> lines = new ArrayList<>(head);
     lines.add(line(table.heading(), AttributedStyle.INVERSE));
     shown.forEach(row -> lines.add(line(table.line(row), style(row))));
@@ -118,7 +118,7 @@ final class Frame {
     return new AttributedString(text).columnLength();
   }
 
-  private static AttributedStyle style(Row row) {
+  private static AttributedStyle style(RankRow row) {
     return switch (row.role()) {
       case ROOT_CULPRIT, CULPRIT -> AttributedStyle.BOLD.foreground(AttributedStyle.RED);
       case WAITING, HELD_UP, NONE -> AttributedStyle.DEFAULT;

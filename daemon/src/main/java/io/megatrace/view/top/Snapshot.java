@@ -12,7 +12,7 @@ import io.megatrace.source.States;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.text.Text;
-import io.megatrace.view.top.Row.Role;
+import io.megatrace.view.top.RankRow.Role;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -24,7 +24,7 @@ import java.util.Map;
  * @param title raw text
  * @param rows the worst first
  */
-record Snapshot(String title, Verdict verdict, List<Row> rows) {
+record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
   /** A state is stale once it has missed this many heartbeats. */
   private static final int MISSED_BEATS = 3;
 
@@ -35,7 +35,7 @@ record Snapshot(String title, Verdict verdict, List<Row> rows) {
     Verdict verdict = states.diagnose(thresholds);
     Map<Integer, Role> roles = roles(verdict.findings());
     Map<Integer, Long> behind = Lag.behind(states.nodes());
-    List<Row> rows = new ArrayList<>();
+    List<RankRow> rows = new ArrayList<>();
     for (NodeState node : states.nodes()) {
       for (NodeState.Rank rank : node.ranks()) {
         int number = rank.state().info().rank();
@@ -47,7 +47,7 @@ record Snapshot(String title, Verdict verdict, List<Row> rows) {
     int logged = rows.size();
     rows.forEach(row -> roles.remove(row.rank()));
     roles.forEach((rank, role) -> rows.add(withoutLog(rank, role)));
-    rows.sort(Row.WORST_FIRST);
+    rows.sort(RankRow.WORST_FIRST);
     return new Snapshot(title(states, logged, wallClock), verdict, rows);
   }
 
@@ -69,14 +69,15 @@ record Snapshot(String title, Verdict verdict, List<Row> rows) {
     return now - node.heartbeat() > patience;
   }
 
-  private static Row row(RankState state, NodeState node, Role role, boolean silent, long behind) {
+  private static RankRow row(
+      RankState state, NodeState node, Role role, boolean silent, long behind) {
     long now = node.heartbeat();
     String process =
         state
             .end()
             .map(end -> end.how() == RankEnd.How.KILLED ? "killed" : "exited")
             .orElse(silent ? "silent" : "");
-    return new Row(
+    return new RankRow(
         state.info().rank(),
         role,
         state(role, process),
@@ -89,8 +90,8 @@ record Snapshot(String title, Verdict verdict, List<Row> rows) {
         state.lostRecords());
   }
 
-  private static Row withoutLog(int rank, Role role) {
-    return new Row(rank, role, state(role, "no log"), "", "", -1, Double.NaN, Double.NaN, 0, 0);
+  private static RankRow withoutLog(int rank, Role role) {
+    return new RankRow(rank, role, state(role, "no log"), "", "", -1, Double.NaN, Double.NaN, 0, 0);
   }
 
   private static String state(Role role, String process) {

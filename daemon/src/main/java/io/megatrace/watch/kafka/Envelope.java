@@ -28,7 +28,7 @@ import java.util.zip.CRC32C;
  * @param state empty if it was too large for the broker
  */
 record Envelope(
-    Origin origin,
+    StateOrigin origin,
     long writer,
     long sequence,
     long heartbeat,
@@ -50,7 +50,7 @@ record Envelope(
     boolean last =
         node.left() || node.ranks().stream().allMatch(rank -> rank.state().end().isPresent());
     return new Envelope(
-        Origin.of(node, job),
+        StateOrigin.of(node, job),
         writer,
         sequence,
         node.heartbeat(),
@@ -126,8 +126,8 @@ record Envelope(
     long heartbeat = in.getLong();
     int window = in.getInt();
     boolean last = (in.get() & 1) != 0;
-    Origin origin =
-        new Origin(
+    StateOrigin origin =
+        new StateOrigin(
             text(in), text(in), text(in), in.getLong(), in.getLong(), in.getInt(), ranks(in));
     if (heartbeat < 0 || window < 0 || origin.started() < 0) {
       throw new IOException("it holds a negative time");

@@ -1,7 +1,7 @@
 package io.megatrace.watch.kafka;
 
 import io.megatrace.watch.Continuity;
-import io.megatrace.watch.Feed;
+import io.megatrace.watch.StateSource;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -97,7 +97,7 @@ final class JobTable {
   /** The topic has been read up to a recent cut, and back to {@code readBackTo}. */
   void settle(long now, long readBackTo) {
     for (KafkaJob job : jobs()) {
-      if (now - job.heardAt() > Feed.FORGET_AFTER.toNanos()) {
+      if (now - job.heardAt() > StateSource.FORGET_AFTER.toNanos()) {
         forget(job);
       } else {
         job.settle(now, readBackTo);

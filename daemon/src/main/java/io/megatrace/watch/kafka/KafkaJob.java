@@ -3,7 +3,7 @@ package io.megatrace.watch.kafka;
 import io.megatrace.diagnose.slow.Cancellation;
 import io.megatrace.state.NodeState;
 import io.megatrace.watch.Continuity;
-import io.megatrace.watch.Feed;
+import io.megatrace.watch.StateSource;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -22,7 +22,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** The nodes of one run of one job. */
-final class KafkaJob implements Feed.Job {
+final class KafkaJob implements StateSource.Job {
   private static final long CLOCK_SKEW = TimeUnit.MINUTES.toNanos(1);
 
   private final String name;
@@ -146,13 +146,13 @@ final class KafkaJob implements Feed.Job {
     return heardAt;
   }
 
-  boolean sharesWorld(Origin origin) {
+  boolean sharesWorld(StateOrigin origin) {
     return world != 0 && world == origin.world();
   }
 
   /** Whether a node of the same job id can be part of this run of it. */
   boolean fits(NodeSlot slot, Envelope envelope) {
-    Origin origin = envelope.origin();
+    StateOrigin origin = envelope.origin();
     if (origin.ranks().stream().anyMatch(rank -> ranks.getOrDefault(rank, slot) != slot)) {
       return false;
     }
@@ -167,7 +167,7 @@ final class KafkaJob implements Feed.Job {
 
   /** The node of this job that holds the same processes as the message, or null. */
   NodeSlot twinOf(Envelope envelope) {
-    Origin origin = envelope.origin();
+    StateOrigin origin = envelope.origin();
     NodeSlot slot = origin.ranks().isEmpty() ? null : ranks.get(origin.ranks().get(0));
     if (slot == null || slot.newest().origin().started() != origin.started()) {
       return null;
@@ -178,7 +178,7 @@ final class KafkaJob implements Feed.Job {
   }
 
   void add(NodeSlot slot) {
-    Origin origin = slot.newest().origin();
+    StateOrigin origin = slot.newest().origin();
     nodes.add(slot);
     slot.moveTo(this);
     origin.ranks().forEach(rank -> ranks.put(rank, slot));
@@ -223,7 +223,8 @@ final class KafkaJob implements Feed.Job {
     }
     awaitsHistory = lacksNodesBefore(readBackTo);
     // Nodes report at different moments of a window. A verdict on a part would be paid for twice.
-    gathering = worldSize >= Feed.LARGE_RANKS && ranks.size() < worldSize && now - gatheredBy < 0;
+    gathering =
+        worldSize >= StateSource.LARGE_RANKS && ranks.size() < worldSize && now - gatheredBy < 0;
   }
 
   void unsettle() {

@@ -10,15 +10,15 @@ import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.event.Event;
-import io.megatrace.simulate.Job;
-import io.megatrace.simulate.Job.Detail;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
+import io.megatrace.simulate.JobSpec.Detail;
 import io.megatrace.simulate.Simulation;
 import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.Sources;
 import io.megatrace.state.timing.Timing;
 import io.megatrace.store.logdir.TestRuns;
-import io.megatrace.textlog.Layout;
+import io.megatrace.textlog.LineLayout;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -35,17 +35,17 @@ class SimulatedSlowdownsTest {
   @ParameterizedTest
   @EnumSource(Detail.class)
   void healthyJobsAreQuiet(Detail detail) {
-    List<Job> jobs =
+    List<JobSpec> jobs =
         List.of(
-            Job.of(4, 2, 1),
-            Job.of(4, 2, 1).running(),
-            Job.of(1, 1, 4).stageSpread(2).syncAfterExchange(true),
-            Job.of(1, 1, 4).stageSpread(2).layers(2, 600 * MILLI).syncAfterExchange(true),
-            Job.of(2, 2, 4).stageSpread(1).syncAfterExchange(true).checkpoint(),
-            Job.of(8, 1, 1).ranksPerHost(2).clockSpread(3000 * MILLI),
-            Job.of(4, 2, 2).slowSteps(3),
-            Job.of(8, 1, 1).experts(4).lossChance(0.5));
-    for (Job job : jobs) {
+            JobSpec.of(4, 2, 1),
+            JobSpec.of(4, 2, 1).running(),
+            JobSpec.of(1, 1, 4).stageSpread(2).syncAfterExchange(true),
+            JobSpec.of(1, 1, 4).stageSpread(2).layers(2, 600 * MILLI).syncAfterExchange(true),
+            JobSpec.of(2, 2, 4).stageSpread(1).syncAfterExchange(true).checkpoint(),
+            JobSpec.of(8, 1, 1).ranksPerHost(2).clockSpread(3000 * MILLI),
+            JobSpec.of(4, 2, 2).slowSteps(3),
+            JobSpec.of(8, 1, 1).experts(4).lossChance(0.5));
+    for (JobSpec job : jobs) {
       assertThat(said(Simulation.of(job.detail(detail)).diagnose())).as("%s", job).isEmpty();
     }
   }
@@ -53,12 +53,12 @@ class SimulatedSlowdownsTest {
   @ParameterizedTest
   @EnumSource(Detail.class)
   void lostRecordsMakeNoCulpritInAPipeline(Detail detail) {
-    assertThat(said(Simulation.of(Job.random(4_000_049).detail(detail)).diagnose())).isEmpty();
+    assertThat(said(Simulation.of(JobSpec.random(4_000_049).detail(detail)).diagnose())).isEmpty();
   }
 
   @Test
   void aRecordThatEndsEarlyMakesNoCulprit() {
-    Job job = Job.of(1, 1, 4).steps(60).stageSpread(2).syncAfterExchange(true);
+    JobSpec job = JobSpec.of(1, 1, 4).steps(60).stageSpread(2).syncAfterExchange(true);
     Map<Integer, List<Event>> events = JobSimulator.events(job);
     for (int cut = 0; cut < job.ranks(); cut++) {
       List<Timing> timings = new ArrayList<>();
@@ -75,8 +75,8 @@ class SimulatedSlowdownsTest {
   @ParameterizedTest
   @EnumSource(names = {"GPU", "NETWORK"})
   void aHostWhoseSendsAreSlowIsASlowLink(Detail detail) {
-    Job job =
-        Job.of(4, 2, 4)
+    JobSpec job =
+        JobSpec.of(4, 2, 4)
             .ranksPerHost(2)
             .detail(detail)
             .clockSpread(500 * MILLI)
@@ -89,13 +89,13 @@ class SimulatedSlowdownsTest {
   @ParameterizedTest
   @CsvSource({"4002850, 4", "4002918, 3", "4002969, 5"})
   void aSlowGpuIsNamedWithoutTheStagesThatWaitForIt(long seed, int rank) {
-    Simulation run = Simulation.of(Job.random(seed).plant(Kind.STRAGGLER));
+    Simulation run = Simulation.of(JobSpec.random(seed).plant(Kind.STRAGGLER));
     assertThat(said(run.diagnose())).containsExactly("straggler [" + rank + "]");
   }
 
   @Test
   void inOneRingOnlyTheProxyShowsWhichLinkIsSlow() {
-    Job job = Job.of(4, 1, 1).ranksPerHost(1).plant(Kind.SLOW_LINK, 2);
+    JobSpec job = JobSpec.of(4, 1, 1).ranksPerHost(1).plant(Kind.SLOW_LINK, 2);
     assertThat(said(Simulation.of(job.detail(Detail.NETWORK)).diagnose()))
         .containsExactly("slow-link [2]");
     assertThat(said(Simulation.of(job.detail(Detail.GPU)).diagnose())).isEmpty();
@@ -104,7 +104,7 @@ class SimulatedSlowdownsTest {
   @Test
   void kernelsTellAHostFromAGpuAndWhatItCost() {
     for (int seed = 1; seed <= 8; seed++) {
-      Job job = Job.of(4, 2, 1).seed(seed).steps(60).detail(Detail.GPU);
+      JobSpec job = JobSpec.of(4, 2, 1).seed(seed).steps(60).detail(Detail.GPU);
       long healthy = JobSimulator.run(job, (rank, event) -> {}).last();
       long lost =
           JobSimulator.run(job.plant(Kind.STRAGGLER, 5), (rank, event) -> {}).last() - healthy;
@@ -123,8 +123,8 @@ class SimulatedSlowdownsTest {
   @ParameterizedTest
   @EnumSource(Detail.class)
   void offsetsAreFoundDespiteAStraggler(Detail detail) {
-    Job job =
-        Job.of(4, 2, 2)
+    JobSpec job =
+        JobSpec.of(4, 2, 2)
             .ranksPerHost(2)
             .detail(detail)
             .clockSpread(2000 * MILLI)
@@ -150,11 +150,13 @@ class SimulatedSlowdownsTest {
 
   @ParameterizedTest
   @EnumSource(names = {"CURRENT", "NO_HASH", "PREFIXED"})
-  void textLogsNameAStragglerAndAPause(Layout layout, @TempDir Path directory) throws IOException {
+  void textLogsNameAStragglerAndAPause(LineLayout layout, @TempDir Path directory)
+      throws IOException {
     for (Kind kind : List.of(Kind.STRAGGLER, Kind.PAUSE)) {
       Path logs =
           layout.write(
-              directory.resolve(kind.label()), JobSimulator.events(Job.of(4, 2, 1).plant(kind, 3)));
+              directory.resolve(kind.label()),
+              JobSimulator.events(JobSpec.of(4, 2, 1).plant(kind, 3)));
       assertThat(said(Sources.states(logs).diagnose(Thresholds.DEFAULT)))
           .containsExactly(kind.label() + " [3]");
     }
@@ -162,7 +164,7 @@ class SimulatedSlowdownsTest {
 
   @Test
   void theHistoryShowsAStragglerThatTheStatesHaveForgotten(@TempDir Path logs) throws IOException {
-    Job job = Job.of(4, 1, 1).steps(2400).plant(Kind.STRAGGLER, 1);
+    JobSpec job = JobSpec.of(4, 1, 1).steps(2400).plant(Kind.STRAGGLER, 1);
     for (int seed = 1;
         !Simulation.of(job.seed(seed)).truth().orElseThrow().how().endsWith("800-1800");
         seed++) {

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
-import io.megatrace.it.Job;
+import io.megatrace.it.TracedJob;
 import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.Sources;
 import java.nio.file.Path;
@@ -25,12 +25,12 @@ class SlowdownTapesIT {
   @ParameterizedTest
   @ValueSource(strings = {"calls", "gpu"})
   void onlyTheSlowHostIsSlow(String detail, @TempDir Path directory) throws Exception {
-    try (Job job = new Job(directory).env("MEGATRACE_DETAIL", detail)) {
-      List<Job.Started> players = new ArrayList<>();
+    try (TracedJob job = new TracedJob(directory).env("MEGATRACE_DETAIL", detail)) {
+      List<TracedJob.Started> players = new ArrayList<>();
       for (String tape : TAPES) {
         players.add(job.env("NCCL_MEGATRACE_LOG_PATH", tape).tape(tape));
       }
-      for (Job.Started player : players) {
+      for (TracedJob.Started player : players) {
         player.succeed();
       }
       job.drain();

@@ -1,8 +1,8 @@
 package io.megatrace.export.calls;
 
 import static io.megatrace.event.Operation.PRELOAD;
-import static io.megatrace.export.Samples.COMM;
-import static io.megatrace.export.Samples.T0;
+import static io.megatrace.export.SampleStreams.COMM;
+import static io.megatrace.export.SampleStreams.T0;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Call;
@@ -12,7 +12,7 @@ import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Return;
 import io.megatrace.export.MemoryFiles;
-import io.megatrace.export.Samples;
+import io.megatrace.export.SampleStreams;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class CallTraceOutputTest {
   private static String trace(Event... calls) throws IOException {
-    List<Event> events = new ArrayList<>(List.of(Samples.info(3, 0), Samples.comm("")));
+    List<Event> events = new ArrayList<>(List.of(SampleStreams.info(3, 0), SampleStreams.comm("")));
     events.addAll(List.of(calls));
     return MemoryFiles.of(new CallTraceOutput(), events).text("out_3.txt");
   }
@@ -46,7 +46,7 @@ class CallTraceOutputTest {
       throws IOException {
     assertThat(
             trace(
-                Samples.call(T0 + 1_999, 10, kind, 64, 2, PRELOAD | flags),
+                SampleStreams.call(T0 + 1_999, 10, kind, 64, 2, PRELOAD | flags),
                 new Return(T0 + 120_000, 10, 4)))
         .isEqualTo(
             name + ":1800000000.000001:" + arguments + ":c0ffee,4,1:5:1800000000.000120:4\n");
@@ -72,7 +72,7 @@ class CallTraceOutputTest {
     assertThat(
             trace(
                 new Loss(T0, 12, 3, Loss.Cause.RING_FULL),
-                Samples.call(T0, 10, OpKind.ALL_REDUCE, 64, -1, Operation.REPLAY),
+                SampleStreams.call(T0, 10, OpKind.ALL_REDUCE, 64, -1, Operation.REPLAY),
                 new Call(T0, 2, 1, Call.GROUP_END, "", List.of(), 0)))
         .isEqualTo(
             """

@@ -1,6 +1,6 @@
 package io.megatrace.export.csv;
 
-import static io.megatrace.export.Samples.T0;
+import static io.megatrace.export.SampleStreams.T0;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Event;
@@ -9,7 +9,7 @@ import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Return;
 import io.megatrace.export.MemoryFiles;
-import io.megatrace.export.Samples;
+import io.megatrace.export.SampleStreams;
 import java.io.IOException;
 import java.io.StringReader;
 import java.util.List;
@@ -35,7 +35,7 @@ class CsvOutputTest {
 
   @Test
   void writesOneRowAnOperation() throws IOException {
-    assertThat(table(Samples.rank(3, "tp")))
+    assertThat(table(SampleStreams.rank(3, "tp")))
         .isEqualTo(
             """
             rank,host,time,comm,comm_name,comm_size,comm_rank,operation,op_count,count,data_type,\
@@ -63,7 +63,7 @@ class CsvOutputTest {
         "dp-group, \"a\"|dp-group, \"a\""
       })
   void aNameThatASpreadsheetWouldRunStaysText(String name, String cell) throws IOException {
-    assertThat(rows(Samples.rank(3, name)).get(0).get("comm_name")).isEqualTo(cell);
+    assertThat(rows(SampleStreams.rank(3, name)).get(0).get("comm_name")).isEqualTo(cell);
   }
 
   @Test
@@ -71,13 +71,13 @@ class CsvOutputTest {
     List<CSVRecord> rows =
         rows(
             List.of(
-                Samples.info(3, 0),
-                Samples.call(T0, 10, OpKind.SEND, 8, 2, Operation.PRELOAD),
+                SampleStreams.info(3, 0),
+                SampleStreams.call(T0, 10, OpKind.SEND, 8, 2, Operation.PRELOAD),
                 new Return(T0, 10, 0),
                 new Loss(T0, 9, 4, Loss.Cause.RING_FULL),
-                Samples.call(T0, 20, OpKind.SEND, 8, 2, Operation.PRELOAD),
+                SampleStreams.call(T0, 20, OpKind.SEND, 8, 2, Operation.PRELOAD),
                 new Return(T0, 20, 4),
-                Samples.call(T0, 30, OpKind.SEND, 8, 2, Operation.PRELOAD)));
+                SampleStreams.call(T0, 30, OpKind.SEND, 8, 2, Operation.PRELOAD)));
 
     assertThat(rows)
         .extracting(row -> row.get("status") + " " + row.get("lost_before") + row.get("algbw_gbps"))

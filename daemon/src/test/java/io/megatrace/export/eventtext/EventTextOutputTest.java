@@ -1,7 +1,7 @@
 package io.megatrace.export.eventtext;
 
-import static io.megatrace.export.Samples.T0;
-import static io.megatrace.export.Samples.span;
+import static io.megatrace.export.SampleStreams.T0;
+import static io.megatrace.export.SampleStreams.span;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.CommReady;
@@ -12,18 +12,19 @@ import io.megatrace.event.SpanDetail;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanType;
 import io.megatrace.export.MemoryFiles;
-import io.megatrace.export.Samples;
+import io.megatrace.export.SampleStreams;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class EventTextOutputTest {
-  private static final String FILE = "out/my_profiler_rank1_comm" + Samples.COMM_DECIMAL + ".log";
+  private static final String FILE =
+      "out/my_profiler_rank1_comm" + SampleStreams.COMM_DECIMAL + ".log";
 
   @Test
   void writesTheMinimalPluginsLines() throws IOException {
-    assertThat(MemoryFiles.of(new EventTextOutput(), Samples.rank(3, "")).text(FILE))
+    assertThat(MemoryFiles.of(new EventTextOutput(), SampleStreams.rank(3, "")).text(FILE))
         .isEqualTo(
             """
             === Profiler initialized ===
@@ -50,8 +51,8 @@ class EventTextOutputTest {
   void showsSendsLossesAndAHostileNameAsText() throws IOException {
     List<Event> events =
         List.of(
-            Samples.info(3, Samples.EVERYTHING),
-            Samples.comm("a\nb\033"),
+            SampleStreams.info(3, SampleStreams.EVERYTHING),
+            SampleStreams.comm("a\nb\033"),
             span(
                 T0, 1, 0, SpanType.P2P_API, 0, new SpanDetail.Api(OpKind.SEND, 8, 7, -1, 0, false)),
             span(T0, 2, 1, SpanType.P2P, 0, new SpanDetail.P2p(OpKind.SEND, 0, 8, 7, 2, 4)),
@@ -69,7 +70,7 @@ class EventTextOutputTest {
 
   @Test
   void servesMoreCommunicatorsThanItKeepsOpen() throws IOException {
-    List<Event> events = new ArrayList<>(List.of(Samples.info(0, Samples.EVERYTHING)));
+    List<Event> events = new ArrayList<>(List.of(SampleStreams.info(0, SampleStreams.EVERYTHING)));
     for (long comm = 1; comm <= 200; comm++) {
       events.add(new CommReady(T0, comm, 2, 0, 1, comm, 0, "", true));
     }

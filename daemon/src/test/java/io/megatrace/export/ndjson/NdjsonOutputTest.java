@@ -1,7 +1,7 @@
 package io.megatrace.export.ndjson;
 
-import static io.megatrace.export.Samples.T0;
-import static io.megatrace.export.Samples.span;
+import static io.megatrace.export.SampleStreams.T0;
+import static io.megatrace.export.SampleStreams.span;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -17,7 +17,7 @@ import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
 import io.megatrace.export.MemoryFiles;
-import io.megatrace.export.Samples;
+import io.megatrace.export.SampleStreams;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -46,7 +46,7 @@ class NdjsonOutputTest {
 
   @Test
   void writesEveryEventWithItsAncestors() throws IOException {
-    List<JsonNode> lines = lines(Samples.rank(3, Samples.HOSTILE));
+    List<JsonNode> lines = lines(SampleStreams.rank(3, SampleStreams.HOSTILE));
 
     assertThat(String.join(" ", lines.stream().map(line -> line.get("type").asText()).toList()))
         .isEqualTo(
@@ -65,7 +65,7 @@ class NdjsonOutputTest {
          "id": "3-13", "parent": {"id": "3-12", "parent": {"id": "3-11", "parent": null}}}
         """;
     assertThat(lines.get(4))
-        .isEqualTo(JSON.readTree(coll.formatted(JSON.writeValueAsString(Samples.HOSTILE))));
+        .isEqualTo(JSON.readTree(coll.formatted(JSON.writeValueAsString(SampleStreams.HOSTILE))));
     assertThat(lines.get(8).get("context"))
         .hasToString(
             "{\"rank\":1,\"pid\":4242,\"channel_id\":0,\"peer\":2,\"n_steps\":4,"
@@ -81,7 +81,7 @@ class NdjsonOutputTest {
   @Test
   void offersTheOriginalCodesNames() throws IOException {
     List<JsonNode> lines =
-        lines(MemoryFiles.of(new NdjsonOutput(15, Naming.ORIGINAL), Samples.rank(3, "")));
+        lines(MemoryFiles.of(new NdjsonOutput(15, Naming.ORIGINAL), SampleStreams.rank(3, "")));
 
     assertThat(lines)
         .extracting(line -> line.get("type").asText())
@@ -92,7 +92,7 @@ class NdjsonOutputTest {
 
   @Test
   void isWholeAfterEveryFlushEvenWhenEmpty() throws IOException {
-    List<Event> events = Samples.rank(3, "");
+    List<Event> events = SampleStreams.rank(3, "");
     MemoryFiles empty = new MemoryFiles();
     empty.feed(new NdjsonOutput(), events.subList(0, 1));
     MemoryFiles running = new MemoryFiles();
@@ -108,8 +108,8 @@ class NdjsonOutputTest {
     List<JsonNode> lines =
         lines(
             List.of(
-                Samples.info(3, 0),
-                Samples.call(T0, 10, OpKind.SEND, 8, 2, Operation.PRELOAD),
+                SampleStreams.info(3, 0),
+                SampleStreams.call(T0, 10, OpKind.SEND, 8, 2, Operation.PRELOAD),
                 new Return(T0 + 5000, 10, 0),
                 new Loss(T0 + 6000, 7, 2, Loss.Cause.RING_FULL)));
 
@@ -123,12 +123,12 @@ class NdjsonOutputTest {
 
   @Test
   void findsACapturesAncestorsLongAfterAndIgnoresStaleStops() throws IOException {
-    List<Event> events = new ArrayList<>(Samples.rank(3, "").subList(0, 2));
+    List<Event> events = new ArrayList<>(SampleStreams.rank(3, "").subList(0, 2));
     SpanDetail capture = new SpanDetail.Api(OpKind.ALL_REDUCE, 1, 7, 0, 0, true);
     events.add(span(T0, 2, 1, SpanType.COLL_API, 0, capture));
     events.add(new SpanStop(T0, 2));
     for (int i = 1; i <= 6000; i++) {
-      events.addAll(Samples.allReduce(T0, 10L * i, 1, 1).subList(0, 7));
+      events.addAll(SampleStreams.allReduce(T0, 10L * i, 1, 1).subList(0, 7));
     }
     events.add(span(T0, 3, 2, SpanType.COLL, 0, SpanDetail.NONE));
     events.add(new SpanStop(T0, 2));

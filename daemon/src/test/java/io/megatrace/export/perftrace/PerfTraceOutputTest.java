@@ -1,8 +1,8 @@
 package io.megatrace.export.perftrace;
 
-import static io.megatrace.export.Samples.HOSTILE;
-import static io.megatrace.export.Samples.T0;
-import static io.megatrace.export.Samples.US;
+import static io.megatrace.export.SampleStreams.HOSTILE;
+import static io.megatrace.export.SampleStreams.T0;
+import static io.megatrace.export.SampleStreams.US;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -14,7 +14,7 @@ import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
 import io.megatrace.event.RankEnd;
 import io.megatrace.export.MemoryFiles;
-import io.megatrace.export.Samples;
+import io.megatrace.export.SampleStreams;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,7 +25,7 @@ class PerfTraceOutputTest {
   private static final String FILE = "out/ctran_trace_log.4242.rank3.0.json";
   private static final List<Event> STEP =
       List.of(
-          Samples.info(3, 0),
+          SampleStreams.info(3, 0),
           begin(0, 1, 0, Kind.TRACER, "", 0),
           begin(10, 2, 1, Kind.RECORD, "step", 0),
           new MarkMeta(T0, 2, "n", "41"),

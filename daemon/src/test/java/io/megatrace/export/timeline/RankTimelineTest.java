@@ -21,8 +21,8 @@ import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
 import io.megatrace.export.timeline.ImportedTrace.Slice;
 import io.megatrace.service.Workload;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.view.Runs;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -153,7 +153,7 @@ class RankTimelineTest {
   @Test
   void droppedRepeatedAndSwappedEventsStillGiveAValidTrace() throws IOException {
     List<Event> whole =
-        JobSimulator.events(Job.of(2, 1, 2).steps(4).detail(Job.Detail.NETWORK)).get(1);
+        JobSimulator.events(JobSpec.of(2, 1, 2).steps(4).detail(JobSpec.Detail.NETWORK)).get(1);
     for (int seed = 0; seed < 30; seed++) {
       Random random = new Random(seed);
       List<Event> events = new ArrayList<>(whole);
@@ -174,7 +174,7 @@ class RankTimelineTest {
   private ImportedTrace draw(long origin, List<Event> events) throws IOException {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     try (FlowPoints flows = new FlowPoints(scratch, FlowPoints.BATCH)) {
-      TraceFile file = new TraceFile(out, flows, origin, origin, Long.MAX_VALUE);
+      TraceEventFile file = new TraceEventFile(out, flows, origin, origin, Long.MAX_VALUE);
       RankTimeline timeline = new RankTimeline(new Tracks(file, 0, 0));
       events.forEach(timeline);
       timeline.finish(origin + END);

@@ -11,7 +11,7 @@ import io.megatrace.event.Return;
 import io.megatrace.export.timeline.ImportedTrace.Arrow;
 import io.megatrace.export.timeline.ImportedTrace.Slice;
 import io.megatrace.service.Workload;
-import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.store.file.AtomicFiles;
 import io.megatrace.store.logdir.RunLayout;
 import io.megatrace.store.logdir.TestRuns;
@@ -42,7 +42,7 @@ class TimelineTest {
   @Test
   void arrowsTieEachCollectiveAcrossRanksAndEachSendToItsReceive() throws IOException {
     ImportedTrace trace =
-        export(Runs.write(logs(), job().ranksPerHost(1).detail(Job.Detail.NETWORK)));
+        export(Runs.write(logs(), job().ranksPerHost(1).detail(JobSpec.Detail.NETWORK)));
 
     assertThat(trace.processes).containsOnlyKeys(0, 1, 2, 3);
     assertThat(trace.on(2, "Proxy")).isNotEmpty();
@@ -71,7 +71,7 @@ class TimelineTest {
 
   @Test
   void clocksThatAreSecondsApartAreAligned() throws IOException {
-    Job job = job().detail(Job.Detail.GPU).ranksPerHost(1).clockSpread(3_000 * MILLI);
+    JobSpec job = job().detail(JobSpec.Detail.GPU).ranksPerHost(1).clockSpread(3_000 * MILLI);
 
     ImportedTrace trace = export(Runs.write(logs(), job));
 
@@ -83,7 +83,7 @@ class TimelineTest {
 
   @Test
   void aHangRunsToTheEndUnderItsFinding() throws IOException {
-    Job job = Job.of(4, 1, 1).steps(6).detail(Job.Detail.GPU).plant(Kind.GPU_STALL, 1);
+    JobSpec job = JobSpec.of(4, 1, 1).steps(6).detail(JobSpec.Detail.GPU).plant(Kind.GPU_STALL, 1);
 
     ImportedTrace trace = export(Runs.write(logs(), job));
 
@@ -103,14 +103,15 @@ class TimelineTest {
   @ParameterizedTest
   @EnumSource(Kind.class)
   void everyFaultGivesATraceThatPerfettoTakesWhole(Kind kind) throws IOException {
-    Job job = job().seed(kind.ordinal()).detail(Job.Detail.NETWORK).lossChance(0.3).plant(kind);
+    JobSpec job =
+        job().seed(kind.ordinal()).detail(JobSpec.Detail.NETWORK).lossChance(0.3).plant(kind);
 
     assertThat(export(Runs.write(logs(), job)).slices).isNotEmpty();
   }
 
   @Test
   void ranksAndTimesCutItDown() throws IOException {
-    Path run = Runs.write(logs(), job().detail(Job.Detail.GPU));
+    Path run = Runs.write(logs(), job().detail(JobSpec.Detail.GPU));
     ImportedTrace whole = export(run);
     long from = whole.on(0, "GPU").get(15).start() / MILLI;
     long to = whole.on(0, "GPU").get(30).start() / MILLI;
@@ -200,8 +201,8 @@ class TimelineTest {
         .contains("3 GiB", "too large for Perfetto", "--ranks");
   }
 
-  private static Job job() {
-    return Job.of(2, 1, 2).steps(8);
+  private static JobSpec job() {
+    return JobSpec.of(2, 1, 2).steps(8);
   }
 
   private Path logs() {

@@ -10,8 +10,8 @@ import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.operation.Kernel;
-import io.megatrace.simulate.Job;
 import io.megatrace.simulate.JobSimulator;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import java.io.ByteArrayOutputStream;
 import java.io.DataOutputStream;
@@ -84,7 +84,7 @@ class TimingTest {
     assertThat(timing.lanes())
         .filteredOn(lane -> lane.operations() == 10)
         .extracting(lane -> lane.key().way())
-        .containsExactlyInAnyOrder(Lane.Way.EXCHANGE, Lane.Way.COLLECTIVE);
+        .containsExactlyInAnyOrder(SequenceTiming.Way.EXCHANGE, SequenceTiming.Way.COLLECTIVE);
     assertThat(timing.turnedAway()).isZero();
   }
 
@@ -155,8 +155,12 @@ class TimingTest {
 
   @Test
   void damageIsRefusedOrJudgedWithoutACrash() throws IOException {
-    Job job =
-        Job.of(2, 1, 2).ranksPerHost(1).detail(Job.Detail.NETWORK).slowSteps(2).plant(Kind.PAUSE);
+    JobSpec job =
+        JobSpec.of(2, 1, 2)
+            .ranksPerHost(1)
+            .detail(JobSpec.Detail.NETWORK)
+            .slowSteps(2)
+            .plant(Kind.PAUSE);
     List<Timing> whole = Simulation.of(job).timings();
     byte[] good = bytes(whole.get(1));
     SplittableRandom random = new SplittableRandom(7);

@@ -8,7 +8,7 @@ import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Finding.Wait;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Verdict;
-import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.source.JudgedRun;
 import io.megatrace.view.Browser;
 import io.megatrace.view.Programs;
@@ -63,7 +63,7 @@ class ReportTest {
 
   @Test
   void aDeadlockIsDrawnAsACycle() throws IOException {
-    open(Runs.write(logs(), Job.of(2, 1, 2).detail(Job.Detail.GPU).plant(Kind.DEADLOCK)));
+    open(Runs.write(logs(), JobSpec.of(2, 1, 2).detail(JobSpec.Detail.GPU).plant(Kind.DEADLOCK)));
 
     assertThat(text("#verdict")).contains("Hang · deadlock");
     assertThat(chart("waits").get("edges"))
@@ -95,7 +95,7 @@ class ReportTest {
 
   @Test
   void aHealthyRunSaysSoAndClaimsNoBandwidthWithoutGpuTime() throws IOException {
-    open(Runs.write(logs(), Job.of(4, 1, 1)));
+    open(Runs.write(logs(), JobSpec.of(4, 1, 1)));
 
     assertThat(text("#verdict")).contains("No finding");
     assertThat(text("#bandwidth")).contains("MEGATRACE_DETAIL=gpu").doesNotContain("GB/s");
@@ -105,7 +105,7 @@ class ReportTest {
   @ParameterizedTest
   @EnumSource(Kind.class)
   void everyKindOfFaultDraws(Kind kind) throws IOException {
-    Job job = Job.of(4, 2, 2).ranksPerHost(4).detail(Job.Detail.NETWORK).plant(kind);
+    JobSpec job = JobSpec.of(4, 2, 2).ranksPerHost(4).detail(JobSpec.Detail.NETWORK).plant(kind);
     JudgedRun judged = Runs.judge(Runs.write(logs(), job));
 
     open(judged);
@@ -223,8 +223,8 @@ class ReportTest {
         .startsWith("rank 9001", "rank 700", "ranks 0-1023");
   }
 
-  private static Job job() {
-    return Job.of(4, 1, 1).detail(Job.Detail.GPU);
+  private static JobSpec job() {
+    return JobSpec.of(4, 1, 1).detail(JobSpec.Detail.GPU);
   }
 
   private Path logs() {

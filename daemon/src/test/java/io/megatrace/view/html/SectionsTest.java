@@ -12,9 +12,9 @@ import io.megatrace.event.Operation;
 import io.megatrace.operation.Execution;
 import io.megatrace.operation.Kernel;
 import io.megatrace.service.Workload;
-import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.source.JudgedRun;
-import io.megatrace.source.Meeting;
+import io.megatrace.source.OperationKey;
 import io.megatrace.source.Stages.Stage;
 import io.megatrace.store.logdir.TestRuns;
 import io.megatrace.view.Runs;
@@ -82,7 +82,7 @@ class SectionsTest {
 
   @Test
   void aNoteKeepsTheNameOfItsFile() throws IOException {
-    JudgedRun run = Runs.judge(Runs.write(logs, Job.of(2, 1, 1).steps(2)));
+    JudgedRun run = Runs.judge(Runs.write(logs, JobSpec.of(2, 1, 1).steps(2)));
     Verdict verdict = new Verdict(List.of(), List.of("logs/rank_0.log is damaged"));
 
     assertThat(render(new JudgedRun(run.recording(), run.states(), verdict, run.offsets())))
@@ -122,6 +122,6 @@ class SectionsTest {
   }
 
   private static Entry entry(Execution execution) {
-    return new Entry(execution, Stage.PASSED, new Meeting(1, 0), 0);
+    return new Entry(execution, Stage.PASSED, new OperationKey(1, 0), 0);
   }
 }

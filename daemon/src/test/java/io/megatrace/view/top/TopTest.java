@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.cli.Megatrace;
 import io.megatrace.diagnose.Kind;
-import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.view.Runs;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -49,7 +49,7 @@ class TopTest {
 
   @Test
   void showsTheCulpritFirstThenScrollsResizesAndFollowsTheNewestRun() throws Exception {
-    Runs.write(logs, Job.of(40, 1, 1).steps(6).plant(Kind.MISSING_CALL, 27));
+    Runs.write(logs, JobSpec.of(40, 1, 1).steps(6).plant(Kind.MISSING_CALL, 27));
     terminal.type("sh megatrace top logs");
 
     String screen = terminal.await(DRAWN);
@@ -70,7 +70,7 @@ class TopTest {
     terminal.await(s -> s.startsWith("40~"));
     terminal.resize(120, 20);
 
-    Runs.write(logs, Job.of(4, 1, 1).steps(6).seed(2));
+    Runs.write(logs, JobSpec.of(4, 1, 1).steps(6).seed(2));
     terminal.await(s -> s.contains("No finding") && rows(s).size() == 4 && s.contains("HOST"));
     Files.move(logs, scratch.resolve("gone"));
     assertThat(rows(terminal.await(s -> s.contains("not updated")))).hasSize(4);
@@ -79,7 +79,7 @@ class TopTest {
   @ParameterizedTest
   @ValueSource(strings = {"q", "C-c", "SIGTERM"})
   void restoresTheTerminalHoweverItEnds(String ending) throws Exception {
-    Runs.write(logs, Job.of(4, 1, 1).steps(4));
+    Runs.write(logs, JobSpec.of(4, 1, 1).steps(4));
     terminal.type(
         "trap : INT; stty -g >before; sh megatrace top logs; s=$?; stty -g >after; echo"
             + " status=$s.");
@@ -102,7 +102,7 @@ class TopTest {
 
   @Test
   void withNoColorNothingIsStyledAndNamesStayText() throws Exception {
-    Runs.write(logs, Job.of(4, 1, 1).steps(6).plant(Kind.MISSING_CALL, 2), Runs::hostile);
+    Runs.write(logs, JobSpec.of(4, 1, 1).steps(6).plant(Kind.MISSING_CALL, 2), Runs::hostile);
     terminal.resize(240, 20);
     terminal.type("NO_COLOR=1 sh megatrace top logs");
 

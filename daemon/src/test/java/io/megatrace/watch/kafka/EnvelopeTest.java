@@ -12,8 +12,8 @@ import java.util.zip.CRC32C;
 import org.junit.jupiter.api.Test;
 
 class EnvelopeTest {
-  private static final Origin ORIGIN =
-      new Origin("jöb", "run~2", "ab/host", 5, -77, 16, List.of(8, 9));
+  private static final StateOrigin ORIGIN =
+      new StateOrigin("jöb", "run~2", "ab/host", 5, -77, 16, List.of(8, 9));
   private static final Envelope SAMPLE =
       new Envelope(ORIGIN, 11, 12, 13, 3000, true, new Pulse(14, 15), new byte[] {1, 2, 3});
 

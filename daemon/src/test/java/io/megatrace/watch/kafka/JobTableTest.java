@@ -1,19 +1,19 @@
 package io.megatrace.watch.kafka;
 
-import static io.megatrace.watch.Findings.SECOND;
+import static io.megatrace.watch.TestFindings.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
-import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import io.megatrace.state.NodeState;
 import io.megatrace.watch.Beats;
 import io.megatrace.watch.FakeClock;
-import io.megatrace.watch.Feed;
 import io.megatrace.watch.Journal;
+import io.megatrace.watch.StateSource;
 import io.megatrace.watch.Watcher;
-import io.megatrace.watch.kafka.Messages.Message;
+import io.megatrace.watch.kafka.SimulatedMessages.Message;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -39,9 +39,9 @@ class JobTableTest {
   private JobTable table = new JobTable(JobTable.Limits.forHeap(), journal.warnings()::add);
   private final Watcher watcher = journal.watch(new TableFeed(), Journal.POLICY);
 
-  private final class TableFeed implements Feed {
+  private final class TableFeed implements StateSource {
     @Override
-    public Collection<? extends Feed.Job> poll() {
+    public Collection<? extends StateSource.Job> poll() {
       table.settle(clock.nanos(), 0);
       return table.jobs();
     }
@@ -61,12 +61,12 @@ class JobTableTest {
   }
 
   /** Eight ranks on four nodes, at about a second a step. */
-  private static Job job(int steps) {
-    return Job.of(4, 2, 1).ranksPerHost(2).steps(steps).layers(2, 150_000_000);
+  private static JobSpec job(int steps) {
+    return JobSpec.of(4, 2, 1).ranksPerHost(2).steps(steps).layers(2, 150_000_000);
   }
 
   private static List<Message> hung() {
-    return Messages.of(job(20).plant(Kind.MISSING_CALL, 5), "a", TAIL);
+    return SimulatedMessages.of(job(20).plant(Kind.MISSING_CALL, 5), "a", TAIL);
   }
 
   private void deliver(Stream<Message> messages) {
@@ -98,9 +98,9 @@ class JobTableTest {
         "INIT_STALL"
       })
   void eachHangIsToldOnceAsDiagnoseWouldTellIt(Kind kind) {
-    Job job = job(20).detail(Job.Detail.GPU).plant(kind, 5);
+    JobSpec job = job(20).detail(JobSpec.Detail.GPU).plant(kind, 5);
     Finding expected = Simulation.of(job).diagnose().findings().get(0);
-    deliver(Messages.of(job, "a", Duration.ofSeconds(40)).stream());
+    deliver(SimulatedMessages.of(job, "a", Duration.ofSeconds(40)).stream());
     assertThat(expected.kind()).isEqualTo(kind);
     assertThat(journal.notices())
         .containsExactly("a appeared " + kind.label() + " " + expected.culprits());
@@ -114,7 +114,7 @@ class JobTableTest {
             job(20).plant(Kind.MISSING_CALL, 5),
             "a",
             3000,
-            (at, host, state) -> messages.add(Messages.of(at, host, state)));
+            (at, host, state) -> messages.add(SimulatedMessages.of(at, host, state)));
     beats.play(Duration.ofSeconds(100));
     deliver(messages.stream());
     assertThat(journal.notices()).containsExactly(HANG, "a action missing-call [5]");
@@ -146,7 +146,7 @@ class JobTableTest {
   void nonsenseBehindAGoodChecksumLeavesOtherJobsAlone() {
     Random random = new Random(8);
     List<Message> messages = new ArrayList<>(hung());
-    for (Message message : Messages.of(job(20), "other", TAIL)) {
+    for (Message message : SimulatedMessages.of(job(20), "other", TAIL)) {
       for (int i = 0; i < 30; i++) {
         byte[] value = EnvelopeTest.resealed(EnvelopeTest.mutated(message.value(), random));
         messages.add(new Message(message.at(), message.host(), message.key(), value));
@@ -194,15 +194,15 @@ class JobTableTest {
 
   @Test
   void nodesThatReturnOneByOneAfterAnOutageAreNotDead() {
-    deliver(withOutage(Messages.of(job(120).running(), "a", Duration.ZERO), 10, 50));
+    deliver(withOutage(SimulatedMessages.of(job(120).running(), "a", Duration.ZERO), 10, 50));
     assertThat(clock.nanos()).isGreaterThan(75 * SECOND);
     assertThat(journal.notices()).isEmpty();
   }
 
   @Test
   void anOutageDuringAHangNeitherClearsNorChangesIt() {
-    Job job = job(20).plant(Kind.MISSING_CALL, 5);
-    deliver(withOutage(Messages.of(job, "a", Duration.ofSeconds(120)), 40, 90));
+    JobSpec job = job(20).plant(Kind.MISSING_CALL, 5);
+    deliver(withOutage(SimulatedMessages.of(job, "a", Duration.ofSeconds(120)), 40, 90));
     assertThat(journal.notices()).containsExactly(HANG, "a action missing-call [5]");
   }
 
@@ -210,7 +210,9 @@ class JobTableTest {
   void aNodeThatDiedDuringAnOutageIsNamedOnceTheOthersAreBack() {
     Stream<Message> messages =
         withOutage(
-            Messages.of(job(20).plant(Kind.MISSING_CALL, 5), "a", Duration.ofSeconds(58)), 7, 25);
+            SimulatedMessages.of(job(20).plant(Kind.MISSING_CALL, 5), "a", Duration.ofSeconds(58)),
+            7,
+            25);
     deliver(messages.filter(message -> message.host() != 2 || message.at() < 7 * SECOND));
     assertThat(journal.notices())
         .containsExactly("a appeared dead-rank [4, 5]", "a action dead-rank [4, 5]");
@@ -223,13 +225,14 @@ class JobTableTest {
     for (int seed = 1; seed <= 6; seed++) {
       String id = seed <= 2 ? "" : seed <= 4 ? "same-id" : "id" + seed;
       String place = "/" + seed;
-      Job job = job(20).seed(seed).plant(Kind.MISSING_CALL, seed);
+      JobSpec job = job(20).seed(seed).plant(Kind.MISSING_CALL, seed);
       new Beats(
               job,
               "",
               3000,
               (at, host, state) ->
-                  messages.add(Messages.of(at, host, renamed(state, "run~" + host, place), id)))
+                  messages.add(
+                      SimulatedMessages.of(at, host, renamed(state, "run~" + host, place), id)))
           .play(TAIL);
     }
     deliver(messages.stream());
@@ -247,7 +250,7 @@ class JobTableTest {
     Beats.Sink sink =
         (at, host, state) -> {
           String run = host == 1 && at < 3 * SECOND ? "first guess" : "a";
-          messages.add(Messages.of(at, host, renamed(state, run, ""), "a"));
+          messages.add(SimulatedMessages.of(at, host, renamed(state, run, ""), "a"));
         };
     new Beats(job(20).plant(Kind.MISSING_CALL, 5), "a", 3000, sink).play(TAIL);
     messages.add(messages.get(1).delayedTo(20 * SECOND));
@@ -262,7 +265,7 @@ class JobTableTest {
     Beats.Sink sink =
         (at, host, state) -> {
           String suffix = host == 1 && at > 4 * SECOND ? "/anew" : "";
-          messages.add(Messages.of(at, host, renamed(state, "a", suffix), "a"));
+          messages.add(SimulatedMessages.of(at, host, renamed(state, "a", suffix), "a"));
         };
     new Beats(job(20).plant(Kind.MISSING_CALL, 5), "a", 3000, sink).play(TAIL);
     deliver(messages.stream());
@@ -292,8 +295,8 @@ class JobTableTest {
 
   @Test
   void aNodeThatFallsSilentWhileTheOthersAreHeardIsDead() {
-    Job job = Messages.jobThatLosesANode();
-    deliver(Messages.of(job, "a", Duration.ofSeconds(14)).stream());
+    JobSpec job = SimulatedMessages.jobThatLosesANode();
+    deliver(SimulatedMessages.of(job, "a", Duration.ofSeconds(14)).stream());
     assertThat(journal.notices())
         .containsExactly(
             "a appeared dead-rank " + Simulation.of(job).truth().orElseThrow().culprits());
@@ -312,7 +315,7 @@ class JobTableTest {
     for (int node = 0; node < heard; node++) {
       List<Integer> ranks =
           IntStream.range(node * size / 2, (node + 1) * size / 2).boxed().toList();
-      Origin origin = new Origin("a", "a", "node" + node, heartbeat, 7, size, ranks);
+      StateOrigin origin = new StateOrigin("a", "a", "node" + node, heartbeat, 7, size, ranks);
       Envelope envelope =
           new Envelope(origin, node, 1, heartbeat, 3000, false, new Pulse(0, 0), new byte[0]);
       table.accept(envelope.toBytes(), clock.unixMillis(), clock.nanos());
@@ -325,7 +328,7 @@ class JobTableTest {
   void aSilentJobIsForgottenAndLateCopiesDoNotReviveIt() {
     List<Message> messages = hung();
     deliver(messages.stream());
-    clock.reach(clock.nanos() + Feed.FORGET_AFTER.toNanos() + 1);
+    clock.reach(clock.nanos() + StateSource.FORGET_AFTER.toNanos() + 1);
     watcher.step();
     deliver(messages.stream());
     assertThat(journal.notices())
@@ -336,7 +339,7 @@ class JobTableTest {
   @Test
   void aWatcherThatStartsLateTellsOfNoJobThatIsLongGone() {
     clock.reach(600 * SECOND);
-    Messages.of(job(20).plant(Kind.MISSING_CALL, 5), "a", Duration.ofSeconds(100))
+    SimulatedMessages.of(job(20).plant(Kind.MISSING_CALL, 5), "a", Duration.ofSeconds(100))
         .forEach(message -> table.accept(message.value(), clock.unixMillis(), clock.nanos()));
     watcher.step();
     watcher.step();
@@ -348,7 +351,7 @@ class JobTableTest {
   void pastTheLimitNewJobsAreRefusedAndThoseThatRunAreKept() {
     table = new JobTable(new JobTable.Limits(1, 1 << 20), journal.warnings()::add);
     Stream<Message> other =
-        Messages.of(job(20).seed(2), "b", Duration.ZERO).stream()
+        SimulatedMessages.of(job(20).seed(2), "b", Duration.ZERO).stream()
             .map(message -> message.delayedTo(message.at() + SECOND))
             .limit(8);
     deliver(Stream.concat(hung().stream(), other));

@@ -2,8 +2,8 @@ package io.megatrace.watch.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.megatrace.it.Job.Started;
-import io.megatrace.simulate.Job;
+import io.megatrace.it.TracedJob.Started;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.state.NodeState;
 import io.megatrace.store.logdir.TestRuns;
 import io.megatrace.watch.Beats;
@@ -12,7 +12,7 @@ import io.megatrace.watch.LiveJob;
 import io.megatrace.watch.Loopback;
 import io.megatrace.watch.WatchProcess;
 import io.megatrace.watch.Watcher;
-import io.megatrace.watch.kafka.Messages.Message;
+import io.megatrace.watch.kafka.SimulatedMessages.Message;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -156,9 +156,9 @@ class KafkaIT {
   void aNewWatcherFindsANodeThatDiedLongAgoAndSkipsAJobThatIsLongGone() throws Exception {
     KafkaSettings topic = broker.topic("history", 4);
     long start = System.currentTimeMillis() - TimeUnit.MINUTES.toMillis(10);
-    Job job = Messages.jobThatLosesANode();
+    JobSpec job = SimulatedMessages.jobThatLosesANode();
     List<Message> messages = new ArrayList<>();
-    Beats.Sink sink = (at, host, state) -> messages.add(Messages.of(at, host, state));
+    Beats.Sink sink = (at, host, state) -> messages.add(SimulatedMessages.of(at, host, state));
     job.startingAt(start * 1_000_000);
     var outcome = new Beats(job, "long", 3000, sink).play(Duration.ofMinutes(15));
     new Beats(job.seed(100), "gone", 3000, sink).play(Duration.ofMinutes(6));
@@ -166,7 +166,7 @@ class KafkaIT {
     Queue<Message> unsent = new ArrayDeque<>(messages);
     Journal journal = new Journal(Watcher.Clock.SYSTEM);
     try (var producer = producer();
-        KafkaFeed feed = new KafkaFeed(topic, journal.warnings()::add)) {
+        KafkaSource feed = new KafkaSource(topic, journal.warnings()::add)) {
       assertThat(sendDue(producer, unsent, start)).as("partitions").hasSize(4);
       producer.send(new ProducerRecord<>("history", null, null));
       producer.send(new ProducerRecord<>("history", null, "rubbish".getBytes()));
@@ -211,7 +211,7 @@ class KafkaIT {
             "big", "n", "n", System.currentTimeMillis() * 1_000_000, 3000, false, List.of());
     List<String> warnings = new ArrayList<>();
     try (StatePublisher publisher = new StatePublisher(topic);
-        KafkaFeed feed = new KafkaFeed(topic, warnings::add)) {
+        KafkaSource feed = new KafkaSource(topic, warnings::add)) {
       publisher.publish(state, new byte[2 << 20], TestRuns.settings(directory, "big"));
       Loopback.await(
           "the header", () -> feed.poll().stream().anyMatch(job -> job.states().isEmpty()));

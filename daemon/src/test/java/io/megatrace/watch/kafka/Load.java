@@ -12,7 +12,7 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** Sends a recording to a topic in real time, as one producer in place of all its daemons. */
 public final class Load implements AutoCloseable {
-  private final Recording recording;
+  private final MessageFile recording;
   private final String topic;
   private final KafkaProducer<byte[], byte[]> producer;
   private final AtomicLong late = new AtomicLong();
@@ -21,7 +21,7 @@ public final class Load implements AutoCloseable {
   private Long began;
 
   /** Connects. */
-  public Load(Recording recording, KafkaSettings settings) {
+  public Load(MessageFile recording, KafkaSettings settings) {
     this.recording = recording;
     topic = settings.topic();
     lastSizes = new long[recording.nodes()];
@@ -41,7 +41,7 @@ public final class Load implements AutoCloseable {
     return began;
   }
 
-  private void send(Messages.Message message) throws InterruptedException {
+  private void send(SimulatedMessages.Message message) throws InterruptedException {
     if (began == null) {
       began = System.nanoTime() - message.at();
     }
@@ -63,7 +63,7 @@ public final class Load implements AutoCloseable {
 
   /** The mean over the nodes' last messages, keys included. */
   public double bytesPerNodeSecond() {
-    return Arrays.stream(lastSizes).average().orElseThrow() * 1000 / Recording.WINDOW_MILLIS;
+    return Arrays.stream(lastSizes).average().orElseThrow() * 1000 / MessageFile.WINDOW_MILLIS;
   }
 
   @Override

@@ -3,7 +3,7 @@ package io.megatrace.watch.kafka;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Kind;
-import io.megatrace.simulate.Job;
+import io.megatrace.simulate.JobSpec;
 import io.megatrace.state.NodeState;
 import java.io.IOException;
 import java.time.Duration;
@@ -11,9 +11,9 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class NodeSlotTest {
-  private final List<Messages.Message> messages =
-      Messages.of(
-          Job.of(2, 1, 1).layers(2, 150_000_000).plant(Kind.MISSING_CALL, 1),
+  private final List<SimulatedMessages.Message> messages =
+      SimulatedMessages.of(
+          JobSpec.of(2, 1, 1).layers(2, 150_000_000).plant(Kind.MISSING_CALL, 1),
           "a",
           Duration.ofSeconds(12));
 

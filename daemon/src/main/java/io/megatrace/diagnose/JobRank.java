@@ -1,0 +1,168 @@
+package io.megatrace.diagnose;
+
+import io.megatrace.event.CommEnd;
+import io.megatrace.event.RankEnd;
+import io.megatrace.state.CommState;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** One rank, as a diagnosis sees it. Times are on its own clock unless {@link #aligned}. */
+final class JobRank extends Node {
+  /** What is known of the process now. */
+  enum Presence {
+    ALIVE,
+    ENDED,
+    /** Its node's heartbeat stopped when the rest of the job did. */
+    SILENT,
+    /** It may have gone on without being recorded, so its state proves nothing. */
+    UNSEEN
+  }
+
+  final RankState state;
+  final NodeState node;
+  final int rank;
+
+  /** The last moment that its state speaks of. */
+  final long until;
+
+  /** Of its state, whose parts lie far apart in memory. */
+  final long lastProgress;
+
+  final long offset;
+  final List<Participant> parties = new ArrayList<>(4);
+  final List<Wait> waits = new ArrayList<>(0);
+
+  /** The meetings that wait for it. */
+  final List<WaitPoint> awaitedAt = new ArrayList<>(0);
+
+  private final Optional<Long> abortedAt;
+
+  Presence presence;
+
+  /** Whether it made a call only after those who waited in it had given up. */
+  boolean late;
+
+  /** Set if its failure or its end is what stopped others. */
+  Departure cause;
+
+  JobRank(NodeState node, NodeState.Rank seen, long offset) {
+    this.node = node;
+    this.offset = offset;
+    state = seen.state();
+    rank = state.info().rank();
+    lastProgress = state.lastProgress();
+    until = Math.max(state.end().map(RankEnd::time).orElse(seen.aliveAt()), lastProgress);
+    presence = state.end().isPresent() ? Presence.ENDED : Presence.ALIVE;
+    abortedAt = firstAbort();
+  }
+
+  /** One of its times on the clock that the job's hosts share. */
+  long aligned(long time) {
+    return time - offset;
+  }
+
+  /** For how long neither its host nor its GPU has done anything in NCCL. */
+  long still() {
+    return until - lastProgress;
+  }
+
+  boolean exitedCleanly() {
+    return state
+        .end()
+        .filter(end -> end.how() == RankEnd.How.EXITED && end.status() <= 0)
+        .isPresent();
+  }
+
+  /** When it began to abort its communicators, if it has made no call since. */
+  Optional<Long> abortedAt() {
+    return abortedAt;
+  }
+
+  private Optional<Long> firstAbort() {
+    Long first = null;
+    for (CommState comm : state.comms()) {
+      CommEnd end = comm.end().orElse(null);
+      boolean aborted =
+          end != null && (end.how() == CommEnd.How.ABORT || end.how() == CommEnd.How.REVOKE);
+      if (aborted && end.time() >= state.lastCall() && (first == null || end.time() < first)) {
+        first = end.time();
+      }
+    }
+    return Optional.ofNullable(first);
+  }
+
+  /** Whether it ended every communicator that it had, as a job does that is done. */
+  boolean closedAll() {
+    return !state.comms().isEmpty()
+        && state.comms().stream().allMatch(comm -> comm.end().isPresent());
+  }
+
+  /** Whether it ended its work with NCCL or its process, and did not first give up on it. */
+  boolean leftInOrder() {
+    return abortedAt.isEmpty() && (closedAll() || exitedCleanly());
+  }
+
+  boolean surelyWaits() {
+    return waits.stream().anyMatch(wait -> wait.strength() == Wait.Strength.SURE);
+  }
+
+  boolean inCall() {
+    return state.host().openCall().isPresent();
+  }
+
+  /** Its side of the line of its last operation, if that has one. */
+  Optional<Participant> lastParty() {
+    Participant last = null;
+    for (Participant party : parties) {
+      if (party.lane != null && (last == null || party.lastCall() > last.lastCall())) {
+        last = party;
+      }
+    }
+    return Optional.ofNullable(last);
+  }
+
+  /** When it called the earliest operation that its GPU is known not to have begun. */
+  long firstQueued() {
+    long first = Long.MAX_VALUE;
+    for (Participant party : parties) {
+      first = party.queued == null ? first : Math.min(first, party.queued.called());
+    }
+    return first;
+  }
+
+  void await(WaitPoint meeting, Wait.Strength strength, long since) {
+    if (waits.stream().noneMatch(wait -> wait.meeting() == meeting)) {
+      add(new Wait(this, meeting, strength, since));
+    }
+  }
+
+  void add(Wait wait) {
+    waits.add(wait);
+    wait.meeting().waits.add(wait);
+  }
+
+  /** Makes it the end of every chain of waits that reaches it. */
+  void dropWaits() {
+    waits.forEach(wait -> wait.meeting().waits.remove(wait));
+    waits.clear();
+  }
+
+  @Override
+  List<? extends Node> next(boolean sureOnly) {
+    List<WaitPoint> meetings = new ArrayList<>(waits.size());
+    for (Wait wait : waits) {
+      if (!sureOnly || wait.strength() == Wait.Strength.SURE) {
+        meetings.add(wait.meeting());
+      }
+    }
+    return meetings;
+  }
+
+  @Override
+  List<? extends Node> previous() {
+    return awaitedAt;
+  }
+}

@@ -1,0 +1,113 @@
+package io.megatrace.diagnose;
+
+import io.megatrace.event.OpKind;
+import io.megatrace.operation.Kernel;
+import io.megatrace.state.Arguments;
+import io.megatrace.state.CallSequence;
+import io.megatrace.state.CommState;
+import io.megatrace.state.Gpu;
+import java.util.Optional;
+
+/**
+ * One rank's side of a {@link MatchedSequence}: how many calls it made, and how far its GPU has
+ * got.
+ */
+final class Participant {
+  /** NCCL's buffers hold this much on any transport, so a sender need not wait for its peer. */
+  private static final long EAGER_BYTES = 512 << 10;
+
+  final MatchedSequence line;
+  final JobRank member;
+  final CommState comm;
+  final int key;
+
+  /** Null if no call was seen. */
+  final CallSequence lane;
+
+  /** Whether its indexes mean the same as the others'. */
+  final boolean comparable;
+
+  long made;
+  long finished;
+
+  /** Its first and its last call that the GPU is running, or null. */
+  Gpu.Head running;
+
+  Gpu.Head lastRunning;
+
+  /** Its first call that the GPU is known not to have begun, or null. */
+  Gpu.Head queued;
+
+  Participant(MatchedSequence line, JobCommunicator.Seat seat, int key, boolean comparable) {
+    this.line = line;
+    this.key = key;
+    member = seat.member();
+    comm = seat.state();
+    lane = comm.lane(key);
+    this.comparable = comparable && (lane == null || lane.aligned());
+    made = lane == null ? 0 : lane.calls();
+    finished = lane == null ? 0 : lane.finished();
+  }
+
+  /** Whether it is known to have made no call beyond {@link #made}. */
+  boolean certain() {
+    return comparable
+        && member.presence != JobRank.Presence.UNSEEN
+        && !member.state.mayLack(comm, lane);
+  }
+
+  /** How many calls may have reached the GPU. */
+  long arrived() {
+    return queued == null ? made : Math.min(made, queued.index());
+  }
+
+  /** Whether the call has been made, and may or may not be on the GPU still. */
+  boolean blindAt(long index) {
+    return running == null && index >= finished && index < arrived();
+  }
+
+  long lastCall() {
+    return lane == null ? 0 : lane.madeBy(lane.calls() - 1);
+  }
+
+  /** Whether the call may end before its partners make theirs. */
+  boolean eager(long index) {
+    return arguments(index)
+            .filter(call -> gives(call.kind()) && call.bytes() <= EAGER_BYTES)
+            .isPresent()
+        && !member.inCall();
+  }
+
+  private boolean gives(OpKind kind) {
+    return CallSequence.sends(key) || kind.rooted();
+  }
+
+  Optional<Arguments> arguments(long index) {
+    if (running != null && running.index() == index) {
+      return Optional.of(Arguments.of(running.op()));
+    }
+    if (queued != null && queued.index() == index) {
+      return Optional.of(Arguments.of(queued.op()));
+    }
+    return lane == null ? Optional.empty() : lane.arguments(index);
+  }
+
+  /** Takes the next of its GPU's heads on this lane. */
+  void see(Gpu.Head head, Kernel.State state) {
+    if (head.index() < finished || head.index() >= made) {
+      return;
+    }
+    if (state == Kernel.State.FINISHED) {
+      finished = head.index() + 1;
+      running = null;
+      lastRunning = null;
+      queued = null;
+    } else if (state == Kernel.State.RUNNING) {
+      running = running == null ? head : running;
+      lastRunning = head;
+      queued = null;
+    } else if (queued == null) {
+      queued = head;
+    }
+  }
+}

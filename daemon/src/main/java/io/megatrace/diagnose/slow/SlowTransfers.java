@@ -1,0 +1,230 @@
+package io.megatrace.diagnose.slow;
+
+import io.megatrace.state.timing.KernelLog;
+import io.megatrace.state.timing.Samples;
+import io.megatrace.state.timing.SequenceTiming;
+import io.megatrace.text.Text;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Finds slow links by kernel times. The member that comes last waits for no one, so its kernel
+ * times the transfer. A slow link slows every member alike; it shows only against the same transfer
+ * on other channels, as the one node that is in the slow ones and in none of the fast.
+ */
+final class SlowTransfers {
+  private static final int FEWEST_SAMPLES = 4;
+  private static final int MOST_SAMPLES = 32;
+
+  /** Smaller transfers measure latency, which rises with the distance between healthy nodes. */
+  private static final long LEAST_BYTES = 256 << 10;
+
+  private record Shape(long shape, int members, int nodes) {}
+
+  private record Timed(TimedSequence channel, Shape shape, long nanos, long from, long to) {}
+
+  /** A node's links out can be slow while those in are not. */
+  private record End(String node, boolean sends) {}
+
+  private SlowTransfers() {}
+
+  static boolean crossesNodes(Run run, TimedSequence channel) {
+    return channel != null
+        && channel.tracks.stream()
+            .anyMatch(
+                track -> !run.node(track.member).equals(run.node(channel.tracks.get(0).member)));
+  }
+
+  /** About how long the lane's transfers have taken since this time, not counting waits. */
+  static long nanos(TimedParticipant track, long since) {
+    Samples samples = track.lane.kernels();
+    int first = Numbers.first(samples.size(), row -> track.kernelStart(row) >= since);
+    long[] transfers = new long[Math.min(MOST_SAMPLES, samples.size() - first)];
+    for (int i = 0; i < transfers.length; i++) {
+      transfers[i] = transfer(track.channel, samples.number(samples.size() - 1 - i));
+    }
+    return transfers.length == 0
+        ? 0
+        : Numbers.median(transfers, transfers.length)
+            * (samples.number(samples.size() - 1) - samples.number(first) + 1);
+  }
+
+  /** The shortest of the members' kernels, or 0 if one of them is not known. */
+  private static long transfer(TimedSequence channel, long sequence) {
+    long shortest = Long.MAX_VALUE;
+    for (TimedParticipant track : channel.tracks) {
+      int row = track.lane.kernels().find(sequence);
+      shortest = Math.min(shortest, row < 0 ? 0 : track.kernel(row, KernelLog.DURATION));
+    }
+    return shortest;
+  }
+
+  static List<SlowLink> find(Run run, List<String> notes) {
+    Map<Shape, List<Timed>> alike = new LinkedHashMap<>();
+    for (TimedSequence channel : run.channels) {
+      if (channel.tracks.get(0).lane.kernels().size() >= FEWEST_SAMPLES
+          && crossesNodes(run, channel)) {
+        time(run, channel)
+            .forEach(
+                timed ->
+                    alike.computeIfAbsent(timed.shape(), shape -> new ArrayList<>()).add(timed));
+      }
+    }
+    Map<Timed, Long> slow = new LinkedHashMap<>();
+    Set<End> cleared = new HashSet<>();
+    for (List<Timed> same : alike.values()) {
+      long usual =
+          Numbers.quantile(same.stream().mapToLong(Timed::nanos).toArray(), same.size(), 0.2);
+      for (Timed timed : same) {
+        if (timed.nanos() >= SlowLink.SLOWER * usual) {
+          slow.put(timed, usual);
+        }
+      }
+      if (same.stream().anyMatch(slow::containsKey)) {
+        same.stream()
+            .filter(timed -> 4 * timed.nanos() <= 5 * usual)
+            .forEach(timed -> cleared.addAll(ends(run, timed.channel())));
+      }
+    }
+    return blame(run, slow, cleared, notes);
+  }
+
+  private static List<Timed> time(Run run, TimedSequence channel) {
+    TimedParticipant track = channel.tracks.get(0);
+    Samples samples = track.lane.kernels();
+    int nodes = (int) channel.tracks.stream().map(each -> run.node(each.member)).distinct().count();
+    Map<Long, List<Integer>> rows = new LinkedHashMap<>();
+    Map<Integer, Long> transfers = new LinkedHashMap<>();
+    for (int row = Math.max(0, samples.size() - MOST_SAMPLES); row < samples.size(); row++) {
+      long shape = samples.get(row, KernelLog.SHAPE);
+      long nanos =
+          KernelLog.bytes(shape) < LEAST_BYTES ? 0 : transfer(channel, samples.number(row));
+      if (nanos > 0
+          && track.kernelStart(row) > track.member.startUpEnd
+          && !KernelLog.kind(shape).rooted()) {
+        rows.computeIfAbsent(
+                channel.collective() ? shape : -KernelLog.bytes(shape), unused -> new ArrayList<>())
+            .add(row);
+        transfers.put(row, nanos);
+      }
+    }
+    List<Timed> timed = new ArrayList<>();
+    rows.forEach(
+        (shape, same) -> {
+          // Both ends of a message may be in a group that waits for a third rank.
+          long nanos =
+              Numbers.quantile(
+                  same.stream().mapToLong(transfers::get).toArray(),
+                  same.size(),
+                  channel.collective() ? 0.25 : 0);
+          if (same.size() >= FEWEST_SAMPLES) {
+            timed.add(
+                new Timed(
+                    channel,
+                    new Shape(shape, channel.tracks.size(), nodes),
+                    nanos,
+                    track.kernelStart(same.get(0)),
+                    track.kernelEnd(same.get(same.size() - 1))));
+          }
+        });
+    return timed;
+  }
+
+  private static Set<End> ends(Run run, TimedSequence channel) {
+    Set<End> ends = new HashSet<>();
+    for (TimedParticipant track : channel.tracks) {
+      SequenceTiming.Way way = track.lane.key().way();
+      ends.add(new End(run.node(track.member), way != SequenceTiming.Way.RECEIVE));
+      ends.add(new End(run.node(track.member), way == SequenceTiming.Way.SEND));
+    }
+    return ends;
+  }
+
+  /** A node is to blame if it alone can explain some slow channel, or alone explains them all. */
+  private static List<SlowLink> blame(
+      Run run, Map<Timed, Long> slow, Set<End> cleared, List<String> notes) {
+    Map<String, List<Timed>> explains = new LinkedHashMap<>();
+    Set<String> guilty = new HashSet<>();
+    for (Timed timed : slow.keySet()) {
+      List<String> suspects =
+          ends(run, timed.channel()).stream()
+              .filter(end -> !cleared.contains(end))
+              .map(End::node)
+              .distinct()
+              .sorted()
+              .toList();
+      suspects.forEach(
+          node -> explains.computeIfAbsent(node, unused -> new ArrayList<>()).add(timed));
+      if (suspects.size() == 1) {
+        guilty.addAll(suspects);
+      }
+    }
+    List<String> inAll =
+        explains.keySet().stream()
+            .filter(node -> explains.get(node).size() == slow.size())
+            .toList();
+    List<String> nodes =
+        inAll.size() == 1 ? inAll : explains.keySet().stream().filter(guilty::contains).toList();
+    if (nodes.isEmpty() && !slow.isEmpty()) {
+      notes.add(
+          "Transfers on communicator "
+              + Text.hash(slow.keySet().iterator().next().channel().key.comm())
+              + " are slower than the same ones elsewhere. Kernel times do not show on which host;"
+              + " MEGATRACE_DETAIL=network would.");
+    }
+    return nodes.stream().map(node -> link(run, node, explains.get(node), slow)).toList();
+  }
+
+  private static SlowLink link(Run run, String node, List<Timed> own, Map<Timed, Long> usual) {
+    Timed worst =
+        own.stream()
+            .max(Comparator.comparingLong(timed -> timed.nanos() - usual.get(timed)))
+            .orElseThrow();
+    TimedParticipant track =
+        worst.channel().tracks.stream()
+            .filter(each -> run.node(each.member).equals(node))
+            .findFirst()
+            .orElseThrow();
+    double factor = (double) worst.nanos() / usual.get(worst);
+    long from = began(track, worst, usual.get(worst));
+    String evidence =
+        "Once all members are there, a "
+            + track.call()
+            + " that includes this host takes "
+            + Text.duration(worst.nanos())
+            + ", and the same one without it "
+            + Text.duration(usual.get(worst))
+            + ".";
+    return new SlowLink(
+        run.on(node),
+        factor,
+        track,
+        from,
+        worst.to(),
+        (long) (nanos(track, from) * (1 - 1 / factor)),
+        evidence);
+  }
+
+  /** The first slow transfer since the last one of its shape that was not. */
+  private static long began(TimedParticipant track, Timed slow, long usual) {
+    Samples samples = track.lane.kernels();
+    long from = slow.to();
+    for (int row = samples.size() - 1; row >= 0; row--) {
+      long shape = samples.get(row, KernelLog.SHAPE);
+      long nanos =
+          shape == slow.shape().shape() || -KernelLog.bytes(shape) == slow.shape().shape()
+              ? transfer(track.channel, samples.number(row))
+              : 0;
+      if (nanos > 0 && 4 * nanos <= 5 * usual && track.kernelStart(row) < slow.from()) {
+        break;
+      }
+      from = nanos > 0 ? track.kernelStart(row) : from;
+    }
+    return from;
+  }
+}

@@ -1,0 +1,106 @@
+package io.megatrace.diagnose.slow;
+
+import io.megatrace.state.timing.KernelLog;
+import io.megatrace.state.timing.SequenceTiming;
+import io.megatrace.state.timing.Timing;
+
+/** The calls that were kept of one member's lane. A place counts them from 0. */
+final class TimedParticipant {
+  /** A time that is not known. */
+  static final long NONE = Long.MIN_VALUE;
+
+  private static final int ONE_OFF = 4;
+
+  final TimedRank member;
+  final SequenceTiming lane;
+
+  /** For each place, the member's point. */
+  final int[] points;
+
+  /** Null if its partners are not known. */
+  TimedSequence channel;
+
+  TimedParticipant(TimedRank member, SequenceTiming lane, int[] points) {
+    this.member = member;
+    this.lane = lane;
+    this.points = points;
+  }
+
+  int size() {
+    return points.length;
+  }
+
+  long sequence(int place) {
+    return member.points.sequence(points[place]);
+  }
+
+  long time(int place) {
+    return member.time(points[place]);
+  }
+
+  /** The first place with this sequence number or a later one; the size if there is none. */
+  int placeFrom(long sequence) {
+    int low = 0;
+    int high = size();
+    while (low < high) {
+      int middle = (low + high) >>> 1;
+      if (sequence(middle) < sequence) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
+
+  /** When this call was made, if it was kept. */
+  long exact(long sequence) {
+    int place = placeFrom(sequence);
+    return place < size() && sequence(place) == sequence ? time(place) : NONE;
+  }
+
+  /** The earliest that the call can have been made, given its {@link #placeFrom}, or NONE. */
+  long earliest(int place, long sequence) {
+    if (place == size() || sequence(place) == sequence) {
+      return place == size() ? NONE : time(place);
+    }
+    // Further apart than a burst allows, the calls in between were lost or forgotten.
+    boolean inBurst =
+        place > 0 && time(place) - time(place - 1) <= Timing.LONGEST_BURST + 2 * Timing.GAP;
+    return inBurst ? time(place - 1) : NONE;
+  }
+
+  /** How far the lane had got at this time, between the calls that were kept. */
+  double progress(long time) {
+    int after = Numbers.first(size(), place -> time(place) > time);
+    if (after == 0 || after == size()) {
+      return sequence(Math.max(0, after - 1));
+    }
+    double part = (double) (time - time(after - 1)) / (time(after) - time(after - 1));
+    return sequence(after - 1) + part * (sequence(after) - sequence(after - 1));
+  }
+
+  /** When the kernel of a sample started. */
+  long kernelStart(int row) {
+    return kernel(row, KernelLog.START) - member.offset;
+  }
+
+  long kernelEnd(int row) {
+    return kernelStart(row) + kernel(row, KernelLog.DURATION);
+  }
+
+  /** One of the times in a kernel sample, in nanoseconds. */
+  long kernel(int row, int column) {
+    return lane.kernels().get(row, column) * KernelLog.MICRO;
+  }
+
+  /** Whether it is sends or receives that are part of the job's routine. */
+  boolean exchangesRegularly() {
+    return !lane.key().way().everyone() && lane.operations() >= ONE_OFF;
+  }
+
+  /** The newest call, in words. */
+  String call() {
+    return lane.key().way() == SequenceTiming.Way.EXCHANGE ? "AlltoAll" : lane.kind().label();
+  }
+}

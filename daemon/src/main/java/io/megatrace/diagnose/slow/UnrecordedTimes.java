@@ -1,0 +1,78 @@
+package io.megatrace.diagnose.slow;
+
+import io.megatrace.state.timing.Spell;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * The times in which some rank's calls are missing. Whoever waited for such a call, directly or
+ * through others, seems to have been working.
+ */
+final class UnrecordedTimes {
+  private record Hole(long from, long to) {}
+
+  /** In order, and apart from each other. */
+  private final List<Hole> merged = new ArrayList<>();
+
+  UnrecordedTimes(Run run) {
+    List<Hole> all = new ArrayList<>();
+    for (TimedRank member : run.members) {
+      for (Spell hole : member.timing.holes()) {
+        all.add(new Hole(hole.from() - member.offset, hole.to() - member.offset));
+      }
+    }
+    // A loss shows as a hole only once a later call is recorded.
+    for (TimedRank member : behind(run)) {
+      all.add(new Hole(member.time(member.points.size() - 1), Long.MAX_VALUE));
+    }
+    all.sort(Comparator.comparingLong(Hole::from));
+    all.forEach(this::append);
+  }
+
+  /** The members whose record ends before an operation that a partner has called. */
+  private static Set<TimedRank> behind(Run run) {
+    Set<TimedRank> behind = new HashSet<>();
+    for (TimedSequence channel : run.channels) {
+      long newest =
+          channel.tracks.stream().mapToLong(track -> track.lane.lastSequence()).max().orElse(0);
+      channel.tracks.stream()
+          .filter(track -> track.size() > 0 && track.lane.lastSequence() < newest)
+          .forEach(track -> behind.add(track.member));
+    }
+    return behind;
+  }
+
+  private void append(Hole hole) {
+    int last = merged.size() - 1;
+    if (last >= 0 && hole.from() <= merged.get(last).to()) {
+      Hole before = merged.get(last);
+      merged.set(last, new Hole(before.from(), Math.max(before.to(), hole.to())));
+    } else {
+      merged.add(hole);
+    }
+  }
+
+  /** Whether calls of any rank are missing between these times. */
+  boolean during(long from, long to) {
+    int next = firstEndingAfter(from);
+    return next < merged.size() && merged.get(next).from() < to;
+  }
+
+  /** The longest part of this time that is free of holes. */
+  long longestWithout(long from, long to) {
+    long longest = 0;
+    long since = from;
+    for (int i = firstEndingAfter(from); i < merged.size() && merged.get(i).from() < to; i++) {
+      longest = Math.max(longest, merged.get(i).from() - since);
+      since = Math.min(to, merged.get(i).to());
+    }
+    return Math.max(longest, to - since);
+  }
+
+  private int firstEndingAfter(long time) {
+    return Numbers.first(merged.size(), index -> merged.get(index).to() > time);
+  }
+}

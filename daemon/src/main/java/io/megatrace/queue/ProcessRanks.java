@@ -1,0 +1,138 @@
+package io.megatrace.queue;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.Loss;
+import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
+import io.megatrace.event.RankEnd;
+import io.megatrace.event.RankInfo;
+import io.megatrace.record.ControlLayout;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** A process's ranks: gives each its number, and routes events to them. */
+final class ProcessRanks {
+  /** A change takes nanoseconds, so one that lasts this many polls has lost its end. */
+  private static final int PATIENCE = 100;
+
+  private final Manifest manifest;
+  private final List<RankInfo> announced = new ArrayList<>();
+  private EventQueue.Sink sink;
+  private int generation;
+  private int unsteadyPolls;
+
+  /** Asking each event for its time would cost a tenth of the whole delivery. */
+  private Event newest;
+
+  /** The time of the last event if that ended a plain call; {@link #newest} is then null. */
+  private long returned;
+
+  ProcessRanks(Manifest manifest) {
+    this.manifest = manifest;
+  }
+
+  /** Whether a launcher or a communicator has given the process a number. */
+  boolean numbered(ControlLayout control) {
+    return manifest.rank() != Event.UNKNOWN
+        || control.generation() != 0
+            && control.identity(true).orElseThrow().seats().get(0).size() != 0;
+  }
+
+  /** The time of the last event delivered. */
+  long newest() {
+    return newest == null ? returned : newest.time();
+  }
+
+  boolean announced() {
+    return !announced.isEmpty();
+  }
+
+  /** Sends what has changed to the sink, which later events go to. False if it is changing now. */
+  boolean announce(ControlLayout control, boolean writerAlive, EventQueue.Sink target) {
+    sink = target;
+    if (announced() && generation == control.generation()) {
+      return true;
+    }
+    Optional<ControlLayout.Identity> identity =
+        control.identity(!writerAlive || unsteadyPolls > PATIENCE);
+    if (identity.isEmpty()) {
+      unsteadyPolls++;
+      return false;
+    }
+    unsteadyPolls = 0;
+    generation = identity.get().generation();
+    for (int seat = 0; seat < identity.get().seats().size(); seat++) {
+      RankInfo info = describe(control, identity.get(), seat);
+      if (seat == announced.size()) {
+        announced.add(null);
+      }
+      if (!info.equals(announced.set(seat, info))) {
+        sink.accept(seat, info);
+      }
+    }
+    return true;
+  }
+
+  void deliver(int seat, Event event) {
+    if (event != null) {
+      newest = event;
+      sink.accept(seat < announced.size() ? seat : 0, event);
+    }
+  }
+
+  void deliver(int seat, PlainCall call) {
+    newest = null;
+    returned = call.returned();
+    sink.accept(seat < announced.size() ? seat : 0, call);
+  }
+
+  void deliver(int seat, PlainRun run) {
+    newest = null;
+    returned = run.returned(run.size() - 1);
+    sink.accept(seat < announced.size() ? seat : 0, run);
+  }
+
+  /**
+   * Nobody knows whose records they were, so the first rank has the counts and all have the gap.
+   */
+  void lose(Loss loss) {
+    for (int seat = 0; seat < announced.size(); seat++) {
+      sink.accept(seat, seat == 0 ? loss : new Loss(loss.time(), 0, 0, loss.cause()));
+    }
+  }
+
+  void end(RankEnd end) {
+    for (int seat = 0; seat < announced.size(); seat++) {
+      sink.accept(seat, end);
+    }
+  }
+
+  /**
+   * The launcher's number holds unless the process is several ranks, or is in a communicator larger
+   * than the launcher's world: then something that the launcher started has started the ranks.
+   */
+  private RankInfo describe(ControlLayout control, ControlLayout.Identity identity, int index) {
+    ControlLayout.Seat seat = identity.seats().get(index);
+    boolean outgrown = manifest.worldSize() != Event.UNKNOWN && seat.size() > manifest.worldSize();
+    boolean fromLauncher =
+        manifest.rank() != Event.UNKNOWN && identity.seats().size() == 1 && !outgrown;
+    int rank = fromLauncher ? manifest.rank() : Math.max(seat.rank(), 0);
+    int size = fromLauncher ? manifest.worldSize() : seat.size();
+    Gpus.Gpu gpu = Gpus.local().find(seat.device(), manifest.settings());
+    return new RankInfo(
+        control.startedAt(),
+        control.process(),
+        index,
+        rank,
+        size > 0 ? size : Event.UNKNOWN,
+        fromLauncher,
+        seat.world(),
+        manifest.host(),
+        manifest.settings().variable("MY_POD_IP").orElseGet(HostAddress::get),
+        manifest.pid(),
+        gpu.pci(),
+        gpu.uuid(),
+        identity.mask());
+  }
+}

@@ -1,0 +1,252 @@
+package io.megatrace.service;
+
+import io.megatrace.event.Event;
+import io.megatrace.event.JobSettings;
+import io.megatrace.event.Loss;
+import io.megatrace.event.PlainCall;
+import io.megatrace.event.PlainRun;
+import io.megatrace.event.RankInfo;
+import io.megatrace.output.Output;
+import io.megatrace.service.Checkpoint.SavedSeat;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
+import io.megatrace.store.history.HistoryReader;
+import io.megatrace.store.logdir.RankFiles;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** One rank of a process: its events go to its state, its files and its live outputs. */
+final class RankRecorder {
+  private final Environment environment;
+  private final JobSettings settings;
+  private final ProcessMessages messages;
+  private final CutFiles cuts;
+  private final RankState state;
+  private final StateListener[] listeners;
+  private final List<String> stoppedOutputs = new ArrayList<>();
+  private List<Event> early = new ArrayList<>();
+  private LiveOutput[] outputs = new LiveOutput[0];
+  private World world = World.UNKNOWN;
+  private RankFiles files;
+
+  /** A rank that is new. Its events wait until {@link #begin}, since they tell its run. */
+  RankRecorder(
+      Environment environment, JobSettings settings, ProcessMessages messages, CutFiles cuts) {
+    this(environment, settings, messages, cuts, new RankState());
+  }
+
+  private RankRecorder(
+      Environment environment,
+      JobSettings settings,
+      ProcessMessages messages,
+      CutFiles cuts,
+      RankState state) {
+    this.environment = environment;
+    this.settings = settings;
+    this.messages = messages;
+    this.cuts = cuts;
+    this.state = state;
+    listeners =
+        environment.listeners().stream()
+            .filter(StateListener::wantsEvents)
+            .toArray(StateListener[]::new);
+  }
+
+  /** Goes on from a checkpoint; {@code finished} if no event will follow. */
+  static RankRecorder resume(
+      Environment environment,
+      JobSettings settings,
+      ProcessMessages messages,
+      CutFiles cuts,
+      SavedSeat saved,
+      boolean finished)
+      throws IOException {
+    RankRecorder seat =
+        new RankRecorder(environment, settings, messages, cuts, saved.rank().state());
+    RankInfo info = seat.info();
+    seat.early = null;
+    seat.world = saved.world();
+    seat.stoppedOutputs.addAll(saved.stopped());
+    seat.files =
+        RankFiles.resume(
+            settings,
+            info,
+            seat.world.sharedBy(info),
+            environment.clock().unixNanos(),
+            saved.files());
+    if (!finished) {
+      seat.resumeOutputs(saved);
+    }
+    return seat;
+  }
+
+  RankInfo info() {
+    return state.info();
+  }
+
+  RankState state() {
+    return state;
+  }
+
+  boolean begun() {
+    return files != null;
+  }
+
+  Path run() {
+    return files.run();
+  }
+
+  RankFiles files() {
+    return files;
+  }
+
+  void accept(Event event) throws IOException {
+    if (event instanceof RankInfo && event.equals(state.info())) {
+      return;
+    }
+    state.accept(event);
+    world = world.after(event);
+    if (event instanceof Loss) {
+      messages.lost(state);
+    }
+    toListeners(event);
+    if (early == null) {
+      write(event);
+    } else {
+      early.add(event);
+    }
+  }
+
+  void accept(PlainCall call) throws IOException {
+    state.accept(call);
+    if (listeners.length > 0) {
+      call.events(this::toListeners);
+    }
+    if (early != null) {
+      call.events(early::add);
+      return;
+    }
+    files.accept(call);
+    if (outputs.length > 0) {
+      call.events(this::toOutputs);
+    }
+  }
+
+  void accept(PlainRun calls) throws IOException {
+    if (early != null) {
+      for (int call = 0; call < calls.size(); call++) {
+        accept(calls.get(call));
+      }
+      return;
+    }
+    state.accept(calls);
+    for (StateListener listener : listeners) {
+      listener.run(state.info(), calls);
+    }
+    files.accept(calls);
+    if (outputs.length > 0) {
+      calls.events(this::toOutputs);
+    }
+  }
+
+  /** Places the rank in a run, and writes the events that waited for that. */
+  void begin() throws IOException {
+    RankInfo info = info();
+    files = RankFiles.create(settings, info, world.sharedBy(info), environment.clock().unixNanos());
+    startOutputs(Optional.empty());
+    for (Event event : early) {
+      write(event instanceof RankInfo first && first.rank() != info.rank() ? info : event);
+    }
+    early = null;
+    messages.began(info, files.run());
+  }
+
+  /** Writes all that is pending; {@code last} if the stream is over. */
+  SavedSeat flush(long aliveAt, boolean last) throws IOException {
+    RankFiles.Position position = files.flush(last);
+    Map<String, Map<String, Long>> lengths = new LinkedHashMap<>();
+    List<String> stopped = new ArrayList<>(stoppedOutputs);
+    for (LiveOutput output : outputs) {
+      lengths.put(output.name(), output.flush(last));
+      if (output.stopped()) {
+        stopped.add(output.name());
+      }
+    }
+    return new SavedSeat(new NodeState.Rank(state, aliveAt), position, world, lengths, stopped);
+  }
+
+  /** Gives back the descriptors. What was not flushed is dropped. */
+  void close() {
+    if (files != null) {
+      Quietly.close(files);
+    }
+    for (LiveOutput output : outputs) {
+      output.close();
+    }
+  }
+
+  private void write(Event event) throws IOException {
+    files.accept(event);
+    toOutputs(event);
+  }
+
+  private void toListeners(Event event) {
+    for (StateListener listener : listeners) {
+      listener.event(state.info(), event);
+    }
+  }
+
+  private void toOutputs(Event event) {
+    for (LiveOutput output : outputs) {
+      output.accept(event);
+    }
+  }
+
+  private void startOutputs(Optional<SavedSeat> saved) {
+    List<LiveOutput> started = new ArrayList<>();
+    for (Output output : environment.outputs()) {
+      if (!stoppedOutputs.contains(output.name())) {
+        Optional<Map<String, Long>> lengths =
+            saved.map(seat -> seat.outputs().getOrDefault(output.name(), Map.of()));
+        LiveOutput.start(
+                output,
+                settings,
+                info(),
+                lengths,
+                cuts,
+                text -> messages.errorOnce(info().rank(), text))
+            .ifPresent(started::add);
+      }
+    }
+    outputs = started.toArray(new LiveOutput[0]);
+  }
+
+  /** A renumbered rank's outputs start again under its new number, with all that is kept. */
+  private void resumeOutputs(SavedSeat saved) throws IOException {
+    RankInfo info = info();
+    boolean renumbered = saved.files().placedAs().rank() != info.rank();
+    startOutputs(renumbered ? Optional.empty() : Optional.of(saved));
+    if (outputs.length == 0) {
+      return;
+    }
+    toOutputs(info);
+    Consumer<Event> sink =
+        event ->
+            toOutputs(event instanceof RankInfo old && old.rank() != info.rank() ? info : event);
+    Consumer<String> problems = text -> messages.errorOnce(info.rank(), text);
+    if (renumbered) {
+      HistoryReader.replay(files.historyFolder(), sink, problems);
+    } else {
+      HistoryReader.replayRecent(files.historyFolder(), sink, problems);
+    }
+    for (LiveOutput output : outputs) {
+      output.unmute();
+    }
+  }
+}

@@ -1,0 +1,406 @@
+package io.megatrace.state;
+
+import io.megatrace.event.OpKind;
+import io.megatrace.event.Operation;
+import io.megatrace.event.PlainRun;
+import io.megatrace.event.SpanDetail;
+import java.io.IOException;
+import java.util.Optional;
+
+/**
+ * The calls of one rank that NCCL matches in order: a communicator's collectives, or its sends to
+ * one peer, or its receives from one. Graph replays have lanes of their own. A call's index is its
+ * place among those that need a partner, so it is the same on every side of the operation.
+ */
+public final class CallSequence {
+  /** The key of the collectives that were called directly. */
+  public static final int COLLECTIVES = 0;
+
+  static final long MAX_CALLS = 1L << 56;
+  static final int MAX_DEPTH = 1 << 21;
+
+  private static final int SEND = 1;
+  private static final int RECV = 2;
+  private static final int REPLAY = 4;
+  private static final int PEER_SHIFT = 3;
+
+  private static final int COUNT = 0;
+  private static final int SHAPE = 1;
+  private static final int TIME = 2;
+  private static final int ID = 3;
+  private static final int WIDTH = 4;
+
+  private static final int PRELOAD_DOOR = 1;
+  private static final int OTHER_DOOR = 2;
+  private static final int BOTH_DOORS = PRELOAD_DOOR | OTHER_DOOR;
+  private static final int EMPTY_CALLS = 4;
+
+  final CallDigest digest = new CallDigest();
+  private final int key;
+
+  /** How many of the newest calls are kept whole; a power of two. */
+  private final int depth;
+
+  private long[] ring;
+  private int held;
+
+  /** Calls that the library counted but that need no partner: empty and failed ones. */
+  private long skipped;
+
+  /** Through which doors its calls were seen, and whether any was empty. */
+  private int seen;
+
+  private long finished;
+  private long longestGap;
+  private long lossesSurvived;
+
+  CallSequence(int key, int depth) {
+    this(key, depth, 1);
+  }
+
+  private CallSequence(int key, int depth, int slots) {
+    this.key = key;
+    this.depth = depth;
+    ring = new long[slots * WIDTH];
+  }
+
+  /** The key of the lane that the operation belongs to. */
+  static int key(Operation op) {
+    int replay = op.is(Operation.REPLAY) ? REPLAY : 0;
+    if (!op.kind().pointToPoint()) {
+      return replay;
+    }
+    return op.peer() << PEER_SHIFT | replay | (op.kind() == OpKind.RECV ? RECV : SEND);
+  }
+
+  /** The key of the lane at the other end of a send or receive lane of rank {@code ownRank}. */
+  public static int opposite(int key, int ownRank) {
+    return ownRank << PEER_SHIFT | key & REPLAY | (sends(key) ? RECV : SEND);
+  }
+
+  /** Whether the key names a lane of collectives. */
+  public static boolean collective(int key) {
+    return (key & (SEND | RECV)) == 0;
+  }
+
+  /** Whether the key names a lane of sends. */
+  public static boolean sends(int key) {
+    return (key & SEND) != 0;
+  }
+
+  /** Whether the key names a lane of graph replays. */
+  public static boolean replays(int key) {
+    return (key & REPLAY) != 0;
+  }
+
+  /** The peer of a send or receive lane, as a rank of the communicator. */
+  public static int peer(int key) {
+    return key >>> PEER_SHIFT;
+  }
+
+  /** Names the lane within its communicator. */
+  public int key() {
+    return key;
+  }
+
+  /** How many calls were made, seen or not. */
+  public long calls() {
+    return digest.position() + held;
+  }
+
+  /** The index of the oldest call that is kept whole. */
+  public long oldest() {
+    return digest.position();
+  }
+
+  /** How many calls were not seen. */
+  public long missing() {
+    return digest.missing();
+  }
+
+  /** How many calls the GPU is known to have ended. */
+  public long finished() {
+    return finished;
+  }
+
+  /** What to add to an index to get the {@code opCount} that the rank log shows for it. */
+  public long skipped() {
+    return skipped;
+  }
+
+  /** Whether indexes can be trusted. Lost calls may have been empty ones, if others were. */
+  public boolean aligned() {
+    return (seen & EMPTY_CALLS) == 0 || digest.missing() == 0;
+  }
+
+  /** Whether the preload saw any of its calls. */
+  public boolean preloaded() {
+    return (seen & PRELOAD_DOOR) != 0;
+  }
+
+  /** The longest time between two of its calls, in nanoseconds. */
+  public long longestGap() {
+    return longestGap * 1000;
+  }
+
+  /** The arguments of a call, if it is among the newest. */
+  public Optional<Arguments> arguments(long index) {
+    return index < oldest() || index >= calls()
+        ? Optional.empty()
+        : Optional.of(new Arguments(count(index), shape(index)));
+  }
+
+  /** A time by which the call had been made; exact for the newest. A group's calls share one. */
+  public long madeBy(long index) {
+    if (index >= oldest() && index < calls()) {
+      return get(index, TIME) * 1000;
+    }
+    return digest.get(pointAfter(index), CallDigest.TIME) * 1000;
+  }
+
+  /** The likeliest time of the call: as {@link #madeBy}, but interpolated between checkpoints. */
+  public long madeAbout(long index) {
+    int after = pointAfter(index);
+    if (index >= oldest() || after == 0) {
+      return madeBy(index);
+    }
+    long from = digest.get(after - 1, CallDigest.POSITION);
+    double share = (index + 1.0 - from) / (digest.get(after, CallDigest.POSITION) - from);
+    long start = digest.get(after - 1, CallDigest.TIME);
+    return (start + (long) (share * (digest.get(after, CallDigest.TIME) - start))) * 1000;
+  }
+
+  /** The index of the first call at or after a time, looking no further back than the newest. */
+  public long firstSince(long time) {
+    long index = calls();
+    while (index > oldest() && get(index - 1, TIME) >= time / 1000) {
+      index--;
+    }
+    return index;
+  }
+
+  private int pointAfter(long index) {
+    int point = 0;
+    while (point < digest.size() - 1 && digest.get(point, CallDigest.POSITION) <= index) {
+      point++;
+    }
+    return point;
+  }
+
+  /**
+   * Takes the lane's next operation.
+   *
+   * @param time when its group began
+   * @param losses how many losses of calls it outdates
+   * @return its index, or -1 if it needs no partner or is not news
+   */
+  long add(Operation op, long time, long losses) {
+    return add(op.sequence(), op.id(), op.count(), Arguments.shape(op), time, losses, door(op));
+  }
+
+  /** The same for many calls, with no loss since the lane's last. */
+  void add(PlainRun run) {
+    long[] shapes = run.mapForms(Arguments::shape);
+    for (int call = digestAhead(run, run.size() - depth, shapes); call < run.size(); call++) {
+      add(
+          run.sequence(call),
+          run.id(call),
+          run.count(call),
+          shapes[run.formIndex(call)],
+          run.time(call),
+          lossesSurvived,
+          door(run.form(call).operation()));
+    }
+  }
+
+  private static int door(Operation op) {
+    return op.is(Operation.PRELOAD) ? PRELOAD_DOOR : OTHER_DOOR;
+  }
+
+  /** Digests what it holds and the first calls, as the rest would. Returns those calls, or 0. */
+  private int digestAhead(PlainRun run, int calls, long[] shapes) {
+    if (calls <= 0
+        || held == 0
+        || run.sequence(0) - skipped != calls()
+        || calls() + run.size() >= MAX_CALLS) {
+      return 0;
+    }
+    for (int call = 0; call < run.size(); call++) {
+      if (run.count(call) == 0) {
+        return 0;
+      }
+    }
+    noteGaps(run);
+    while (held > 0) {
+      retire();
+    }
+    digest.add(run.slice(0, calls), shapes, checkpointLimit());
+    return calls;
+  }
+
+  private void noteGaps(PlainRun run) {
+    longestGap = Math.max(longestGap, run.time(0) / 1000 - get(calls() - 1, TIME));
+    // A gap within the run is no longer than the run.
+    if (run.time(run.size() - 1) / 1000 - run.time(0) / 1000 > longestGap) {
+      for (int call = 1; call < run.size(); call++) {
+        longestGap = Math.max(longestGap, run.time(call) / 1000 - run.time(call - 1) / 1000);
+      }
+    }
+  }
+
+  private long add(
+      long sequence, long id, long count, long shape, long time, long losses, int door) {
+    long index = sequence - skipped;
+    if (index < calls() || index >= MAX_CALLS) {
+      return -1;
+    }
+    long micros = time / 1000;
+    if (index > calls()) {
+      while (held > 0) {
+        retire();
+      }
+      digest.skip(index - calls(), micros);
+    } else if (held > 0) {
+      longestGap = Math.max(longestGap, micros - get(index - 1, TIME));
+    }
+    lossesSurvived = losses;
+    seen |= door;
+    if (count == 0) {
+      seen |= EMPTY_CALLS;
+      skipped++;
+      return -1;
+    }
+    if (held == depth) {
+      retire();
+    } else if (held * WIDTH == ring.length) {
+      grow();
+    }
+    int at = slot(index);
+    ring[at + COUNT] = count;
+    ring[at + SHAPE] = shape;
+    ring[at + TIME] = micros;
+    ring[at + ID] = id;
+    held++;
+    return index;
+  }
+
+  /** Notes the algorithm of one of the newest calls. */
+  void tune(long id, SpanDetail.Coll coll) {
+    for (long index = calls() - 1; index >= oldest(); index--) {
+      if (get(index, ID) == id) {
+        ring[slot(index) + SHAPE] = Arguments.tuned(shape(index), coll);
+        return;
+      }
+    }
+  }
+
+  /** Takes back the calls from a time on, which NCCL refused. */
+  void retractSince(long time) {
+    long refused = calls() - firstSince(time);
+    held -= (int) refused;
+    skipped += refused;
+  }
+
+  /** Takes back the newest call if it has this id. */
+  void retract(long id) {
+    if (held > 0 && get(calls() - 1, ID) == id) {
+      held--;
+      skipped++;
+    }
+  }
+
+  void finish(long index) {
+    finished = Math.max(finished, index + 1);
+  }
+
+  long lossesSurvived() {
+    return lossesSurvived;
+  }
+
+  boolean sameDoors(CallSequence other) {
+    return ((seen ^ other.seen) & BOTH_DOORS) == 0 && (seen & BOTH_DOORS) != BOTH_DOORS;
+  }
+
+  long count(long index) {
+    return get(index, COUNT);
+  }
+
+  long shape(long index) {
+    return get(index, SHAPE);
+  }
+
+  private long get(long index, int field) {
+    return ring[slot(index) + field];
+  }
+
+  private int slot(long index) {
+    return (int) (index * WIDTH) & ring.length - 1;
+  }
+
+  private void retire() {
+    int at = slot(oldest());
+    digest.add(ring[at + COUNT], ring[at + SHAPE], ring[at + TIME], checkpointLimit());
+    held--;
+  }
+
+  private int checkpointLimit() {
+    return Math.min(2 * depth, 64);
+  }
+
+  private void grow() {
+    long[] old = ring;
+    ring = new long[2 * old.length];
+    for (long index = oldest(); index < calls(); index++) {
+      System.arraycopy(old, (int) (index * WIDTH) & old.length - 1, ring, slot(index), WIDTH);
+    }
+  }
+
+  void write(StateOutput out, long originMicros) {
+    out.number(key);
+    out.number(depth);
+    out.number(held);
+    out.number(skipped);
+    out.number(seen);
+    out.number(longestGap);
+    out.number(lossesSurvived);
+    digest.write(out, originMicros);
+    out.number(finished);
+    // Field by field, because a training loop repeats in each and zstd finds that.
+    for (int field = 0; field < WIDTH; field++) {
+      long previous = field == TIME ? originMicros : 0;
+      for (long index = oldest(); index < calls(); index++) {
+        out.number(get(index, field) - previous);
+        previous = get(index, field);
+      }
+    }
+  }
+
+  static CallSequence read(StateInput in, long originMicros) throws IOException {
+    int key = in.integer();
+    int depth = in.integer();
+    if (Integer.bitCount(depth) != 1 || depth > MAX_DEPTH) {
+      throw StateInput.damaged("a lane keeps " + depth + " calls");
+    }
+    int held = in.size(depth);
+    CallSequence lane =
+        new CallSequence(key, depth, held <= 1 ? 1 : Integer.highestOneBit(held - 1) << 1);
+    lane.held = held;
+    lane.skipped = in.number();
+    lane.seen = in.integer();
+    lane.longestGap = in.number();
+    lane.lossesSurvived = in.number();
+    lane.digest.read(in, originMicros);
+    lane.finished = in.number();
+    for (int field = 0; field < WIDTH; field++) {
+      long value = field == TIME ? originMicros : 0;
+      for (long index = lane.oldest(); index < lane.calls(); index++) {
+        value += in.number();
+        if (field == SHAPE && !Arguments.valid(value)) {
+          throw StateInput.damaged("a call is of no known kind");
+        }
+        lane.ring[lane.slot(index) + field] = value;
+      }
+    }
+    return lane;
+  }
+}
