@@ -1,0 +1,2 @@
+/** Puts an operation's events together, with its time on the GPU. */
+package io.megatrace.operation;

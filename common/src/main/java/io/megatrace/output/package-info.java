@@ -1,0 +1,2 @@
+/** The interface that a user's own export format implements. */
+package io.megatrace.output;

@@ -1,0 +1,2 @@
+/** Decodes the records that the library writes into a queue. */
+package io.megatrace.record;

@@ -1,0 +1,2 @@
+/** The megatrace command, one class a verb. */
+package io.megatrace.cli;

@@ -1,0 +1,2 @@
+/** Turns the ranks' states into a verdict, with no file, network or clock. */
+package io.megatrace.diagnose;

@@ -1,0 +1,2 @@
+/** Finds stragglers, pauses and slow links. */
+package io.megatrace.diagnose.slow;

@@ -1,0 +1,2 @@
+/** The call trace, one line for each call into NCCL. */
+package io.megatrace.export.calls;

@@ -1,0 +1,2 @@
+/** Operations as CSV. */
+package io.megatrace.export.csv;

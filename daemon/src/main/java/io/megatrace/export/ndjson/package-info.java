@@ -1,0 +1,2 @@
+/** Profiler events as NDJSON. */
+package io.megatrace.export.ndjson;

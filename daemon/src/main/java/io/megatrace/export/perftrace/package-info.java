@@ -1,0 +1,2 @@
+/** Annotations in PerfTrace's format. */
+package io.megatrace.export.perftrace;

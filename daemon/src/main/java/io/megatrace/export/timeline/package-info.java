@@ -1,0 +1,2 @@
+/** A timeline for Perfetto. */
+package io.megatrace.export.timeline;

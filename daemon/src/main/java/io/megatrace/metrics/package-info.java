@@ -1,0 +1,2 @@
+/** Prometheus metrics of the daemon and of the watcher. */
+package io.megatrace.metrics;

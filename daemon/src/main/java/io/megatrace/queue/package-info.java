@@ -1,0 +1,2 @@
+/** Finds, locks, reads and releases the queues of traced processes. */
+package io.megatrace.queue;

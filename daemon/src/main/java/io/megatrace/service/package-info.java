@@ -1,0 +1,2 @@
+/** The daemon's work loop and its checkpoints. */
+package io.megatrace.service;

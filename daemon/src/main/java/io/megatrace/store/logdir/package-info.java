@@ -1,0 +1,2 @@
+/** The log directory: its runs, their files and its links. */
+package io.megatrace.store.logdir;

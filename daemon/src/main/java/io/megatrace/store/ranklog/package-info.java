@@ -1,0 +1,2 @@
+/** The rank log, one line an operation. */
+package io.megatrace.store.ranklog;

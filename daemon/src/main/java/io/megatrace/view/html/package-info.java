@@ -1,0 +1,2 @@
+/** The one-page report on a run. */
+package io.megatrace.view.html;

@@ -1,0 +1,2 @@
+/** Times and bandwidth by communicator, operation and size. */
+package io.megatrace.view.stats;

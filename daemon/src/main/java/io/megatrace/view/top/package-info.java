@@ -1,0 +1,2 @@
+/** A live table of ranks in a terminal. */
+package io.megatrace.view.top;
