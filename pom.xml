@@ -101,7 +101,8 @@
           </dependencies>
           <configuration>
             <configLocation>.ci/checkstyle.xml</configLocation>
-            <includeTestSourceDirectory>true</includeTestSourceDirectory>
+            <sourceDirectories><directory>${project.basedir}/src</directory></sourceDirectories>
+            <includes>*/java/**/*.java</includes>
             <consoleOutput>true</consoleOutput>
           </configuration>
         </plugin>
@@ -111,6 +112,7 @@
           <version>3.11.0</version>
           <configuration>
             <java>
+              <includes><include>src/*/java/**/*.java</include></includes>
               <googleJavaFormat>
                 <version>1.28.0</version>
               </googleJavaFormat>

@@ -152,8 +152,8 @@ class TextLogVerdictTest {
   @ParameterizedTest
   @EnumSource(names = {"NO_HASH", "PRELOADED"})
   void seededJobsAccuseNoHealthyRank(LineLayout layout) throws IOException {
-    for (Optional<Kind> fault : TextLogSweep.FAULTS) {
-      TextLogSweep.Score score = TextLogSweep.score(layout, fault, 6, directory);
+    for (Optional<Kind> fault : TextLogAccuracy.FAULTS) {
+      TextLogAccuracy.Score score = TextLogAccuracy.score(layout, fault, 6, directory);
 
       assertThat(score.wrong()).isEmpty();
       assertThat(score.found()).as("%s", fault).isGreaterThanOrEqualTo(fault.isPresent() ? 2 : 0);

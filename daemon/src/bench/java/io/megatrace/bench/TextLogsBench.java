@@ -24,7 +24,7 @@ import java.util.regex.Pattern;
  * How fast text logs are read, beside a reader that only matches each line with a regular
  * expression. Argument: the simulated job's steps, default 8000.
  */
-public final class LegacyBench {
+public final class TextLogsBench {
   private static final Pattern CALL =
       Pattern.compile("\\[([\\d.]+)] \\[Rank (\\d+)].*?Func? (\\w+)\\W+Data (\\d+)");
 
@@ -32,7 +32,7 @@ public final class LegacyBench {
     void run() throws IOException;
   }
 
-  private LegacyBench() {}
+  private TextLogsBench() {}
 
   /** Prints a row for each of four layouts. */
   public static void main(String[] arguments) throws IOException {

@@ -18,8 +18,9 @@ import java.util.Optional;
 import java.util.TreeMap;
 
 /** Diagnoses seeded jobs from their text logs alone, and counts how often that is right. */
-public final class TextLogSweep {
-  static final List<Optional<Kind>> FAULTS =
+public final class TextLogAccuracy {
+  /** No fault, then the kinds that text logs can show. */
+  public static final List<Optional<Kind>> FAULTS =
       List.of(
           Optional.empty(),
           Optional.of(Kind.MISSING_CALL),
@@ -27,33 +28,12 @@ public final class TextLogSweep {
           Optional.of(Kind.STRAGGLER));
 
   /** How many jobs had their culprit named, and the findings that named a healthy rank. */
-  record Score(int found, List<String> wrong) {}
+  public record Score(int found, List<String> wrong) {}
 
-  private TextLogSweep() {}
+  private TextLogAccuracy() {}
 
-  /** Arguments: the number of seeds, then the layouts if not all. Prints a Markdown table. */
-  public static void main(String[] arguments) throws IOException {
-    int seeds = arguments.length > 0 ? Integer.parseInt(arguments[0]) : 100;
-    List<String> asked =
-        List.of(arguments).subList(Math.min(1, arguments.length), arguments.length);
-    Path directory = Files.createTempDirectory("text-log-sweep");
-    System.out.println("Of " + seeds + " jobs: culprit named / healthy rank accused");
-    System.out.println("| Layout | healthy | missing-call | mismatch | straggler |");
-    for (LineLayout layout : LineLayout.values()) {
-      if (asked.isEmpty() || asked.contains(layout.name())) {
-        StringBuilder row = new StringBuilder("| " + layout + " |");
-        for (Optional<Kind> fault : FAULTS) {
-          Score score = score(layout, fault, seeds, directory);
-          row.append(" %d / %d |".formatted(score.found, score.wrong.size()));
-          score.wrong.forEach(System.err::println);
-        }
-        System.out.println(row);
-      }
-    }
-    Files.delete(directory);
-  }
-
-  static Score score(LineLayout layout, Optional<Kind> fault, int seeds, Path directory)
+  /** The score of the first seeds in one layout, with one kind of fault or none. */
+  public static Score score(LineLayout layout, Optional<Kind> fault, int seeds, Path directory)
       throws IOException {
     int found = 0;
     List<String> wrong = new ArrayList<>();
