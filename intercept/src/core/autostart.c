@@ -11,7 +11,6 @@
 #include "core/detach.h"
 #include "core/instance.h"
 #include "core/settings.h"
-#include "queue/control.h"
 
 enum { STARTING_SECONDS = 10, STEADY_SECONDS = 10, QUICK_RESTARTS = 5, LONGEST_PAUSE_SECONDS = 64 };
 
@@ -49,27 +48,13 @@ static int open_in_queue_dir(const char *name, int flags) {
   return open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
 }
 
-/* Finds the daemon's lock, of type F_UNLCK if there is none. False, with errno, if there is no
- * file. */
-static bool find_lock(struct flock *lock) {
-  int fd = open_in_queue_dir("daemon.lock", O_RDONLY);
-  if (fd < 0) return false;
-  *lock = (struct flock){.l_type = F_WRLCK};
-  if (fcntl(fd, F_GETLK, lock) != 0) lock->l_type = F_UNLCK;
-  close(fd);
-  return true;
-}
-
 static bool daemon_is_running(void) {
-  struct flock lock;
-  if (!find_lock(&lock)) return errno != ENOENT; /* out of descriptors: no time to start one */
-  return lock.l_type != F_UNLCK;
-}
-
-/* A daemon locks as many bytes as its newest queue format; one of format 1 locks the whole file. */
-bool mt_autostart_daemon_is_old(void) {
-  struct flock lock;
-  return find_lock(&lock) && lock.l_type == F_WRLCK && lock.l_len < MT_QUEUE_VERSION;
+  int fd = open_in_queue_dir("daemon.lock", O_RDONLY);
+  if (fd < 0) return errno != ENOENT; /* out of descriptors: no time to start one */
+  struct flock lock = {.l_type = F_WRLCK};
+  bool locked = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  close(fd);
+  return locked;
 }
 
 /* Ranks start together. The one that stamps this file starts the daemon, which clears it. */

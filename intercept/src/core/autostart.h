@@ -2,11 +2,6 @@
 #ifndef MT_CORE_AUTOSTART_H
 #define MT_CORE_AUTOSTART_H
 
-#include <stdbool.h>
-
-/* Whether a daemon is running that reads only the first queue format. */
-bool mt_autostart_daemon_is_old(void);
-
 /* Takes the environment for later daemons. Call it on a thread of the job, which owns it. */
 void mt_autostart_prepare(void);
 

@@ -50,7 +50,7 @@ enum { MT_ID_STEP = 1 << MT_COUNTER_SHIFT, MT_BRIEF_IDS = 7 * MT_ID_STEP };
 /* Whether a record of this id and moment can be brief. */
 MT_INLINE bool mt_brief_fits(const struct mt_lane *lane, uint64_t id, uint64_t ticks) {
   return MT_LIKELY(lane->last.id) && MT_LIKELY(!((id - lane->last.id) & ~(uint64_t)MT_BRIEF_IDS)) &&
-         MT_LIKELY(ticks - lane->last.ticks < lane->brief_ticks);
+         MT_LIKELY(ticks - lane->last.ticks < 1 << MT_BRIEF_TICK_BITS);
 }
 
 /* Only for one that fits. */

@@ -77,15 +77,6 @@ static unsigned long long dropped(enum mt_class class) {
   return count;
 }
 
-/* One that started after the queue was made refuses it, and says so only in its own log. */
-static void warn_of_old_daemon(void) {
-  if (mt_control->version == MT_FIRST_QUEUE_VERSION || !mt_autostart_daemon_is_old()) return;
-  MT_LOG_ONCE(MT_ERROR,
-              "The daemon for %s is too old to read this queue; replace it, or start jobs with "
-              "MEGATRACE_QUEUE_FORMAT=1",
-              mt_settings.queue_dir);
-}
-
 /* The keeper does all that could make a caller wait. It never ends, since threads may go on calling
  * NCCL while the process exits. */
 static void *keep(void *unused) {
@@ -99,10 +90,7 @@ static void *keep(void *unused) {
     if (now - checked_at < CHECK_NANOS) continue;
     checked_at = now;
     mt_store_repair();
-    if (mt_store_published()) {
-      mt_autostart_check();
-      warn_of_old_daemon();
-    }
+    if (mt_store_published()) mt_autostart_check();
     if (dropped(MT_OPERATIONS)) {
       MT_LOG_ONCE(MT_WARN, "The ring is full, so records are being dropped and counted");
     }
@@ -153,10 +141,8 @@ static const char *open_store(const struct mt_manifest *manifest, uint64_t proce
   const char *refusal = mt_private_directory(mt_settings.queue_dir);
   mt_path(path, "%s/" QUEUE_PREFIX "%016llx", mt_settings.queue_dir, getpid(), rank,
           (unsigned long long)process);
-  bool old_reader = !refusal && mt_autostart_daemon_is_old();
-  uint32_t version = old_reader ? MT_FIRST_QUEUE_VERSION : mt_settings.queue_version;
-  const char *failure = mt_store_open(refusal ? NULL : path, version, process,
-                                      mt_settings.ring_bytes, manifest->text, manifest->length);
+  const char *failure = mt_store_open(refusal ? NULL : path, process, mt_settings.ring_bytes,
+                                      manifest->text, manifest->length);
   return refusal ? refusal : failure;
 }
 

@@ -153,7 +153,6 @@ static void choose_queue_dir(void) {
 
 void mt_settings_load(void) {
   static const char *const layouts[] = {"plain", "prefixed"};
-  static const char *const formats[] = {"1", "2"};
   struct mt_settings *s = &mt_settings;
   s->level = (enum mt_level)choice("MEGATRACE_LOG_LEVEL", mt_level_names, MT_COUNT(mt_level_names),
                                    MT_ERROR, "ERROR, WARN, INFO or DEBUG");
@@ -166,7 +165,6 @@ void mt_settings_load(void) {
   s->mask = event_mask();
   s->log_limit = size("MEGATRACE_LOG_LIMIT", SMALLEST_LOG_LIMIT, "a size of 64K or more", "1G");
   s->ring_bytes = size("MEGATRACE_RING_SIZE", SMALLEST_RING, "a size of 256K or more", "32M");
-  s->queue_version = 1 + choice("MEGATRACE_QUEUE_FORMAT", formats, MT_COUNT(formats), 1, "1 or 2");
   if (!getcwd(s->directory, sizeof s->directory - 8)) {
     MT_LOG(MT_ERROR, "Cannot tell the working directory (%s); paths start at /tmp",
            strerror(errno));

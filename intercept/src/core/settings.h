@@ -14,7 +14,6 @@ struct mt_settings {
   bool queue_dir_given;
   int window_millis;
   int mask;
-  uint32_t queue_version;
   int pid;
   uint64_t tag; /* random, with the top bit set so that no pointer of a program bears it */
   uint64_t log_limit;

@@ -10,8 +10,7 @@
 #define MT_CONTROL_MAGIC "MEGATRCQ"
 
 enum {
-  MT_FIRST_QUEUE_VERSION = 1,
-  MT_QUEUE_VERSION = 2, /* adds brief records */
+  MT_QUEUE_VERSION = 2,
   MT_LANE_BITS = 4,
   MT_LANES = 1 << MT_LANE_BITS,
   MT_SEAT_BITS = 6,

@@ -20,7 +20,6 @@ static _Atomic uint32_t next_place[MT_SHELVES];
 
 void mt_lane_init(struct mt_lane *lane, int index) {
   *lane = (struct mt_lane){.index = index, .status = &mt_control->lanes[index]};
-  if (mt_control->version > MT_FIRST_QUEUE_VERSION) lane->brief_ticks = 1 << MT_BRIEF_TICK_BITS;
 }
 
 void mt_lane_hand_to(struct mt_lane *lane, int thread) {

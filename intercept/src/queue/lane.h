@@ -55,7 +55,6 @@ struct __attribute__((aligned(128))) mt_lane {
   struct mt_lane_status *status;
   uint64_t written[2];
   _Atomic uint64_t next_id; /* its writer's, but on the cache line that every record touches */
-  uint64_t brief_ticks;     /* how long after `last` a record can be brief; 0 in format 1 */
   struct mt_last_operation last;
   struct mt_anchor anchor;
   uint64_t dropped[2];

@@ -99,14 +99,14 @@ static const char *publish_control(void) {
   return refusal;
 }
 
-const char *mt_store_open(const char *path, uint32_t version, uint64_t process, uint64_t ring_bytes,
-                          const char *text, size_t text_length) {
+const char *mt_store_open(const char *path, uint64_t process, uint64_t ring_bytes, const char *text,
+                          size_t text_length) {
   if (!mt_control) mt_control = mt_map_zeroes(sizeof *mt_control);
   if (!mt_control) return strerror(errno);
   uint32_t segment = SMALLEST_SEGMENT;
   while (segment < LARGEST_SEGMENT && segment * 64ULL <= ring_bytes) segment *= 2;
   memcpy(mt_control->magic, MT_CONTROL_MAGIC, sizeof mt_control->magic);
-  mt_control->version = version;
+  mt_control->version = MT_QUEUE_VERSION;
   mt_control->segment_size = segment;
   mt_control->ring_segments = ring_bytes / segment;
   mt_control->process = process;

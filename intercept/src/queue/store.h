@@ -10,8 +10,8 @@ extern MT_HIDDEN struct mt_control *mt_control;
  * Creates the queue at `path` with this control text. Returns NULL, or why it could not. It leaves
  * mt_control usable even then, unless memory ran out, so that calls can be counted as lost.
  */
-const char *mt_store_open(const char *path, uint32_t version, uint64_t process, uint64_t ring_bytes,
-                          const char *text, size_t text_length);
+const char *mt_store_open(const char *path, uint64_t process, uint64_t ring_bytes, const char *text,
+                          size_t text_length);
 
 /* Whether the queue is on disk, where a daemon can find it. */
 bool mt_store_published(void);

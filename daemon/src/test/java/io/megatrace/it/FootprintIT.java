@@ -72,9 +72,7 @@ class FootprintIT extends JobFixture {
             "NCCL_PROFILE_EVENT_MASK",
             "6",
             "MEGATRACE_CLOCK",
-            "counter",
-            "MEGATRACE_QUEUE_FORMAT",
-            "2");
+            "counter");
     defaults.keySet().forEach(name -> job.env(name, "-1\u001b[2J\n"));
     List<String> messages = job.sim(1, "allreduce 1").succeed().err().lines().toList();
     assertThat(messages).hasSameSizeAs(defaults.keySet());

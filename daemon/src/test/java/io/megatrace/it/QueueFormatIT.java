@@ -1,16 +1,12 @@
 package io.megatrace.it;
 
-import static java.nio.file.StandardOpenOption.CREATE;
-import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Return;
 import io.megatrace.queue.QueueContents;
-import io.megatrace.queue.QueueDirectory;
 import io.megatrace.service.Workload;
-import java.nio.channels.FileChannel;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -20,8 +16,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Brief records say what the full ones of format 1 do, and only to a daemon that knows them. */
+/** Brief records say what the full ones do. */
 class QueueFormatIT extends JobFixture {
+  private static final String BRIEF_RECORD = "\u00c1[A-Z]\u0080.\u008a";
+
   /** It breaks each condition of a brief record in turn, and fills several segments. */
   private static final String SCRIPT =
       """
@@ -42,14 +40,14 @@ class QueueFormatIT extends JobFixture {
 
   @ParameterizedTest
   @EnumSource(TracedJob.Door.class)
-  void bothFormatsHoldTheSameEvents(TracedJob.Door door) throws Exception {
+  void briefAndFullRecordsHoldTheSameEvents(TracedJob.Door door) throws Exception {
     job.door(door);
-    List<String> full = QueueContents.gist(QueueContents.events(record(1)));
+    List<String> full = record("system");
+    assertThat(firstSegment()).doesNotContainPattern(BRIEF_RECORD);
     Workload.deleteTree(job.queueDirectory());
 
-    assertThat(QueueContents.gist(QueueContents.events(record(2))))
-        .hasSizeGreaterThan(2 * 2700)
-        .containsExactlyElementsOf(full);
+    assertThat(record("counter")).hasSizeGreaterThan(2 * 2700).containsExactlyElementsOf(full);
+    assertThat(firstSegment()).containsPattern(BRIEF_RECORD);
   }
 
   @Test
@@ -79,63 +77,10 @@ class QueueFormatIT extends JobFixture {
     assertThat(times.get(17) - times.get(0)).isGreaterThan(8 * 3_900_000L);
   }
 
-  @Test
-  void aDaemonOfFormatOneIsGivenNoBriefRecord() throws Exception {
-    QueueDirectory.acquire(job.queueDirectory()).orElseThrow().close();
-    Path lock = Files.write(job.queueDirectory().resolve("daemon.lock"), new byte[0]);
-    try (FileChannel file = FileChannel.open(lock, WRITE)) {
-      file.lock(); // the whole of it, as such a daemon does
-      job.sim(2, "burst 50").succeed();
-    }
-
-    assertThat(QueueContents.version(job.queue(0))).isEqualTo(1);
-    assertThat(firstSegment())
-        .containsPattern("\u00c1l\u0080")
-        .doesNotContainPattern("\u00c1[A-Z]\u0080.\u008a");
-  }
-
-  @Test
-  void aJobSaysSoIfADaemonOfFormatOneComesLater() throws Exception {
-    TracedJob.Started started = job.sim(1, "burst 5; print made; await go").awaitOutput("made", 1);
-    try (FileChannel file =
-        FileChannel.open(job.queueDirectory().resolve("daemon.lock"), CREATE, WRITE)) {
-      file.lock();
-      TracedJob.await("the message", () -> started.err().endsWith("\n"));
-    }
-    Files.createFile(job.directory().resolve("go"));
-
-    assertThat(started.succeed().err().lines())
-        .singleElement()
-        .asString()
-        .contains("too old", "MEGATRACE_QUEUE_FORMAT=1");
-  }
-
-  @Test
-  void aProbeOfTheLockIsNoDaemon() throws Exception {
-    QueueDirectory.acquire(job.queueDirectory()).orElseThrow().close();
-    try (FileChannel file = FileChannel.open(job.queueDirectory().resolve("daemon.lock"))) {
-      file.lock(0, 1, true);
-      job.sim(1, "burst 5").succeed();
-    }
-
-    assertThat(QueueContents.version(job.queue(0))).isEqualTo(2);
-  }
-
-  @Test
-  void todaysDaemonIsGivenBriefRecords() throws Exception {
-    try (QueueDirectory held = QueueDirectory.acquire(job.queueDirectory()).orElseThrow()) {
-      job.sim(2, "burst 50").succeed();
-      assertThat(held.list()).hasSize(2);
-    }
-
-    assertThat(QueueContents.version(job.queue(0))).isEqualTo(2);
-    assertThat(firstSegment()).containsPattern("\u00c1[A-Z]\u0080.\u008a");
-  }
-
-  private Path record(int format) throws Exception {
-    job.env("MEGATRACE_QUEUE_FORMAT", Integer.toString(format)).sim(2, SCRIPT).succeed();
-    assertThat(QueueContents.version(job.queue(0))).isEqualTo(format);
-    return job.queue(0);
+  /** Without the processor's counter, the library writes no brief record. */
+  private List<String> record(String clock) throws Exception {
+    job.env("MEGATRACE_CLOCK", clock).sim(2, SCRIPT).succeed();
+    return QueueContents.gist(QueueContents.events(job.queue(0)));
   }
 
   private String firstSegment() throws Exception {

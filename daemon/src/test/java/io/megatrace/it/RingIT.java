@@ -35,9 +35,9 @@ class RingIT extends JobFixture {
   }
 
   @ParameterizedTest
-  @CsvSource({"1, 20000", "2, 40000"})
-  void stockChronicleReadsEveryRecordAcrossSegments(String format, int calls) throws Exception {
-    job.door(TracedJob.Door.PRELOAD).env("MEGATRACE_QUEUE_FORMAT", format);
+  @CsvSource({"system, 20000", "counter, 40000"})
+  void stockChronicleReadsEveryRecordAcrossSegments(String clock, int calls) throws Exception {
+    job.door(TracedJob.Door.PRELOAD).env("MEGATRACE_CLOCK", clock);
     job.sim(1, "burst " + calls).succeed();
     List<Long> counts = new ArrayList<>();
     Set<Integer> cycles = new HashSet<>();
