@@ -9,8 +9,11 @@ FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Wconversion -Wno-sign-co
 LINK_LIBRARY = $(CC) -shared -pthread $(CFLAGS) $(LDFLAGS) \
   -Wl,-soname,$(@F),-z,nodelete,-z,now,-z,relro,-z,noexecstack,-Bsymbolic
 
-SOURCES := $(filter-out src/preload/wrappers.c,$(wildcard src/*/*.c))
+# These expand functions.def, and so are compiled once for each library.
+EXPANSIONS := src/preload/wrappers.c src/preload/signatures.c
+SOURCES := $(filter-out $(EXPANSIONS),$(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o)
+WRAPPERS := $(EXPANSIONS:%.c=$(OUT)/obj/%.o)
 ALIASES := nccl_intercept.so libnccl-profiler-megatrace.so libnccltrace.so libnccl-profiler-minimal.so
 TESTS := $(addprefix $(OUT)/test/,units traps fuzz-callbacks creations)
 SHIMS := $(addprefix $(OUT)/test/,stepped-clock.so killed-midway.so)
@@ -23,20 +26,20 @@ $(OUT)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -MMD -MP -c $< -o $@
 
-$(OUT)/obj/src/preload/wrappers-everything.o: src/preload/wrappers.c
+$(OUT)/obj/%-everything.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -DMT_WRAP_EVERYTHING -MMD -MP -c $< -o $@
 
-$(OUT)/libmegatrace.so: $(OBJECTS) $(OUT)/obj/src/preload/wrappers.o
+$(OUT)/libmegatrace.so: $(OBJECTS) $(WRAPPERS)
 	$(LINK_LIBRARY) $^ -ldl -o $@
 
-$(OUT)/libncclprof.so: $(OBJECTS) $(OUT)/obj/src/preload/wrappers-everything.o
+$(OUT)/libncclprof.so: $(OBJECTS) $(WRAPPERS:.o=-everything.o)
 	$(LINK_LIBRARY) $^ -ldl -o $@
 
 sim:
 	$(MAKE) -C sim OUT=$(abspath $(OUT))/sim CC='$(CC)' CFLAGS='$(filter-out -flto%,$(CFLAGS))'
 
-$(OUT)/test/units: test/units.c $(OBJECTS) $(OUT)/obj/src/preload/wrappers.o
+$(OUT)/test/units: test/units.c $(OBJECTS) $(WRAPPERS)
 $(OUT)/test/traps: test/traps.c
 $(OUT)/test/fuzz-callbacks: test/fuzz_callbacks.c
 $(OUT)/test/creations: test/creations.c | sim

@@ -67,7 +67,7 @@ static void launchers_give_the_rank(void) {
 
 static const struct mt_settings *settings_under(const char *words) {
   environment(words);
-  mt_settings_load();
+  mt_settings_load(MT_ALIAS_NONE);
   return &mt_settings;
 }
 

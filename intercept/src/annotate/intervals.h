@@ -2,7 +2,8 @@
 #ifndef MT_ANNOTATE_INTERVALS_H
 #define MT_ANNOTATE_INTERVALS_H
 
-#include "annotate/annotate.h"
+#define MEGATRACE_LIBRARY_BUILD
+#include "megatrace.h"
 
 uint64_t mt_interval_begin(megatrace_record *record, const char *name, int seq_num, int peer);
 void mt_interval_end(megatrace_record *record, const char *name, int seq_num);

@@ -7,8 +7,19 @@
 
 #include "core/records.h"
 
-void mt_early_calls_add(const struct mt_call *call, uint64_t entered, int result);
+struct mt_early_call {
+  struct mt_call call;
+  uint64_t entered;
+  uint64_t returned;
+  int result;
+};
 
+/* False if too many are waiting already. */
+bool mt_early_calls_hold(const struct mt_early_call *early);
+
+/* Records those that this process holds. */
 void mt_early_calls_flush(struct mt_thread *thread);
+
+void mt_early_call_record(struct mt_thread *thread, const struct mt_early_call *early);
 
 #endif

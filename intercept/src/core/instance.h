@@ -2,14 +2,7 @@
 #ifndef MT_CORE_INSTANCE_H
 #define MT_CORE_INSTANCE_H
 
-#include "base/base.h"
-
-/* The names of other tools that the library answers to. */
-enum mt_alias { MT_ALIAS_NONE, MT_ALIAS_NCCLTRACE, MT_ALIAS_MINIMAL };
-
-/* Defined by the wrappers: whether they cover the whole API, and a name:signature line for each. */
-extern MT_HIDDEN const bool mt_wraps_everything;
-extern MT_HIDDEN const char mt_function_list[];
+#include "core/settings.h"
 
 /* Looks at how the library was loaded, and offers it to NCCL as its profiler if preloaded. */
 void mt_instance_start(void);

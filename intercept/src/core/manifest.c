@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/function_list.h"
 #include "core/instance.h"
 #include "core/settings.h"
 

@@ -14,10 +14,10 @@
 #include "core/autostart.h"
 #include "core/comm.h"
 #include "core/comm_id.h"
+#include "core/early_calls.h"
 #include "core/instance.h"
 #include "core/manifest.h"
 #include "core/settings.h"
-#include "core/thread.h"
 #include "queue/store.h"
 
 #define QUEUE_PREFIX "q-%d-r%d-"
@@ -149,7 +149,7 @@ static const char *open_store(const struct mt_manifest *manifest, uint64_t proce
 static void configure(void) {
   if (configured) return;
   configured = true;
-  mt_settings_load();
+  mt_settings_load(mt_instance_alias());
   on_exit(at_exit, NULL);
 }
 
@@ -192,8 +192,14 @@ bool mt_recorder_start(void) {
   return MT_LOAD(state) == MT_RECORDING;
 }
 
-bool mt_recorder_start_unless_forked(void) {
-  return forked_from_recorder ? mt_recorder_state() == MT_RECORDING : mt_recorder_start();
+struct mt_thread *mt_recorder_admit_thread(void) {
+  /* Only a communicator of its own makes a forked child a rank. */
+  bool recording = forked_from_recorder ? mt_recorder_state() == MT_RECORDING : mt_recorder_start();
+  if (!recording) return NULL;
+  MT_GUARDED(&mutex);
+  struct mt_thread *thread = mt_thread_attach();
+  if (thread) mt_early_calls_flush(thread);
+  return thread;
 }
 
 static bool parent_records_our_rank(void) {

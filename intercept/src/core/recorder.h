@@ -2,7 +2,7 @@
 #ifndef MT_CORE_RECORDER_H
 #define MT_CORE_RECORDER_H
 
-#include "base/base.h"
+#include "core/thread.h"
 
 enum mt_state {
   MT_IDLE, /* nothing to record so far */
@@ -15,9 +15,14 @@ MT_APART enum mt_state mt_recorder_state(void);
 /* Starts recording unless it is off, and returns whether it is on. */
 bool mt_recorder_start(void);
 
-/* Likewise, except in a forked child of a rank, which only a communicator of its own makes a rank.
- */
-bool mt_recorder_start_unless_forked(void);
+/* Starts recording as above, except in a rank's forked child, and gives this thread a lane. */
+MT_COLD struct mt_thread *mt_recorder_admit_thread(void);
+
+/* This thread, after starting the recorder if need be. NULL if nothing is to be recorded. */
+MT_INLINE struct mt_thread *mt_thread(void) {
+  struct mt_thread *thread = mt_this_thread;
+  return MT_LIKELY(thread) ? thread : mt_recorder_admit_thread();
+}
 
 /*
  * Whether this process is a worker of a traced rank, such as a data loader. It has the rank's

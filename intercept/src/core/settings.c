@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "core/instance.h"
 #include "core/spans.h"
 
 enum { ROOM_TO_SPARE = 512 << 20, SMALLEST_RING = 256 << 10, SMALLEST_LOG_LIMIT = 64 << 10 };
@@ -98,10 +97,9 @@ static int window_millis(void) {
   return 3000;
 }
 
-static int event_mask(void) {
+static int event_mask(enum mt_alias alias) {
   static const char *const details[] = {"calls", "gpu", "network", "all"};
   static const int masks[] = {MT_MASK_CALLS, MT_MASK_GPU, MT_MASK_NETWORK, MT_MASK_ALL};
-  enum mt_alias alias = mt_instance_alias();
   int detail = choice("MEGATRACE_DETAIL", details, MT_COUNT(details),
                       alias == MT_ALIAS_NCCLTRACE ? 2 : 0, "calls, gpu, network or all");
   int mask = masks[detail];
@@ -151,7 +149,7 @@ static void choose_queue_dir(void) {
   }
 }
 
-void mt_settings_load(void) {
+void mt_settings_load(enum mt_alias alias) {
   static const char *const layouts[] = {"plain", "prefixed"};
   struct mt_settings *s = &mt_settings;
   s->level = (enum mt_level)choice("MEGATRACE_LOG_LEVEL", mt_level_names, MT_COUNT(mt_level_names),
@@ -162,7 +160,7 @@ void mt_settings_load(void) {
   s->autostart = mt_env_flag("MEGATRACE_AUTOSTART", true, true);
   s->prefixed = choice("MEGATRACE_LOG_LAYOUT", layouts, MT_COUNT(layouts), 0, "plain or prefixed");
   s->window_millis = window_millis();
-  s->mask = event_mask();
+  s->mask = event_mask(alias);
   s->log_limit = size("MEGATRACE_LOG_LIMIT", SMALLEST_LOG_LIMIT, "a size of 64K or more", "1G");
   s->ring_bytes = size("MEGATRACE_RING_SIZE", SMALLEST_RING, "a size of 256K or more", "32M");
   if (!getcwd(s->directory, sizeof s->directory - 8)) {

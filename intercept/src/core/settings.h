@@ -7,6 +7,9 @@
 #include "base/base.h"
 #include "base/log.h"
 
+/* The names of other tools that the library answers to. Each has defaults of its own. */
+enum mt_alias { MT_ALIAS_NONE, MT_ALIAS_NCCLTRACE, MT_ALIAS_MINIMAL };
+
 struct mt_settings {
   enum mt_level level;
   bool autostart;
@@ -37,7 +40,7 @@ bool mt_counter_allowed(bool complain);
 /* A decimal number from 0 to INT_MAX, or MT_UNKNOWN. */
 int mt_parse_count(const char *text);
 
-void mt_settings_load(void);
+void mt_settings_load(enum mt_alias alias);
 
 /* The default queue directory for when /dev/shm will not do. */
 void mt_settings_use_fallback_queue_dir(void);

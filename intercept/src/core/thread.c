@@ -6,8 +6,6 @@
 
 #include "base/files.h"
 #include "base/guard.h"
-#include "core/early_calls.h"
-#include "core/recorder.h"
 #include "queue/store.h"
 
 /* For a thread on the shared lane. Never freed, and always on one list, so that a job's leak
@@ -73,13 +71,11 @@ static struct mt_thread *take_lane(void) {
 }
 
 struct mt_thread *mt_thread_attach(void) {
-  if (!mt_recorder_start_unless_forked()) return NULL;
   MT_GUARDED(&mutex);
   struct mt_thread *thread = take_lane();
   if (!thread) return NULL;
   pthread_setspecific(exit_key, thread);
   mt_this_thread = thread;
-  mt_early_calls_flush(thread);
   return thread;
 }
 

@@ -1,4 +1,5 @@
-/* Each thread's lane, and what the doors tell one another about the call in progress. */
+/* Each thread's lane, and what the preload and the plugin tell one another about the call in
+ * progress. */
 #ifndef MT_CORE_THREAD_H
 #define MT_CORE_THREAD_H
 
@@ -58,13 +59,8 @@ struct __attribute__((aligned(4096))) mt_writer {
 extern MT_HIDDEN _Thread_local struct mt_thread *mt_this_thread
     __attribute__((tls_model("initial-exec")));
 
-MT_COLD struct mt_thread *mt_thread_attach(void);
-
-/* This thread, after starting the recorder if need be. NULL if nothing is to be recorded. */
-MT_INLINE struct mt_thread *mt_thread(void) {
-  struct mt_thread *thread = mt_this_thread;
-  return MT_LIKELY(thread) ? thread : mt_thread_attach();
-}
+/* Gives this thread a lane, after mt_threads_start. NULL if memory ran out. */
+struct mt_thread *mt_thread_attach(void);
 
 MT_INLINE unsigned mt_id_seat(uint64_t id) {
   return id & (MT_SEATS - 1);

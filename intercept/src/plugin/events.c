@@ -1,7 +1,7 @@
 #include "plugin/events.h"
 
+#include "core/recorder.h"
 #include "core/settings.h"
-
 #include "plugin/links.h"
 #include "plugin/operations.h"
 

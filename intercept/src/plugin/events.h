@@ -22,12 +22,6 @@ MT_INLINE void mt_group_api_begin(struct mt_thread *thread, uint64_t id, int dep
   thread->lone_since = 0;
 }
 
-/* The group of a call that no wrapper saw. A lone all-to-all is several sends and receives. */
-MT_INLINE uint64_t mt_unintercepted_group(const struct mt_thread *thread, bool point_to_point) {
-  bool grouped = point_to_point || thread->group_api_explicit;
-  return thread->group || !grouped ? thread->group : thread->group_api;
-}
-
 /* Returns the span's handle, or NULL to hear no more of it. */
 MT_APART void *mt_span_start(struct mt_thread *thread, const struct mt_view *view);
 

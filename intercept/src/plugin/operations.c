@@ -2,7 +2,6 @@
 
 #include "core/settings.h"
 #include "core/unmatched.h"
-#include "plugin/events.h"
 #include "plugin/links.h"
 #include "plugin/names.h"
 

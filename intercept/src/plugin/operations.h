@@ -4,6 +4,12 @@
 
 #include "plugin/view.h"
 
+/* The group of a call that no wrapper saw. A lone all-to-all is several sends and receives. */
+MT_INLINE uint64_t mt_unintercepted_group(const struct mt_thread *thread, bool point_to_point) {
+  bool grouped = point_to_point || thread->group_api_explicit;
+  return thread->group || !grouped ? thread->group : thread->group_api;
+}
+
 /* For a CollApi or P2pApi event. Sets the span's id, and returns its operation's, or 0. */
 uint64_t mt_operation_of_api(struct mt_thread *thread, struct mt_comm *comm,
                              const struct mt_view *view, uint64_t now, uint64_t *span);

@@ -20,6 +20,7 @@
 #include "plugin/events.h"
 #include "plugin/links.h"
 #include "plugin/names.h"
+#include "plugin/operations.h"
 
 MT_RECORD mt_group_api_record {
   struct mt_head head;

@@ -1,8 +1,7 @@
 #include "preload/calls.h"
 
 #include "core/early_calls.h"
-#include "core/instance.h"
-#include "core/recorder.h"
+#include "core/function_list.h"
 #include "preload/real.h"
 
 void mt_operation_enter(struct mt_thread *thread, struct mt_operation *operation, enum mt_kind kind,
@@ -50,8 +49,17 @@ void mt_call_enter(struct mt_frame *frame, uintptr_t caller, const struct mt_arg
   if (frame->thread) record_entry(frame, mt_comm_find(a->comm), MT_KEEP_NOWHERE);
 }
 
+static void leave_early_call(const struct mt_frame *frame, int result) {
+  struct mt_early_call early = {frame->call, frame->early_since, mt_ticks(), result};
+  bool held = mt_early_calls_hold(&early);
+  if (held && mt_recorder_state() == MT_IDLE) return;
+  /* Too many to hold, or another thread has started the recorder meanwhile. */
+  struct mt_thread *thread = mt_thread();
+  if (thread && !held) mt_early_call_record(thread, &early);
+}
+
 void mt_call_leave(struct mt_frame *frame, int result) {
-  if (frame->early_since) mt_early_calls_add(&frame->call, frame->early_since, result);
+  if (frame->early_since) leave_early_call(frame, result);
   if (!frame->thread) return;
   if (frame->id) mt_record_return(frame->thread, frame->id, result, mt_ticks(), frame->keep);
   frame->thread->inside = false;

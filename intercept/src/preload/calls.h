@@ -3,6 +3,7 @@
 #define MT_PRELOAD_CALLS_H
 
 #include "core/brief.h"
+#include "core/recorder.h"
 #include "core/unmatched.h"
 #include "preload/lifetime.h"
 

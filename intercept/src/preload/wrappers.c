@@ -4,42 +4,16 @@
  * share one NCCL.
  */
 #include "base/log.h"
-#include "core/instance.h"
 #include "core/recorder.h"
 #include "preload/calls.h"
 #include "preload/real.h"
 
-#ifdef MT_WRAP_EVERYTHING
-const bool mt_wraps_everything = true;
-#else
-const bool mt_wraps_everything = false;
-#endif
-
 // clang-format off
-#define OPERATION(name, kind, flags, ...) ANY(name, __VA_ARGS__)
-#define GROUP(name, levels, ...) ANY(name, __VA_ARGS__)
-#define CREATE(name, how, ...) ANY(name, __VA_ARGS__)
-#define END(name, how, ...) ANY(name, __VA_ARGS__)
-#define CALL(name, ...) ANY(name, __VA_ARGS__)
-#define QUERY(name, type, ...) ANY(name, __VA_ARGS__)
-
-#define ANY(name, ...) name##_index,
+#define FUNCTION(name, ...) name##_index,
 enum {
-#include "preload/functions.def"
+#include "preload/each_function.def"
 };
-#undef ANY
-
-#define ANY(name, ...) #name ":" MT_JOINED(MT_SIGNATURE, __VA_ARGS__) "\n"
-const char mt_function_list[] =
-#include "preload/functions.def"
-;
-
-#undef OPERATION
-#undef GROUP
-#undef CREATE
-#undef END
-#undef CALL
-#undef QUERY
+#undef FUNCTION
 
 /* A return type is its C type, what stands in when NCCL lacks the function, and the result to record.
  * A void function is declared to return an int, which its callers never look at. */
