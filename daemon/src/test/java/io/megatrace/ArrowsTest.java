@@ -25,9 +25,9 @@ class ArrowsTest {
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .importPackages("io.megatrace");
 
-  /** Any package may use these. Maven keeps them from using the daemon's. */
+  /** Any package may use these. They use none of the others. */
   private static final Set<String> COMMON =
-      Set.of("annotate", "event", "operation", "output", "record", "text");
+      Set.of("annotate", "codec", "event", "operation", "output", "record", "text");
 
   /** Beside these, cli may use all. */
   private static final Map<String, Set<String>> MAY_USE =

@@ -1,5 +1,6 @@
 package io.megatrace.bench;
 
+import io.megatrace.codec.ByteSink;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.slow.ClockOffsets;
 import io.megatrace.diagnose.slow.Slowdowns;
@@ -9,8 +10,6 @@ import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import io.megatrace.state.timing.Timing;
-import java.io.ByteArrayOutputStream;
-import java.io.DataOutputStream;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.List;
@@ -106,8 +105,8 @@ public final class SlowdownBench {
   }
 
   private static int size(Timing timing) throws IOException {
-    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    timing.write(new DataOutputStream(bytes));
+    ByteSink bytes = new ByteSink();
+    timing.write(bytes);
     return bytes.size();
   }
 }

@@ -1,9 +1,9 @@
 package io.megatrace.export;
 
+import io.megatrace.codec.NewerFormatException;
 import io.megatrace.event.Recording;
 import io.megatrace.output.Output;
 import io.megatrace.store.file.Failures;
-import io.megatrace.store.file.NewerFormatException;
 import java.io.BufferedOutputStream;
 import java.io.Closeable;
 import java.io.IOException;

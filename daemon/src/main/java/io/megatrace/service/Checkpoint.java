@@ -1,10 +1,10 @@
 package io.megatrace.service;
 
+import io.megatrace.codec.NewerFormatException;
 import io.megatrace.event.Event;
 import io.megatrace.event.RankInfo;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
-import io.megatrace.store.file.NewerFormatException;
 import io.megatrace.store.history.EventList;
 import io.megatrace.store.history.HistoryWriter;
 import io.megatrace.store.logdir.RankFiles;

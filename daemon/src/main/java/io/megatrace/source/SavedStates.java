@@ -1,9 +1,9 @@
 package io.megatrace.source;
 
+import io.megatrace.codec.NewerFormatException;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Recording;
-import io.megatrace.state.NewerStateException;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.StateCodec;
@@ -51,7 +51,7 @@ final class SavedStates {
     for (Read read : files.parallelStream().map(file -> read(file, files.size())).toList()) {
       if (read.failure == null) {
         nodes.add(read.node);
-      } else if (read.failure instanceof NewerStateException) {
+      } else if (read.failure instanceof NewerFormatException) {
         throw new IOException(read.file + ": " + read.failure.getMessage(), read.failure);
       } else {
         notes.add(read.file + " was left out: " + Failures.describe(read.failure) + ".");

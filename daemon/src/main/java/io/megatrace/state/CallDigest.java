@@ -158,7 +158,7 @@ final class CallDigest {
       if (calls < 0
           || points[POSITION] + calls > CallSequence.MAX_CALLS
           || points[POSITION] + calls < 0) {
-        throw StateInput.damaged("a checkpoint is out of order");
+        throw in.damaged("a checkpoint is out of order");
       }
       if (calls != 0) {
         points[POSITION] += calls;

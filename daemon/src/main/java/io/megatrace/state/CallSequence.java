@@ -379,7 +379,7 @@ public final class CallSequence {
     int key = in.integer();
     int depth = in.integer();
     if (Integer.bitCount(depth) != 1 || depth > MAX_DEPTH) {
-      throw StateInput.damaged("a lane keeps " + depth + " calls");
+      throw in.damaged("a lane keeps " + depth + " calls");
     }
     int held = in.size(depth);
     CallSequence lane =
@@ -396,7 +396,7 @@ public final class CallSequence {
       for (long index = lane.oldest(); index < lane.calls(); index++) {
         value += in.number();
         if (field == SHAPE && !Arguments.valid(value)) {
-          throw StateInput.damaged("a call is of no known kind");
+          throw in.damaged("a call is of no known kind");
         }
         lane.ring[lane.slot(index) + field] = value;
       }

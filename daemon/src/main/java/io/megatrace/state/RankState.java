@@ -352,7 +352,7 @@ public final class RankState implements Consumer<Event> {
   }
 
   void write(StateOutput out) throws IOException {
-    timing.write(out.data());
+    timing.write(out);
     EventCodec.write(out, info);
     EventCodec.write(out, end);
     out.flag(last != null);
@@ -375,7 +375,7 @@ public final class RankState implements Consumer<Event> {
   }
 
   static RankState read(StateInput in) throws IOException {
-    RankState state = new RankState(in.timing());
+    RankState state = new RankState(Timing.read(in));
     state.info = EventCodec.readInfo(in);
     state.timing.accept(state.info);
     state.end = EventCodec.readEnd(in);

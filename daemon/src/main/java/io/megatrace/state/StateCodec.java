@@ -4,6 +4,8 @@ import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdCompressCtx;
 import com.github.luben.zstd.ZstdDecompressCtx;
 import com.github.luben.zstd.ZstdException;
+import io.megatrace.codec.ByteSource;
+import io.megatrace.codec.NewerFormatException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -27,7 +29,10 @@ public final class StateCodec {
   public static final int MAX_UNPACKED_BYTES = 256 << 20;
 
   private static final byte[] MAGIC = {'M', 'T', 'S', 'T', 'A', 'T', 'E'};
-  private static final int VERSION = 1;
+
+  /** The format that is written; {@link StateInput#version} tells the one that is being read. */
+  static final int VERSION = 1;
+
   private static final int MAX_RANKS = 1 << 20;
 
   /** No block of a zstd frame is smaller than 4 bytes or unpacks to more than 128 KiB. */
@@ -102,7 +107,8 @@ public final class StateCodec {
       Header own = Header.read(bytes);
       Header its = Header.read(other);
       boolean same =
-          own.aliveAt().length == its.aliveAt().length
+          own.version() == its.version()
+              && own.aliveAt().length == its.aliveAt().length
               && Arrays.equals(bytes, own.end(), bytes.length, other, its.end(), otherLength);
       return same ? Optional.of(own) : Optional.empty();
     } catch (IOException e) {
@@ -123,13 +129,13 @@ public final class StateCodec {
   }
 
   private static List<RankState> unpack(byte[] bytes, Header header) throws IOException {
-    StateInput in = new StateInput(decompress(bytes, header.end()), 0);
+    StateInput in = new StateInput(decompress(bytes, header.end()), header.version());
     List<RankState> ranks = new ArrayList<>();
     while (ranks.size() < header.aliveAt().length) {
       ranks.add(RankState.read(in));
     }
     if (in.available() > 0) {
-      throw StateInput.damaged("bytes follow its last rank");
+      throw in.damaged("bytes follow its last rank");
     }
     return ranks;
   }
@@ -138,7 +144,7 @@ public final class StateCodec {
     int length = bytes.length - start;
     long size = length == 0 ? -1 : Zstd.getFrameContentSize(bytes, start, length);
     if (size < 0 || size > MAX_RATIO * length) {
-      throw StateInput.damaged("its ranks cannot be unpacked");
+      throw new IOException("the state is damaged: its ranks cannot be unpacked");
     }
     if (size > MAX_UNPACKED_BYTES) {
       throw new IOException(
@@ -148,7 +154,7 @@ public final class StateCodec {
     try {
       UNPACKERS.use(zstd -> zstd.decompressByteArray(plain, 0, plain.length, bytes, start, length));
     } catch (ZstdException e) {
-      throw StateInput.damaged(e.getMessage());
+      throw new IOException("the state is damaged: " + e.getMessage(), e);
     }
     return plain;
   }
@@ -160,6 +166,7 @@ public final class StateCodec {
   }
 
   private record Header(
+      int version,
       String run,
       String node,
       String host,
@@ -182,9 +189,10 @@ public final class StateCodec {
         aliveAt[i] = heartbeat - in.number();
       }
       if (checksum(bytes, in.position()) != in.number()) {
-        throw StateInput.damaged("its header's checksum is wrong");
+        throw in.damaged("its header's checksum is wrong");
       }
-      return new Header(run, node, host, heartbeat, windowMillis, left, aliveAt, in.position());
+      return new Header(
+          in.version(), run, node, host, heartbeat, windowMillis, left, aliveAt, in.position());
     }
 
     private static StateInput open(byte[] bytes) throws IOException {
@@ -192,11 +200,14 @@ public final class StateCodec {
           || !Arrays.equals(bytes, 0, MAGIC.length, MAGIC, 0, MAGIC.length)) {
         throw new IOException("not a Megatrace state");
       }
-      StateInput in = new StateInput(bytes, MAGIC.length);
-      long version = in.number();
+      ByteSource start = new ByteSource("the state", bytes);
+      start.skipNBytes(MAGIC.length);
+      long version = start.number();
       if (version > VERSION) {
-        throw new NewerStateException(version, VERSION);
+        throw new NewerFormatException("state", version, VERSION);
       }
+      StateInput in = new StateInput(bytes, (int) version);
+      in.skipNBytes(start.position());
       return in;
     }
 

@@ -1,9 +1,10 @@
 package io.megatrace.textlog;
 
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import io.megatrace.event.OpKind;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 
@@ -27,8 +28,7 @@ final class Part {
   /** The line before each chunk, and before the pending bytes. */
   private final List<LogLine> befores = new ArrayList<>(List.of(new LogLine()));
 
-  private byte[] pending = new byte[4 * LONGEST_LINE];
-  private int used;
+  private ByteSink pending = new ByteSink();
 
   Part(Spool spool, LineOrigin origin) {
     this.spool = spool;
@@ -39,18 +39,16 @@ final class Part {
     if (lines++ == 0) {
       first.copy(line);
     }
-    put(line.time - last.time);
-    put(line.flush - last.flush);
-    put(line.opCount - last.opCount);
-    put((long) line.lane * KINDS.length + line.kind.ordinal());
-    put(line.count - last.count);
-    put(line.peer);
+    pending.number(line.time - last.time);
+    pending.number(line.flush - last.flush);
+    pending.number(line.opCount - last.opCount);
+    pending.number((long) line.lane * KINDS.length + line.kind.ordinal());
+    pending.number(line.count - last.count);
+    pending.number(line.peer);
     last.copy(line);
     torn = false;
-    if (used + LONGEST_LINE > CHUNK) {
+    if (pending.size() + LONGEST_LINE > CHUNK) {
       store();
-    } else if (used + LONGEST_LINE > pending.length) {
-      pending = Arrays.copyOf(pending, pending.length * 2);
     }
   }
 
@@ -60,7 +58,7 @@ final class Part {
     while (chunk > 0 && befores.get(chunk).time >= line.time) {
       chunk--;
     }
-    byte[] bytes = chunk == chunks.size() ? Arrays.copyOf(pending, used) : chunks.get(chunk).read();
+    byte[] bytes = chunk == chunks.size() ? pending.toByteArray() : chunks.get(chunk).read();
     Cursor cursor = new Cursor(List.of(() -> bytes));
     cursor.copy(befores.get(chunk));
     while (cursor.next()) {
@@ -78,7 +76,7 @@ final class Part {
 
   /** No more lines follow. */
   void seal() throws IOException {
-    if (used > 0) {
+    if (pending.size() > 0) {
       store();
     }
     pending = null;
@@ -86,60 +84,40 @@ final class Part {
   }
 
   private void store() throws IOException {
-    chunks.add(spool.store(pending, used));
-    used = 0;
+    chunks.add(spool.store(pending.bytes(), pending.size()));
+    pending.clear();
     LogLine before = new LogLine();
     before.copy(last);
     befores.add(before);
   }
 
-  private void put(long value) {
-    long rest = value << 1 ^ value >> 63;
-    while (rest >>> 7 != 0) {
-      pending[used++] = (byte) (rest | 0x80);
-      rest >>>= 7;
-    }
-    pending[used++] = (byte) rest;
-  }
-
   /** Its fields are those of the current line. */
   static final class Cursor extends LogLine {
+    private static final String NAME = "the temporary copy of a log";
+
     private final Iterator<Spool.Chunk> unread;
-    private byte[] bytes = {};
-    private int at;
+    private ByteSource in = new ByteSource(NAME, new byte[0]);
 
     private Cursor(List<Spool.Chunk> chunks) {
       unread = chunks.iterator();
     }
 
     boolean next() throws IOException {
-      while (at == bytes.length) {
+      while (in.available() == 0) {
         if (!unread.hasNext()) {
           return false;
         }
-        bytes = unread.next().read();
-        at = 0;
+        in = new ByteSource(NAME, unread.next().read());
       }
-      time += take();
-      flush += take();
-      opCount += take();
-      int laneAndKind = (int) take();
+      time += in.number();
+      flush += in.number();
+      opCount += in.number();
+      int laneAndKind = (int) in.number();
       lane = laneAndKind / KINDS.length;
       kind = KINDS[laneAndKind % KINDS.length];
-      count += take();
-      peer = (int) take();
+      count += in.number();
+      peer = (int) in.number();
       return true;
-    }
-
-    private long take() {
-      long value = 0;
-      for (int shift = 0; ; shift += 7) {
-        byte piece = bytes[at++];
-        value |= (piece & 0x7fL) << shift;
-        if (piece >= 0) {
-          return value >>> 1 ^ -(value & 1);
-        }
-      }
     }
   }
 }

@@ -3,6 +3,7 @@ package io.megatrace.state;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.megatrace.codec.NewerFormatException;
 import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.FindingText;
 import io.megatrace.diagnose.Kind;
@@ -82,8 +83,8 @@ class StateCodecTest {
     bytes["MTSTATE".length()] += 2;
 
     assertThatThrownBy(() -> StateCodec.decode(bytes))
-        .isInstanceOf(NewerStateException.class)
-        .hasMessageContaining("version 2");
+        .isInstanceOf(NewerFormatException.class)
+        .hasMessageContaining("state format " + (StateCodec.VERSION + 1));
   }
 
   @Test
@@ -137,7 +138,11 @@ class StateCodecTest {
           (byte) (round % 8 == 0 ? 0xfe : random.nextInt()));
       List<NodeState> mixed = new ArrayList<>(nodes);
       try {
-        mixed.set(1, node(RankState.read(new StateInput(changed, 0)), nodes.get(1).heartbeat()));
+        mixed.set(
+            1,
+            node(
+                RankState.read(new StateInput(changed, StateCodec.VERSION)),
+                nodes.get(1).heartbeat()));
       } catch (IOException refused) {
         continue;
       }

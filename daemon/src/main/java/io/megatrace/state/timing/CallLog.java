@@ -1,8 +1,8 @@
 package io.megatrace.state.timing;
 
-import java.io.DataOutput;
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -214,36 +214,35 @@ final class CallLog {
     return new Timing.Calls(all.sorted(), completeFrom, spells, forgotten);
   }
 
-  void write(DataOutput out, int lanes) throws IOException {
+  void write(ByteSink out, int lanes) {
     if (packed != null) {
       unpackedCopy().write(out, lanes);
       return;
     }
-    Varints.write(out, lastTime, forgottenUntil, lost ? 1 : 0, gaps.size());
+    out.numbers(lastTime, forgottenUntil, lost ? 1 : 0, gaps.size());
     for (LongGap gap : gaps) {
       gap.spell.write(out);
-      Varints.write(out, gap.wanted);
+      out.number(gap.wanted);
       gap.around.write(out, lanes);
     }
     Spell.write(out, holes);
     recent.write(out, lanes);
   }
 
-  void read(ByteBuffer in, int lanes) throws IOException {
-    lastTime = Varints.read(in);
-    forgottenUntil = Varints.read(in);
-    lost = Varints.read(in, 1) == 1;
+  void read(ByteSource in, int lanes) throws IOException {
+    lastTime = in.number();
+    forgottenUntil = in.number();
+    lost = in.upTo(1) == 1;
     int start = in.position();
-    for (int left = Varints.read(in, bounds.gaps()); left > 0; left--) {
+    for (int left = in.upTo(bounds.gaps()); left > 0; left--) {
       Spell.read(in, lanes);
-      Varints.read(in, CALLS_AFTER_GAP);
+      in.upTo(CALLS_AFTER_GAP);
       Points.skip(in, AROUND_GAP, lanes);
     }
     Spell.read(in, holes, bounds.gaps(), lanes);
     Points.skip(in, bounds.calls(), lanes);
     recent = null;
-    packed = new Packed(new byte[in.position() - start], lanes);
-    in.get(start, packed.bytes());
+    packed = new Packed(in.readSince(start), lanes);
   }
 
   /** Threads may judge one state at once, so reading it must not change it. */
@@ -257,11 +256,11 @@ final class CallLog {
   }
 
   private void unpack(Packed saved) {
-    ByteBuffer in = ByteBuffer.wrap(saved.bytes());
+    ByteSource in = new ByteSource("the state", saved.bytes());
     try {
-      for (int left = Varints.read(in, bounds.gaps()); left > 0; left--) {
+      for (int left = in.upTo(bounds.gaps()); left > 0; left--) {
         LongGap gap = new LongGap(Spell.read(in, saved.lanes()));
-        gap.wanted = Varints.read(in, CALLS_AFTER_GAP);
+        gap.wanted = in.upTo(CALLS_AFTER_GAP);
         gap.around = Points.read(in, AROUND_GAP, saved.lanes());
         gaps.add(gap);
       }

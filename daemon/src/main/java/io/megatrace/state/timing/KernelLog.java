@@ -1,12 +1,12 @@
 package io.megatrace.state.timing;
 
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import io.megatrace.event.DataTypes;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.operation.Kernel;
-import java.io.DataOutput;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -153,22 +153,21 @@ public final class KernelLog {
     longWork.removeIf(spell -> spell.lane() == lane.index);
   }
 
-  void write(DataOutput out) throws IOException {
-    Varints.write(
-        out, lastEnd, lastGroup, busy, own, starved, ownCubed, unseen, interrupted ? 1 : 0);
+  void write(ByteSink out) {
+    out.numbers(lastEnd, lastGroup, busy, own, starved, ownCubed, unseen, interrupted ? 1 : 0);
     Spell.write(out, longKernels);
     Spell.write(out, longWork);
   }
 
-  void read(ByteBuffer in, int lanes) throws IOException {
-    lastEnd = Varints.read(in);
-    lastGroup = Varints.read(in);
-    busy = Varints.read(in);
-    own = Varints.read(in);
-    starved = Varints.read(in);
-    ownCubed = Varints.read(in);
-    unseen = Varints.read(in);
-    interrupted = Varints.read(in, 1) == 1;
+  void read(ByteSource in, int lanes) throws IOException {
+    lastEnd = in.number();
+    lastGroup = in.number();
+    busy = in.number();
+    own = in.number();
+    starved = in.number();
+    ownCubed = in.number();
+    unseen = in.number();
+    interrupted = in.upTo(1) == 1;
     Spell.read(in, longKernels, most, lanes);
     Spell.read(in, longWork, most, lanes);
   }

@@ -1,8 +1,8 @@
 package io.megatrace.state.timing;
 
-import java.io.DataOutput;
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /** Calls, each as its lane, its sequence number and its time. When full, it forgets the oldest. */
@@ -141,44 +141,44 @@ public final class Points {
     return 2 * (place < capacity ? place : place - capacity);
   }
 
-  void write(DataOutput out, int lanes) throws IOException {
-    Varints.write(out, size);
+  void write(ByteSink out, int lanes) {
+    out.number(size);
     long[] sequences = new long[lanes];
     for (int point = 0; point < size; point++) {
-      Varints.write(out, word(point) - (point == 0 ? 0 : word(point - 1)));
-      Varints.write(out, sequence(point) - sequences[lane(point)]);
+      out.number(word(point) - (point == 0 ? 0 : word(point - 1)));
+      out.number(sequence(point) - sequences[lane(point)]);
       sequences[lane(point)] = sequence(point);
     }
   }
 
-  static Points read(ByteBuffer in, int capacity, int lanes) throws IOException {
-    int size = Varints.read(in, capacity);
+  static Points read(ByteSource in, int capacity, int lanes) throws IOException {
+    int size = in.upTo(capacity);
     Points points = new Points(capacity, Math.min(size, 1024));
     long[] sequences = new long[lanes];
     long word = 0;
     for (int point = 0; point < size; point++) {
-      word += Varints.read(in);
-      int lane = checkedLane(word, lanes);
-      sequences[lane] += Varints.read(in);
+      word += in.number();
+      int lane = checkedLane(in, word, lanes);
+      sequences[lane] += in.number();
       points.add(word, sequences[lane]);
     }
     return points;
   }
 
   /** Checks and passes over what {@link #read} would take. */
-  static void skip(ByteBuffer in, int capacity, int lanes) throws IOException {
+  static void skip(ByteSource in, int capacity, int lanes) throws IOException {
     long word = 0;
-    for (int left = Varints.read(in, capacity); left > 0; left--) {
-      word += Varints.read(in);
-      checkedLane(word, lanes);
-      Varints.read(in);
+    for (int left = in.upTo(capacity); left > 0; left--) {
+      word += in.number();
+      checkedLane(in, word, lanes);
+      in.number();
     }
   }
 
-  private static int checkedLane(long word, int lanes) throws IOException {
+  private static int checkedLane(ByteSource in, long word, int lanes) throws IOException {
     int lane = (int) word & MOST_LANES - 1;
     if (lane >= lanes) {
-      throw Varints.damaged("a call belongs to no lane");
+      throw in.damaged("a call belongs to no lane");
     }
     return lane;
   }

@@ -1,8 +1,8 @@
 package io.megatrace.state.timing;
 
-import java.io.DataOutput;
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
 
 /**
@@ -93,18 +93,18 @@ public final class Samples {
     size = kept;
   }
 
-  void write(DataOutput out) throws IOException {
-    Varints.write(out, size);
+  void write(ByteSink out) {
+    out.number(size);
     for (int cell = 0; cell < size * stride; cell++) {
-      Varints.write(out, cells[cell] - (cell < stride ? 0 : cells[cell - stride]));
+      out.number(cells[cell] - (cell < stride ? 0 : cells[cell - stride]));
     }
   }
 
-  void read(ByteBuffer in) throws IOException {
-    for (int left = Varints.read(in, Long.SIZE * density); left > 0; left--) {
+  void read(ByteSource in) throws IOException {
+    for (int left = in.upTo(Long.SIZE * density); left > 0; left--) {
       append(0);
       for (int cell = (size - 1) * stride; cell < size * stride; cell++) {
-        cells[cell] = Varints.read(in) + (cell < stride ? 0 : cells[cell - stride]);
+        cells[cell] = in.number() + (cell < stride ? 0 : cells[cell - stride]);
       }
     }
   }

@@ -1,9 +1,9 @@
 package io.megatrace.state.timing;
 
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import io.megatrace.event.OpKind;
-import java.io.DataOutput;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 
 /** Those of a rank's operations that one counter numbers, and that its partners number alike. */
 public final class SequenceTiming {
@@ -117,34 +117,32 @@ public final class SequenceTiming {
     return kernels;
   }
 
-  void write(DataOutput out) throws IOException {
-    out.writeLong(comm);
-    Varints.write(
-        out, key.way().ordinal(), key.peer(), key.replay() ? 1 : 0, kind.ordinal(), count);
-    Varints.write(out, operations, rounds, lastSequence, lastTime, lastTime - keptTime);
-    Varints.write(out, lastTime - firstTime, warmTime, pending ? 1 : 0, kernelNanos);
-    out.writeBoolean(sendsToItself);
+  void write(ByteSink out) {
+    out.bigEndian(comm);
+    out.numbers(key.way().ordinal(), key.peer(), key.replay() ? 1 : 0, kind.ordinal(), count);
+    out.numbers(operations, rounds, lastSequence, lastTime, lastTime - keptTime);
+    out.numbers(lastTime - firstTime, warmTime, pending ? 1 : 0, kernelNanos);
+    out.flag(sendsToItself);
     kernels.write(out);
   }
 
-  static SequenceTiming read(ByteBuffer in, int density) throws IOException {
-    long comm = in.getLong();
-    Way way = Way.values()[Varints.read(in, Way.values().length - 1)];
+  static SequenceTiming read(ByteSource in, int density) throws IOException {
+    long comm = in.bigEndian();
+    Way way = Way.values()[in.upTo(Way.values().length - 1)];
     SequenceTiming lane =
-        new SequenceTiming(
-            new Key(comm, way, (int) Varints.read(in), Varints.read(in, 1) == 1), density);
-    lane.kind = OpKind.values()[Varints.read(in, OpKind.values().length - 1)];
-    lane.count = Varints.read(in);
-    lane.operations = Varints.read(in);
-    lane.rounds = Varints.read(in);
-    lane.lastSequence = Varints.read(in);
-    lane.lastTime = Varints.read(in);
-    lane.keptTime = lane.lastTime - Varints.read(in);
-    lane.firstTime = lane.lastTime - Varints.read(in);
-    lane.warmTime = Varints.read(in);
-    lane.pending = Varints.read(in, 1) == 1;
-    lane.kernelNanos = Varints.read(in);
-    lane.sendsToItself = in.get() != 0;
+        new SequenceTiming(new Key(comm, way, (int) in.number(), in.upTo(1) == 1), density);
+    lane.kind = OpKind.values()[in.upTo(OpKind.values().length - 1)];
+    lane.count = in.number();
+    lane.operations = in.number();
+    lane.rounds = in.number();
+    lane.lastSequence = in.number();
+    lane.lastTime = in.number();
+    lane.keptTime = lane.lastTime - in.number();
+    lane.firstTime = lane.lastTime - in.number();
+    lane.warmTime = in.number();
+    lane.pending = in.upTo(1) == 1;
+    lane.kernelNanos = in.number();
+    lane.sendsToItself = in.flag();
     lane.kernels.read(in);
     return lane;
   }

@@ -1,14 +1,14 @@
 package io.megatrace.state.timing;
 
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.state.timing.SequenceTiming.Way;
 import io.megatrace.state.timing.Timing.Membership;
-import java.io.DataOutput;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -144,31 +144,27 @@ final class SequenceTimings {
     return op.kind() == OpKind.RECV ? Way.RECEIVE : Way.SEND;
   }
 
-  void write(DataOutput out) throws IOException {
-    Varints.write(out, turnedAway, comms.size());
+  void write(ByteSink out) {
+    out.numbers(turnedAway, comms.size());
     for (Map.Entry<Long, Membership> entry : comms.entrySet()) {
-      out.writeLong(entry.getKey());
+      out.bigEndian(entry.getKey());
       Membership comm = entry.getValue();
-      Varints.write(out, comm.size(), comm.rank(), comm.nodes(), comm.created());
+      out.numbers(comm.size(), comm.rank(), comm.nodes(), comm.created());
     }
-    Varints.write(out, all.size());
+    out.number(all.size());
     for (SequenceTiming lane : all) {
       lane.write(out);
     }
   }
 
-  void read(ByteBuffer in) throws IOException {
-    turnedAway = Varints.read(in);
-    for (int left = Varints.read(in, 2 * bounds.lanes()); left > 0; left--) {
+  void read(ByteSource in) throws IOException {
+    turnedAway = in.number();
+    for (int left = in.upTo(2 * bounds.lanes()); left > 0; left--) {
       comms.put(
-          in.getLong(),
-          new Membership(
-              (int) Varints.read(in),
-              (int) Varints.read(in),
-              (int) Varints.read(in),
-              Varints.read(in)));
+          in.bigEndian(),
+          new Membership((int) in.number(), (int) in.number(), (int) in.number(), in.number()));
     }
-    for (int left = Varints.read(in, bounds.lanes()); left > 0; left--) {
+    for (int left = in.upTo(bounds.lanes()); left > 0; left--) {
       SequenceTiming lane = SequenceTiming.read(in, bounds.density());
       lane.index = all.size();
       all.add(lane);

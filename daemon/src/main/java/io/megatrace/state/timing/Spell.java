@@ -1,8 +1,8 @@
 package io.megatrace.state.timing;
 
-import java.io.DataOutput;
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Function;
 
@@ -35,26 +35,26 @@ public record Spell(int lane, long sequence, long from, long to) {
     return true;
   }
 
-  void write(DataOutput out) throws IOException {
-    Varints.write(out, lane, sequence, from, nanos());
+  void write(ByteSink out) {
+    out.numbers(lane, sequence, from, nanos());
   }
 
-  static Spell read(ByteBuffer in, int lanes) throws IOException {
-    int lane = Varints.read(in, lanes - 1);
-    long sequence = Varints.read(in);
-    long from = Varints.read(in);
-    return new Spell(lane, sequence, from, from + Varints.read(in));
+  static Spell read(ByteSource in, int lanes) throws IOException {
+    int lane = in.upTo(lanes - 1);
+    long sequence = in.number();
+    long from = in.number();
+    return new Spell(lane, sequence, from, from + in.number());
   }
 
-  static void write(DataOutput out, List<Spell> spells) throws IOException {
-    Varints.write(out, spells.size());
+  static void write(ByteSink out, List<Spell> spells) {
+    out.number(spells.size());
     for (Spell spell : spells) {
       spell.write(out);
     }
   }
 
-  static void read(ByteBuffer in, List<Spell> spells, int most, int lanes) throws IOException {
-    for (int left = Varints.read(in, most); left > 0; left--) {
+  static void read(ByteSource in, List<Spell> spells, int most, int lanes) throws IOException {
+    for (int left = in.upTo(most); left > 0; left--) {
       spells.add(read(in, lanes));
     }
   }

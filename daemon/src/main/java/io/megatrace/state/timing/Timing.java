@@ -1,5 +1,7 @@
 package io.megatrace.state.timing;
 
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
@@ -10,10 +12,7 @@ import io.megatrace.event.RankInfo;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
 import io.megatrace.operation.Kernel;
-import java.io.DataOutput;
 import java.io.IOException;
-import java.nio.BufferUnderflowException;
-import java.nio.ByteBuffer;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -228,25 +227,17 @@ public final class Timing {
   }
 
   /** Saves it, so that {@link #read} gives one that folds on exactly as this would. */
-  public void write(DataOutput out) throws IOException {
-    Varints.write(out, VERSION, bounds.lanes(), bounds.calls(), bounds.gaps(), bounds.density());
+  public void write(ByteSink out) {
+    out.numbers(VERSION, bounds.lanes(), bounds.calls(), bounds.gaps(), bounds.density());
     lanes.write(out);
     calls.write(out, lanes.all.size());
     kernels.write(out);
     wire.write(out);
   }
 
-  /** Restores what {@link #write} saved, and moves the buffer past it. */
-  public static Timing read(ByteBuffer in) throws IOException {
-    try {
-      return restore(in);
-    } catch (BufferUnderflowException e) {
-      throw Varints.damaged("they are cut short");
-    }
-  }
-
-  private static Timing restore(ByteBuffer in) throws IOException {
-    long version = Varints.read(in);
+  /** Restores what {@link #write} saved. */
+  public static Timing read(ByteSource in) throws IOException {
+    long version = in.number();
     if (version != VERSION) {
       throw new IOException(
           "the arrival times have format version "
@@ -269,10 +260,10 @@ public final class Timing {
     return timing;
   }
 
-  private static int bound(ByteBuffer in, int most) throws IOException {
-    int bound = Varints.read(in, most);
+  private static int bound(ByteSource in, int most) throws IOException {
+    int bound = in.upTo(most);
     if (bound < 2) {
-      throw Varints.damaged("a bound is " + bound);
+      throw in.damaged("a bound is " + bound);
     }
     return bound;
   }

@@ -1,10 +1,10 @@
 package io.megatrace.state.timing;
 
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
-import java.io.DataOutput;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 
 /**
  * How long a rank's bytes are on the network, from the proxy's steps. A step enters SendWait only
@@ -68,18 +68,18 @@ public final class WireLog {
     }
   }
 
-  void write(DataOutput out) throws IOException {
-    Varints.write(out, step, stepTime, stepBytes, steps, bytes, nanos);
+  void write(ByteSink out) {
+    out.numbers(step, stepTime, stepBytes, steps, bytes, nanos);
     samples.write(out);
   }
 
-  void read(ByteBuffer in) throws IOException {
-    step = Varints.read(in);
-    stepTime = Varints.read(in);
-    stepBytes = Varints.read(in);
-    steps = Varints.read(in);
-    bytes = Varints.read(in);
-    nanos = Varints.read(in);
+  void read(ByteSource in) throws IOException {
+    step = in.number();
+    stepTime = in.number();
+    stepBytes = in.number();
+    steps = in.number();
+    bytes = in.number();
+    nanos = in.number();
     samples.read(in);
   }
 }

@@ -2,7 +2,7 @@ package io.megatrace.store.history;
 
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdException;
-import io.megatrace.store.file.NewerFormatException;
+import io.megatrace.codec.NewerFormatException;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;

@@ -1,11 +1,11 @@
 package io.megatrace.store.history;
 
+import io.megatrace.codec.NewerFormatException;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
 import io.megatrace.store.file.Failures;
-import io.megatrace.store.file.NewerFormatException;
 import io.megatrace.text.Text;
 import java.io.BufferedInputStream;
 import java.io.IOException;

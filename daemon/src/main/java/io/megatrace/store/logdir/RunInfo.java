@@ -1,8 +1,8 @@
 package io.megatrace.store.logdir;
 
+import io.megatrace.codec.NewerFormatException;
 import io.megatrace.event.Event;
 import io.megatrace.store.file.AtomicFiles;
-import io.megatrace.store.file.NewerFormatException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;

@@ -3,6 +3,8 @@ package io.megatrace.state.timing;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.event.CommReady;
@@ -13,10 +15,7 @@ import io.megatrace.operation.Kernel;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
-import java.io.ByteArrayOutputStream;
-import java.io.DataOutputStream;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -209,12 +208,12 @@ class TimingTest {
   }
 
   private static byte[] bytes(Timing timing) throws IOException {
-    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-    timing.write(new DataOutputStream(bytes));
+    ByteSink bytes = new ByteSink();
+    timing.write(bytes);
     return bytes.toByteArray();
   }
 
   private static Timing read(byte[] bytes) throws IOException {
-    return Timing.read(ByteBuffer.wrap(bytes));
+    return Timing.read(new ByteSource("the state", bytes));
   }
 }

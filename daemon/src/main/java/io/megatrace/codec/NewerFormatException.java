@@ -1,4 +1,4 @@
-package io.megatrace.store.file;
+package io.megatrace.codec;
 
 import java.io.IOException;
 
