@@ -58,6 +58,11 @@
       <version>2.22.4</version>
     </dependency>
     <dependency>
+      <groupId>commons-io</groupId>
+      <artifactId>commons-io</artifactId>
+      <version>2.20.0</version>
+    </dependency>
+    <dependency>
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-csv</artifactId>
       <version>1.14.1</version>
@@ -85,15 +90,14 @@
       <artifactId>kafka-clients</artifactId>
       <version>4.4.0</version>
     </dependency>
-    <dependency>
-      <groupId>io.prometheus</groupId>
-      <artifactId>prometheus-metrics-core</artifactId>
-      <version>1.10.0</version>
-    </dependency>
+    <!-- Only native histograms need the protobuf format, and ours are classic ones. -->
     <dependency>
       <groupId>io.prometheus</groupId>
       <artifactId>prometheus-metrics-exporter-httpserver</artifactId>
       <version>1.10.0</version>
+      <exclusions>
+        <exclusion><groupId>io.prometheus</groupId><artifactId>prometheus-metrics-exposition-formats</artifactId></exclusion>
+      </exclusions>
     </dependency>
 
     <dependency>

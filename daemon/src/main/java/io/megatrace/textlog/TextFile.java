@@ -5,13 +5,19 @@ import java.io.Closeable;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.io.PushbackInputStream;
+import java.io.Reader;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.function.LongConsumer;
 import java.util.zip.GZIPInputStream;
+import org.apache.commons.io.ByteOrderMark;
+import org.apache.commons.io.input.BOMInputStream;
+import org.apache.commons.io.input.ReaderInputStream;
 
 /** A file's lines as bytes, whatever its compression, encoding and line ends. */
 final class TextFile implements Closeable {
@@ -22,6 +28,14 @@ final class TextFile implements Closeable {
   private static final int MAGIC = 4;
   private static final char NO_BREAK_SPACE = 0xa0;
   private static final byte NO_BREAK_SPACE_LEAD = (byte) 0xc2;
+
+  /** How a log in UTF-16 begins, as PowerShell's redirection writes it: a mark, or the bracket. */
+  private static final ByteOrderMark[] UTF_16 = {
+    ByteOrderMark.UTF_16LE,
+    ByteOrderMark.UTF_16BE,
+    new ByteOrderMark("UTF-16LE", '[', 0),
+    new ByteOrderMark("UTF-16BE", 0, '[')
+  };
 
   /** A line is longer than {@link #MAX_LINE}. */
   static final class LineTooLong extends IOException {
@@ -162,14 +176,20 @@ final class TextFile implements Closeable {
     };
   }
 
+  /** The text in UTF-8, without a byte-order mark. */
   private static InputStream decoded(InputStream raw) throws IOException {
-    PushbackInputStream in = new PushbackInputStream(raw, MAGIC);
-    byte[] magic = peek(in);
-    if (startsWith(magic, 0xef, 0xbb, 0xbf)) {
-      in.skipNBytes(3);
-      return in;
+    BOMInputStream in =
+        BOMInputStream.builder()
+            .setInputStream(raw)
+            .setByteOrderMarks(UTF_16)
+            .setInclude(true)
+            .get();
+    InputStream utf8 = in;
+    if (in.hasBOM()) {
+      Reader text = new InputStreamReader(in, in.getBOMCharsetName());
+      utf8 = ReaderInputStream.builder().setReader(text).setCharset(StandardCharsets.UTF_8).get();
     }
-    return Utf16Input.ifMarked(in, magic);
+    return BOMInputStream.builder().setInputStream(utf8).get();
   }
 
   private static byte[] peek(PushbackInputStream in) throws IOException {
@@ -178,7 +198,7 @@ final class TextFile implements Closeable {
     return magic;
   }
 
-  static boolean startsWith(byte[] bytes, int... expected) {
+  private static boolean startsWith(byte[] bytes, int... expected) {
     for (int i = 0; i < expected.length; i++) {
       if (i >= bytes.length || bytes[i] != (byte) expected[i]) {
         return false;
