@@ -24,7 +24,7 @@
     <!-- The installable tree. Every module sits one level below the root. -->
     <megatrace.home>${project.basedir}/../target/megatrace</megatrace.home>
     <skipTests>false</skipTests>
-    <argLine>--add-opens java.base/java.lang.reflect=ALL-UNNAMED --add-exports java.base/sun.nio.ch=ALL-UNNAMED --add-exports java.base/jdk.internal.ref=ALL-UNNAMED -XX:+UseSerialGC -Xmx4g</argLine>
+    <argLine>"@${project.basedir}/../daemon/src/main/tree/jvm.options" -XX:+UseSerialGC -Xmx4g</argLine>
   </properties>
 
   <dependencies>

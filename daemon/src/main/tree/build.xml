@@ -31,6 +31,7 @@
   <!-- The native libraries that stay are those for Linux on x86-64 and aarch64. -->
   <target name="jars">
     <copy file="${build}/megatrace.jar" todir="${java}" overwrite="true"/>
+    <copy file="src/main/tree/jvm.options" todir="${java}" overwrite="true"/>
     <copy todir="${java}" granularity="0">
       <fileset dir="${jars}" excludes="echarts-*,zstd-jni-*,snappy-java-*"/>
     </copy>

@@ -15,7 +15,6 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
-import java.util.List;
 import net.openhft.chronicle.bytes.Bytes;
 import net.openhft.chronicle.queue.ExcerptTailer;
 import net.openhft.chronicle.queue.RollCycles;
@@ -34,13 +33,6 @@ final class SegmentReader {
   private static final long CYCLE_SECONDS = 300;
   private static final int LARGEST_PAYLOAD = RawRecord.LARGEST - RawRecord.PAYLOAD;
   private static final int ALIGNMENT = 4;
-
-  static {
-    // No usage reports, no banner, and no thread that watches the disk.
-    for (String feature : List.of("analytics", "announcer", "disk.monitor")) {
-      System.setProperty("chronicle." + feature + ".disable", "true");
-    }
-  }
 
   private final Path directory;
   private final int segmentSize;
