@@ -18,6 +18,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The installed daemon, with the real library and real signals. */
 class DaemonIT {
@@ -133,9 +135,10 @@ class DaemonIT {
     assertThat(job.megatrace("tail", "file/logs").succeed().out().lines()).hasSize(10);
   }
 
-  @Test
-  void theJobsLocaleAndJavaOptionsDoNotBreakIt() throws Exception {
-    job.env("LC_ALL", "C").env("JAVA_TOOL_OPTIONS", "-XX:+UseG1GC");
+  @ParameterizedTest
+  @ValueSource(strings = {"C", "xx_XX.UTF-8"})
+  void theJobsLocaleAndJavaOptionsDoNotBreakIt(String locale) throws Exception {
+    job.env("LC_ALL", null).env("LANG", locale).env("JAVA_TOOL_OPTIONS", "-XX:+UseG1GC");
     String script =
         "export NCCL_MEGATRACE_LOG_PATH=$(printf 'n\\303\\251e'); exec \"$0\" -n 1 'burst 5'";
     job.traced("sh", "-c", script, TracedJob.SIM.resolve("megatrace-sim-job").toString()).succeed();
