@@ -34,16 +34,18 @@ class ArrowsTest {
       Map.ofEntries(
           entry("queue", Set.of()),
           entry("store", Set.of()),
-          entry("state", Set.of()),
+          entry("evidence", Set.of()),
+          entry("sensor", Set.of("evidence")),
+          entry("state", Set.of("evidence")),
           entry("textlog", Set.of("store")),
-          entry("diagnose", Set.of("state")),
-          entry("source", Set.of("diagnose", "state", "store", "textlog")),
+          entry("diagnose", Set.of("evidence", "state")),
+          entry("source", Set.of("diagnose", "evidence", "state", "store", "textlog")),
           entry("export", Set.of("diagnose", "source", "state", "store")),
-          entry("view", Set.of("diagnose", "export", "source", "state", "store")),
-          entry("watch", Set.of("diagnose", "source", "state", "store")),
+          entry("view", Set.of("diagnose", "evidence", "export", "source", "state", "store")),
+          entry("watch", Set.of("diagnose", "evidence", "source", "state", "store")),
           entry("metrics", Set.of("diagnose", "state", "watch")),
-          entry("doctor", Set.of("queue", "store")),
-          entry("service", Set.of("queue", "state", "store")));
+          entry("doctor", Set.of("queue", "sensor", "store")),
+          entry("service", Set.of("evidence", "queue", "sensor", "state", "store")));
 
   @Test
   void nothingPointsBack() {

@@ -75,6 +75,7 @@ public final class ReplayedStates {
       if (!problems.isEmpty() || !alike(saved, again)) {
         break;
       }
+      again.keep(saved.readings());
       replayed.put(saved, again);
     }
     return replayed;

@@ -20,6 +20,7 @@ import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
+import io.megatrace.evidence.Readings;
 import io.megatrace.state.timing.Timing;
 import java.io.IOException;
 import java.util.List;
@@ -41,6 +42,7 @@ public final class RankState implements Consumer<Event> {
   private final OpenTransfers transfers = new OpenTransfers();
   private final Annotations annotations = new Annotations();
   private final Totals totals = new Totals();
+  private Readings readings = Readings.NONE;
   private RankInfo info;
   private RankEnd end;
   private Operation last;
@@ -351,6 +353,16 @@ public final class RankState implements Consumer<Event> {
     return timing;
   }
 
+  /** What was seen of it from outside. This comes from no event. */
+  public Readings readings() {
+    return readings;
+  }
+
+  /** Replaces its readings. */
+  public void keep(Readings latest) {
+    readings = latest;
+  }
+
   void write(StateOutput out) throws IOException {
     timing.write(out);
     EventCodec.write(out, info);
@@ -372,6 +384,7 @@ public final class RankState implements Consumer<Event> {
     gpu.write(out);
     transfers.write(out);
     annotations.write(out, lastCall);
+    StoredReadings.write(out, readings);
   }
 
   static RankState read(StateInput in) throws IOException {
@@ -393,6 +406,9 @@ public final class RankState implements Consumer<Event> {
     state.gpu.read(in);
     state.transfers.read(in);
     state.annotations.read(in, state.lastCall);
+    if (in.version() >= 2) {
+      state.readings = StoredReadings.read(in);
+    }
     return state;
   }
 }

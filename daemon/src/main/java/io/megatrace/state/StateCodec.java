@@ -31,7 +31,7 @@ public final class StateCodec {
   private static final byte[] MAGIC = {'M', 'T', 'S', 'T', 'A', 'T', 'E'};
 
   /** The format that is written; {@link StateInput#version} tells the one that is being read. */
-  static final int VERSION = 1;
+  static final int VERSION = 2;
 
   private static final int MAX_RANKS = 1 << 20;
 
