@@ -1,4 +1,4 @@
-// Statements that steer the job, its processes and its GPU.
+// Statements that steer the job and its processes.
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,11 +11,6 @@
 #include "util.h"
 
 enum { MAX_THREADS = 256 };
-
-static int64_t argument(const struct context *context, const struct statement *s,
-                        int64_t fallback) {
-  return s->arguments[0] ? value_of(context, s->arguments[0]) : fallback;
-}
 
 static void run_loop(struct context *context, const struct statement *s) {
   int64_t times = argument(context, s, -1);
@@ -75,13 +70,13 @@ struct worker {
   pthread_t thread;
 };
 
-static void *work(void *argument) {
-  struct worker *worker = argument;
+static void *work(void *self) {
+  struct worker *worker = self;
   struct context *context = &worker->context;
-  context->nccl->ncclSimSetDevice(device_of(context, context->slot));
+  gpu_make_current(gpu_of(context));
   run_block(context, worker->block);
   if (context->unchecked) transfers_finish(context);
-  context->nccl->ncclSimGraphDestroy(context->graph);
+  drop_graph(context);
   return NULL;
 }
 
@@ -133,38 +128,6 @@ static void run_group(struct context *context, const struct statement *s) {
   communicators_settle(context);
 }
 
-static void run_device(struct context *context, const struct statement *s) {
-  context->slot = (int)(argument(context, s, 0) % NCCL_SIM_MAX_RANKS);
-  context->nccl->ncclSimSetDevice(device_of(context, context->slot));
-}
-
-static void run_compute(struct context *context, const struct statement *s) {
-  context->nccl->ncclSimCompute(stream_option(context, s), argument(context, s, 0));
-}
-
-static void run_sync(struct context *context, const struct statement *s) {
-  if (script_option(s, "stream", NULL)) {
-    context->nccl->ncclSimStreamSynchronize(stream_option(context, s));
-  } else {
-    transfers_finish(context);
-  }
-}
-
-static void run_capture(struct context *context, const struct statement *s) {
-  context->nccl->ncclSimGraphDestroy(context->graph);
-  context->graph = NULL;
-  CALL(context, ncclSimBeginCapture, stream_option(context, s));
-  run_block(context, s->block);
-  CALL(context, ncclSimEndCapture, stream_option(context, s), &context->graph);
-}
-
-static void run_replay(struct context *context, const struct statement *s) {
-  for (int64_t left = argument(context, s, 1); left > 0; left--) {
-    ANNOUNCE(context, "replay");
-    CALL(context, ncclSimGraphLaunch, context->graph, stream_option(context, s));
-  }
-}
-
 const struct verb control_verbs[] = {
     {"loop", run_loop, 0, 1, "", true},
     {"if", run_if, 1, 1, "", true},
@@ -180,10 +143,5 @@ const struct verb control_verbs[] = {
     {"try", run_try, 0, 0, "", true},
     {"fail", run_fail, 1, 1, "", true},
     {"group", run_group, 0, 0, "", true},
-    {"device", run_device, 1, 1, "", false},
-    {"compute", run_compute, 1, 1, " stream ", false},
-    {"sync", run_sync, 0, 0, " stream ", false},
-    {"capture", run_capture, 0, 0, " stream ", true},
-    {"replay", run_replay, 0, 1, " stream ", false},
     {0},
 };

@@ -7,10 +7,9 @@
 #include "job.h"
 #include "util.h"
 
-enum { DEVICES_PER_NODE = 8 };
-
 static const struct verb *find_verb(const char *name) {
-  const struct verb *const tables[] = {control_verbs, communicator_verbs, operation_verbs};
+  const struct verb *const tables[] = {control_verbs, gpu_verbs, communicator_verbs,
+                                       operation_verbs};
   for (size_t i = 0; i < COUNT_OF(tables); i++) {
     for (const struct verb *verb = tables[i]; verb->name; verb++) {
       if (strcmp(verb->name, name) == 0) return verb;
@@ -62,12 +61,9 @@ int64_t option_value(const struct context *context, const struct statement *stat
   return text ? value_of(context, text) : fallback;
 }
 
-cudaStream_t stream_option(const struct context *context, const struct statement *statement) {
-  return (cudaStream_t)(intptr_t)option_value(context, statement, "stream", 0);
-}
-
-int device_of(const struct context *context, int slot) {
-  return context->job->rank % DEVICES_PER_NODE + slot;
+int64_t argument(const struct context *context, const struct statement *statement,
+                 int64_t fallback) {
+  return statement->arguments[0] ? value_of(context, statement->arguments[0]) : fallback;
 }
 
 void say(const struct context *context, const char *format, ...) {

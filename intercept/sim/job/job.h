@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "binding.h"
+#include "gpu_sim.h"
 #include "script.h"
 
 struct job {
@@ -27,7 +28,7 @@ struct context {
   bool may_fail;
   struct communicator *unsettled;  // non-blocking, and used in the open group
   struct transfer *unchecked;
-  ncclSimGraph_t graph;
+  CUgraphExec graph;
 };
 
 struct verb {
@@ -40,7 +41,7 @@ struct verb {
 };
 
 // Each table ends with a NULL name.
-extern const struct verb control_verbs[], communicator_verbs[], operation_verbs[];
+extern const struct verb control_verbs[], gpu_verbs[], communicator_verbs[], operation_verbs[];
 
 // Finds each statement's verb, and dies on one that is unknown or misused.
 void resolve(struct statement *script);
@@ -49,8 +50,16 @@ void run_block(struct context *context, const struct statement *block);
 int64_t value_of(const struct context *context, const char *expression);
 int64_t option_value(const struct context *context, const struct statement *statement,
                      const char *key, int64_t fallback);
+
+// The value of the statement's first argument.
+int64_t argument(const struct context *context, const struct statement *statement,
+                 int64_t fallback);
+
+// Creates the stream on the thread's device, if need be.
 cudaStream_t stream_option(const struct context *context, const struct statement *statement);
 int device_of(const struct context *context, int slot);
+struct gpu_context *gpu_of(const struct context *context);
+void drop_graph(struct context *context);
 
 // Prints `rank R: ...` at once.
 void say(const struct context *context, const char *format, ...)
@@ -59,8 +68,9 @@ void say(const struct context *context, const char *format, ...)
 // With --print-calls, says what is about to be called.
 #define ANNOUNCE(context, ...) ((context)->job->print_calls ? say(context, __VA_ARGS__) : (void)0)
 
-// Says so if a call failed.
+// Both say so if a call failed.
 void note_result(struct context *context, const char *function, ncclResult_t result);
+void note_cuda_result(struct context *context, const char *what, CUresult result);
 
 // Calls an NCCL function, which may be one that the library lacks.
 #define CALL(context, function, ...)                                             \

@@ -108,7 +108,7 @@ static bool creates_world(const struct statement *s) {
 
 static int run(void) {
   struct context context = {.job = &job, .nccl = bind_nccl()};
-  context.nccl->ncclSimSetDevice(device_of(&context, 0));
+  gpu_make_current(gpu_of(&context));
   if (!no_init && !creates_world(script)) {
     if (job.rank >= job.size || job.size > NCCL_SIM_MAX_RANKS) {
       die("cannot be rank %d of %d: set WORLD_SIZE or --size, at most %d", job.rank, job.size,
@@ -120,7 +120,7 @@ static int run(void) {
   }
   run_block(&context, script);
   transfers_finish(&context);
-  context.nccl->ncclSimGraphDestroy(context.graph);
+  drop_graph(&context);
   communicators_destroy(&context);
   return job.failed;
 }

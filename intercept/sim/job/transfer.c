@@ -101,7 +101,7 @@ static void check(struct context *context, const struct transfer *t) {
 }
 
 void transfers_finish(struct context *context) {
-  context->nccl->ncclSimDeviceSynchronize();
+  note_cuda_result(context, "sync", gpu_context_synchronize(gpu_of(context)));
   for (struct transfer *t; (t = context->unchecked); free(t)) {
     context->unchecked = t->next;
     check(context, t);

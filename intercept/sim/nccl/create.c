@@ -2,10 +2,10 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "gpu_sim.h"
 #include "group.h"
 #include "hash.h"
 #include "settings.h"
-#include "stream.h"
 #include "unique_id.h"
 #include "util.h"
 
@@ -90,17 +90,17 @@ static ncclResult_t init_rank(ncclComm_t *out, int size, const ncclUniqueId *id,
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t *out, int nranks, ncclUniqueId id, int rank) {
-  return init_rank(out, nranks, &id, rank, NULL, current_device());
+  return init_rank(out, nranks, &id, rank, NULL, gpu_current_device());
 }
 
 ncclResult_t ncclCommInitRankConfig(ncclComm_t *out, int nranks, ncclUniqueId id, int rank,
                                     ncclConfig_t *config) {
-  return init_rank(out, nranks, &id, rank, config, current_device());
+  return init_rank(out, nranks, &id, rank, config, gpu_current_device());
 }
 
 ncclResult_t ncclCommInitRankScalable(ncclComm_t *out, int nranks, int rank, int nids,
                                       ncclUniqueId *ids, ncclConfig_t *config) {
-  return init_rank(out, nranks, nids > 0 ? ids : NULL, rank, config, current_device());
+  return init_rank(out, nranks, nids > 0 ? ids : NULL, rank, config, gpu_current_device());
 }
 
 ncclResult_t ncclCommInitAll(ncclComm_t *out, int ndev, const int *devices) {
@@ -260,5 +260,5 @@ ncclResult_t ncclCommGrow(ncclComm_t comm, int nranks, const ncclUniqueId *id, i
   struct creation c = {
       .out = out, .blocking = is_blocking(config, comm), .rank = rank, .size = nranks};
   c.hash = hash_of_pair(id_magic(id), (uint64_t)nranks);
-  return init_with_id(c, id, comm ? comm->device : current_device());
+  return init_with_id(c, id, comm ? comm->device : gpu_current_device());
 }

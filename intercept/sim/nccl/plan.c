@@ -6,7 +6,6 @@
 #include "kernel.h"
 #include "proxy.h"
 #include "settings.h"
-#include "stream.h"
 #include "util.h"
 
 const char *func_name(enum func func) {
@@ -24,32 +23,9 @@ const char *type_name(ncclDataType_t type) {
   return names[type];
 }
 
-struct plan *plan_new(ncclComm_t comm, cudaStream_t stream) {
-  struct plan *plan = allocate(sizeof *plan);
-  plan->comm = comm;
-  plan->stream = stream_of(comm ? comm->device : current_device(), stream);
-  plan->captured = stream_capturing(plan->stream);
-  return plan;
-}
-
-struct plan *plan_copy(const struct plan *plan) {
-  struct plan *copy = allocate(sizeof *copy);
-  *copy = *plan;
-  copy->next = NULL;
-  copy->count = 0;
-  copy->tasks = NULL;
-  for (int i = 0; i < plan->count; i++) plan_add(copy, plan->tasks[i]);
-  return copy;
-}
-
 void plan_add(struct plan *plan, struct task task) {
   plan->tasks = reallocate(plan->tasks, ((size_t)plan->count + 1) * sizeof task);
   plan->tasks[plan->count++] = task;
-}
-
-void plan_free(struct plan *plan) {
-  free(plan->tasks);
-  free(plan);
 }
 
 static int plan_mask(const struct plan *plan) {
@@ -118,12 +94,15 @@ void plan_launch(struct plan *plan) {
   sort_tasks(plan);
   struct descriptor launch = {.type = EVENT_KERNEL_LAUNCH,
                               .parent = plan->group_api_handle,
-                              .kernel_launch = {stream_handle(plan->stream)}};
+                              .kernel_launch = {gpu_stream_handle(plan->stream)}};
   profiler_stop(profiler_start(&plan->comm->profiler, mask, &launch));
   plan->report_on_stream = plan->captured && (settings()->network || (mask & EVENT_KERNEL_CH));
   if (!plan->report_on_stream) report_tasks(plan);
   if (!plan->captured) proxy_post(plan);
-  stream_submit(plan->stream, plan);
+  struct gpu_stream *stream = plan->stream;
+  bool waits = gpu_mode() == GPU_BLOCKING && !plan->captured;
+  gpu_submit(stream, &plan->work);
+  if (waits) gpu_stream_synchronize(stream);
 }
 
 static void await_turn(ncclComm_t comm, uint64_t ticket) {
@@ -139,18 +118,51 @@ static void end_turn(ncclComm_t comm) {
   pthread_mutex_unlock(&comm->lock);
 }
 
-void plan_run(struct plan *plan) {
-  bool real = settings()->gpu != GPU_OFF;
-  if (!plan->comm) {
-    if (real) sleep_nanos(plan->compute_nanos);
-    return;
-  }
+static void take_ticket(struct gpu_work *work) {
+  struct plan *plan = (struct plan *)work;
+  comm_hold(plan->comm);
+  plan->ticket = plan->comm->tickets++;
+}
+
+static void drop(struct gpu_work *work) {
+  free(((struct plan *)work)->tasks);
+  free(work);
+}
+
+static void run(struct gpu_work *work, bool skipped) {
+  struct plan *plan = (struct plan *)work;
+  bool real = gpu_mode() != GPU_OFF;
   if (real) await_turn(plan->comm, plan->ticket);
-  if (plan->report_on_stream) {
+  if (plan->report_on_stream && !skipped) {
     report_tasks(plan);
     proxy_post(plan);
   }
-  proxy_kernel_started(plan);
-  proxy_kernel_ended(plan, !real || kernel_run(plan));
-  if (real) end_turn(plan->comm);
+  if (!skipped) proxy_kernel_started(plan);
+  proxy_kernel_ended(plan, !skipped && (!real || kernel_run(plan)));
+  if (real) {
+    end_turn(plan->comm);
+    comm_release(plan->comm);
+  }
+  drop(work);
+}
+
+static struct gpu_work *copy(const struct gpu_work *work) {
+  const struct plan *plan = (const struct plan *)work;
+  if (!comm_valid(plan->comm)) return NULL;
+  struct plan *replay = allocate(sizeof *replay);
+  *replay = *plan;
+  replay->count = 0;
+  replay->tasks = NULL;
+  for (int i = 0; i < plan->count; i++) plan_add(replay, plan->tasks[i]);
+  return &replay->work;
+}
+
+struct plan *plan_new(ncclComm_t comm, cudaStream_t stream) {
+  static const struct gpu_work_kind kind = {take_ticket, run, copy, drop};
+  struct plan *plan = allocate(sizeof *plan);
+  plan->work.kind = &kind;
+  plan->comm = comm;
+  plan->stream = gpu_stream(gpu_context_on(comm->device), stream);
+  plan->captured = gpu_capture_status(plan->stream) != CU_STREAM_CAPTURE_STATUS_NONE;
+  return plan;
 }

@@ -3,6 +3,7 @@
 #define SIM_PLAN_H
 
 #include "comm.h"
+#include "gpu_sim.h"
 
 enum func { ALL_REDUCE, REDUCE_SCATTER, REDUCE, ALL_GATHER, BROADCAST, SEND, RECV };
 enum { MAX_CHANNELS = 2 };
@@ -25,10 +26,10 @@ struct task {
 };
 
 struct plan {
+  struct gpu_work work;
   struct plan *next;
-  ncclComm_t comm;  // NULL for a compute kernel
-  struct stream *stream;
-  int64_t compute_nanos;
+  ncclComm_t comm;
+  struct gpu_stream *stream;
   bool captured;
   bool report_on_stream;  // a replay, whose events come from CUDA's callback thread
   void *group_api_handle;
@@ -59,14 +60,9 @@ const char *func_name(enum func func);
 const char *type_name(ncclDataType_t type);
 
 struct plan *plan_new(ncclComm_t comm, cudaStream_t stream);
-struct plan *plan_copy(const struct plan *plan);
 void plan_add(struct plan *plan, struct task task);
-void plan_free(struct plan *plan);
 
 // On the host: reports the plan and hands it to its stream.
 void plan_launch(struct plan *plan);
-
-// On the stream's thread: runs the kernel to its end.
-void plan_run(struct plan *plan);
 
 #endif

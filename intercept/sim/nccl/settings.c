@@ -1,7 +1,5 @@
 #include "settings.h"
 
-#include <stdlib.h>
-
 #include "profiler.h"
 #include "util.h"
 
@@ -9,11 +7,6 @@ static struct settings current;
 
 static void read_settings(void) {
   static const int releases[] = {[2] = 22403, 22602, 22703, 22809, 23007};
-  const char *gpu = getenv("NCCL_SIM_GPU");
-  int mode =
-      gpu && *gpu ? index_of((const char *const[]){"async", "blocking", "off", NULL}, gpu) : 0;
-  if (mode < 0) die("NCCL_SIM_GPU must be async, blocking or off, not '%s'", gpu);
-  current.gpu = (enum gpu_mode)mode;
   current.network = env_integer("NCCL_SIM_NETWORK", 1, 0, 1);
   current.gigabytes = (int)env_integer("NCCL_SIM_BANDWIDTH", 20, 0, 1000000);
   current.release = releases[profiler_newest_version()];

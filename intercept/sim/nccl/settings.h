@@ -4,10 +4,7 @@
 
 #include <stdbool.h>
 
-enum gpu_mode { GPU_ASYNC, GPU_BLOCKING, GPU_OFF };
-
 struct settings {
-  enum gpu_mode gpu;
   bool network;   // every rank looks like a node of its own
   int gigabytes;  // moved in a second; 0 takes no time
   int release;    // NCCL's version code

@@ -43,6 +43,17 @@ test_hashes_equal_nccls() {
   run 0 "$out/test/hash-test"
 }
 
+test_the_driver_is_as_strict_as_the_real_one() {
+  run 0 "$out/test/driver-test"
+}
+
+test_a_fault_lasts_until_a_reset() {
+  run 1 "$out/megatrace-sim-job" 'fault 710; compute forever; sync; sync stream=3; destroy; reset; sync'
+  expect 2 "sync failed with CUDA error 710"
+  job 'try { fault; sync }; destroy; reset; init again; allreduce 9 comm=again check=1'
+  expect 1 "is right"
+}
+
 test_readers_survive_mutations() {
   mkdir "$work/fuzz"
   run 0 "$out/test/fuzz-test" "$tapes/pipeline/rank_0.txt" "$work/fuzz"
