@@ -92,7 +92,7 @@ static void *keep(void *unused) {
     mt_store_repair();
     if (mt_store_published()) mt_autostart_check();
     if (dropped(MT_OPERATIONS)) {
-      MT_LOG_ONCE(MT_WARN, "The ring is full, so records are being dropped and counted");
+      MT_LOG_ONCE(MT_WARN, "The queue is full, so records are being dropped and counted");
     }
   }
   return NULL;
@@ -111,7 +111,7 @@ static void start_keeper(void) {
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   pthread_attr_destroy(&attributes);
   if (error) {
-    MT_LOG(MT_ERROR, "Cannot start a thread (%s); tracing stops once the ring is full",
+    MT_LOG(MT_ERROR, "Cannot start a thread (%s); tracing stops once the queue is full",
            strerror(error));
   }
 }

@@ -30,9 +30,9 @@ import picocli.CommandLine.Option;
     description = "Write the logs of this user's traced jobs on this node.",
     footer = {
       "",
-      "A job starts a daemon by itself unless MEGATRACE_AUTOSTART=0. SIGTERM drains the",
-      "queues. The status is 0, also if another daemon is serving them, and 2 if",
-      "records had to stay queued.",
+      "A job starts a daemon by itself unless MEGATRACE_AUTOSTART=0. On SIGTERM it",
+      "first writes what is queued. It exits 0, also if another daemon already serves",
+      "the queues, and 2 if records had to stay queued.",
       "",
       "Examples:",
       "  megatrace-daemon          serve until stopped",
@@ -53,7 +53,7 @@ final class DaemonCommand implements Callable<Integer> {
       description = "Exit after this long with no job, for example 10s. Default: never.")
   private Duration idleExit;
 
-  @Option(names = "--once", description = "Drain what is queued now, and exit.")
+  @Option(names = "--once", description = "Write what is queued now, and exit.")
   private boolean once;
 
   @Mixin private ClusterOptions cluster;

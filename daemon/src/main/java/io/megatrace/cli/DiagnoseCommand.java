@@ -17,7 +17,7 @@ import picocli.CommandLine.Spec;
 /** {@code megatrace diagnose}. */
 @Command(
     name = "diagnose",
-    description = "Names the rank that hung or slowed a job, and why.",
+    description = "Name the rank that hung or slowed a job, and why.",
     footer = {
       "",
       "Exits 0 with no finding, 1 with any, and 2 if the input could not be read.",

@@ -26,7 +26,7 @@ import picocli.CommandLine.Spec;
 /** {@code megatrace export}. */
 @Command(
     name = "export",
-    description = "Writes a recorded run in another tool's format.",
+    description = "Write a recorded run in another tool's format.",
     sortOptions = false,
     footer = {
       "",

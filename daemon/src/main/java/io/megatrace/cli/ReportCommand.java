@@ -17,7 +17,7 @@ import picocli.CommandLine.Spec;
 /** {@code megatrace report}. */
 @Command(
     name = "report",
-    description = "Writes the verdict and its evidence as one HTML file that works offline.",
+    description = "Write the verdict and its evidence as one HTML file that works offline.",
     footer = {"", "Example:", "  megatrace report -o incident.html logs"})
 final class ReportCommand implements Callable<Integer> {
   @Spec private CommandSpec spec;

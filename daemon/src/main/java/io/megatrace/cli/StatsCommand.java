@@ -16,7 +16,7 @@ import picocli.CommandLine.Spec;
 /** {@code megatrace stats}. */
 @Command(
     name = "stats",
-    description = "Shows counts, times and bandwidth by communicator, operation and size.",
+    description = "Show counts, times and bandwidth by communicator, operation and size.",
     footer = {
       "",
       "Enqueue time is the host's time in the call. GPU time and bandwidth need a job",

@@ -30,7 +30,7 @@ import picocli.CommandLine.Spec;
     description = "Print the ranks' logs, merged by time.",
     footer = {
       "",
-      "Lost and trimmed lines are told on standard error.",
+      "Lost and trimmed lines are reported on standard error.",
       "",
       "Examples:",
       "  megatrace tail -f -n 20 logs",

@@ -12,7 +12,7 @@ import picocli.CommandLine.Spec;
 /** {@code megatrace top}. */
 @Command(
     name = "top",
-    description = "Shows a live table of ranks, the worst first, under the current finding.",
+    description = "Show a live table of ranks, the worst first, under the current finding.",
     footer = {
       "",
       "Keys: q quits; arrows, space, b, g and G scroll. NO_COLOR turns styling off.",

@@ -38,7 +38,7 @@ final class DaemonCheck implements Check {
     if (aside > 0) {
       results.addAll(
           warn(
-              Text.count(aside, "queue") + " set aside in " + queues,
+              Text.count(aside, "queue") + " that the daemon could not read, in " + queues,
               "the daemon's messages say why; then delete set-aside-* there"));
     }
     return results;
@@ -66,7 +66,8 @@ final class DaemonCheck implements Check {
         .isPresent()) {
       return warn(
           "a job will start one, but the scheduler will kill it with the job",
-          "drain afterwards, as in " + site.home().resolve("share/doc/megatrace/docs/recipes.md"));
+          "run megatrace-daemon --once after the job, as in "
+              + site.home().resolve("share/doc/megatrace/docs/recipes.md"));
     }
     return ok("none is running; a job will start one, and a trial start worked");
   }

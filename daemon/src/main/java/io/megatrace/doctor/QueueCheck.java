@@ -54,7 +54,7 @@ final class QueueCheck implements Check {
       return fail(finding, enlarge);
     } else if (room / RANKS < ring) {
       return warn(
-          finding + ", less than " + RANKS + " rings of " + Text.bytes(ring),
+          finding + ", less than " + RANKS + " ranks' queues of " + Text.bytes(ring),
           "lower MEGATRACE_RING_SIZE, or " + enlarge);
     } else if (store.type().matches("nfs.*|lustre|gpfs|cifs|ceph|beegfs|wekafs")) {
       return warn(site.queues() + " is on " + store.type() + ", which nodes share", elsewhere);
