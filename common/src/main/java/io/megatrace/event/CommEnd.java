@@ -9,6 +9,11 @@ public record CommEnd(long time, long comm, How how) implements Event {
     DESTROY,
     ABORT,
     /** The plugin's finalize, which cannot tell a destroy from an abort. */
-    FREED
+    FREED;
+
+    /** Whether the communicator's kernels run on to their end, as they would have without it. */
+    public boolean waitsForWork() {
+      return this == FINALIZE || this == DESTROY;
+    }
   }
 }

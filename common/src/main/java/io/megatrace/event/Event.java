@@ -27,6 +27,8 @@ public sealed interface Event
         MarkBegin,
         MarkMeta,
         MarkEnd,
+        GpuProgress,
+        GpuStatus,
         Loss {
   /** The value of a rank, size, type or other small number that was not seen. */
   int UNKNOWN = -1;

@@ -5,8 +5,8 @@ package io.megatrace.event;
  * {@link #captured capture} it is one line of the rank log.
  *
  * <p>If it came through the preload, a {@link Return} with its id says that the call returned. That
- * means enqueued, and inside a group only noted; the GPU's progress is in its {@link
- * SpanType#KERNEL_CH} spans.
+ * means enqueued, and inside a group only noted; the GPU's progress is in {@link GpuProgress}
+ * events and in its {@link SpanType#KERNEL_CH} spans.
  *
  * @param opCount the communicator's collectives so far, or its sends to (receives from) this peer.
  *     The library counts, so it stays right across a loss.
@@ -44,7 +44,10 @@ public record Operation(
   /** Flag: the call was captured into a graph, so nothing ran and no counter advanced. */
   public static final int CAPTURED = 2;
 
-  /** Flag: one replay of a captured operation; {@code time} is when NCCL reported it. */
+  /**
+   * Flag: one replay of a captured operation. {@code time} is when NCCL reported it, or with {@link
+   * #PRELOAD} when the graph was launched.
+   */
   public static final int REPLAY = 4;
 
   /** Flag: the caller used {@code ncclBcast}, the in-place name of a broadcast. */

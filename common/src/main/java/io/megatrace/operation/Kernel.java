@@ -1,6 +1,7 @@
 package io.megatrace.operation;
 
 import io.megatrace.event.Event;
+import io.megatrace.event.GpuProgress;
 
 /**
  * What is known of one operation on the GPU. Nothing in it comes from a stale report.
@@ -13,9 +14,17 @@ import io.megatrace.event.Event;
  *     {@link Event#UNKNOWN}
  * @param shared whether it was launched with others, whose work the time may include
  * @param realigned whether NCCL reported some of it under a later operation
+ * @param marked whether it comes from the library's marks on the stream, and not from NCCL. Its
+ *     times are then those of its whole launch, right to a few milliseconds, and it is not timed.
  */
 public record Kernel(
-    State state, long startTime, long endTime, long gpuNanos, boolean shared, boolean realigned) {
+    State state,
+    long startTime,
+    long endTime,
+    long gpuNanos,
+    boolean shared,
+    boolean realigned,
+    boolean marked) {
   /** Nothing is known. */
   public static final Kernel UNKNOWN = of(State.UNKNOWN);
 
@@ -31,6 +40,26 @@ public record Kernel(
     FINISHED,
     /** It may be any of these: kernels are not recorded, or the reports were stale or lost. */
     UNKNOWN
+  }
+
+  /** A kernel that NCCL reported. */
+  public Kernel(
+      State state, long startTime, long endTime, long gpuNanos, boolean shared, boolean realigned) {
+    this(state, startTime, endTime, gpuNanos, shared, realigned, false);
+  }
+
+  /** What marks show of an operation, given the report on its launch or null. */
+  static Kernel marked(State state, GpuProgress launch) {
+    boolean done = launch != null && launch.timed();
+    boolean reached = done || launch != null && launch.exact() && launch.reachedBy() != 0;
+    long start = reached ? middle(launch.reachedAfter(), launch.reachedBy()) : 0;
+    long end = done ? Math.max(start, middle(launch.doneAfter(), launch.time())) : 0;
+    boolean shared = launch != null && launch.first() != launch.last();
+    return new Kernel(state, start, end, Event.UNKNOWN, shared, false, true);
+  }
+
+  private static long middle(long after, long by) {
+    return after + (by - after) / 2;
   }
 
   static Kernel of(State state) {

@@ -1,7 +1,10 @@
 package io.megatrace.operation;
 
+import io.megatrace.event.CommEnd;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
+import io.megatrace.event.GpuProgress;
+import io.megatrace.event.GpuStatus;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainRun;
@@ -32,6 +35,8 @@ public final class OperationAssembler implements Consumer<Event> {
   private final Consumer<Execution> sink;
   private final KernelTracker tracker = new KernelTracker();
   private final KernelTracker.Listener onSettled = this::settled;
+  private final ProgressTracker<Draft> marks =
+      new ProgressTracker<>(draft -> draft.operation, this::marked);
   private final Map<Long, Draft> drafts = new LinkedHashMap<>();
   private final Map<Long, CommReady> comms = Recent.map(KernelTracker.MAX_COMMUNICATORS);
 
@@ -39,6 +44,7 @@ public final class OperationAssembler implements Consumer<Event> {
   private final Map<Long, Draft> launches = Recent.map(CAPACITY);
 
   private boolean plugin;
+  private boolean marking;
   private long sweptAt;
 
   /** Hands executions to {@code sink}. */
@@ -64,6 +70,9 @@ public final class OperationAssembler implements Consumer<Event> {
       plugin |= info.records(SpanType.COLL);
     } else if (event instanceof Loss) {
       drafts.values().forEach(draft -> draft.doubtful = true);
+      marks.forgetPositions();
+    } else {
+      followMarks(event);
     }
     tracker.accept(event, onSettled);
     if (event instanceof RankEnd) {
@@ -80,7 +89,9 @@ public final class OperationAssembler implements Consumer<Event> {
    */
   public boolean passOver(PlainRun run) {
     boolean complete =
-        !tracker.enabled() && (plugin ? run.form(0).hasSpans() : !run.form(0).pluginOnly());
+        !tracker.enabled()
+            && !marking
+            && (plugin ? run.form(0).hasSpans() : !run.form(0).pluginOnly());
     if (complete) {
       sweep(run.time(run.size() - 1));
     }
@@ -90,6 +101,7 @@ public final class OperationAssembler implements Consumer<Event> {
   /** The stream is over: hands on the rest as they stand. */
   public void finish() {
     tracker.finish(onSettled);
+    marks.giveUp();
     new ArrayList<>(drafts.values()).forEach(this::emit);
   }
 
@@ -104,6 +116,31 @@ public final class OperationAssembler implements Consumer<Event> {
       emit(twin);
     }
     drafts.put(operation.id(), draft);
+    draft.onStream = marking && ProgressTracker.covers(operation);
+    if (draft.onStream) {
+      marks.add(draft);
+    }
+  }
+
+  private void followMarks(Event event) {
+    if (event instanceof GpuProgress report) {
+      marks.accept(report);
+    } else if (event instanceof GpuStatus status) {
+      marking = status.sight() == GpuStatus.Sight.SEEN;
+      if (!marking) {
+        marks.giveUp();
+      }
+    } else if (event instanceof CommEnd end && !end.how().waitsForWork()) {
+      marks.giveUp(end.comm());
+    }
+  }
+
+  private void marked(Draft draft, Kernel.State state, GpuProgress launch) {
+    if (drafts.get(draft.operation.id()) == draft) {
+      draft.byMarks = state == Kernel.State.UNKNOWN ? null : Kernel.marked(state, launch);
+      draft.onStream = false;
+      emitIfComplete(draft);
+    }
   }
 
   private void returned(Return result) {
@@ -113,6 +150,7 @@ public final class OperationAssembler implements Consumer<Event> {
       draft.result = result.result();
       draft.enqueueNanos = Math.max(0, result.time() - draft.operation.time());
       draft.unlaunched &= !result.failed();
+      draft.onStream &= !result.failed();
       emitIfComplete(draft);
     }
   }
@@ -157,7 +195,7 @@ public final class OperationAssembler implements Consumer<Event> {
   }
 
   private void emitIfComplete(Draft draft) {
-    if (draft != null && !draft.inCall && !draft.unlaunched && !draft.onGpu) {
+    if (draft != null && !draft.inCall && !draft.unlaunched && !draft.onGpu && !draft.onStream) {
       emit(draft);
     }
   }
@@ -174,7 +212,7 @@ public final class OperationAssembler implements Consumer<Event> {
       if (full && drafts.size() > CAPACITY / 2) {
         draft.doubtful = true;
         emit(draft);
-      } else if (old && !draft.onGpu && (!draft.inCall || draft.doubtful)) {
+      } else if (old && !draft.onGpu && !draft.onStream && (!draft.inCall || draft.doubtful)) {
         emit(draft);
       }
     }
@@ -182,6 +220,7 @@ public final class OperationAssembler implements Consumer<Event> {
 
   private void emit(Draft draft) {
     drafts.remove(draft.operation.id());
+    Kernel kernel = draft.bestKernel();
     sink.accept(
         new Execution(
             draft.operation,
@@ -191,8 +230,8 @@ public final class OperationAssembler implements Consumer<Event> {
             draft.algorithm,
             draft.protocol,
             draft.channels,
-            draft.kernel,
-            draft.inCall && !draft.doubtful || draft.kernel.unfinished()));
+            kernel,
+            draft.inCall && !draft.doubtful || kernel.unfinished()));
   }
 
   /** An execution that still waits for something. */
@@ -201,6 +240,7 @@ public final class OperationAssembler implements Consumer<Event> {
     boolean inCall;
     boolean unlaunched;
     boolean onGpu;
+    boolean onStream;
     boolean doubtful;
     long enqueueNanos = Event.UNKNOWN;
     int result = Event.UNKNOWN;
@@ -209,8 +249,18 @@ public final class OperationAssembler implements Consumer<Event> {
     int channels = Event.UNKNOWN;
     Kernel kernel = Kernel.UNKNOWN;
 
+    /** Null unless marks have told something. */
+    Kernel byMarks;
+
     Draft(Operation operation) {
       this.operation = operation;
+    }
+
+    /** NCCL's reports are finer, and marks are never stale, so those decide if the two differ. */
+    Kernel bestKernel() {
+      return byMarks == null || byMarks.state() == kernel.state() && kernel.startTime() != 0
+          ? kernel
+          : byMarks;
     }
   }
 }

@@ -8,13 +8,15 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.UUID;
 
 /** A queue's mapped {@code control} file, as {@code intercept/src/queue/control.h} lays it out. */
 public final class ControlLayout {
   /** The newest queue format that this release reads. */
-  public static final int VERSION = 2;
+  public static final int VERSION = 3;
 
   /** The file's length. */
   public static final int SIZE = 163_840;
@@ -35,6 +37,9 @@ public final class ControlLayout {
   private static final int LANE_TABLE = 1664;
   private static final int LANE_SIZE = 128;
   private static final int TEXT = 4096;
+  private static final int GPUS = 30_208;
+  private static final int GPU_SIZE = 40;
+  private static final int UUID_SIZE = 16;
   private static final int SHELVES = 32_768;
   private static final int KEPT_SIZE = 128;
   private static final int KEPT_RECORD = 24;
@@ -48,8 +53,9 @@ public final class ControlLayout {
    *
    * @param size 0 if it has no communicator yet, negative if NCCL did not tell
    * @param device its CUDA ordinal, or -1
+   * @param gpuPci the CUDA driver's answer, in lower case, or empty; so is {@code gpuUuid}
    */
-  public record Seat(long world, int size, int rank, int device) {}
+  public record Seat(long world, int size, int rank, int device, String gpuPci, String gpuUuid) {}
 
   /** The facts that change as communicators come. There is always one seat at least. */
   public record Identity(int generation, int mask, List<Seat> seats) {}
@@ -112,7 +118,10 @@ public final class ControlLayout {
     int count = Math.min(Math.max(intAt(68), 1), SEATS);
     List<Seat> seats = new ArrayList<>();
     for (int at = SEAT_TABLE; seats.size() < count; at += SEAT_SIZE) {
-      seats.add(new Seat(longAt(at), intAt(at + 8), intAt(at + 12), intAt(at + 16) - 1));
+      ByteBuffer gpu = gpu(seats.size());
+      seats.add(
+          new Seat(
+              longAt(at), intAt(at + 8), intAt(at + 12), intAt(at + 16) - 1, pci(gpu), uuid(gpu)));
     }
     boolean steady = generation % 2 == 0 && generation == generation();
     return steady || anyway ? Optional.of(new Identity(generation, mask, seats)) : Optional.empty();
@@ -160,7 +169,7 @@ public final class ControlLayout {
 
   /** The process's settings and facts, by name. */
   public Map<String, String> text() {
-    byte[] bytes = new byte[SHELVES - TEXT];
+    byte[] bytes = new byte[(hasGpus() ? GPUS : SHELVES) - TEXT];
     memory.get(TEXT, bytes);
     Map<String, String> entries = new HashMap<>();
     for (String entry : new String(bytes, StandardCharsets.UTF_8).split("\0")) {
@@ -190,6 +199,27 @@ public final class ControlLayout {
       }
     }
     return found;
+  }
+
+  /** Before format 3, the text took their place. */
+  private boolean hasGpus() {
+    return intAt(8) >= 3;
+  }
+
+  private ByteBuffer gpu(int seat) {
+    return hasGpus()
+        ? memory.slice(GPUS + seat * GPU_SIZE, GPU_SIZE)
+        : ByteBuffer.allocate(GPU_SIZE);
+  }
+
+  private static String pci(ByteBuffer gpu) {
+    ByteBuffer text = gpu.slice(UUID_SIZE, GPU_SIZE - UUID_SIZE);
+    return StandardCharsets.US_ASCII.decode(text).toString().trim().toLowerCase(Locale.ROOT);
+  }
+
+  private static String uuid(ByteBuffer gpu) {
+    UUID uuid = new UUID(gpu.getLong(0), gpu.getLong(8));
+    return uuid.equals(new UUID(0, 0)) ? "" : "GPU-" + uuid;
   }
 
   private static int laneAt(int lane) {

@@ -10,33 +10,41 @@ import java.util.Locale;
 import java.util.stream.Stream;
 
 /**
- * Names the GPU behind a CUDA ordinal from the driver's files, since the library never calls CUDA.
+ * Names the GPU behind a CUDA ordinal from the driver's files, for a process that did not ask the
+ * driver. It names none rather than one that may be wrong.
  */
 final class Gpus {
   private static final Gpu UNKNOWN = new Gpu("", "", "");
-  private static final Gpus LOCAL = new Gpus(Path.of("/proc/driver/nvidia/gpus"), Path.of("/dev"));
+  private static final Gpus LOCAL = new Gpus(Path.of("/proc"), Path.of("/dev"));
 
   /** Text that is not known is empty. */
   record Gpu(String pci, String uuid, String model) {}
 
-  /** Those that this node or container can open, by PCI address. */
-  private final List<Gpu> gpus = new ArrayList<>();
+  private final Path proc;
 
-  Gpus(Path driver, Path devices) {
-    try (Stream<Path> entries = Files.list(driver)) {
+  /** All of the node's, by PCI address. */
+  private final List<Gpu> all = new ArrayList<>();
+
+  /** Those that the daemon may open. CUDA counts only those, in a container or a device cgroup. */
+  private final List<Gpu> allowed = new ArrayList<>();
+
+  Gpus(Path proc, Path devices) {
+    this.proc = proc;
+    try (Stream<Path> entries = Files.list(proc.resolve("driver/nvidia/gpus"))) {
       for (Path entry : entries.sorted().toList()) {
         List<String> lines = Files.readAllLines(entry.resolve("information"));
         String uuid = field(lines, "GPU UUID:");
-        if (Files.exists(devices.resolve("nvidia" + field(lines, "Device Minor:")))) {
-          gpus.add(
-              new Gpu(
-                  entry.getFileName().toString(),
-                  uuid.contains("?") ? "" : uuid,
-                  field(lines, "Model:")));
+        String pci = entry.getFileName().toString();
+        Gpu gpu = new Gpu(pci, uuid.contains("?") ? "" : uuid, field(lines, "Model:"));
+        all.add(gpu);
+        // access(2) obeys the device cgroup, and unlike an open does not wake the GPU.
+        if (Files.isReadable(devices.resolve("nvidia" + field(lines, "Device Minor:")))) {
+          allowed.add(gpu);
         }
       }
     } catch (IOException noDriver) {
-      gpus.clear();
+      all.clear();
+      allowed.clear();
     }
   }
 
@@ -45,27 +53,37 @@ final class Gpus {
   }
 
   /**
-   * The job's device with this ordinal; negative if the job did not tell, which is enough if it
-   * sees one.
+   * The process's device with this ordinal; negative if it did not tell, which is enough if it sees
+   * one.
    */
-  Gpu find(int ordinal, JobSettings job) {
+  Gpu find(int ordinal, int pid, JobSettings job) {
+    List<Gpu> counted = all.size() == 1 ? all : sharesCgroup(pid) ? allowed : List.of();
     String[] visible =
         job.variable("CUDA_VISIBLE_DEVICES").map(list -> list.split(",")).orElse(null);
-    int count = visible == null ? gpus.size() : visible.length;
+    int count = visible == null ? counted.size() : visible.length;
     int device = ordinal < 0 && count == 1 ? 0 : ordinal;
     if (device < 0 || device >= count) {
       return UNKNOWN;
     }
     String name = visible == null ? Integer.toString(device) : visible[device].strip();
     if (name.toUpperCase(Locale.ROOT).startsWith("GPU-")) {
-      return gpus.stream().filter(gpu -> gpu.uuid().startsWith(name)).findFirst().orElse(UNKNOWN);
+      return all.stream().filter(gpu -> gpu.uuid().startsWith(name)).findFirst().orElse(UNKNOWN);
     }
     // CUDA puts faster models first unless told otherwise.
     boolean pciOrder =
-        gpus.stream().map(Gpu::model).distinct().count() == 1
+        counted.stream().map(Gpu::model).distinct().count() == 1
             || job.variable("CUDA_DEVICE_ORDER").filter("PCI_BUS_ID"::equals).isPresent();
-    int index = name.matches("\\d{1,4}") ? Integer.parseInt(name) : gpus.size();
-    return pciOrder && index < gpus.size() ? gpus.get(index) : UNKNOWN;
+    int index = name.matches("\\d{1,4}") ? Integer.parseInt(name) : counted.size();
+    return pciOrder && index < counted.size() ? counted.get(index) : UNKNOWN;
+  }
+
+  /** A process in another cgroup, such as another Slurm task, may be allowed other devices. */
+  private boolean sharesCgroup(int pid) {
+    try {
+      return Files.mismatch(proc.resolve("self/cgroup"), proc.resolve(pid + "/cgroup")) < 0;
+    } catch (IOException gone) {
+      return false;
+    }
   }
 
   private static String field(List<String> lines, String label) {

@@ -58,7 +58,7 @@ public final class Stages implements Consumer<Event> {
     }
     if (execution.kernel().state() == Kernel.State.QUEUED) {
       // An NCCL that reports no kernels makes all its work look queued.
-      return kernelsReported ? Stage.QUEUED : Stage.PASSED;
+      return kernelsReported || execution.kernel().marked() ? Stage.QUEUED : Stage.PASSED;
     }
     return execution.operation().is(Operation.PRELOAD) ? Stage.IN_CALL : Stage.PASSED;
   }

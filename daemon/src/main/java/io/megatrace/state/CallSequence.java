@@ -310,7 +310,8 @@ public final class CallSequence {
   }
 
   void finish(long index) {
-    finished = Math.max(finished, index + 1);
+    // A call that NCCL refused is past the end.
+    finished = Math.max(finished, Math.min(index + 1, calls()));
   }
 
   long lossesSurvived() {

@@ -1,5 +1,7 @@
 package io.megatrace.state;
 
+import io.megatrace.event.GpuProgress;
+import io.megatrace.event.GpuStatus;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
@@ -60,6 +62,39 @@ final class EventCodec {
 
   static RankEnd readEnd(StateInput in) throws IOException {
     return in.flag() ? new RankEnd(in.bits(), in.constant(ENDS), in.integer()) : null;
+  }
+
+  static void write(StateOutput out, GpuStatus status) {
+    out.bits(status.time());
+    out.constant(status.sight());
+    out.number(status.error());
+  }
+
+  static GpuStatus readStatus(StateInput in) throws IOException {
+    return new GpuStatus(in.bits(), in.constant(GpuStatus.Sight.values()), in.integer());
+  }
+
+  /** Writes a report that the GPU stands still, which has no end and no error. */
+  static void write(StateOutput out, GpuProgress position) {
+    out.bits(position.time());
+    out.bits(position.comm());
+    out.numbers(position.first(), position.last());
+    out.constant(position.state());
+    out.numbers(position.flags(), position.reachedAfter(), position.reachedBy());
+  }
+
+  static GpuProgress readPosition(StateInput in) throws IOException {
+    return new GpuProgress(
+        in.bits(),
+        in.bits(),
+        in.number(),
+        in.number(),
+        in.constant(GpuProgress.State.values()),
+        in.integer(),
+        in.number(),
+        in.number(),
+        0,
+        0);
   }
 
   /** Writes how an operation differs from the one before it, which may be null. */

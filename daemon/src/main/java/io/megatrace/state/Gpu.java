@@ -19,13 +19,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
-/** How far a rank's GPU has got with the operations that its host has enqueued. */
+/** How far a rank's GPU has got with its operations, by the reports of NCCL's profiler. */
 public final class Gpu {
   private static final int MAX_OPEN = 1 << 17;
   private static final Kernel.State[] STATES = Kernel.State.values();
 
   /** An abort that finds kernels this long at a standstill is giving up on them. */
-  private static final long STANDSTILL = 1_000_000_000L;
+  static final long STANDSTILL = 1_000_000_000L;
 
   /**
    * An operation near the head of its lane.
@@ -40,12 +40,9 @@ public final class Gpu {
     }
   }
 
-  /** An operation that the tracker holds. Its index is -1 if it is in no lane. */
-  private record Open(Operation op, long index, long called) {}
-
   private final Comms comms;
   private final Timing timing;
-  private final Map<Long, Open> open = new LinkedHashMap<>();
+  private final Map<Long, Enqueued> open = new LinkedHashMap<>();
   private final KernelTracker.Listener listener = this::settled;
   private KernelTracker tracker = new KernelTracker();
   private long lastReport;
@@ -88,7 +85,7 @@ public final class Gpu {
     }
     List<Head> heads = new ArrayList<>();
     Set<Long> blocked = new HashSet<>();
-    for (Open entry : open.values()) {
+    for (Enqueued entry : open.values()) {
       long lane = entry.op().comm() * 31 + CallSequence.key(entry.op());
       if (entry.index() < 0 || blocked.contains(lane)) {
         continue;
@@ -110,7 +107,7 @@ public final class Gpu {
     frozen = null;
     if (tracker.enabled()) {
       if (!op.captured()) {
-        open.putIfAbsent(op.id(), new Open(op, index, called));
+        open.putIfAbsent(op.id(), new Enqueued(op, index, called));
       }
       tracker.accept(op, listener);
     }
@@ -144,21 +141,16 @@ public final class Gpu {
   }
 
   private boolean givesUp(CommEnd end) {
-    return end.how() != CommEnd.How.DESTROY
-        && end.how() != CommEnd.How.FINALIZE
-        && end.time() - lastReport >= STANDSTILL;
+    return !end.how().waitsForWork() && end.time() - lastReport >= STANDSTILL;
   }
 
   private void settled(long id, long commId, Kernel kernel) {
-    Open entry = open.remove(id);
+    Enqueued entry = open.remove(id);
     if (entry == null) {
       return;
     }
-    CommState comm = comms.get(commId);
-    CallSequence lane =
-        comm == null || entry.index() < 0 ? null : comm.lane(CallSequence.key(entry.op()));
-    if (lane != null && frozen == null && kernel.state() == Kernel.State.FINISHED) {
-      lane.finish(entry.index());
+    if (frozen == null && kernel.state() == Kernel.State.FINISHED) {
+      entry.finish(comms);
     }
     timing.settled(entry.op(), kernel);
   }
@@ -168,25 +160,19 @@ public final class Gpu {
     out.number(lastReport);
     out.number(open.size());
     Operation previous = null;
-    for (Open entry : open.values()) {
-      write(out, entry, previous);
+    for (Enqueued entry : open.values()) {
+      entry.write(out, previous);
       previous = entry.op();
     }
     out.flag(frozen != null);
     if (frozen != null) {
       out.number(frozen.size());
       for (Head head : frozen) {
-        write(out, new Open(head.op(), head.index(), head.called()), null);
+        new Enqueued(head.op(), head.index(), head.called()).write(out, null);
         out.constant(head.state());
         out.number(head.started());
       }
     }
-  }
-
-  private static void write(StateOutput out, Open entry, Operation previous) {
-    EventCodec.write(out, entry.op(), previous);
-    out.number(entry.op().sequence() - entry.index());
-    out.number(entry.op().time() - entry.called());
   }
 
   void read(StateInput in) throws IOException {
@@ -194,22 +180,17 @@ public final class Gpu {
     lastReport = in.number();
     Operation previous = null;
     for (int left = in.size(MAX_OPEN); left > 0; left--) {
-      Open entry = readOpen(in, previous);
+      Enqueued entry = Enqueued.read(in, previous);
       previous = entry.op();
       open.put(previous.id(), entry);
     }
     if (in.flag()) {
       frozen = new ArrayList<>();
       for (int left = in.size(MAX_OPEN); left > 0; left--) {
-        Open entry = readOpen(in, null);
+        Enqueued entry = Enqueued.read(in, null);
         frozen.add(
             new Head(entry.op(), entry.index(), entry.called(), in.constant(STATES), in.number()));
       }
     }
-  }
-
-  private static Open readOpen(StateInput in, Operation previous) throws IOException {
-    Operation op = EventCodec.readOperation(in, previous);
-    return new Open(op, op.sequence() - in.number(), op.time() - in.number());
   }
 }

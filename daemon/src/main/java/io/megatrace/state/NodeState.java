@@ -26,8 +26,15 @@ public record NodeState(
    * @param aliveAt the last moment at which the process was alive and all its events had been
    *     folded; it trails the heartbeat while the daemon is behind, and means nothing once the
    *     state has an end
+   * @param lookedAt when the library last reported on the GPU's progress, or 0. It goes on during a
+   *     hang, when nodes that were saved at different times share one {@code state}.
    */
-  public record Rank(RankState state, long aliveAt) {}
+  public record Rank(RankState state, long aliveAt, long lookedAt) {
+    /** A rank whose state has just been folded. */
+    public Rank(RankState state, long aliveAt) {
+      this(state, aliveAt, state.launches().lookedAt());
+    }
+  }
 
   /** The same node with other ranks. */
   public NodeState with(List<Rank> others) {

@@ -38,6 +38,7 @@ public final class RankState implements Consumer<Event> {
   final Comms comms = new Comms();
   private final Timing timing;
   private final Gpu gpu;
+  private final Launches launches;
   private final OpenCalls host = new OpenCalls();
   private final OpenTransfers transfers = new OpenTransfers();
   private final Annotations annotations = new Annotations();
@@ -66,6 +67,7 @@ public final class RankState implements Consumer<Event> {
   public RankState(Timing timing) {
     this.timing = timing;
     gpu = new Gpu(comms, timing);
+    launches = new Launches(comms, timing);
   }
 
   /** Folds in the rank's next event. */
@@ -73,9 +75,10 @@ public final class RankState implements Consumer<Event> {
   public void accept(Event event) {
     timing.accept(event);
     if (event instanceof Operation op) {
-      gpu.called(op, called(op), groupTime);
+      enqueued(op);
     } else {
       gpu.accept(event);
+      launches.accept(event);
       fold(event);
     }
   }
@@ -89,7 +92,7 @@ public final class RankState implements Consumer<Event> {
     // Of the spans, only the Coll has a meaning: for its algorithm, and for kernel reports.
     Operation op = call.operation();
     timing.accept(op);
-    gpu.called(op, called(op), groupTime);
+    enqueued(op);
     if (call.hasSpans()) {
       tune(op.comm(), op.id(), call.coll());
       if (gpu.asked()) {
@@ -101,7 +104,7 @@ public final class RankState implements Consumer<Event> {
 
   /** Folds in the events of the rank's next calls. */
   public void accept(PlainRun run) {
-    if (gpu.asked() || run.size() < 3) {
+    if (gpu.asked() || launches.seen() || run.size() < 3) {
       run.calls(this::accept);
       return;
     }
@@ -166,6 +169,12 @@ public final class RankState implements Consumer<Event> {
     } else if (event instanceof Loss loss) {
       lost(loss);
     }
+  }
+
+  private void enqueued(Operation op) {
+    long index = called(op);
+    gpu.called(op, index, groupTime);
+    launches.called(op, index, groupTime);
   }
 
   /** Returns the operation's index in its lane, or -1. */
@@ -269,7 +278,12 @@ public final class RankState implements Consumer<Event> {
 
   /** When it last made a call or its GPU last moved on; at first, when it began to record. */
   public long lastProgress() {
-    return Math.max(lastCall, Math.max(gpu.lastReport(), transfers.lastMoved()));
+    return Math.max(lastCall, Math.max(gpuMovedAt(), transfers.lastMoved()));
+  }
+
+  /** When its GPU was last seen to begin or end an operation, or 0. */
+  public long gpuMovedAt() {
+    return Math.max(gpu.lastReport(), launches.movedAt());
   }
 
   /** When an operation last returned without an error, or 0. */
@@ -333,7 +347,12 @@ public final class RankState implements Consumer<Event> {
     return host;
   }
 
-  /** Where its GPU is. */
+  /** Where its GPU is, by the marks on its streams. */
+  public Launches launches() {
+    return launches;
+  }
+
+  /** Where its GPU is, by NCCL's reports on its kernels. */
   public Gpu gpu() {
     return gpu;
   }
@@ -385,9 +404,10 @@ public final class RankState implements Consumer<Event> {
     transfers.write(out);
     annotations.write(out, lastCall);
     StoredReadings.write(out, readings);
+    launches.write(out);
   }
 
-  static RankState read(StateInput in) throws IOException {
+  static RankState read(StateInput in, long lookedAt) throws IOException {
     RankState state = new RankState(Timing.read(in));
     state.info = EventCodec.readInfo(in);
     state.timing.accept(state.info);
@@ -408,6 +428,7 @@ public final class RankState implements Consumer<Event> {
     state.annotations.read(in, state.lastCall);
     if (in.version() >= 2) {
       state.readings = StoredReadings.read(in);
+      state.launches.read(in, lookedAt);
     }
     return state;
   }

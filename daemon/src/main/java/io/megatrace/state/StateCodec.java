@@ -58,6 +58,7 @@ public final class StateCodec {
     out.flag(node.left());
     out.number(node.ranks().size());
     node.ranks().forEach(rank -> out.number(node.heartbeat() - rank.aliveAt()));
+    node.ranks().forEach(rank -> out.number(rank.lookedAt()));
     byte[] header = out.toByteArray();
     out.number(checksum(header, header.length));
     byte[] packed = pack(node.ranks());
@@ -132,7 +133,7 @@ public final class StateCodec {
     StateInput in = new StateInput(decompress(bytes, header.end()), header.version());
     List<RankState> ranks = new ArrayList<>();
     while (ranks.size() < header.aliveAt().length) {
-      ranks.add(RankState.read(in));
+      ranks.add(RankState.read(in, header.lookedAt()[ranks.size()]));
     }
     if (in.available() > 0) {
       throw in.damaged("bytes follow its last rank");
@@ -174,6 +175,7 @@ public final class StateCodec {
       int windowMillis,
       boolean left,
       long[] aliveAt,
+      long[] lookedAt,
       int end) {
 
     static Header read(byte[] bytes) throws IOException {
@@ -188,11 +190,24 @@ public final class StateCodec {
       for (int i = 0; i < aliveAt.length; i++) {
         aliveAt[i] = heartbeat - in.number();
       }
+      long[] lookedAt = new long[aliveAt.length];
+      for (int i = 0; in.version() >= 2 && i < lookedAt.length; i++) {
+        lookedAt[i] = in.number();
+      }
       if (checksum(bytes, in.position()) != in.number()) {
         throw in.damaged("its header's checksum is wrong");
       }
       return new Header(
-          in.version(), run, node, host, heartbeat, windowMillis, left, aliveAt, in.position());
+          in.version(),
+          run,
+          node,
+          host,
+          heartbeat,
+          windowMillis,
+          left,
+          aliveAt,
+          lookedAt,
+          in.position());
     }
 
     private static StateInput open(byte[] bytes) throws IOException {
@@ -214,7 +229,7 @@ public final class StateCodec {
     NodeState with(List<RankState> states) {
       List<NodeState.Rank> ranks = new ArrayList<>(states.size());
       for (RankState state : states) {
-        ranks.add(new NodeState.Rank(state, aliveAt[ranks.size()]));
+        ranks.add(new NodeState.Rank(state, aliveAt[ranks.size()], lookedAt[ranks.size()]));
       }
       return new NodeState(run, node, host, heartbeat, windowMillis, left, ranks);
     }

@@ -3,6 +3,7 @@ package io.megatrace.watch;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.event.RankEnd;
+import io.megatrace.state.Launches;
 import io.megatrace.state.NodeState;
 import java.time.Duration;
 import java.util.List;
@@ -110,7 +111,12 @@ final class Forecast {
       return node;
     }
     List<NodeState.Rank> ranks =
-        node.ranks().stream().map(rank -> new NodeState.Rank(rank.state(), target)).toList();
+        node.ranks().stream()
+            .map(
+                rank ->
+                    new NodeState.Rank(
+                        rank.state(), target, looks(rank) ? target : rank.lookedAt()))
+            .toList();
     return new NodeState(
         node.run(), node.node(), node.host(), target, node.windowMillis(), false, ranks);
   }
@@ -119,7 +125,17 @@ final class Forecast {
   private static boolean sameRanks(NodeState then, NodeState now) {
     return then.ranks().size() == now.ranks().size()
         && IntStream.range(0, now.ranks().size())
-            .allMatch(i -> then.ranks().get(i).state() == now.ranks().get(i).state());
+            .allMatch(i -> same(then.ranks().get(i), now.ranks().get(i)));
+  }
+
+  private static boolean same(NodeState.Rank then, NodeState.Rank now) {
+    return then.state() == now.state() && looks(then) == looks(now);
+  }
+
+  /** Whether the library still reports that the rank's GPU stands still. */
+  private static boolean looks(NodeState.Rank rank) {
+    return rank.aliveAt() - rank.lookedAt() < Launches.LOOK_LASTS
+        && !rank.state().launches().positions().isEmpty();
   }
 
   private static boolean beating(NodeState node, long newest) {

@@ -16,7 +16,8 @@ class GpusTest {
 
   private void gpu(String pci, int minor, boolean inContainer) throws IOException {
     Files.writeString(
-        Files.createDirectories(root.resolve("gpus").resolve(pci)).resolve("information"),
+        Files.createDirectories(root.resolve("driver/nvidia/gpus").resolve(pci))
+            .resolve("information"),
         "Model: \t\t H100\nGPU UUID: \t GPU-" + minor + "abc\nDevice Minor: \t " + minor + "\n");
     if (inContainer) {
       Files.createFile(root.resolve("nvidia" + minor));
@@ -36,12 +37,26 @@ class GpusTest {
   })
   void anOrdinalCountsTheVisibleDevicesByAddress(String visible, int ordinal, String uuid)
       throws IOException {
+    assertThat(find(visible, ordinal, "/job_1/task_0")).isEqualTo(uuid);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0, ''", "'', ''", "GPU-1a, GPU-1abc"})
+  void aProcessInAnotherCgroupHasOnlyTheGpuThatItNames(String visible, String uuid)
+      throws IOException {
+    assertThat(find(visible, 0, "/job_1/task_1")).isEqualTo(uuid);
+  }
+
+  private String find(String visible, int ordinal, String cgroup) throws IOException {
     gpu("0000:18:00.0", 1, false);
     gpu("0000:2a:00.0", 3, true);
     gpu("0000:3b:00.0", 0, true);
+    Files.writeString(
+        Files.createDirectory(root.resolve("self")).resolve("cgroup"), "0::/job_1/task_0");
+    Files.writeString(Files.createDirectory(root.resolve("7")).resolve("cgroup"), "0::" + cgroup);
     JobSettings job =
         new JobSettings(
             root, root, 1, false, 1, "ERROR", "", "", 0, Map.of("CUDA_VISIBLE_DEVICES", visible));
-    assertThat(new Gpus(root.resolve("gpus"), root).find(ordinal, job).uuid()).isEqualTo(uuid);
+    return new Gpus(root, root).find(ordinal, 7, job).uuid();
   }
 }

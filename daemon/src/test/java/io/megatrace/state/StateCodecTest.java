@@ -141,7 +141,7 @@ class StateCodecTest {
         mixed.set(
             1,
             node(
-                RankState.read(new StateInput(changed, StateCodec.VERSION)),
+                RankState.read(new StateInput(changed, StateCodec.VERSION), 0),
                 nodes.get(1).heartbeat()));
       } catch (IOException refused) {
         continue;

@@ -4,6 +4,7 @@ import io.megatrace.codec.ByteSink;
 import io.megatrace.codec.ByteSource;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
+import io.megatrace.event.GpuProgress;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
@@ -11,6 +12,7 @@ import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
+import io.megatrace.event.SpanType;
 import io.megatrace.operation.Kernel;
 import java.io.IOException;
 import java.util.Collections;
@@ -165,6 +167,17 @@ public final class Timing {
     if (kernel.timed() && kernel.startTime() != 0 && kernel.endTime() >= kernel.startTime()) {
       kernels.add(lane, op, kernel);
     } else if (lane != null && runsKernel(op)) {
+      kernels.unseen();
+    }
+  }
+
+  /**
+   * Folds in the last word of the stream's marks on an operation.
+   *
+   * @param launch the {@link GpuProgress#timed timed} report on its launch, or null if it has none
+   */
+  public void marked(Operation op, GpuProgress launch) {
+    if (launch == null && runsKernel(op) && !info.records(SpanType.KERNEL_CH)) {
       kernels.unseen();
     }
   }
