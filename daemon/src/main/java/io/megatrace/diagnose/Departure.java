@@ -32,17 +32,17 @@ record Departure(JobRank member, How how, long time) {
     SILENT
   }
 
-  static Optional<Departure> of(JobRank member, Timeouts patience) {
+  static Optional<Departure> of(JobRank member, Timeouts timeouts) {
     List<Departure> signs = new ArrayList<>(0);
     member
         .state
         .host()
         .failure()
-        .filter(failure -> lasting(member, failure, patience))
+        .filter(failure -> lasting(member, failure, timeouts))
         .ifPresent(failure -> signs.add(new Departure(member, how(failure), failure.time())));
     member.abortedAt().ifPresent(time -> signs.add(new Departure(member, How.ABORTED, time)));
-    for (WaitPoint meeting : member.awaitedAt) {
-      destroyed(member, meeting)
+    for (WaitPoint point : member.awaitedAt) {
+      destroyed(member, point)
           .ifPresent(end -> signs.add(new Departure(member, How.LEFT, end.time())));
     }
     member.state.end().ifPresent(end -> signs.add(new Departure(member, how(end), member.until)));
@@ -52,20 +52,20 @@ record Departure(JobRank member, How how, long time) {
     return signs.stream().min(Comparator.comparingLong(Departure::time));
   }
 
-  /** The rank's end of the communicator that a meeting is about. */
-  static Optional<CommEnd> destroyed(JobRank member, WaitPoint meeting) {
+  /** The rank's end of the communicator that a wait point is about. */
+  static Optional<CommEnd> destroyed(JobRank member, WaitPoint point) {
     return member.state.comms().stream()
-        .filter(comm -> comm.id() == meeting.comm && meeting.accuses())
+        .filter(comm -> comm.id() == point.comm && point.accuses())
         .flatMap(comm -> comm.end().stream())
         .findFirst();
   }
 
   /** An application may try a call, see it fail, and go on in step with the others. */
-  private static boolean lasting(JobRank member, OpenCalls.Failure failure, Timeouts patience) {
+  private static boolean lasting(JobRank member, OpenCalls.Failure failure, Timeouts timeouts) {
     return failure.time() >= Math.max(member.state.lastSuccess(), member.state.lastCall())
-        || member.state.lastCall() - failure.time() < patience.settled()
+        || member.state.lastCall() - failure.time() < timeouts.settled()
             && member.awaitedAt.stream()
-                .anyMatch(meeting -> meeting.accuses() && meeting.comm == failure.comm());
+                .anyMatch(point -> point.accuses() && point.comm == failure.comm());
   }
 
   private static How how(OpenCalls.Failure failure) {

@@ -22,7 +22,7 @@ final class Departures {
   private static final long SAME_MOMENT = 150 * Timeouts.MILLISECOND;
 
   private final Job job;
-  private final Timeouts patience;
+  private final Timeouts timeouts;
   private final List<Departure> all = new ArrayList<>();
   private final Map<JobRank, Departure> byMember = new HashMap<>();
   private final Map<String, List<Departure>> byHost = new HashMap<>();
@@ -35,15 +35,15 @@ final class Departures {
   private long lastAlive;
   private long lastCall;
 
-  Departures(Job job, OperationWaits operations, List<WaitPoint> meetings) {
+  Departures(Job job, OperationWaits operations, List<WaitPoint> points) {
     this.job = job;
-    patience = job.patience;
+    timeouts = job.timeouts;
     job.members.forEach(this::survey);
     all.sort(Comparator.comparingLong(Departure::aligned));
     if (all.isEmpty()) {
       return;
     }
-    Set<JobRank> needed = needed(meetings);
+    Set<JobRank> needed = needed(points);
     List<Departure> candidates =
         all.stream().filter(gone -> matters(gone, needed) && !victim(gone)).toList();
     candidates.stream()
@@ -57,8 +57,8 @@ final class Departures {
     causes.addAll(ended.stream().filter(this::independent).toList());
     causes.forEach(this::markCause);
     causes.forEach(cause -> operations.strand(cause.member()));
-    meetings.stream()
-        .filter(meeting -> meeting.type == WaitPoint.Type.CREATION)
+    points.stream()
+        .filter(point -> point.type == WaitPoint.Type.CREATION)
         .forEach(this::expectLostJoiners);
     followers();
   }
@@ -102,7 +102,7 @@ final class Departures {
     return ends.getCount() >= (cause.ownError() ? 1 : 2)
         && ends.getMin() >= SAME_MOMENT
         && ends.getMax() - ends.getMin() < Math.min(ends.getMin(), 2 * SAME_MOMENT)
-        && ends.getMax() < patience.stall();
+        && ends.getMax() < timeouts.stall();
   }
 
   /**
@@ -115,7 +115,7 @@ final class Departures {
       return false;
     }
     String host = cause.member().node.host();
-    long limit = Math.max(patience.stall(), Timeouts.SECOND);
+    long limit = Math.max(timeouts.stall(), Timeouts.SECOND);
     boolean wholeHost =
         !hostsAlive.contains(host) && lastSeenOn.get(host) - cause.aligned() < limit;
     int rest = 0;
@@ -137,7 +137,7 @@ final class Departures {
   }
 
   private void survey(JobRank member) {
-    Departure.of(member, patience)
+    Departure.of(member, timeouts)
         .ifPresentOrElse(
             gone -> {
               all.add(gone);
@@ -154,14 +154,14 @@ final class Departures {
   }
 
   /** The ranks that have a part in something that others wait in. */
-  private static Set<JobRank> needed(List<WaitPoint> meetings) {
+  private static Set<JobRank> needed(List<WaitPoint> points) {
     Set<JobRank> needed = new HashSet<>();
-    for (WaitPoint meeting : meetings) {
-      if (!meeting.waits.isEmpty() && meeting.type != WaitPoint.Type.BEHIND) {
-        needed.addAll(meeting.missing);
+    for (WaitPoint point : points) {
+      if (!point.waits.isEmpty() && point.type != WaitPoint.Type.BEHIND) {
+        needed.addAll(point.missing);
       }
-      if (meeting.type == WaitPoint.Type.TRANSFER) {
-        meeting.line.parties.forEach(party -> needed.add(party.member));
+      if (point.type == WaitPoint.Type.TRANSFER) {
+        point.sequence.participants.forEach(participant -> needed.add(participant.member));
       }
     }
     return needed;
@@ -176,7 +176,7 @@ final class Departures {
             || gone.member().closedAll() && gone.how() != How.FAILED && !gone.distressed();
     return needed.contains(gone.member())
         || gone.how() == How.FAILED && !gone.member().state.host().creations().isEmpty()
-        || !orderly && lastCall - gone.aligned() <= patience.stall();
+        || !orderly && lastCall - gone.aligned() <= timeouts.stall();
   }
 
   /** Whether the rank had been kept waiting by others when it went. */
@@ -186,13 +186,13 @@ final class Departures {
       return true;
     }
     long needed =
-        gone.how() == How.FAILED ? Math.max(patience.stall(), Timeouts.SECOND) : patience.settled();
+        gone.how() == How.FAILED ? Math.max(timeouts.stall(), Timeouts.SECOND) : timeouts.settled();
     if (gone.still() < needed || member.late) {
       return member.late;
     }
-    boolean timedOut = gone.how() == How.ABORTED || gone.still() >= patience.stall();
+    boolean timedOut = gone.how() == How.ABORTED || gone.still() >= timeouts.stall();
     for (Wait wait : member.waits) {
-      boolean company = wait.meeting().waits.size() > 1 || member.state.gpu().seen();
+      boolean company = wait.point().waits.size() > 1 || member.state.gpu().seen();
       boolean sure = wait.strength() == Wait.Strength.SURE;
       if (timedOut && wait.strength() != Wait.Strength.WEAK
           || sure && company && !movedSince(wait, gone)) {
@@ -209,38 +209,38 @@ final class Departures {
   private boolean lostItsPartner(Departure gone) {
     return gone.member().waits.stream()
         .filter(wait -> wait.strength() == Wait.Strength.SURE)
-        .flatMap(wait -> wait.meeting().missing.stream().limit(8))
+        .flatMap(wait -> wait.point().missing.stream().limit(8))
         .map(byMember::get)
         .anyMatch(
             other ->
                 other != null
                     && other.how() == How.KILLED
-                    && other.aligned() - gone.aligned() < patience.settled()
+                    && other.aligned() - gone.aligned() < timeouts.settled()
                     && lastSeenOn.get(other.member().node.host()) - other.aligned()
                         >= Timeouts.SECOND);
   }
 
   private boolean movedSince(Wait wait, Departure gone) {
-    return wait.meeting().missing.stream()
+    return wait.point().missing.stream()
         .limit(8)
         .anyMatch(
-            other -> other.aligned(other.lastProgress) > gone.aligned() - patience.settled() / 2);
+            other -> other.aligned(other.lastProgress) > gone.aligned() - timeouts.settled() / 2);
   }
 
   /** From the start of the first wait for a rank to the end of the last, on the shared clock. */
   private LongSummaryStatistics span(JobRank member) {
     LongSummaryStatistics span = new LongSummaryStatistics();
-    for (WaitPoint meeting : member.awaitedAt) {
-      if (meeting.type != WaitPoint.Type.BEHIND) {
-        span.combine(spans.computeIfAbsent(meeting, Departures::span));
+    for (WaitPoint point : member.awaitedAt) {
+      if (point.type != WaitPoint.Type.BEHIND) {
+        span.combine(spans.computeIfAbsent(point, Departures::span));
       }
     }
     return span;
   }
 
-  private static LongSummaryStatistics span(WaitPoint meeting) {
+  private static LongSummaryStatistics span(WaitPoint point) {
     LongSummaryStatistics span = new LongSummaryStatistics();
-    for (Wait wait : meeting.waits) {
+    for (Wait wait : point.waits) {
       span.accept(wait.member().aligned(wait.since()));
       span.accept(wait.member().aligned(wait.member().until));
     }
@@ -261,20 +261,20 @@ final class Departures {
   }
 
   private boolean silenceIsCause(Departure gone) {
-    return awaited(gone) < Math.max(patience.stall(), Timeouts.SECOND);
+    return awaited(gone) < Math.max(timeouts.stall(), Timeouts.SECOND);
   }
 
   /** Whether the job was already hung on the rank, and its end is only part of the clearing up. */
   private boolean hungFirst(Departure gone) {
     long awaited = awaited(gone);
     long outlived = outlived(gone) + (gone.ownError() ? SAME_MOMENT : 0);
-    if (gone.how() == How.FAILED || awaited < patience.settled()) {
+    if (gone.how() == How.FAILED || awaited < timeouts.settled()) {
       return false;
     }
-    if (outlived < 0 || awaited + outlived < patience.stall()) {
+    if (outlived < 0 || awaited + outlived < timeouts.stall()) {
       return outlived < 0;
     }
-    if (gone.how() != How.KILLED && awaited < patience.stall()) {
+    if (gone.how() != How.KILLED && awaited < timeouts.stall()) {
       return false;
     }
     if (all.stream()
@@ -286,7 +286,7 @@ final class Departures {
       return false;
     }
     boolean survivors = lastAlive - gone.aligned() >= outlived;
-    return outlived < (survivors ? Math.min(awaited, patience.stall()) : awaited);
+    return outlived < (survivors ? Math.min(awaited, timeouts.stall()) : awaited);
   }
 
   private List<Departure> firstWave(List<Departure> ended) {
@@ -323,28 +323,28 @@ final class Departures {
       return List.of();
     }
     Set<JobRank> members = new HashSet<>();
-    Set<WaitPoint> meetings = new HashSet<>();
+    Set<WaitPoint> points = new HashSet<>();
     for (Departure gone : own) {
       members.add(gone.member());
-      meetings.addAll(gone.member().awaitedAt);
+      points.addAll(gone.member().awaitedAt);
     }
-    meetings.removeIf(meeting -> !meeting.surelyHolds() || !members.containsAll(meeting.missing));
+    points.removeIf(point -> !point.surelyHolds() || !members.containsAll(point.missing));
     boolean awaited =
-        members.stream().allMatch(member -> member.awaitedAt.stream().anyMatch(meetings::contains));
+        members.stream().allMatch(member -> member.awaitedAt.stream().anyMatch(points::contains));
     return awaited ? own : List.of();
   }
 
   /** Whether the ranks went clearly before the rest, and not as part of the whole job's end. */
   private boolean standsOut(List<Departure> wave) {
     Departure last = wave.get(wave.size() - 1);
-    if (lastAlive - last.aligned() >= Math.min(patience.stall(), Timeouts.SECOND)) {
+    if (lastAlive - last.aligned() >= Math.min(timeouts.stall(), Timeouts.SECOND)) {
       return true;
     }
     if (2 * wave.size() > job.members.size()) {
-      return last.how() == How.LEFT && outlived(last) >= patience.stall();
+      return last.how() == How.LEFT && outlived(last) >= timeouts.stall();
     }
     if (last.how() == How.FAILED
-        || outlivedByJob(last) >= Math.max(patience.stall(), Timeouts.SECOND)) {
+        || outlivedByJob(last) >= Math.max(timeouts.stall(), Timeouts.SECOND)) {
       return true;
     }
     if (last.how() != How.KILLED) {
@@ -375,18 +375,16 @@ final class Departures {
         && gone.member().waits.isEmpty()
         && gone.member().awaitedAt.stream()
             .anyMatch(
-                meeting ->
-                    meeting.accuses()
-                        && meeting.missing.stream()
-                            .limit(64)
-                            .noneMatch(other -> other.cause != null))
-        && outlived(gone) >= patience.stall();
+                point ->
+                    point.accuses()
+                        && point.missing.stream().limit(64).noneMatch(other -> other.cause != null))
+        && outlived(gone) >= timeouts.stall();
   }
 
   /** Whether the rest of its host, causes apart, lived on for long, though not for good. */
   private boolean wentAlone(Departure gone) {
     String host = gone.member().node.host();
-    long later = gone.aligned() + Math.max(patience.stall(), Timeouts.SECOND);
+    long later = gone.aligned() + Math.max(timeouts.stall(), Timeouts.SECOND);
     return lastSeenOn.get(host) >= later
         && byHost.get(host).stream()
             .allMatch(
@@ -403,13 +401,13 @@ final class Departures {
   }
 
   /** A creation that all had joined still cannot end without one of them. */
-  private void expectLostJoiners(WaitPoint meeting) {
-    for (Departure cause : meeting.waits.isEmpty() ? List.<Departure>of() : causes) {
+  private void expectLostJoiners(WaitPoint point) {
+    for (Departure cause : point.waits.isEmpty() ? List.<Departure>of() : causes) {
       JobRank member = cause.member();
       boolean joined =
-          member.state.host().creations().stream().anyMatch(begin -> begin.comm() == meeting.comm);
+          member.state.host().creations().stream().anyMatch(begin -> begin.comm() == point.comm);
       if (joined) {
-        meeting.expect(member);
+        point.expect(member);
       }
     }
   }
@@ -431,8 +429,8 @@ final class Departures {
       boolean involved =
           gone.distressed()
               || !member.awaitedAt.isEmpty()
-                  && awaited(gone) - gap < patience.settled()
-                  && (gone.how() != How.KILLED || awaited(gone) < patience.stall());
+                  && awaited(gone) - gap < timeouts.settled()
+                  && (gone.how() != How.KILLED || awaited(gone) < timeouts.stall());
       if (member.cause == null && member.waits.isEmpty() && later && involved) {
         member.await(after, Wait.Strength.INFERRED, gone.time());
       }

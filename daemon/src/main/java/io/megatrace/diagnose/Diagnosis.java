@@ -64,7 +64,7 @@ public final class Diagnosis {
     Cancellation.check();
     List<Finding> findings = new ArrayList<>();
     for (Mismatch mismatch : Mismatches.find(job)) {
-      findings.add(explain(new MismatchWording(mismatch, history), hangs, job.patience));
+      findings.add(explain(new MismatchWording(mismatch, history), hangs, job.timeouts));
     }
     hangs.forEach(root -> findings.add(HangWording.of(root)));
     findings.sort((a, b) -> Boolean.compare(b.hang(), a.hang()));
@@ -81,17 +81,17 @@ public final class Diagnosis {
 
   /** Words a mismatch, and takes out of {@code hangs} those that follow from it. */
   private static Finding explain(
-      MismatchWording wording, List<RootCause> hangs, Timeouts patience) {
+      MismatchWording wording, List<RootCause> hangs, Timeouts timeouts) {
     Mismatch mismatch = wording.located();
     Set<JobRank> involved = new HashSet<>();
-    mismatch.line().parties.forEach(party -> involved.add(party.member));
+    mismatch.sequence().participants.forEach(participant -> involved.add(participant.member));
     Set<Node> stuck = new LinkedHashSet<>();
     long stalled = 0;
-    boolean recent = recent(mismatch, wording.time(), patience);
+    boolean recent = recent(mismatch, wording.time(), timeouts);
     for (RootCause root : List.copyOf(hangs)) {
       boolean outOfStep =
           root.kind != Kind.DEAD_RANK
-              && root.meetings.stream().anyMatch(meeting -> meeting.line == mismatch.line())
+              && root.points.stream().anyMatch(point -> point.sequence == mismatch.sequence())
               && Set.copyOf(mismatch.members()).containsAll(root.members);
       if (outOfStep || recent && root.members.stream().anyMatch(involved::contains)) {
         hangs.remove(root);
@@ -102,40 +102,45 @@ public final class Diagnosis {
     long still = involved.stream().mapToLong(JobRank::still).max().orElse(0);
     if (stuck.isEmpty()
         && recent
-        && still >= patience.stall()
-        && stopped(mismatch.line(), patience)) {
-      mismatch.line().parties.forEach(party -> stuck.add(party.member));
+        && still >= timeouts.stall()
+        && stopped(mismatch.sequence(), timeouts)) {
+      mismatch.sequence().participants.forEach(participant -> stuck.add(participant.member));
       stalled = still;
     }
     return wording.finding(stuck, stalled);
   }
 
   /** Where kernels are unseen, a hang after a mismatch shows only as ranks that do no more. */
-  private static boolean stopped(MatchedSequence line, Timeouts patience) {
-    for (Participant party : line.parties) {
-      JobRank member = party.member;
+  private static boolean stopped(MatchedSequence sequence, Timeouts timeouts) {
+    for (Participant participant : sequence.participants) {
+      JobRank member = participant.member;
       boolean moving =
-          member.presence == JobRank.Presence.ALIVE && member.still() < patience.stall();
+          member.presence == JobRank.Presence.ALIVE && member.still() < timeouts.stall();
       if (moving || member.exitedCleanly() || member.closedAll() && member.abortedAt().isEmpty()) {
         return false;
       }
     }
-    return line.parties.stream().anyMatch(party -> party.finished < party.made);
+    return sequence.participants.stream()
+        .anyMatch(participant -> participant.finished < participant.made);
   }
 
-  /** Whether the line stopped soon enough after its mismatch for that to be the reason. */
-  private static boolean recent(Mismatch mismatch, long time, Timeouts patience) {
+  /** Whether the sequence stopped soon enough after its mismatch for that to be the reason. */
+  private static boolean recent(Mismatch mismatch, long time, Timeouts timeouts) {
     long past = Long.MAX_VALUE;
     long stopped = Long.MAX_VALUE;
-    for (Participant party : mismatch.line().parties) {
-      boolean kernels = party.member.state.gpu().seen();
+    for (Participant participant : mismatch.sequence().participants) {
+      boolean kernels = participant.member.state.gpu().seen();
       long allowed = kernels ? 0 : CALLS_AHEAD;
       past =
-          Math.min(past, (kernels ? party.finished : party.made) - mismatch.where().to() - allowed);
-      stopped = Math.min(stopped, party.member.aligned(party.member.state.lastCall()));
+          Math.min(
+              past,
+              (kernels ? participant.finished : participant.made)
+                  - mismatch.where().to()
+                  - allowed);
+      stopped = Math.min(stopped, participant.member.aligned(participant.member.state.lastCall()));
     }
     return past <= CALLS_PAST_MISMATCH
-        && stopped - time <= Math.max(patience.stall(), 10 * Timeouts.SECOND);
+        && stopped - time <= Math.max(timeouts.stall(), 10 * Timeouts.SECOND);
   }
 
   /** Ranks that are out of step look late, and the start of a hang can look like a pause. */

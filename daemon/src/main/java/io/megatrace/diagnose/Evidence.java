@@ -109,23 +109,26 @@ final class Evidence {
    * The links that data went into and never came out of. In a ring every receiver starves in the
    * end, but only at the broken link does the sender still wait for the network too.
    */
-  static List<String> brokenLinks(MatchedSequence line) {
+  static List<String> brokenLinks(MatchedSequence sequence) {
     Map<Integer, JobRank> byRank = new HashMap<>();
-    line.parties.forEach(party -> byRank.put(party.comm.rank(), party.member));
+    sequence.participants.forEach(
+        participant -> byRank.put(participant.comm.rank(), participant.member));
     List<String> links = new ArrayList<>();
     boolean steps = true;
-    for (Participant party : line.parties) {
-      OpenTransfers transfers = party.member.state.transfers();
-      OpenTransfers.Link inward = new OpenTransfers.Link(line.comm.id, party.comm.rank(), false);
+    for (Participant participant : sequence.participants) {
+      OpenTransfers transfers = participant.member.state.transfers();
+      OpenTransfers.Link inward =
+          new OpenTransfers.Link(sequence.comm.id, participant.comm.rank(), false);
       for (OpenTransfers.Link link : transfers.waiting()) {
-        JobRank peer = link.comm() == line.comm.id && link.send() ? byRank.get(link.peer()) : null;
+        JobRank peer =
+            link.comm() == sequence.comm.id && link.send() ? byRank.get(link.peer()) : null;
         if (peer != null && peer.state.transfers().waiting().contains(inward)) {
-          links.add("from " + place(party.member) + " to " + place(peer));
+          links.add("from " + place(participant.member) + " to " + place(peer));
           steps &= transfers.steps();
         }
       }
     }
-    boolean singledOut = steps || links.size() == 1 && line.parties.size() > 1;
+    boolean singledOut = steps || links.size() == 1 && sequence.participants.size() > 1;
     return singledOut ? links : List.of();
   }
 

@@ -40,9 +40,9 @@ final class Faults {
     Map<Place, RootCause> places = new HashMap<>();
     for (RootCause root : roots) {
       List<Place> own = new ArrayList<>();
-      root.meetings.stream()
-          .filter(meeting -> meeting.type != WaitPoint.Type.BEHIND)
-          .forEach(meeting -> own.add(place(root, meeting.line == null ? meeting : meeting.line)));
+      root.points.stream()
+          .filter(point -> point.type != WaitPoint.Type.BEHIND)
+          .forEach(point -> own.add(place(root, point.sequence == null ? point : point.sequence)));
       if (root.kind == Kind.NETWORK_STALL) {
         root.members.forEach(member -> own.add(place(root, member)));
       }

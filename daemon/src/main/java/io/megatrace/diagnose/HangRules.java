@@ -16,7 +16,7 @@ import java.util.Set;
 
 /** Names the fault at each end of the graph of waits, once it has lasted long enough. */
 final class HangRules {
-  private final Timeouts patience;
+  private final Timeouts timeouts;
   private final Departures departures;
   private final List<RootCause> roots = new ArrayList<>();
   private final Map<WaitPoint, Optional<Wait>> longest = new HashMap<>();
@@ -26,20 +26,20 @@ final class HangRules {
   private final Map<JobRank, Progress> progress = new HashMap<>();
 
   private HangRules(Job job, Departures departures) {
-    patience = job.patience;
+    timeouts = job.timeouts;
     this.departures = departures;
   }
 
   /** The faults that hold the job up, each end of the graph apart. */
   static List<RootCause> find(Job job) {
     OperationWaits operations = new OperationWaits(job);
-    List<WaitPoint> meetings = new ArrayList<>(operations.meetings());
-    meetings.addAll(new JoinWaits(job).meetings());
-    HangRules found = new HangRules(job, new Departures(job, operations, meetings));
-    meetings.removeIf(meeting -> meeting.waits.isEmpty());
+    List<WaitPoint> points = new ArrayList<>(operations.points());
+    points.addAll(new JoinWaits(job).points());
+    HangRules found = new HangRules(job, new Departures(job, operations, points));
+    points.removeIf(point -> point.waits.isEmpty());
     found.addCauses(job);
-    meetings.forEach(found::addOutsiders);
-    WaitGraph.of(meetings, false).forEach(found::addSink);
+    points.forEach(found::addOutsiders);
+    WaitGraph.of(points, false).forEach(found::addSink);
     return found.roots;
   }
 
@@ -49,9 +49,7 @@ final class HangRules {
     for (JobRank member : job.members) {
       if (member.cause != null) {
         RootCause root = root(member.cause.kind(), member);
-        member.awaitedAt.stream()
-            .filter(meeting -> !meeting.waits.isEmpty())
-            .forEach(root.meetings::add);
+        member.awaitedAt.stream().filter(point -> !point.waits.isEmpty()).forEach(root.points::add);
         causes.stream()
             .filter(other -> other.kind == root.kind && together(other, member.cause))
             .findFirst()
@@ -66,10 +64,10 @@ final class HangRules {
     boolean silent = gone.how() == Departure.How.SILENT && other.how() == Departure.How.SILENT;
     boolean shared =
         gone.member().awaitedAt.stream()
-            .anyMatch(m -> m.type != Type.BEHIND && root.meetings.contains(m));
+            .anyMatch(m -> m.type != Type.BEHIND && root.points.contains(m));
     boolean unawaited =
         gone.member().awaitedAt.stream().noneMatch(WaitPoint::accuses)
-            || root.meetings.stream().noneMatch(WaitPoint::accuses);
+            || root.points.stream().noneMatch(WaitPoint::accuses);
     boolean wholeHost =
         other.member().node == gone.member().node
             && gone.how() == Departure.How.KILLED
@@ -88,7 +86,7 @@ final class HangRules {
     for (Node node : root.upstream()) {
       for (Wait wait : node instanceof JobRank member ? member.waits : List.<Wait>of()) {
         boolean seen =
-            wait.strength() != Wait.Strength.INFERRED || wait.meeting().type == Type.TRANSFER;
+            wait.strength() != Wait.Strength.INFERRED || wait.point().type == Type.TRANSFER;
         if (seen && (!silent || stuck(wait))) {
           return true;
         }
@@ -96,39 +94,38 @@ final class HangRules {
         inferred |= !wait.member().exitedCleanly() && !wait.member().closedAll();
       }
     }
-    if (gone.still() >= patience.stall() && !silent || root.kind == Kind.EARLY_EXIT) {
+    if (gone.still() >= timeouts.stall() && !silent || root.kind == Kind.EARLY_EXIT) {
       return false;
     }
     long outlived = departures.outlivedByJob(gone);
     boolean unfinished =
         gone.how() == Departure.How.CRASHED || root.members.stream().anyMatch(departures::wasAhead);
-    return !root.meetings.isEmpty() && departures.distressAfter(gone)
+    return !root.points.isEmpty() && departures.distressAfter(gone)
         || inferred && root.members.size() == 1 && departures.restKilledAfter(gone)
         || awaited && departures.restStoodStillAfter(gone)
         || inferred
-            && (unfinished && outlived >= patience.stall() || outlived >= patience.silent());
+            && (unfinished && outlived >= timeouts.stall() || outlived >= timeouts.silent());
   }
 
   /** Whether the rank has stood still in the wait, or has failed. */
   private boolean stuck(Wait wait) {
     Departure gone = departures.of(wait.member());
-    return wait.member().still() >= patience.stall() || gone != null && gone.distressed();
+    return wait.member().still() >= timeouts.stall() || gone != null && gone.distressed();
   }
 
-  /** Adds those missing from a meeting that are not in the graph. */
-  private void addOutsiders(WaitPoint meeting) {
-    if (!meeting.quitters.isEmpty()
-        && overdue(meeting, Math.min(patience.stall(), Timeouts.SECOND))) {
+  /** Adds those missing from a wait point that are not in the graph. */
+  private void addOutsiders(WaitPoint point) {
+    if (!point.quitters.isEmpty() && overdue(point, Math.min(timeouts.stall(), Timeouts.SECOND))) {
       RootCause root = new RootCause(Kind.EARLY_EXIT, true);
-      root.members.addAll(meeting.quitters);
-      root.meetings.add(meeting);
+      root.members.addAll(point.quitters);
+      root.points.add(point);
       roots.add(root);
     }
-    boolean explained = meeting.missing.stream().anyMatch(member -> member.cause != null);
-    if (!meeting.unlogged.isEmpty() && !explained && overdue(meeting, patience.stall())) {
+    boolean explained = point.missing.stream().anyMatch(member -> member.cause != null);
+    if (!point.unlogged.isEmpty() && !explained && overdue(point, timeouts.stall())) {
       RootCause root = new RootCause(Kind.INIT_STALL, true);
-      root.unlogged.addAll(meeting.unlogged);
-      root.meetings.add(meeting);
+      root.unlogged.addAll(point.unlogged);
+      root.points.add(point);
       roots.add(root);
     }
   }
@@ -138,27 +135,27 @@ final class HangRules {
       addKnot(sink);
     } else if (sink.get(0) instanceof JobRank member) {
       addMember(member);
-    } else if (sink.get(0) instanceof WaitPoint meeting) {
-      addDeadEnd(meeting);
+    } else if (sink.get(0) instanceof WaitPoint point) {
+      addDeadEnd(point);
     }
   }
 
-  /** A meeting at which nobody can be named as missing. */
-  private void addDeadEnd(WaitPoint meeting) {
-    if (!meeting.unlogged.isEmpty() || !meeting.quitters.isEmpty()) {
+  /** A wait point at which nobody can be named as missing. */
+  private void addDeadEnd(WaitPoint point) {
+    if (!point.unlogged.isEmpty() || !point.quitters.isEmpty()) {
       return;
     }
-    long limit = meeting.suspects.isEmpty() ? patience.setUp() : patience.stall();
-    if (meeting.type != Type.BEHIND && overdue(meeting, limit)) {
+    long limit = point.suspects.isEmpty() ? timeouts.setUp() : timeouts.stall();
+    if (point.type != Type.BEHIND && overdue(point, limit)) {
       Kind kind =
-          switch (meeting.type) {
+          switch (point.type) {
             case CREATION -> Kind.INIT_STALL;
             case TRANSFER -> Kind.NETWORK_STALL;
             default -> Kind.MISSING_CALL;
           };
       RootCause root = new RootCause(kind, false);
-      root.meetings.add(meeting);
-      root.unsure = meeting.guessed;
+      root.points.add(point);
+      root.unsure = point.guessed;
       roots.add(root);
     }
   }
@@ -178,7 +175,7 @@ final class HangRules {
                 Comparator.comparing((JobRank member) -> !surelyAwaited(member))
                     .thenComparingLong(this::awaitedSince));
     if (first.isPresent()
-        && first.get().waits.stream().noneMatch(wait -> wait.meeting().type == Type.TRANSFER)) {
+        && first.get().waits.stream().noneMatch(wait -> wait.point().type == Type.TRANSFER)) {
       addMember(first.get());
     } else {
       addTransfers(only(WaitPoint.class, knot));
@@ -188,14 +185,14 @@ final class HangRules {
   private boolean surelyAwaited(JobRank member) {
     return member.awaitedAt.stream()
         .filter(WaitPoint::accuses)
-        .flatMap(meeting -> longest(meeting).stream())
+        .flatMap(point -> longest(point).stream())
         .anyMatch(wait -> wait.strength() == Wait.Strength.SURE);
   }
 
   private long awaitedSince(JobRank member) {
     return member.awaitedAt.stream()
         .filter(WaitPoint::accuses)
-        .flatMap(meeting -> longest(meeting).stream())
+        .flatMap(point -> longest(point).stream())
         .mapToLong(wait -> wait.member().aligned(wait.since()))
         .min()
         .orElse(Long.MAX_VALUE);
@@ -206,23 +203,23 @@ final class HangRules {
   }
 
   private void addCycle(List<Node> cycle) {
-    List<WaitPoint> meetings = only(WaitPoint.class, cycle);
+    List<WaitPoint> points = only(WaitPoint.class, cycle);
     Set<JobRank> members = new LinkedHashSet<>();
     only(JobRank.class, cycle).stream()
         .sorted(Comparator.comparingInt(member -> member.rank))
         .forEach(members::add);
-    boolean connecting = connecting(meetings);
-    long limit = connecting ? patience.setUp() : patience.stall();
-    if (meetings.stream().noneMatch(meeting -> overdue(meeting, limit))
-        || members.stream().anyMatch(member -> !heldSince(member, patience.stall()))) {
+    boolean connecting = connecting(points);
+    long limit = connecting ? timeouts.setUp() : timeouts.stall();
+    if (points.stream().noneMatch(point -> overdue(point, limit))
+        || members.stream().anyMatch(member -> !heldSince(member, timeouts.stall()))) {
       return;
     }
     WaitPoint creation =
-        meetings.stream()
-            .filter(meeting -> meeting.type == Type.CREATION)
-            .max(Comparator.comparingInt(meeting -> meeting.waits.size()))
+        points.stream()
+            .filter(point -> point.type == Type.CREATION)
+            .max(Comparator.comparingInt(point -> point.waits.size()))
             .orElse(null);
-    boolean onlyCreations = meetings.stream().allMatch(meeting -> meeting.type == Type.CREATION);
+    boolean onlyCreations = points.stream().allMatch(point -> point.type == Type.CREATION);
     // A few ranks that went elsewhere while most wait to create a communicator did not join it.
     boolean strays =
         creation != null && 2 * creation.waits.size() >= members.size() + (onlyCreations ? 1 : 0);
@@ -236,18 +233,18 @@ final class HangRules {
       members.retainAll(Set.copyOf(creation.missing));
     }
     root.members.addAll(members);
-    root.meetings.addAll(strays ? List.of(creation) : meetings);
+    root.points.addAll(strays ? List.of(creation) : points);
     roots.add(root);
   }
 
   /** Sends and receives with unknown peers may well be each other's, and merely slow to connect. */
-  private static boolean connecting(List<WaitPoint> meetings) {
-    if (meetings.stream().anyMatch(meeting -> meeting.type != Type.UNADDRESSED)) {
+  private static boolean connecting(List<WaitPoint> points) {
+    if (points.stream().anyMatch(point -> point.type != Type.UNADDRESSED)) {
       return false;
     }
     List<OpenCalls.Unaddressed> calls =
-        meetings.stream()
-            .flatMap(meeting -> meeting.waiters().get(0).state.host().unaddressed().stream())
+        points.stream()
+            .flatMap(point -> point.waiters().get(0).state.host().unaddressed().stream())
             .toList();
     return calls.stream().anyMatch(call -> call.sends() > 0)
         && calls.stream().anyMatch(call -> call.receives() > 0);
@@ -266,28 +263,30 @@ final class HangRules {
                 .allMatch(wait -> wait.strength() != Wait.Strength.SURE || wait.age() >= limit);
   }
 
-  private void addTransfers(List<WaitPoint> meetings) {
+  private void addTransfers(List<WaitPoint> points) {
     RootCause root = new RootCause(Kind.NETWORK_STALL, false);
     boolean overdue = false;
-    for (WaitPoint meeting : meetings) {
-      if (meeting.type == Type.TRANSFER && !meeting.waits.isEmpty() && judged.add(meeting)) {
-        root.meetings.add(meeting);
-        root.members.addAll(meeting.waiters());
-        boolean running = meeting.line.parties.stream().anyMatch(party -> party.running != null);
-        overdue |= overdue(meeting, running ? patience.stall() : patience.setUp());
+    for (WaitPoint point : points) {
+      if (point.type == Type.TRANSFER && !point.waits.isEmpty() && judged.add(point)) {
+        root.points.add(point);
+        root.members.addAll(point.waiters());
+        boolean running =
+            point.sequence.participants.stream()
+                .anyMatch(participant -> participant.running != null);
+        overdue |= overdue(point, running ? timeouts.stall() : timeouts.setUp());
       }
     }
-    boolean held = root.members.stream().allMatch(member -> heldSince(member, patience.stall()));
+    boolean held = root.members.stream().allMatch(member -> heldSince(member, timeouts.stall()));
     if (overdue
         && held
         && root.waits().stream()
             .allMatch(
-                wait -> departures.of(wait.member()) != null || wait.age() >= patience.stall())) {
+                wait -> departures.of(wait.member()) != null || wait.age() >= timeouts.stall())) {
       root.unsure =
-          root.meetings.stream()
+          root.points.stream()
               .anyMatch(
-                  meeting ->
-                      hidesPartner(meeting.line) || meeting.missing.size() > meeting.waits.size());
+                  point ->
+                      hidesPartner(point.sequence) || point.missing.size() > point.waits.size());
       roots.add(root);
     }
   }
@@ -298,7 +297,7 @@ final class HangRules {
     }
     List<WaitPoint> accusing =
         member.awaitedAt.stream()
-            .filter(meeting -> meeting.accuses() && !meeting.waits.isEmpty())
+            .filter(point -> point.accuses() && !point.waits.isEmpty())
             .toList();
     if (accusing.isEmpty()) {
       addTransfers(member.awaitedAt);
@@ -311,12 +310,12 @@ final class HangRules {
     root.unsure = blamesOthers;
     accusing.stream()
         .filter(
-            meeting ->
+            point ->
                 blamesOthers
-                    ? overdue(meeting, patience.stall())
-                    : keptWaiting(member, meeting, root.kind))
-        .forEach(root.meetings::add);
-    if (!root.meetings.isEmpty()) {
+                    ? overdue(point, timeouts.stall())
+                    : keptWaiting(member, point, root.kind))
+        .forEach(root.points::add);
+    if (!root.points.isEmpty()) {
       weigh(root, member);
       roots.add(root);
     }
@@ -325,86 +324,96 @@ final class HangRules {
   private static Kind kind(JobRank member, List<WaitPoint> accusing) {
     if (accusing.stream()
         .anyMatch(
-            meeting ->
-                party(member, meeting).filter(party -> party.arrived() < party.made).isPresent())) {
+            point ->
+                participant(member, point)
+                    .filter(participant -> participant.arrived() < participant.made)
+                    .isPresent())) {
       return Kind.GPU_STALL;
     }
-    if (accusing.stream().anyMatch(meeting -> meeting.type == Type.CREATION)
+    if (accusing.stream().anyMatch(point -> point.type == Type.CREATION)
         || member.inCall() && !member.state.host().creations().isEmpty()) {
       return Kind.INIT_STALL;
     }
     boolean refused =
         accusing.stream()
-            .flatMap(meeting -> party(member, meeting).stream())
+            .flatMap(point -> participant(member, point).stream())
             .anyMatch(HangRules::shortOfRefusedCalls);
     return refused ? Kind.FAILED_CALL : Kind.MISSING_CALL;
   }
 
   /** Whether the rank made as many calls as a partner, and is behind only by those that failed. */
-  private static boolean shortOfRefusedCalls(Participant party) {
-    OpenCalls.Failure failure = party.member.state.host().failure().orElse(null);
-    if (failure == null || party.lane == null || failure.comm() != party.comm.id()) {
+  private static boolean shortOfRefusedCalls(Participant participant) {
+    OpenCalls.Failure failure = participant.member.state.host().failure().orElse(null);
+    if (failure == null || participant.state == null || failure.comm() != participant.comm.id()) {
       return false;
     }
-    long attempts = party.made + party.lane.skipped();
-    return party.line.parties.stream()
+    long attempts = participant.made + participant.state.skipped();
+    return participant.sequence.participants.stream()
         .anyMatch(
-            other -> other.made > party.made && other.made + other.lane.skipped() <= attempts);
+            other ->
+                other.made > participant.made && other.made + other.state.skipped() <= attempts);
   }
 
-  /** The rank's side of a meeting's line. */
-  static Optional<Participant> party(JobRank member, WaitPoint meeting) {
-    return member.parties.stream().filter(party -> party.line == meeting.line).findFirst();
+  /** The rank's side of a wait point's sequence. */
+  static Optional<Participant> participant(JobRank member, WaitPoint point) {
+    return member.participants.stream()
+        .filter(participant -> participant.sequence == point.sequence)
+        .findFirst();
   }
 
-  /** Whether the rank has kept a meeting waiting for long, as seen on both sides' own clocks. */
-  private boolean keptWaiting(JobRank member, WaitPoint meeting, Kind kind) {
-    Wait wait = longest(meeting).orElseThrow();
-    if (!wait.overdue(patience.stall(), patience)) {
+  /** Whether the rank has kept a wait point waiting for long, as seen on both sides' own clocks. */
+  private boolean keptWaiting(JobRank member, WaitPoint point, Kind kind) {
+    Wait wait = longest(point).orElseThrow();
+    if (!wait.overdue(timeouts.stall(), timeouts)) {
       return false;
     }
-    long limit = Math.min(patience.stall(), wait.age());
+    long limit = Math.min(timeouts.stall(), wait.age());
     long seenMissing = member.aligned(member.until) - wait.member().aligned(wait.since());
     if (member.late || departures.of(member) != null) {
       return member.late
-          || Math.min(seenMissing, member.still()) >= Math.min(limit, patience.settled());
+          || Math.min(seenMissing, member.still()) >= Math.min(limit, timeouts.settled());
     }
     // Until the communicator exists, its members share no moment to compare their clocks by.
-    if (meeting.type != Type.CREATION && seenMissing < limit / 2) {
+    if (point.type != Type.CREATION && seenMissing < limit / 2) {
       return false;
     }
     if (kind == Kind.GPU_STALL) {
       return member.until - member.state.gpu().lastReport() >= limit
-          && party(member, meeting)
+          && participant(member, point)
               .map(
-                  party ->
-                      party.queued == null || member.until - party.queued.called() >= limit / 2)
+                  participant ->
+                      participant.queued == null
+                          || member.until - participant.queued.called() >= limit / 2)
               .orElse(true);
     }
     if (member.still() >= limit) {
       return true;
     }
-    // It is busy elsewhere, as a pipeline stage is, so the wait must be long by the line's
+    // It is busy elsewhere, as a pipeline stage is, so the wait must be long by the sequence's
     // standard.
-    Participant party = party(member, meeting).filter(side -> side.made > 1).orElse(null);
+    Participant participant = participant(member, point).filter(side -> side.made > 1).orElse(null);
     long usual =
-        party == null ? patience.setUp() : Math.max(patience.stall(), 2 * party.lane.longestGap());
+        participant == null
+            ? timeouts.setUp()
+            : Math.max(timeouts.stall(), 2 * participant.state.longestGap());
     return wait.age() >= usual
-        && member.until - party(member, meeting).map(Participant::lastCall).orElse(0L) >= usual;
+        && member.until - participant(member, point).map(Participant::lastCall).orElse(0L) >= usual;
   }
 
   /** Marks a root whose rank may be blocked in an operation that looks complete. */
   private void weigh(RootCause root, JobRank member) {
     if (root.kind == Kind.GPU_STALL) {
       long queued = member.firstQueued();
-      for (Participant party : member.parties) {
-        boolean blind = party.lane != null && party.blindAt(party.lane.firstSince(queued) - 1);
+      for (Participant participant : member.participants) {
+        boolean blind =
+            participant.state != null
+                && participant.blindAt(participant.state.firstSince(queued) - 1);
         root.unsure |=
             blind
-                && party.line.parties.stream()
+                && participant.sequence.participants.stream()
                     .limit(64)
-                    .anyMatch(other -> other != party && mayHold(other.member, member));
-        root.accuses &= !(blind && member.state.gpu().busy(party.comm.id()));
+                    .anyMatch(other -> other != participant && mayHold(other.member, member));
+        root.accuses &= !(blind && member.state.gpu().busy(participant.comm.id()));
       }
       root.unsure |= !root.accuses;
     } else if (root.kind == Kind.MISSING_CALL || root.kind == Kind.INIT_STALL) {
@@ -420,7 +429,7 @@ final class HangRules {
   private boolean mayHold(JobRank partner, JobRank member) {
     boolean waitsOnlyForIt =
         !partner.waits.isEmpty()
-            && partner.waits.stream().allMatch(wait -> member.awaitedAt.contains(wait.meeting()));
+            && partner.waits.stream().allMatch(wait -> member.awaitedAt.contains(wait.point()));
     return !waitsOnlyForIt && !progress(partner).past(progress(member));
   }
 
@@ -430,15 +439,16 @@ final class HangRules {
 
   /** Whether something suggests that one of the rank's last operations never ended. */
   private boolean mayBeHeld(JobRank member, RootCause root) {
-    Participant last = member.lastParty().orElse(null);
-    for (Participant party : member.parties) {
+    Participant last = member.lastParticipant().orElse(null);
+    for (Participant participant : member.participants) {
       boolean open =
-          party.blindAt(party.made - 1)
-              && last.lastCall() - party.lastCall() < Timeouts.SECOND
-              && root.meetings.stream().noneMatch(meeting -> meeting.line == party.line);
+          participant.blindAt(participant.made - 1)
+              && last.lastCall() - participant.lastCall() < Timeouts.SECOND
+              && root.points.stream().noneMatch(point -> point.sequence == participant.sequence);
       if (open
-          && (stoppedTogether(party.line)
-              || party == last && (hidesPartner(party.line) || peerStoppedToo(party)))) {
+          && (stoppedTogether(participant.sequence)
+              || participant == last
+                  && (hidesPartner(participant.sequence) || peerStoppedToo(participant)))) {
         return true;
       }
     }
@@ -447,14 +457,14 @@ final class HangRules {
 
   /** Had a large message got through, the rank at its other end would have gone on. */
   private static boolean peerStoppedToo(Participant own) {
-    return !own.line.collective()
-        && own.line.parties.stream()
+    return !own.sequence.collective()
+        && own.sequence.participants.stream()
             .allMatch(
-                party ->
-                    party.member.waits.isEmpty()
-                        && !party.member.exitedCleanly()
-                        && party.member.lastParty().orElse(null) == party
-                        && !party.eager(party.made - 1));
+                participant ->
+                    participant.member.waits.isEmpty()
+                        && !participant.member.exitedCleanly()
+                        && participant.member.lastParticipant().orElse(null) == participant
+                        && !participant.eager(participant.made - 1));
   }
 
   /** Whether its last call was a send or a receive whose peer is not known. */
@@ -466,26 +476,31 @@ final class HangRules {
             .anyMatch(comm -> comm.id() == last.comm() && comm.has(CommState.Trait.UNPAIRED));
   }
 
-  private boolean hidesPartner(MatchedSequence line) {
+  private boolean hidesPartner(MatchedSequence sequence) {
     return hidesPartner.computeIfAbsent(
-        line,
-        key -> line.unlogged() > 0 || line.parties.stream().anyMatch(party -> !party.certain()));
-  }
-
-  /** Most of a line's ranks seldom go missing at once, unless its last operation holds them. */
-  private boolean stoppedTogether(MatchedSequence line) {
-    return stoppedTogether.computeIfAbsent(
-        line,
+        sequence,
         key ->
-            2 * line.parties.stream().filter(party -> missingElsewhere(party.member, line)).count()
-                > Math.max(2, line.parties.size()));
+            sequence.unlogged() > 0
+                || sequence.participants.stream().anyMatch(participant -> !participant.certain()));
   }
 
-  private static boolean missingElsewhere(JobRank member, MatchedSequence line) {
+  /** Most of a sequence's ranks seldom go missing at once, unless its last operation holds them. */
+  private boolean stoppedTogether(MatchedSequence sequence) {
+    return stoppedTogether.computeIfAbsent(
+        sequence,
+        key ->
+            2
+                    * sequence.participants.stream()
+                        .filter(participant -> missingElsewhere(participant.member, sequence))
+                        .count()
+                > Math.max(2, sequence.participants.size()));
+  }
+
+  private static boolean missingElsewhere(JobRank member, MatchedSequence sequence) {
     return member.waits.isEmpty()
         && member.awaitedAt.stream()
             .anyMatch(
-                meeting -> meeting.accuses() && meeting.line != line && !meeting.waits.isEmpty());
+                point -> point.accuses() && point.sequence != sequence && !point.waits.isEmpty());
   }
 
   private static RootCause root(Kind kind, JobRank member) {
@@ -494,18 +509,18 @@ final class HangRules {
     return root;
   }
 
-  private boolean overdue(WaitPoint meeting, long limit) {
-    return longest(meeting).filter(wait -> wait.overdue(limit, patience)).isPresent();
+  private boolean overdue(WaitPoint point, long limit) {
+    return longest(point).filter(wait -> wait.overdue(limit, timeouts)).isPresent();
   }
 
   /** The wait that proves most: one that is overdue, else one that is sure, else the oldest. */
-  private Optional<Wait> longest(WaitPoint meeting) {
+  private Optional<Wait> longest(WaitPoint point) {
     return longest.computeIfAbsent(
-        meeting,
+        point,
         key ->
-            meeting.waits.stream()
+            point.waits.stream()
                 .max(
-                    Comparator.comparing((Wait wait) -> wait.overdue(patience.stall(), patience))
+                    Comparator.comparing((Wait wait) -> wait.overdue(timeouts.stall(), timeouts))
                         .thenComparing(wait -> wait.strength() == Wait.Strength.SURE)
                         .thenComparingLong(Wait::age)));
   }

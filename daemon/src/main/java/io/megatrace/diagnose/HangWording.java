@@ -68,7 +68,7 @@ final class HangWording {
         root.accuses ? Words.places(root.members) : List.of(),
         main == null ? 0 : main.comm,
         main == null ? "" : main.call(),
-        root.meetings.isEmpty() ? first.aligned(first.until) : root.since(),
+        root.points.isEmpty() ? first.aligned(first.until) : root.since(),
         duration,
         0,
         true,
@@ -77,28 +77,27 @@ final class HangWording {
         advice());
   }
 
-  /** Who waits for whom: the given meetings first, and then all others that lead here. */
+  /** Who waits for whom: the given wait points first, and then all others that lead here. */
   static List<Finding.Wait> hops(List<WaitPoint> leading, Set<Node> upstream) {
     Set<Node> nodes = new LinkedHashSet<>(leading);
     nodes.addAll(upstream);
     List<Finding.Wait> hops = new ArrayList<>();
     for (Node node : nodes) {
-      if (node instanceof WaitPoint meeting && !meeting.waits.isEmpty()) {
-        Set<Integer> on = new TreeSet<>(meeting.unlogged);
-        on.addAll(Words.numbers(meeting.quitters));
-        meeting.missing.stream()
-            .filter(member -> meeting.type != Type.TRANSFER || member.cause != null)
+      if (node instanceof WaitPoint point && !point.waits.isEmpty()) {
+        Set<Integer> on = new TreeSet<>(point.unlogged);
+        on.addAll(Words.numbers(point.quitters));
+        point.missing.stream()
+            .filter(member -> point.type != Type.TRANSFER || member.cause != null)
             .forEach(member -> on.add(member.rank));
         // A rank that is seen waiting needs no guess beside it.
         List<Integer> ranks =
             Words.numbers(
-                meeting.waiters().stream()
+                point.waiters().stream()
                     .filter(
-                        member ->
-                            meeting.type != Type.BEHIND || member.waits.get(0).meeting() == meeting)
+                        member -> point.type != Type.BEHIND || member.waits.get(0).point() == point)
                     .toList());
         if (!ranks.isEmpty()) {
-          hops.add(new Finding.Wait(ranks, List.copyOf(on), meeting.comm, meeting.call()));
+          hops.add(new Finding.Wait(ranks, List.copyOf(on), point.comm, point.call()));
         }
       }
     }
@@ -149,7 +148,7 @@ final class HangWording {
           + Words.ranks(named, "has", "have")
           + " not made that call, but may be held in an earlier one that cannot be seen to end";
     }
-    boolean collective = main.line != null && main.line.collective();
+    boolean collective = main.sequence != null && main.sequence.collective();
     return Words.ranks(named)
         + (collective ? " never called " : " never answered the ")
         + main.call()
@@ -181,13 +180,15 @@ final class HangWording {
           + ", though no rank with a log failed first; "
           + waiting();
     }
-    if (main.line == null || main.line.parties.stream().noneMatch(party -> party.running != null)) {
+    if (main.sequence == null
+        || main.sequence.participants.stream()
+            .noneMatch(participant -> participant.running != null)) {
       return "every rank has made the call and none can launch it; " + waiting();
     }
     List<String> links =
-        root.meetings.stream()
+        root.points.stream()
             .limit(16)
-            .flatMap(meeting -> Evidence.brokenLinks(meeting.line).stream())
+            .flatMap(point -> Evidence.brokenLinks(point.sequence).stream())
             .distinct()
             .toList();
     links.stream()
@@ -216,15 +217,13 @@ final class HangWording {
   }
 
   private String initStall() {
-    if (root.meetings.size() > 1
+    if (root.points.size() > 1
         && root.members.stream().allMatch(member -> !member.waits.isEmpty())) {
       String who =
-          root.meetings.stream()
+          root.points.stream()
               .sorted((a, b) -> Integer.compare(a.waiters().get(0).rank, b.waiters().get(0).rank))
               .limit(MAX_HOPS_IN_SUMMARY)
-              .map(
-                  meeting ->
-                      Words.ranks(Words.numbers(meeting.waiters())) + " in " + meeting.call())
+              .map(point -> Words.ranks(Words.numbers(point.waiters())) + " in " + point.call())
               .collect(Collectors.joining(", "));
       return "ranks have waited "
           + Text.duration(duration)
@@ -280,17 +279,17 @@ final class HangWording {
     Set<WaitPoint> seen = new HashSet<>();
     JobRank member = first;
     while (true) {
-      WaitPoint meeting =
+      WaitPoint point =
           member.waits.stream()
-              .map(Wait::meeting)
-              .filter(root.meetings::contains)
+              .map(Wait::point)
+              .filter(root.points::contains)
               .findFirst()
               .orElseThrow();
-      if (!seen.add(meeting)) {
-        return path.subList(path.indexOf(meeting), path.size());
+      if (!seen.add(point)) {
+        return path.subList(path.indexOf(point), path.size());
       }
-      path.add(meeting);
-      member = meeting.missing.stream().filter(root.members::contains).findFirst().orElseThrow();
+      path.add(point);
+      member = point.missing.stream().filter(root.members::contains).findFirst().orElseThrow();
     }
   }
 
@@ -299,12 +298,12 @@ final class HangWording {
         cycle.stream()
             .limit(MAX_HOPS_IN_SUMMARY)
             .map(
-                meeting ->
-                    inCycle(meeting.waiters())
+                point ->
+                    inCycle(point.waiters())
                         + " in "
-                        + Words.at(meeting)
+                        + Words.at(point)
                         + " for "
-                        + inCycle(meeting.missing))
+                        + inCycle(point.missing))
             .collect(Collectors.joining("; "));
     return hops
         + (cycle.size() > MAX_HOPS_IN_SUMMARY

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.IntToLongFunction;
 
-/** The states of a run's nodes, joined into ranks, communicators and lines. */
+/** The states of a run's nodes, joined into ranks, communicators and sequences. */
 final class Job {
   /** A world size past this is taken for damage rather than for ranks without a log. */
   private static final int MAX_WORLD = 1 << 22;
@@ -23,8 +23,8 @@ final class Job {
   /** By rank. */
   final List<JobRank> members = new ArrayList<>();
 
-  final List<MatchedSequence> lines = new ArrayList<>();
-  final Timeouts patience;
+  final List<MatchedSequence> sequences = new ArrayList<>();
+  final Timeouts timeouts;
 
   /** The ranks that the launcher announced, and that have no state. */
   final List<Integer> unlogged;
@@ -34,8 +34,8 @@ final class Job {
 
   private final Map<CommKey, JobCommunicator> comms = new LinkedHashMap<>();
 
-  Job(List<NodeState> nodes, IntToLongFunction offsets, Timeouts patience) {
-    this.patience = patience;
+  Job(List<NodeState> nodes, IntToLongFunction offsets, Timeouts timeouts) {
+    this.timeouts = timeouts;
     gather(nodes, offsets);
     judgePresence();
     int world = 0;
@@ -53,7 +53,7 @@ final class Job {
     size = world > MAX_WORLD ? 0 : world;
     logged.flip(0, size);
     unlogged = logged.get(0, size).stream().boxed().toList();
-    comms.values().forEach(comm -> lines.addAll(comm.lines()));
+    comms.values().forEach(comm -> sequences.addAll(comm.sequences()));
   }
 
   /** The communicator that a member knows by this id, or null. */
@@ -112,7 +112,7 @@ final class Job {
 
   private long allowedLag(NodeState node) {
     return Math.max(
-        patience.stall(), 2 * node.windowMillis() * Timeouts.MILLISECOND + Timeouts.SECOND);
+        timeouts.stall(), 2 * node.windowMillis() * Timeouts.MILLISECOND + Timeouts.SECOND);
   }
 
   /** Finds the ranks whose node has stopped reporting while other ranks were still seen alive. */
@@ -137,7 +137,7 @@ final class Job {
     for (JobRank member : stale) {
       // If the job went on for long without them, it was only their daemon that stopped.
       long window = member.node.windowMillis() * Timeouts.MILLISECOND;
-      boolean wentOn = usual - member.aligned(member.until) > window + patience.stall();
+      boolean wentOn = usual - member.aligned(member.until) > window + timeouts.stall();
       member.presence =
           member.node.left() || wentOn ? JobRank.Presence.UNSEEN : JobRank.Presence.SILENT;
     }

@@ -35,11 +35,11 @@ final class JobCommunicator {
     return seats.stream().anyMatch(seat -> seat.state().has(trait));
   }
 
-  /** Its lines: one for the collectives, and one for each sender and receiver. */
-  List<MatchedSequence> lines() {
-    List<MatchedSequence> lines = new ArrayList<>(1);
+  /** Its sequences: one for the collectives, and one for each sender and receiver. */
+  List<MatchedSequence> sequences() {
+    List<MatchedSequence> sequences = new ArrayList<>(1);
     if (seats.size() < 2 && size < 2) {
-      return lines;
+      return sequences;
     }
     boolean preloadOnly = any(CommState.Trait.COMPOSITE);
     Map<Integer, Seat> byRank = null;
@@ -48,33 +48,33 @@ final class JobCommunicator {
       for (CallSequence lane : seat.state().lanes()) {
         if (!CallSequence.collective(lane.key())) {
           byRank = byRank == null ? byRank() : byRank;
-          pair(seat, lane.key(), byRank.get(CallSequence.peer(lane.key())), preloadOnly, lines);
+          pair(seat, lane.key(), byRank.get(CallSequence.peer(lane.key())), preloadOnly, sequences);
         } else if (!collectives.contains(lane.key())) {
           collectives.add(lane.key());
         }
       }
     }
     for (int key : collectives) {
-      MatchedSequence line = new MatchedSequence(this, size);
-      seats.forEach(seat -> line.add(seat, key, comparable(seat, key, preloadOnly)));
-      lines.add(line);
+      MatchedSequence sequence = new MatchedSequence(this, size);
+      seats.forEach(seat -> sequence.add(seat, key, comparable(seat, key, preloadOnly)));
+      sequences.add(sequence);
     }
-    return lines;
+    return sequences;
   }
 
   private void pair(
-      Seat seat, int key, Seat peer, boolean preloadOnly, List<MatchedSequence> lines) {
+      Seat seat, int key, Seat peer, boolean preloadOnly, List<MatchedSequence> sequences) {
     int opposite = CallSequence.opposite(key, seat.state().rank());
     boolean paired = peer != null && seat.state().rank() != Event.UNKNOWN;
     if (paired && !CallSequence.sends(key) && peer.state().lane(opposite) != null) {
       return;
     }
-    MatchedSequence line = new MatchedSequence(this, 2);
-    line.add(seat, key, comparable(seat, key, preloadOnly));
+    MatchedSequence sequence = new MatchedSequence(this, 2);
+    sequence.add(seat, key, comparable(seat, key, preloadOnly));
     if (paired) {
-      line.add(peer, opposite, comparable(peer, opposite, preloadOnly));
+      sequence.add(peer, opposite, comparable(peer, opposite, preloadOnly));
     }
-    lines.add(line);
+    sequences.add(sequence);
   }
 
   private Map<Integer, Seat> byRank() {
@@ -83,7 +83,7 @@ final class JobCommunicator {
     return byRank;
   }
 
-  /** Whether a member sees, and counts, the same calls on a lane as the others. */
+  /** Whether a member sees, and counts, the same calls on a sequence as the others. */
   private boolean comparable(Seat seat, int key, boolean preloadOnly) {
     CommState state = seat.state();
     if (!CallSequence.collective(key) && state.has(CommState.Trait.UNPAIRED)) {

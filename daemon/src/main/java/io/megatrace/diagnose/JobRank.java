@@ -32,10 +32,10 @@ final class JobRank extends Node {
   final long lastProgress;
 
   final long offset;
-  final List<Participant> parties = new ArrayList<>(4);
+  final List<Participant> participants = new ArrayList<>(4);
   final List<Wait> waits = new ArrayList<>(0);
 
-  /** The meetings that wait for it. */
+  /** The wait points that wait for it. */
   final List<WaitPoint> awaitedAt = new ArrayList<>(0);
 
   private final Optional<Long> abortedAt;
@@ -113,12 +113,12 @@ final class JobRank extends Node {
     return state.host().openCall().isPresent();
   }
 
-  /** Its side of the line of its last operation, if that has one. */
-  Optional<Participant> lastParty() {
+  /** Its side of the sequence of its last operation, if that has one. */
+  Optional<Participant> lastParticipant() {
     Participant last = null;
-    for (Participant party : parties) {
-      if (party.lane != null && (last == null || party.lastCall() > last.lastCall())) {
-        last = party;
+    for (Participant participant : participants) {
+      if (participant.state != null && (last == null || participant.lastCall() > last.lastCall())) {
+        last = participant;
       }
     }
     return Optional.ofNullable(last);
@@ -127,38 +127,38 @@ final class JobRank extends Node {
   /** When it called the earliest operation that its GPU is known not to have begun. */
   long firstQueued() {
     long first = Long.MAX_VALUE;
-    for (Participant party : parties) {
-      first = party.queued == null ? first : Math.min(first, party.queued.called());
+    for (Participant participant : participants) {
+      first = participant.queued == null ? first : Math.min(first, participant.queued.called());
     }
     return first;
   }
 
-  void await(WaitPoint meeting, Wait.Strength strength, long since) {
-    if (waits.stream().noneMatch(wait -> wait.meeting() == meeting)) {
-      add(new Wait(this, meeting, strength, since));
+  void await(WaitPoint point, Wait.Strength strength, long since) {
+    if (waits.stream().noneMatch(wait -> wait.point() == point)) {
+      add(new Wait(this, point, strength, since));
     }
   }
 
   void add(Wait wait) {
     waits.add(wait);
-    wait.meeting().waits.add(wait);
+    wait.point().waits.add(wait);
   }
 
   /** Makes it the end of every chain of waits that reaches it. */
   void dropWaits() {
-    waits.forEach(wait -> wait.meeting().waits.remove(wait));
+    waits.forEach(wait -> wait.point().waits.remove(wait));
     waits.clear();
   }
 
   @Override
   List<? extends Node> next(boolean sureOnly) {
-    List<WaitPoint> meetings = new ArrayList<>(waits.size());
+    List<WaitPoint> points = new ArrayList<>(waits.size());
     for (Wait wait : waits) {
       if (!sureOnly || wait.strength() == Wait.Strength.SURE) {
-        meetings.add(wait.meeting());
+        points.add(wait.point());
       }
     }
-    return meetings;
+    return points;
   }
 
   @Override

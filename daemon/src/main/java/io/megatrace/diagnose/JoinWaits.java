@@ -18,22 +18,22 @@ import java.util.stream.IntStream;
  * absent members have no state of it, and sends and receives that the plugin alone saw begin.
  */
 final class JoinWaits {
-  /** Choosing among ranks costs their number, so only this many meetings get that care. */
+  /** Choosing among ranks costs their number, so only this many wait points get that care. */
   private static final int MAX_GUESSES = 64;
 
   private record Key(JobCommunicator comm, int split) {}
 
   /**
-   * A meeting whose missing ranks have yet to be picked.
+   * A wait point whose missing ranks have yet to be picked.
    *
    * @param comm who has joined, or for sends and receives who might be meant
    */
-  private record Open(WaitPoint meeting, JobCommunicator comm, int missing) {}
+  private record Open(WaitPoint point, JobCommunicator comm, int missing) {}
 
   private final Job job;
   private final Map<Key, WaitPoint> creations = new LinkedHashMap<>();
   private final Map<JobCommunicator, Boolean> ready = new HashMap<>();
-  private final List<WaitPoint> meetings = new ArrayList<>();
+  private final List<WaitPoint> points = new ArrayList<>();
   private final List<Open> open = new ArrayList<>();
 
   JoinWaits(Job job) {
@@ -52,14 +52,14 @@ final class JoinWaits {
       if (i < MAX_GUESSES) {
         pick(open.get(i), free);
       } else {
-        open.get(i).meeting().guessed = true;
-        open.get(i).meeting().expect(open.get(0).meeting().waiters().get(0));
+        open.get(i).point().guessed = true;
+        open.get(i).point().expect(open.get(0).point().waiters().get(0));
       }
     }
   }
 
-  List<WaitPoint> meetings() {
-    return meetings;
+  List<WaitPoint> points() {
+    return points;
   }
 
   private static boolean free(JobRank member) {
@@ -71,47 +71,45 @@ final class JoinWaits {
     JobCommunicator comm = job.comm(member, split ? begin.parent() : begin.comm());
     boolean blocked = member.inCall() || member.state.host().failure().isPresent();
     if (comm == null
-        || member.exitedCleanly() && member.still() < job.patience.settled()
+        || member.exitedCleanly() && member.still() < job.timeouts.settled()
         || !blocked
             && member.state.lastCall() > begin.time()
-            && member.still() < job.patience.stall()) {
+            && member.still() < job.timeouts.stall()) {
       return;
     }
-    WaitPoint meeting =
+    WaitPoint point =
         creations.computeIfAbsent(
             new Key(comm, split ? begin.ordinal() : 0), key -> creation(member, begin, comm));
-    boolean allJoined =
-        meeting.missing.isEmpty() && meeting.unlogged.isEmpty() && comm.unseated() == 0;
+    boolean allJoined = point.missing.isEmpty() && point.unlogged.isEmpty() && comm.unseated() == 0;
     // Once one member has the communicator, those still creating it wait for nobody.
     JobCommunicator child = job.comm(member, begin.comm());
     boolean made = child != null && ready.computeIfAbsent(child, c -> c.any(CommState.Trait.READY));
     if (!made && (blocked || !allJoined)) {
-      member.await(meeting, blocked ? Wait.Strength.SURE : Wait.Strength.WEAK, begin.time());
+      member.await(point, blocked ? Wait.Strength.SURE : Wait.Strength.WEAK, begin.time());
     }
   }
 
   private WaitPoint creation(JobRank member, CommBegin begin, JobCommunicator comm) {
     long id = begin.comm() == 0 ? begin.parent() : begin.comm();
-    WaitPoint meeting =
-        new WaitPoint(WaitPoint.Type.CREATION, id, null, () -> Words.creation(begin));
-    meetings.add(meeting);
+    WaitPoint point = new WaitPoint(WaitPoint.Type.CREATION, id, null, () -> Words.creation(begin));
+    points.add(point);
     boolean split = begin.how() == CommBegin.How.SPLIT;
     if (split) {
       for (JobCommunicator.Seat seat : comm.seats) {
         if (seat.state().splits() < begin.ordinal() && recorded(seat.member())) {
-          meeting.expect(seat.member());
+          point.expect(seat.member());
         }
       }
     }
     if (comm.unseated() == 0 || !split && comm.any(CommState.Trait.READY)) {
-      return meeting;
+      return point;
     }
     if (spansJob(comm)) {
-      expectEveryone(meeting, comm);
+      expectEveryone(point, comm);
     } else if (!split) {
-      open.add(new Open(meeting, comm, comm.unseated()));
+      open.add(new Open(point, comm, comm.unseated()));
     }
-    return meeting;
+    return point;
   }
 
   private static boolean recorded(JobRank member) {
@@ -126,17 +124,17 @@ final class JoinWaits {
             && comm.seats.stream().allMatch(seat -> seat.state().rank() == seat.member().rank);
   }
 
-  private void expectEveryone(WaitPoint meeting, JobCommunicator comm) {
+  private void expectEveryone(WaitPoint point, JobCommunicator comm) {
     Set<Integer> known = new HashSet<>();
     comm.seats.forEach(seat -> known.add(seat.member().rank));
     for (JobRank member : job.members) {
       if (member.rank < comm.size && known.add(member.rank) && recorded(member)) {
-        meeting.expect(member);
+        point.expect(member);
       }
     }
     IntStream.range(0, comm.size)
         .filter(rank -> !known.contains(rank))
-        .forEach(meeting.unlogged::add);
+        .forEach(point.unlogged::add);
   }
 
   private void addUnaddressed(JobRank member, OpenCalls.Unaddressed calls) {
@@ -144,29 +142,28 @@ final class JoinWaits {
     if (comm == null || !member.inCall()) {
       return;
     }
-    WaitPoint meeting =
+    WaitPoint point =
         new WaitPoint(WaitPoint.Type.UNADDRESSED, comm.id, null, () -> Words.unaddressed(calls));
-    meetings.add(meeting);
-    member.await(meeting, Wait.Strength.SURE, calls.since());
+    points.add(point);
+    member.await(point, Wait.Strength.SURE, calls.since());
     open.add(
-        new Open(
-            meeting, comm, Math.min(comm.size - 1, Math.max(calls.sends(), calls.receives()))));
+        new Open(point, comm, Math.min(comm.size - 1, Math.max(calls.sends(), calls.receives()))));
   }
 
   private void pick(Open wanted, List<JobRank> free) {
-    WaitPoint meeting = wanted.meeting();
-    if (meeting.waits.isEmpty()) {
+    WaitPoint point = wanted.point();
+    if (point.waits.isEmpty()) {
       return;
     }
     Set<JobRank> seated = new HashSet<>();
     wanted.comm().seats.forEach(seat -> seated.add(seat.member()));
-    boolean creation = meeting.type == WaitPoint.Type.CREATION;
-    JobRank waiter = meeting.waiters().get(0);
+    boolean creation = point.type == WaitPoint.Type.CREATION;
+    JobRank waiter = point.waiters().get(0);
     Predicate<JobRank> eligible = member -> seated.contains(member) != creation && member != waiter;
     List<JobRank> idle = free.stream().filter(eligible).toList();
     List<Integer> unlogged = creation ? job.unlogged : List.of();
     if (idle.isEmpty() && unlogged.isEmpty()) {
-      pickWaiting(meeting, job.members.stream().filter(eligible).toList());
+      pickWaiting(point, job.members.stream().filter(eligible).toList());
       return;
     }
     if (creation) {
@@ -177,19 +174,19 @@ final class JoinWaits {
         unlogged = unlogged.stream().limit(4096).filter(rank -> fits(wanted.comm(), rank)).toList();
       }
     }
-    settle(meeting, idle, unlogged, wanted.missing() - (creation ? 0 : wanted.comm().unseated()));
+    settle(point, idle, unlogged, wanted.missing() - (creation ? 0 : wanted.comm().unseated()));
   }
 
   private static void settle(
-      WaitPoint meeting, List<JobRank> idle, List<Integer> unlogged, int missing) {
+      WaitPoint point, List<JobRank> idle, List<Integer> unlogged, int missing) {
     if (idle.size() + unlogged.size() <= missing) {
-      idle.forEach(meeting::expect);
-      meeting.unlogged.addAll(unlogged);
+      idle.forEach(point::expect);
+      point.unlogged.addAll(unlogged);
       return;
     }
-    meeting.guessed = true;
-    idle.forEach(member -> meeting.suspects.add(member.rank));
-    meeting.suspects.addAll(unlogged);
+    point.guessed = true;
+    idle.forEach(member -> point.suspects.add(member.rank));
+    point.suspects.addAll(unlogged);
     for (JobRank member : idle) {
       boolean accused = member.awaitedAt.stream().anyMatch(WaitPoint::accuses);
       boolean failed = member.state.host().failure().isPresent();
@@ -197,27 +194,26 @@ final class JoinWaits {
           || failed
           || member.presence != JobRank.Presence.ALIVE
               && !member.exitedCleanly()
-              && !endedWith(member, meeting)) {
-        meeting.expect(member);
+              && !endedWith(member, point)) {
+        point.expect(member);
       }
     }
   }
 
-  /** Whether the rank ended no sooner than those who wait at the meeting. */
-  private static boolean endedWith(JobRank member, WaitPoint meeting) {
-    JobRank waiter = meeting.waiters().get(0);
+  /** Whether the rank ended no sooner than those who wait at the wait point. */
+  private static boolean endedWith(JobRank member, WaitPoint point) {
+    JobRank waiter = point.waiters().get(0);
     return waiter.aligned(waiter.until) - member.aligned(member.until) < Timeouts.SECOND;
   }
 
   /** Everyone who could be meant waits too, so the cause is a cycle, or lies further on. */
-  private static void pickWaiting(WaitPoint meeting, List<JobRank> eligible) {
+  private static void pickWaiting(WaitPoint point, List<JobRank> eligible) {
     List<JobRank> alike =
         eligible.stream()
             .filter(
-                member ->
-                    member.waits.stream().anyMatch(wait -> wait.meeting().type == meeting.type))
+                member -> member.waits.stream().anyMatch(wait -> wait.point().type == point.type))
             .toList();
-    (alike.isEmpty() ? eligible : alike).forEach(meeting::expect);
+    (alike.isEmpty() ? eligible : alike).forEach(point::expect);
   }
 
   private static List<JobRank> narrowed(

@@ -14,10 +14,12 @@ public final class Lag {
     Job job = new Job(nodes, rank -> 0, Timeouts.of(Thresholds.DEFAULT));
     Map<Integer, Long> behind = new HashMap<>();
     job.members.forEach(member -> behind.put(member.rank, 0L));
-    for (MatchedSequence line : job.lines) {
-      List<Participant> parties = line.parties.stream().filter(party -> party.comparable).toList();
-      long most = parties.stream().mapToLong(party -> party.made).max().orElse(0);
-      parties.forEach(party -> behind.merge(party.member.rank, most - party.made, Math::max));
+    for (MatchedSequence sequence : job.sequences) {
+      List<Participant> participants =
+          sequence.participants.stream().filter(participant -> participant.comparable).toList();
+      long most = participants.stream().mapToLong(participant -> participant.made).max().orElse(0);
+      participants.forEach(
+          participant -> behind.merge(participant.member.rank, most - participant.made, Math::max));
     }
     return behind;
   }

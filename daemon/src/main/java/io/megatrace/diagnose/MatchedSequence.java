@@ -5,12 +5,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.ToLongFunction;
 
-/** The lanes that NCCL matches call by call: all members' collectives, or a send and a receive. */
+/**
+ * The sequences that NCCL matches call by call: all members' collectives, or a send and a receive.
+ */
 final class MatchedSequence {
   final JobCommunicator comm;
-  final List<Participant> parties = new ArrayList<>(2);
+  final List<Participant> participants = new ArrayList<>(2);
 
-  /** How many parties it has, with or without a log. */
+  /** How many participants it has, with or without a log. */
   private final int size;
 
   MatchedSequence(JobCommunicator comm, int size) {
@@ -19,26 +21,26 @@ final class MatchedSequence {
   }
 
   void add(JobCommunicator.Seat seat, int key, boolean comparable) {
-    Participant party = new Participant(this, seat, key, comparable);
-    parties.add(party);
-    seat.member().parties.add(party);
+    Participant participant = new Participant(this, seat, key, comparable);
+    participants.add(participant);
+    seat.member().participants.add(participant);
   }
 
   boolean collective() {
-    return CallSequence.collective(parties.get(0).key);
+    return CallSequence.collective(participants.get(0).key);
   }
 
-  /** How many parties have no log. */
+  /** How many participants have no log. */
   int unlogged() {
-    return Math.max(0, size - parties.size());
+    return Math.max(0, size - participants.size());
   }
 
-  /** The least count of any party that is certain. */
+  /** The least count of any participant that is certain. */
   long least(ToLongFunction<Participant> count) {
     long least = Long.MAX_VALUE;
-    for (Participant party : parties) {
-      if (party.certain()) {
-        least = Math.min(least, count.applyAsLong(party));
+    for (Participant participant : participants) {
+      if (participant.certain()) {
+        least = Math.min(least, count.applyAsLong(participant));
       }
     }
     return least;

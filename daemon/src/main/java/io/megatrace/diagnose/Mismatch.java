@@ -4,11 +4,11 @@ import io.megatrace.state.Divergence;
 import java.util.List;
 
 /**
- * The first call of a line on which its ranks disagree.
+ * The first call of a sequence on which its ranks disagree.
  *
  * @param camps the ranks that agree with one another, the most numerous first
  */
-record Mismatch(MatchedSequence line, Divergence where, List<List<Participant>> camps) {
+record Mismatch(MatchedSequence sequence, Divergence where, List<List<Participant>> camps) {
 
   /** Whether more than half of those whose call is known agree. */
   boolean majority() {
@@ -21,12 +21,12 @@ record Mismatch(MatchedSequence line, Divergence where, List<List<Participant>> 
   }
 
   List<JobRank> members() {
-    return culprits().stream().map(party -> party.member).toList();
+    return culprits().stream().map(participant -> participant.member).toList();
   }
 
   /** A time by which it had happened, on the shared clock. */
   long time() {
-    Participant party = camps.get(camps.size() - 1).get(0);
-    return party.member.aligned(party.lane.madeBy(where.to() - 1));
+    Participant participant = camps.get(camps.size() - 1).get(0);
+    return participant.member.aligned(participant.state.madeBy(where.to() - 1));
   }
 }

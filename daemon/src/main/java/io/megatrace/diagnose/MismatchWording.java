@@ -26,7 +26,7 @@ final class MismatchWording {
   private static final int CONTEXT = 8;
 
   private final Mismatch mismatch;
-  private final List<CallSequence> lanes = new ArrayList<>();
+  private final List<CallSequence> states = new ArrayList<>();
   private final Participant sample;
   private Divergence where;
 
@@ -34,12 +34,12 @@ final class MismatchWording {
     this.mismatch = mismatch;
     where = mismatch.where();
     sample = mismatch.camps().get(0).get(0);
-    mismatch.camps().stream().limit(MAX_CAMPS_SHOWN).forEach(camp -> lanes.add(camp.get(0).lane));
+    mismatch.camps().stream().limit(MAX_CAMPS_SHOWN).forEach(camp -> states.add(camp.get(0).state));
     boolean whole =
-        where.exact() && lanes.stream().allMatch(lane -> lane.arguments(where.from()).isPresent());
+        where.exact() && states.stream().allMatch(lane -> lane.arguments(where.from()).isPresent());
     if (!whole
         && history != History.NONE
-        && sample.member.state.operations() * (double) where.to() / sample.lane.calls()
+        && sample.member.state.operations() * (double) where.to() / sample.state.calls()
             <= MAX_REPLAYED_CALLS) {
       lookUp(history);
     }
@@ -50,10 +50,11 @@ final class MismatchWording {
     for (long from = where.from(); from < where.to(); from += stride) {
       long end = Math.min(where.to(), from + stride) + CONTEXT;
       List<CallSequence> replayed = new ArrayList<>();
-      for (List<Participant> camp : mismatch.camps().subList(0, lanes.size())) {
-        Participant party = camp.get(0);
-        Excerpt excerpt = new Excerpt(party.comm.id(), party.key, end, (int) (end - from));
-        history.replay(party.member.state.info(), excerpt);
+      for (List<Participant> camp : mismatch.camps().subList(0, states.size())) {
+        Participant participant = camp.get(0);
+        Excerpt excerpt =
+            new Excerpt(participant.comm.id(), participant.key, end, (int) (end - from));
+        history.replay(participant.member.state.info(), excerpt);
         replayed.add(excerpt.lane());
       }
       Optional<Divergence> exact =
@@ -62,8 +63,8 @@ final class MismatchWording {
               .filter(where::overlaps);
       if (exact.isPresent()) {
         where = exact.get();
-        lanes.clear();
-        lanes.addAll(replayed);
+        states.clear();
+        states.addAll(replayed);
         return;
       }
     }
@@ -71,12 +72,12 @@ final class MismatchWording {
 
   /** The mismatch, as narrowly placed as it can be. */
   Mismatch located() {
-    return new Mismatch(mismatch.line(), where, mismatch.camps());
+    return new Mismatch(mismatch.sequence(), where, mismatch.camps());
   }
 
   /** When it happened, on the shared clock. */
   long time() {
-    return sample.member.aligned(lanes.get(0).madeBy(where.to() - 1));
+    return sample.member.aligned(states.get(0).madeBy(where.to() - 1));
   }
 
   /**
@@ -91,7 +92,7 @@ final class MismatchWording {
     stuck.stream().filter(JobRank.class::isInstance).map(JobRank.class::cast).forEach(waiting::add);
     waiting.removeAll(new HashSet<>(culprits));
     List<String> evidence = new ArrayList<>();
-    for (int camp = 0; camp < lanes.size(); camp++) {
+    for (int camp = 0; camp < states.size(); camp++) {
       int index = camp;
       arguments(camp)
           .ifPresent(
@@ -123,7 +124,7 @@ final class MismatchWording {
   }
 
   private Optional<Arguments> arguments(int camp) {
-    return where.exact() ? lanes.get(camp).arguments(where.from()) : Optional.empty();
+    return where.exact() ? states.get(camp).arguments(where.from()) : Optional.empty();
   }
 
   private Arguments.Difference difference() {
@@ -131,10 +132,10 @@ final class MismatchWording {
   }
 
   private String call() {
-    if (where.exact() && !mismatch.line().collective()) {
+    if (where.exact() && !mismatch.sequence().collective()) {
       return Words.message(sample, where.from());
     }
-    long from = where.from() + lanes.get(0).skipped();
+    long from = where.from() + states.get(0).skipped();
     if (where.exact()) {
       return arguments(0)
               .filter(call -> mismatch.majority() || difference() != Arguments.Difference.OPERATION)
@@ -143,7 +144,7 @@ final class MismatchWording {
           + " #"
           + from;
     }
-    return mismatch.line().collective()
+    return mismatch.sequence().collective()
         ? "one of collectives #" + from + " to #" + (from + where.to() - where.from() - 1)
         : "one of the "
             + (where.to() - where.from())
@@ -163,8 +164,8 @@ final class MismatchWording {
     }
     boolean tuning = difference == Arguments.Difference.ALGORITHM;
     List<String> sides = new ArrayList<>();
-    for (int turn = 0; turn < lanes.size(); turn++) {
-      int camp = mismatch.majority() ? (turn + 1) % lanes.size() : turn;
+    for (int turn = 0; turn < states.size(); turn++) {
+      int camp = mismatch.majority() ? (turn + 1) % states.size() : turn;
       arguments(camp)
           .ifPresent(
               call ->
@@ -190,9 +191,9 @@ final class MismatchWording {
       return "";
     }
     Participant culprit = mismatch.camps().get(1).get(0);
-    int skipped = agreement(lanes.get(1), lanes.get(0));
-    int extra = agreement(lanes.get(0), lanes.get(1));
-    long lead = culprit.lane.calls() - sample.lane.calls();
+    int skipped = agreement(states.get(1), states.get(0));
+    int extra = agreement(states.get(0), states.get(1));
+    long lead = culprit.state.calls() - sample.state.calls();
     if (skipped > 0 && (skipped > extra || skipped == extra && lead <= 0)) {
       return "; "
           + ranks(1)
@@ -204,7 +205,7 @@ final class MismatchWording {
     return extra > 0 && shifted ? "; that call of " + ranks(1) + " seems to be an extra one" : "";
   }
 
-  /** How many calls of one lane equal the other's next, or 0 if any does not. */
+  /** How many calls of one sequence equal the other's next, or 0 if any does not. */
   private int agreement(CallSequence early, CallSequence late) {
     int equal = 0;
     for (long index = where.from(); equal < CONTEXT - 1; index++) {
@@ -223,8 +224,8 @@ final class MismatchWording {
 
   private boolean inStepAfter() {
     for (long index = where.to(); index < where.from() + CONTEXT; index++) {
-      Optional<Arguments> other = lanes.get(1).arguments(index);
-      if (lanes.get(0).arguments(index).flatMap(own -> other.map(own::compare)).isPresent()) {
+      Optional<Arguments> other = states.get(1).arguments(index);
+      if (states.get(0).arguments(index).flatMap(own -> other.map(own::compare)).isPresent()) {
         return false;
       }
     }
@@ -238,13 +239,14 @@ final class MismatchWording {
 
   private String ranks(int camp) {
     return Words.ranks(
-        Words.numbers(mismatch.camps().get(camp).stream().map(party -> party.member).toList()));
+        Words.numbers(
+            mismatch.camps().get(camp).stream().map(participant -> participant.member).toList()));
   }
 
   private String hosts(int camp) {
     List<String> hosts =
         mismatch.camps().get(camp).stream()
-            .map(party -> party.member.state.info().host())
+            .map(participant -> participant.member.state.info().host())
             .filter(host -> !host.isEmpty())
             .distinct()
             .sorted()

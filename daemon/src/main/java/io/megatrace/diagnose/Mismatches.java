@@ -13,7 +13,7 @@ final class Mismatches {
   /** Ranks that agree with none of this many camps are lumped into the last. */
   private static final int MAX_CAMPS = 8;
 
-  private static final int MAX_PER_LINE = 3;
+  private static final int MAX_PER_SEQUENCE = 3;
   private static final int MAX_REPORTED = 8;
 
   private record Pair(Participant a, Participant b, Divergence where) {}
@@ -23,58 +23,64 @@ final class Mismatches {
   /** The first mismatch of each fault, the earliest first. */
   static List<Mismatch> find(Job job) {
     List<Mismatch> found = new ArrayList<>();
-    for (MatchedSequence line : job.lines) {
-      List<Participant> parties = new ArrayList<>(line.parties.size());
-      for (Participant party : line.parties) {
-        if (party.comparable && party.lane != null) {
-          parties.add(party);
+    for (MatchedSequence sequence : job.sequences) {
+      List<Participant> participants = new ArrayList<>(sequence.participants.size());
+      for (Participant participant : sequence.participants) {
+        if (participant.comparable && participant.state != null) {
+          participants.add(participant);
         }
       }
-      search(line, parties, job.patience, found);
+      search(sequence, participants, job.timeouts, found);
     }
     found.sort(Comparator.comparingLong(Mismatch::time));
     return firstOfEach(found);
   }
 
   private static void search(
-      MatchedSequence line, List<Participant> parties, Timeouts patience, List<Mismatch> found) {
-    parties.sort(Comparator.comparingLong(party -> party.lane.calls()));
-    for (int round = 0; round < MAX_PER_LINE; round++) {
-      Pair pair = earliest(parties);
+      MatchedSequence sequence,
+      List<Participant> participants,
+      Timeouts timeouts,
+      List<Mismatch> found) {
+    participants.sort(Comparator.comparingLong(participant -> participant.state.calls()));
+    for (int round = 0; round < MAX_PER_SEQUENCE; round++) {
+      Pair pair = earliest(participants);
       if (pair == null) {
         return;
       }
-      Mismatch mismatch = new Mismatch(line, pair.where(), camps(pair, parties));
-      if (!mismatch.majority() && (round > 0 || voteIsOpen(mismatch, patience))) {
+      Mismatch mismatch = new Mismatch(sequence, pair.where(), camps(pair, participants));
+      if (!mismatch.majority() && (round > 0 || voteIsOpen(mismatch, timeouts))) {
         return;
       }
       found.add(mismatch);
-      parties.removeAll(new HashSet<>(mismatch.culprits()));
+      participants.removeAll(new HashSet<>(mismatch.culprits()));
     }
   }
 
   /** Neighbours in count overlap most; the rank that lost least covers the others' gaps. */
-  private static Pair earliest(List<Participant> parties) {
+  private static Pair earliest(List<Participant> participants) {
     Participant soundest = null;
-    for (Participant party : parties) {
+    for (Participant participant : participants) {
       soundest =
-          soundest == null || party.lane.missing() <= soundest.lane.missing() ? party : soundest;
+          soundest == null || participant.state.missing() <= soundest.state.missing()
+              ? participant
+              : soundest;
     }
     Pair earliest = null;
-    for (int i = 0; i < parties.size(); i++) {
-      Participant party = parties.get(i);
-      Participant previous = i == 0 ? null : parties.get(i - 1);
-      earliest = earlier(earliest, previous, party);
-      if (party != soundest
-          && (party.lane.missing() > 0 || previous != null && previous.lane.missing() > 0)) {
-        earliest = earlier(earliest, soundest, party);
+    for (int i = 0; i < participants.size(); i++) {
+      Participant participant = participants.get(i);
+      Participant previous = i == 0 ? null : participants.get(i - 1);
+      earliest = earlier(earliest, previous, participant);
+      if (participant != soundest
+          && (participant.state.missing() > 0
+              || previous != null && previous.state.missing() > 0)) {
+        earliest = earlier(earliest, soundest, participant);
       }
     }
     return earliest;
   }
 
   private static Pair earlier(Pair best, Participant a, Participant b) {
-    Divergence where = a == null ? null : Divergence.first(a.lane, b.lane).orElse(null);
+    Divergence where = a == null ? null : Divergence.first(a.state, b.state).orElse(null);
     boolean better =
         where != null
             && (best == null
@@ -84,22 +90,22 @@ final class Mismatches {
   }
 
   /** Sorts the ranks by whom they differ from there. One that differs from nobody cannot tell. */
-  private static List<List<Participant>> camps(Pair pair, List<Participant> parties) {
+  private static List<List<Participant>> camps(Pair pair, List<Participant> participants) {
     List<List<Participant>> camps = new ArrayList<>();
     camps.add(new ArrayList<>(List.of(pair.a())));
     camps.add(new ArrayList<>(List.of(pair.b())));
-    for (Participant party : parties) {
-      if (party == pair.a() || party == pair.b()) {
+    for (Participant participant : participants) {
+      if (participant == pair.a() || participant == pair.b()) {
         continue;
       }
       List<List<Participant>> agreed =
-          camps.stream().filter(camp -> !differ(party, camp.get(0), pair.where())).toList();
+          camps.stream().filter(camp -> !differ(participant, camp.get(0), pair.where())).toList();
       if (agreed.size() == 1) {
-        agreed.get(0).add(party);
+        agreed.get(0).add(participant);
       } else if (agreed.isEmpty() && camps.size() < MAX_CAMPS) {
-        camps.add(new ArrayList<>(List.of(party)));
+        camps.add(new ArrayList<>(List.of(participant)));
       } else if (agreed.isEmpty()) {
-        camps.get(MAX_CAMPS - 1).add(party);
+        camps.get(MAX_CAMPS - 1).add(participant);
       }
     }
     boolean lumped = camps.size() == MAX_CAMPS;
@@ -114,28 +120,28 @@ final class Mismatches {
   private static boolean differ(Participant a, Participant b, Divergence where) {
     if (where.exact()) {
       Optional<Boolean> known =
-          a.lane
+          a.state
               .arguments(where.from())
               .flatMap(
-                  own -> b.lane.arguments(where.from()).map(other -> own.compare(other) != null));
+                  own -> b.state.arguments(where.from()).map(other -> own.compare(other) != null));
       if (known.isPresent()) {
         return known.get();
       }
     }
-    return Divergence.first(a.lane, b.lane).filter(where::overlaps).isPresent();
+    return Divergence.first(a.state, b.state).filter(where::overlaps).isPresent();
   }
 
   /** Whether ranks that have yet to make the call may still break the tie. */
-  private static boolean voteIsOpen(Mismatch mismatch, Timeouts patience) {
-    return mismatch.line().parties.stream()
+  private static boolean voteIsOpen(Mismatch mismatch, Timeouts timeouts) {
+    return mismatch.sequence().participants.stream()
         .anyMatch(
-            party ->
-                party.made < mismatch.where().to()
-                    && party.member.presence == JobRank.Presence.ALIVE
-                    && party.member.still() < patience.stall());
+            participant ->
+                participant.made < mismatch.where().to()
+                    && participant.member.presence == JobRank.Presence.ALIVE
+                    && participant.member.still() < timeouts.stall());
   }
 
-  /** A rank that is out of step shows on each of its lines, and that is still one fault. */
+  /** A rank that is out of step shows on each of its sequences, and that is still one fault. */
   private static List<Mismatch> firstOfEach(List<Mismatch> found) {
     List<Mismatch> kept = new ArrayList<>();
     Set<JobRank> named = new HashSet<>();

@@ -77,13 +77,13 @@ final class Notes {
     note(member -> member.state.lostRecords() > 0, Notes::losses);
     note(
         member ->
-            member.parties.stream()
+            member.participants.stream()
                 .anyMatch(
-                    party ->
-                        member.state.mayLack(party.comm, party.lane)
-                            && party.line.parties.stream()
+                    participant ->
+                        member.state.mayLack(participant.comm, participant.state)
+                            && participant.sequence.participants.stream()
                                 .limit(8)
-                                .anyMatch(other -> other.made > party.made)),
+                                .anyMatch(other -> other.made > participant.made)),
         "the newest calls of %s may be among the lost records");
     note(
         member -> member.state.forgottenComms() > 0,
@@ -114,7 +114,7 @@ final class Notes {
             * Timeouts.MILLISECOND;
     boolean running =
         job.members.stream().anyMatch(member -> member.presence == JobRank.Presence.ALIVE);
-    if (running && now - newest > Math.max(job.patience.stall(), 3 * window)) {
+    if (running && now - newest > Math.max(job.timeouts.stall(), 3 * window)) {
       add("no node has reported lately, so this is the job as it was last seen");
     }
   }
@@ -133,9 +133,10 @@ final class Notes {
     note(
         member ->
             member.state.gpu().seen()
-                && member.still() >= job.patience.stall()
+                && member.still() >= job.timeouts.stall()
                 && member.presence == JobRank.Presence.ALIVE
-                && member.parties.stream().anyMatch(party -> party.blindAt(party.arrived() - 1)),
+                && member.participants.stream()
+                    .anyMatch(participant -> participant.blindAt(participant.arrived() - 1)),
         "NCCL's reports on the last kernels of %s were stale or lost, as they are after an"
             + " all-to-all, so those may still be running");
     note(
@@ -148,12 +149,12 @@ final class Notes {
         "some sends and receives of %s name no peer, so they were not paired");
     note(
         member ->
-            member.parties.stream()
+            member.participants.stream()
                 .anyMatch(
-                    party ->
-                        !party.comparable
-                            && CallSequence.collective(party.key)
-                            && !CallSequence.replays(party.key)),
+                    participant ->
+                        !participant.comparable
+                            && CallSequence.collective(participant.key)
+                            && !CallSequence.replays(participant.key)),
         "some calls of %s could not be lined up with their partners', and were not compared");
   }
 
@@ -196,7 +197,7 @@ final class Notes {
             .mapToLong(Wait::age)
             .max()
             .orElse(0);
-    if (longest >= Timeouts.SECOND && longest < job.patience.stall()) {
+    if (longest >= Timeouts.SECOND && longest < job.timeouts.stall()) {
       add(
           "some ranks have waited "
               + Text.duration(longest)
@@ -212,7 +213,7 @@ final class Notes {
         job.members.stream()
             .filter(
                 member ->
-                    Departure.of(member, job.patience).filter(Departure::ownError).isPresent())
+                    Departure.of(member, job.timeouts).filter(Departure::ownError).isPresent())
             .filter(killed.negate())
             .toList();
     if (!crashed.isEmpty() && job.members.stream().anyMatch(killed)) {
@@ -227,8 +228,7 @@ final class Notes {
             .and(
                 member ->
                     member.awaitedAt.stream()
-                        .anyMatch(
-                            meeting -> holds.computeIfAbsent(meeting, WaitPoint::surelyHolds))),
+                        .anyMatch(point -> holds.computeIfAbsent(point, WaitPoint::surelyHolds))),
         "the job ended with %s behind the others. Any job that is killed whole can, but if its"
             + " launcher reports that a rank died, look there first");
   }

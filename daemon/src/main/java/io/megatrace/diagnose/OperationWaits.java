@@ -26,7 +26,7 @@ import java.util.function.ToLongFunction;
  * partner has made it.
  */
 final class OperationWaits {
-  /** What is worked out once for a line. */
+  /** What is worked out once for a sequence. */
   private static final class Front {
     long arrived;
     long made;
@@ -40,14 +40,14 @@ final class OperationWaits {
     final Set<JobRank> ahead = new HashSet<>();
   }
 
-  private record LaneKey(long comm, int key) {}
+  private record SequenceKey(long comm, int key) {}
 
   private record Launch(long comm, long called) {}
 
   private final Job job;
-  private final Timeouts patience;
+  private final Timeouts timeouts;
   private final Map<MatchedSequence, Front> fronts = new LinkedHashMap<>();
-  private final List<WaitPoint> meetings = new ArrayList<>();
+  private final List<WaitPoint> points = new ArrayList<>();
 
   /** For each rank, when it made the earliest call that may be stuck. */
   private final Map<JobRank, Long> stuckSince = new HashMap<>();
@@ -56,77 +56,84 @@ final class OperationWaits {
 
   OperationWaits(Job job) {
     this.job = job;
-    patience = job.patience;
+    timeouts = job.timeouts;
     job.members.forEach(this::measure);
-    job.lines.forEach(this::survey);
+    job.sequences.forEach(this::survey);
     job.members.stream().filter(member -> !member.late).forEach(this::addWaits);
     spread();
-    job.lines.forEach(this::addSetUpWaits);
+    job.sequences.forEach(this::addSetUpWaits);
     fronts.forEach(this::completeTransfer);
   }
 
-  List<WaitPoint> meetings() {
-    return meetings;
+  List<WaitPoint> points() {
+    return points;
   }
 
   /** Lets the ranks that may be stuck in an operation with a lost rank wait for it. */
   void strand(JobRank lost) {
-    Optional<Participant> last = lost.lastParty();
-    for (Participant party : lost.parties) {
-      Front front = fronts.get(party.line);
+    Optional<Participant> last = lost.lastParticipant();
+    for (Participant participant : lost.participants) {
+      Front front = fronts.get(participant.sequence);
       if (front.transfer != null && front.inTransfer.add(lost)) {
         front.transfer.expect(lost);
       }
-      long index = Math.max(party.finished, Math.min(party.made, front.made) - 1);
-      if (index < party.made && !lost.exitedCleanly()) {
-        boolean recent = last.orElse(null) == party || party.made > front.made;
-        strand(party, index, recent);
+      long index = Math.max(participant.finished, Math.min(participant.made, front.made) - 1);
+      if (index < participant.made && !lost.exitedCleanly()) {
+        boolean recent = last.orElse(null) == participant || participant.made > front.made;
+        strand(participant, index, recent);
       }
     }
     spread();
   }
 
   private void strand(Participant lost, long index, boolean recent) {
-    Front front = fronts.get(lost.line);
+    Front front = fronts.get(lost.sequence);
     boolean first = front.ahead.stream().noneMatch(member -> member.cause != null);
     behind(lost, index);
-    for (Participant party : first ? lost.line.parties : List.<Participant>of()) {
-      if (recent || party.member.lastParty().orElse(null) == party) {
-        infer(party, front, index);
+    for (Participant participant : first ? lost.sequence.participants : List.<Participant>of()) {
+      if (recent || participant.member.lastParticipant().orElse(null) == participant) {
+        infer(participant, front, index);
       }
     }
-    for (Participant party : front.stranded ? List.<Participant>of() : lost.line.parties) {
-      if (heldUnseen(party)) {
-        party.member.await(front.behind, Wait.Strength.WEAK, party.member.firstQueued());
+    for (Participant participant :
+        front.stranded ? List.<Participant>of() : lost.sequence.participants) {
+      if (heldUnseen(participant)) {
+        participant.member.await(
+            front.behind, Wait.Strength.WEAK, participant.member.firstQueued());
       }
     }
     front.stranded = true;
   }
 
-  /** Whether its GPU has long begun nothing, with work on this line that cannot be seen to end. */
-  private boolean heldUnseen(Participant party) {
-    JobRank member = party.member;
+  /**
+   * Whether its GPU has long begun nothing, with work on this sequence that cannot be seen to end.
+   */
+  private boolean heldUnseen(Participant participant) {
+    JobRank member = participant.member;
     long since = Math.max(member.firstQueued(), member.state.gpu().lastReport());
     return member.cause == null
         && member.waits.isEmpty()
-        && party.blindAt(party.finished)
-        && since <= member.until - patience.settled()
-        && stillWaits(party);
+        && participant.blindAt(participant.finished)
+        && since <= member.until - timeouts.settled()
+        && stillWaits(participant);
   }
 
-  /** Brings the parties up to date with the rank's open group and its GPU. */
+  /** Brings the participants up to date with the rank's open group and its GPU. */
   private void measure(JobRank member) {
     Optional<Long> group = member.state.host().openGroupSince();
-    for (Participant party : group.isPresent() ? member.parties : List.<Participant>of()) {
-      party.made = party.lane == null ? 0 : party.lane.firstSince(group.get());
+    for (Participant participant :
+        group.isPresent() ? member.participants : List.<Participant>of()) {
+      participant.made = participant.state == null ? 0 : participant.state.firstSince(group.get());
     }
     List<Gpu.Head> heads =
         member.state.gpu().seen() || anySeen(member) ? member.state.gpu().heads() : List.of();
     if (heads.isEmpty()) {
       return;
     }
-    Map<LaneKey, Participant> parties = new HashMap<>();
-    member.parties.forEach(party -> parties.put(new LaneKey(party.comm.id(), party.key), party));
+    Map<SequenceKey, Participant> participants = new HashMap<>();
+    member.participants.forEach(
+        participant ->
+            participants.put(new SequenceKey(participant.comm.id(), participant.key), participant));
     // One kernel runs a group's work batch by batch, so it is running even if some has not begun.
     Set<Launch> launches = new HashSet<>();
     for (Gpu.Head head : heads) {
@@ -135,12 +142,13 @@ final class OperationWaits {
       }
     }
     for (Gpu.Head head : heads) {
-      Participant party = parties.get(new LaneKey(head.op().comm(), head.lane()));
+      Participant participant = participants.get(new SequenceKey(head.op().comm(), head.lane()));
       boolean begun =
           head.state() == Kernel.State.QUEUED
               && launches.contains(new Launch(head.op().comm(), head.called()));
-      if (party != null && (head.state() != Kernel.State.UNLAUNCHED || blockedIn(member, head))) {
-        party.see(head, begun ? Kernel.State.RUNNING : head.state());
+      if (participant != null
+          && (head.state() != Kernel.State.UNLAUNCHED || blockedIn(member, head))) {
+        participant.see(head, begun ? Kernel.State.RUNNING : head.state());
       }
     }
   }
@@ -148,46 +156,51 @@ final class OperationWaits {
   /** A rank whose very first kernel never starts has no report, but its partners have. */
   private static boolean anySeen(JobRank member) {
     return member.state.gpu().asked()
-        && member.parties.stream()
-            .flatMap(party -> party.line.parties.stream().limit(8))
-            .anyMatch(party -> party.member.state.gpu().seen());
+        && member.participants.stream()
+            .flatMap(participant -> participant.sequence.participants.stream().limit(8))
+            .anyMatch(participant -> participant.member.state.gpu().seen());
   }
 
   private static boolean blockedIn(JobRank member, Gpu.Head head) {
-    return member.inCall() && head.called() / 1000 >= member.lastParty().get().lastCall() / 1000;
+    return member.inCall()
+        && head.called() / 1000 >= member.lastParticipant().get().lastCall() / 1000;
   }
 
-  private void survey(MatchedSequence line) {
-    discountLateCalls(line);
+  private void survey(MatchedSequence sequence) {
+    discountLateCalls(sequence);
     Front front = new Front();
-    front.arrived = line.least(Participant::arrived);
-    front.made = line.least(party -> party.made);
-    fronts.put(line, front);
+    front.arrived = sequence.least(Participant::arrived);
+    front.made = sequence.least(participant -> participant.made);
+    fronts.put(sequence, front);
   }
 
   /** A call made after its partners timed out comes too late, and must not shift the blame. */
-  private void discountLateCalls(MatchedSequence line) {
+  private void discountLateCalls(MatchedSequence sequence) {
     Participant first = null;
     long cut = Long.MAX_VALUE;
-    for (Participant party : line.parties) {
-      JobRank member = party.member;
-      boolean gone = member.presence == JobRank.Presence.ENDED || party.comm.end().isPresent();
+    for (Participant participant : sequence.participants) {
+      JobRank member = participant.member;
+      boolean gone =
+          member.presence == JobRank.Presence.ENDED || participant.comm.end().isPresent();
       long end = gone ? member.abortedAt().orElse(member.until) : 0;
       if (gone
-          && party.comparable
-          && party.made > party.finished
-          && party.comm.end().map(OperationWaits::cutShort).orElse(!member.exitedCleanly())
-          && end - member.state.lastCall() >= Math.max(patience.stall(), Timeouts.SECOND)
+          && participant.comparable
+          && participant.made > participant.finished
+          && participant.comm.end().map(OperationWaits::cutShort).orElse(!member.exitedCleanly())
+          && end - member.state.lastCall() >= Math.max(timeouts.stall(), Timeouts.SECOND)
           && member.aligned(end) < cut) {
-        first = party;
+        first = participant;
         cut = member.aligned(end);
       }
     }
-    for (Participant party : first == null ? List.<Participant>of() : line.parties) {
-      long inTime = party.lane == null ? 0 : party.lane.firstSince(cut + party.member.offset);
-      if (inTime < Math.min(party.made, first.made) && !first.eager(inTime)) {
-        party.made = inTime;
-        party.member.late = true;
+    for (Participant participant : first == null ? List.<Participant>of() : sequence.participants) {
+      long inTime =
+          participant.state == null
+              ? 0
+              : participant.state.firstSince(cut + participant.member.offset);
+      if (inTime < Math.min(participant.made, first.made) && !first.eager(inTime)) {
+        participant.made = inTime;
+        participant.member.late = true;
       }
     }
   }
@@ -203,18 +216,18 @@ final class OperationWaits {
     List<Participant> running = new ArrayList<>(0);
     List<Participant> unmatched = new ArrayList<>(0);
     Participant queued = null;
-    for (Participant party : member.parties) {
-      if (party.made <= party.finished || !stillWaits(party)) {
+    for (Participant participant : member.participants) {
+      if (participant.made <= participant.finished || !stillWaits(participant)) {
         continue;
       }
-      if (party.running != null) {
-        running.add(party);
-      } else if (party.comparable && party.blindAt(firstUnmatched(party))) {
-        unmatched.add(party);
+      if (participant.running != null) {
+        running.add(participant);
+      } else if (participant.comparable && participant.blindAt(firstUnmatched(participant))) {
+        unmatched.add(participant);
       }
-      if (party.queued != null
-          && (queued == null || party.queued.called() < queued.queued.called())) {
-        queued = party;
+      if (participant.queued != null
+          && (queued == null || participant.queued.called() < queued.queued.called())) {
+        queued = participant;
       }
     }
     addRunning(member, running, queued == null ? Long.MAX_VALUE : queued.queued.called());
@@ -228,76 +241,78 @@ final class OperationWaits {
   }
 
   /** A rank that left in order was done, unless it had first stood still. */
-  private boolean stillWaits(Participant party) {
-    JobRank member = party.member;
-    Optional<CommEnd> end = party.comm.end();
+  private boolean stillWaits(Participant participant) {
+    JobRank member = participant.member;
+    Optional<CommEnd> end = participant.comm.end();
     if (end.isEmpty()) {
       return !member.exitedCleanly()
-          || member.still() >= Math.max(patience.settled(), Timeouts.SECOND / 2);
+          || member.still() >= Math.max(timeouts.settled(), Timeouts.SECOND / 2);
     }
     if (end.get().time() < member.state.lastCall()) {
       return false;
     }
-    boolean stoodStill = end.get().time() - member.state.lastCall() >= patience.settled();
+    boolean stoodStill = end.get().time() - member.state.lastCall() >= timeouts.settled();
     boolean orderly =
         end.get().how() == CommEnd.How.DESTROY || end.get().how() == CommEnd.How.FINALIZE;
-    return member.inCall() || stoodStill && (!orderly || party.running != null);
+    return member.inCall() || stoodStill && (!orderly || participant.running != null);
   }
 
-  private long firstUnmatched(Participant party) {
-    return Math.max(party.finished, fronts.get(party.line).arrived);
+  private long firstUnmatched(Participant participant) {
+    return Math.max(participant.finished, fronts.get(participant.sequence).arrived);
   }
 
   private void addRunning(JobRank member, List<Participant> running, long firstQueued) {
     Set<Long> heldUp = new HashSet<>();
-    for (Participant party : running) {
-      if (party.comparable && party.lastRunning.index() >= fronts.get(party.line).arrived) {
+    for (Participant participant : running) {
+      if (participant.comparable
+          && participant.lastRunning.index() >= fronts.get(participant.sequence).arrived) {
         // What began after an earlier call failed to may be a symptom of the rank's own stall.
-        boolean overtook = firstQueued < party.running.called();
+        boolean overtook = firstQueued < participant.running.called();
         member.add(
             new Wait(
                 member,
-                call(party),
+                call(participant),
                 overtook ? Wait.Strength.WEAK : Wait.Strength.SURE,
-                began(party)));
-        heldUp.add(party.comm.id());
+                began(participant)));
+        heldUp.add(participant.comm.id());
       }
-      stuck(member, party.running.called());
+      stuck(member, participant.running.called());
     }
-    for (Participant party : running) {
-      if (!heldUp.contains(party.comm.id())) {
+    for (Participant participant : running) {
+      if (!heldUp.contains(participant.comm.id())) {
         member.add(
             new Wait(
                 member,
-                transfer(party, party.running.index()),
+                transfer(participant, participant.running.index()),
                 Wait.Strength.INFERRED,
-                began(party)));
+                began(participant)));
       }
     }
   }
 
-  private static long began(Participant party) {
-    return Math.max(party.running.called(), party.running.started());
+  private static long began(Participant participant) {
+    return Math.max(participant.running.called(), participant.running.started());
   }
 
   /** Waits in the earliest group that must block, and in the small sends before it. */
   private void addUnmatched(JobRank member, List<Participant> unmatched) {
-    ToLongFunction<Participant> order = party -> party.lane.madeAbout(firstUnmatched(party));
+    ToLongFunction<Participant> order =
+        participant -> participant.state.madeAbout(firstUnmatched(participant));
     unmatched.sort(Comparator.comparingLong(order));
     long blockedAt = Long.MAX_VALUE;
-    for (Participant party : unmatched) {
-      long index = firstUnmatched(party);
-      boolean eager = party.eager(index) && party.eager(party.made - 1);
-      if (order.applyAsLong(party) > blockedAt) {
+    for (Participant participant : unmatched) {
+      long index = firstUnmatched(participant);
+      boolean eager = participant.eager(index) && participant.eager(participant.made - 1);
+      if (order.applyAsLong(participant) > blockedAt) {
         break;
       }
       if (eager && member.exitedCleanly()) {
         continue;
       }
       Wait.Strength strength = eager ? Wait.Strength.WEAK : Wait.Strength.SURE;
-      member.add(new Wait(member, call(party), strength, party.lane.madeBy(index)));
+      member.add(new Wait(member, call(participant), strength, participant.state.madeBy(index)));
       if (!eager) {
-        blockedAt = order.applyAsLong(party);
+        blockedAt = order.applyAsLong(participant);
         stuck(member, blockedAt);
       }
     }
@@ -305,16 +320,16 @@ final class OperationWaits {
 
   /** Nothing of the rank is running, so it waits only for those that have not even called. */
   private void addQueued(JobRank member, long called) {
-    for (Participant party : member.parties) {
-      Front front = fronts.get(party.line);
-      if (party.queued != null
-          && party.queued.called() == called
-          && party.comparable
-          && party.queued.index() >= front.made) {
+    for (Participant participant : member.participants) {
+      Front front = fronts.get(participant.sequence);
+      if (participant.queued != null
+          && participant.queued.called() == called
+          && participant.comparable
+          && participant.queued.index() >= front.made) {
         if (front.unmade == null) {
-          front.unmade = meeting(party, front.made, other -> other.made);
+          front.unmade = point(participant, front.made, other -> other.made);
         }
-        boolean connecting = party.queued.state() == Kernel.State.UNLAUNCHED;
+        boolean connecting = participant.queued.state() == Kernel.State.UNLAUNCHED;
         member.add(
             new Wait(
                 member,
@@ -325,33 +340,33 @@ final class OperationWaits {
     }
   }
 
-  private WaitPoint call(Participant party) {
-    Front front = fronts.get(party.line);
+  private WaitPoint call(Participant participant) {
+    Front front = fronts.get(participant.sequence);
     if (front.call == null) {
-      front.call = meeting(party, front.arrived, Participant::arrived);
+      front.call = point(participant, front.arrived, Participant::arrived);
     }
     return front.call;
   }
 
-  private WaitPoint meeting(Participant waiter, long index, ToLongFunction<Participant> count) {
-    WaitPoint meeting = add(WaitPoint.Type.CALL, waiter, index);
-    for (Participant party : waiter.line.parties) {
-      if (party.certain() && count.applyAsLong(party) == index) {
-        long lastCall = party.member.state.lastCall();
-        if (party.comm.end().filter(end -> end.time() < lastCall).isPresent()) {
-          meeting.quitters.add(party.member);
+  private WaitPoint point(Participant waiter, long index, ToLongFunction<Participant> count) {
+    WaitPoint point = add(WaitPoint.Type.CALL, waiter, index);
+    for (Participant participant : waiter.sequence.participants) {
+      if (participant.certain() && count.applyAsLong(participant) == index) {
+        long lastCall = participant.member.state.lastCall();
+        if (participant.comm.end().filter(end -> end.time() < lastCall).isPresent()) {
+          point.quitters.add(participant.member);
         } else {
-          meeting.expect(party.member);
+          point.expect(participant.member);
         }
       }
     }
-    return meeting;
+    return point;
   }
 
-  private WaitPoint transfer(Participant party, long index) {
-    Front front = fronts.get(party.line);
+  private WaitPoint transfer(Participant participant, long index) {
+    Front front = fronts.get(participant.sequence);
     if (front.transfer == null) {
-      front.transfer = add(WaitPoint.Type.TRANSFER, party, index);
+      front.transfer = add(WaitPoint.Type.TRANSFER, participant, index);
     }
     return front.transfer;
   }
@@ -359,36 +374,40 @@ final class OperationWaits {
   /**
    * A transfer needs all who are not known to be done with it, and any may be held up elsewhere.
    */
-  private void completeTransfer(MatchedSequence line, Front front) {
-    for (Participant party : front.transfer == null ? List.<Participant>of() : line.parties) {
+  private void completeTransfer(MatchedSequence sequence, Front front) {
+    for (Participant participant :
+        front.transfer == null ? List.<Participant>of() : sequence.participants) {
       boolean involved =
-          party.running != null || party.blindAt(party.finished) || party.member.inCall();
-      if (involved && front.inTransfer.add(party.member)) {
-        front.transfer.expect(party.member);
+          participant.running != null
+              || participant.blindAt(participant.finished)
+              || participant.member.inCall();
+      if (involved && front.inTransfer.add(participant.member)) {
+        front.transfer.expect(participant.member);
       }
     }
   }
 
   /** Several ranks that are blocked inside the same call, which all have made, cannot connect. */
-  private void addSetUpWaits(MatchedSequence line) {
+  private void addSetUpWaits(MatchedSequence sequence) {
     List<Participant> blocked = new ArrayList<>(0);
-    for (Participant party : line.parties) {
-      JobRank member = party.member;
-      if (party.running != null) {
+    for (Participant participant : sequence.participants) {
+      JobRank member = participant.member;
+      if (participant.running != null) {
         return;
       }
       if (member.waits.isEmpty()
-          && party.made > party.finished
+          && participant.made > participant.finished
           && member.inCall()
           && member.state.host().creations().isEmpty()
-          && party.comm.end().isEmpty()
-          && member.lastParty().orElse(null) == party) {
-        blocked.add(party);
+          && participant.comm.end().isEmpty()
+          && member.lastParticipant().orElse(null) == participant) {
+        blocked.add(participant);
       }
     }
-    for (Participant party : blocked.size() < 2 ? List.<Participant>of() : blocked) {
-      OpenCalls.OpenCall call = party.member.state.host().openCall().orElseThrow();
-      party.member.await(transfer(party, party.made - 1), Wait.Strength.INFERRED, call.since());
+    for (Participant participant : blocked.size() < 2 ? List.<Participant>of() : blocked) {
+      OpenCalls.OpenCall call = participant.member.state.host().openCall().orElseThrow();
+      participant.member.await(
+          transfer(participant, participant.made - 1), Wait.Strength.INFERRED, call.since());
     }
   }
 
@@ -402,17 +421,19 @@ final class OperationWaits {
   /** Follows stream order: what a stuck rank enqueued later holds up its partners in turn. */
   private void spread() {
     for (JobRank member = toSpread.poll(); member != null; member = toSpread.poll()) {
-      for (Participant party : member.cause == null ? member.parties : List.<Participant>of()) {
-        Front front = fronts.get(party.line);
-        long index = party.lane == null ? 0 : party.lane.firstSince(stuckSince.get(member));
-        index = Math.max(index, party.finished);
-        if (party.comparable
-            && party.blindAt(index)
+      for (Participant participant :
+          member.cause == null ? member.participants : List.<Participant>of()) {
+        Front front = fronts.get(participant.sequence);
+        long index =
+            participant.state == null ? 0 : participant.state.firstSince(stuckSince.get(member));
+        index = Math.max(index, participant.finished);
+        if (participant.comparable
+            && participant.blindAt(index)
             && index < Math.min(front.made, front.behindFrom)) {
-          behind(party, index);
+          behind(participant, index);
           front.behindFrom = index;
-          for (Participant other : party.line.parties) {
-            if (other != party) {
+          for (Participant other : participant.sequence.participants) {
+            if (other != participant) {
               infer(other, front, index);
             }
           }
@@ -422,7 +443,7 @@ final class OperationWaits {
   }
 
   private void behind(Participant stuck, long index) {
-    Front front = fronts.get(stuck.line);
+    Front front = fronts.get(stuck.sequence);
     if (front.behind == null) {
       front.behind = add(WaitPoint.Type.BEHIND, stuck, index);
     }
@@ -431,24 +452,28 @@ final class OperationWaits {
     }
   }
 
-  private void infer(Participant party, Front front, long from) {
-    long index = Math.max(from, party.finished);
-    JobRank member = party.member;
-    if (party.comparable
-        && party.blindAt(index)
+  private void infer(Participant participant, Front front, long from) {
+    long index = Math.max(from, participant.finished);
+    JobRank member = participant.member;
+    if (participant.comparable
+        && participant.blindAt(index)
         && member.cause == null
         && !member.late
-        && stillWaits(party)
-        && party.lane.madeAbout(index) < member.firstQueued()) {
-      member.await(front.behind, Wait.Strength.INFERRED, party.lane.madeBy(index));
-      stuck(member, party.lane.madeAbout(index));
+        && stillWaits(participant)
+        && participant.state.madeAbout(index) < member.firstQueued()) {
+      member.await(front.behind, Wait.Strength.INFERRED, participant.state.madeBy(index));
+      stuck(member, participant.state.madeAbout(index));
     }
   }
 
-  private WaitPoint add(WaitPoint.Type type, Participant party, long index) {
-    WaitPoint meeting =
-        new WaitPoint(type, party.comm.id(), party.line, () -> Words.call(party, index));
-    meetings.add(meeting);
-    return meeting;
+  private WaitPoint add(WaitPoint.Type type, Participant participant, long index) {
+    WaitPoint point =
+        new WaitPoint(
+            type,
+            participant.comm.id(),
+            participant.sequence,
+            () -> Words.call(participant, index));
+    points.add(point);
+    return point;
   }
 }

@@ -16,13 +16,13 @@ final class Participant {
   /** NCCL's buffers hold this much on any transport, so a sender need not wait for its peer. */
   private static final long EAGER_BYTES = 512 << 10;
 
-  final MatchedSequence line;
+  final MatchedSequence sequence;
   final JobRank member;
   final CommState comm;
   final int key;
 
   /** Null if no call was seen. */
-  final CallSequence lane;
+  final CallSequence state;
 
   /** Whether its indexes mean the same as the others'. */
   final boolean comparable;
@@ -38,22 +38,22 @@ final class Participant {
   /** Its first call that the GPU is known not to have begun, or null. */
   Gpu.Head queued;
 
-  Participant(MatchedSequence line, JobCommunicator.Seat seat, int key, boolean comparable) {
-    this.line = line;
+  Participant(MatchedSequence sequence, JobCommunicator.Seat seat, int key, boolean comparable) {
+    this.sequence = sequence;
     this.key = key;
     member = seat.member();
     comm = seat.state();
-    lane = comm.lane(key);
-    this.comparable = comparable && (lane == null || lane.aligned());
-    made = lane == null ? 0 : lane.calls();
-    finished = lane == null ? 0 : lane.finished();
+    state = comm.lane(key);
+    this.comparable = comparable && (state == null || state.aligned());
+    made = state == null ? 0 : state.calls();
+    finished = state == null ? 0 : state.finished();
   }
 
   /** Whether it is known to have made no call beyond {@link #made}. */
   boolean certain() {
     return comparable
         && member.presence != JobRank.Presence.UNSEEN
-        && !member.state.mayLack(comm, lane);
+        && !member.state.mayLack(comm, state);
   }
 
   /** How many calls may have reached the GPU. */
@@ -67,7 +67,7 @@ final class Participant {
   }
 
   long lastCall() {
-    return lane == null ? 0 : lane.madeBy(lane.calls() - 1);
+    return state == null ? 0 : state.madeBy(state.calls() - 1);
   }
 
   /** Whether the call may end before its partners make theirs. */
@@ -89,20 +89,20 @@ final class Participant {
     if (queued != null && queued.index() == index) {
       return Optional.of(Arguments.of(queued.op()));
     }
-    return lane == null ? Optional.empty() : lane.arguments(index);
+    return state == null ? Optional.empty() : state.arguments(index);
   }
 
-  /** Takes the next of its GPU's heads on this lane. */
-  void see(Gpu.Head head, Kernel.State state) {
+  /** Takes the next of its GPU's heads on this sequence. */
+  void see(Gpu.Head head, Kernel.State kernel) {
     if (head.index() < finished || head.index() >= made) {
       return;
     }
-    if (state == Kernel.State.FINISHED) {
+    if (kernel == Kernel.State.FINISHED) {
       finished = head.index() + 1;
       running = null;
       lastRunning = null;
       queued = null;
-    } else if (state == Kernel.State.RUNNING) {
+    } else if (kernel == Kernel.State.RUNNING) {
       running = running == null ? head : running;
       lastRunning = head;
       queued = null;

@@ -1,7 +1,7 @@
 package io.megatrace.diagnose;
 
 /**
- * How far a rank has got, over all its lines.
+ * How far a rank has got, over all its sequences.
  *
  * @param made the calls that its host has made
  * @param arrived those of them that its GPU may have begun
@@ -9,8 +9,8 @@ package io.megatrace.diagnose;
 record Progress(long made, long arrived) {
   static Progress of(JobRank member) {
     return new Progress(
-        member.parties.stream().mapToLong(party -> party.made).sum(),
-        member.parties.stream().mapToLong(Participant::arrived).sum());
+        member.participants.stream().mapToLong(participant -> participant.made).sum(),
+        member.participants.stream().mapToLong(Participant::arrived).sum());
   }
 
   /**

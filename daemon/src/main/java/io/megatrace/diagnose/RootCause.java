@@ -15,8 +15,8 @@ final class RootCause {
   /** The ranks at which the waits end. */
   final Set<JobRank> members = new LinkedHashSet<>();
 
-  /** The meetings at which the fault shows first. */
-  final Set<WaitPoint> meetings = new LinkedHashSet<>();
+  /** The wait points at which the fault shows first. */
+  final Set<WaitPoint> points = new LinkedHashSet<>();
 
   /** Culprits that have no log. */
   final Set<Integer> unlogged = new TreeSet<>();
@@ -37,7 +37,7 @@ final class RootCause {
 
   void merge(RootCause other) {
     members.addAll(other.members);
-    meetings.addAll(other.meetings);
+    points.addAll(other.points);
     unlogged.addAll(other.unlogged);
     absorbed.addAll(other.absorbed);
     accuses &= other.accuses;
@@ -46,12 +46,12 @@ final class RootCause {
 
   void absorb(RootCause other) {
     absorbed.addAll(other.members);
-    absorbed.addAll(other.meetings);
+    absorbed.addAll(other.points);
     absorbed.addAll(other.absorbed);
   }
 
   List<Wait> waits() {
-    return meetings.stream().flatMap(meeting -> meeting.waits.stream()).toList();
+    return points.stream().flatMap(point -> point.waits.stream()).toList();
   }
 
   /** When the first wait began, on the shared clock. */
@@ -62,19 +62,21 @@ final class RootCause {
         .orElse(Long.MAX_VALUE);
   }
 
-  /** The meeting that says most: one that accuses, lacks nobody else, and has the most waiting. */
+  /**
+   * The wait point that says most: one that accuses, lacks nobody else, and has the most waiting.
+   */
   WaitPoint main() {
-    return meetings.stream()
+    return points.stream()
         .max(
             Comparator.comparing(WaitPoint::accuses)
-                .thenComparing(meeting -> members.containsAll(meeting.missing))
-                .thenComparingInt(meeting -> meeting.waits.size()))
+                .thenComparing(point -> members.containsAll(point.missing))
+                .thenComparingInt(point -> point.waits.size()))
         .orElse(null);
   }
 
   /** All that waits for it, directly or not, nearest first. */
   Set<Node> upstream() {
-    Set<Node> seen = new LinkedHashSet<>(meetings);
+    Set<Node> seen = new LinkedHashSet<>(points);
     seen.addAll(members);
     seen.addAll(absorbed);
     Deque<Node> open = new ArrayDeque<>(seen);

@@ -30,7 +30,7 @@ final class Silence {
             .mapToLong(member -> Math.min(member.still(), member.aligned(member.until) - since))
             .max()
             .orElseThrow();
-    if (quiet < job.patience.silent()) {
+    if (quiet < job.timeouts.silent()) {
       return Optional.empty();
     }
     boolean kernels = present.stream().allMatch(member -> member.state.gpu().seen());
@@ -38,7 +38,10 @@ final class Silence {
     List<Integer> queued =
         Words.numbers(
             present.stream()
-                .filter(member -> member.parties.stream().anyMatch(party -> party.queued != null))
+                .filter(
+                    member ->
+                        member.participants.stream()
+                            .anyMatch(participant -> participant.queued != null))
                 .toList());
     if (!queued.isEmpty()) {
       evidence.add(

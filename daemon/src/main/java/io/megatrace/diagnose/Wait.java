@@ -1,11 +1,11 @@
 package io.megatrace.diagnose;
 
 /**
- * One rank waits at one meeting.
+ * One rank waits at one wait point.
  *
  * @param since a time by which it had begun to, on its own clock
  */
-record Wait(JobRank member, WaitPoint meeting, Strength strength, long since) {
+record Wait(JobRank member, WaitPoint point, Strength strength, long since) {
   /** How certain it is that the wait holds the rank up. */
   enum Strength {
     /** The operation cannot end until the others come. */
@@ -26,7 +26,7 @@ record Wait(JobRank member, WaitPoint meeting, Strength strength, long since) {
   }
 
   /** Whether it has lasted long enough to be a hang. A watchdog's abort is proof of that too. */
-  boolean overdue(long limit, Timeouts patience) {
-    return age() >= limit || age() >= patience.settled() && member.abortedAt().isPresent();
+  boolean overdue(long limit, Timeouts timeouts) {
+    return age() >= limit || age() >= timeouts.settled() && member.abortedAt().isPresent();
   }
 }

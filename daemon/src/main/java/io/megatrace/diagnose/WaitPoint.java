@@ -29,7 +29,7 @@ final class WaitPoint extends Node {
   final long comm;
 
   /** Null unless it is about an operation whose partners are known. */
-  final MatchedSequence line;
+  final MatchedSequence sequence;
 
   final Set<Wait> waits = new LinkedHashSet<>();
   final List<JobRank> missing = new ArrayList<>();
@@ -48,10 +48,10 @@ final class WaitPoint extends Node {
 
   private final Supplier<String> call;
 
-  WaitPoint(Type type, long comm, MatchedSequence line, Supplier<String> call) {
+  WaitPoint(Type type, long comm, MatchedSequence sequence, Supplier<String> call) {
     this.type = type;
     this.comm = comm;
-    this.line = line;
+    this.sequence = sequence;
     this.call = call;
   }
 

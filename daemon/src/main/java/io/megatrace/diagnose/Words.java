@@ -49,45 +49,47 @@ final class Words {
     return "communicator " + Text.hash(id);
   }
 
-  /** A party's call, numbered as in the rank log, or as a message from 1. */
-  static String call(Participant party, long index) {
-    Optional<Arguments> arguments = party.arguments(index);
+  /** A participant's call, numbered as in the rank log, or as a message from 1. */
+  static String call(Participant participant, long index) {
+    Optional<Arguments> arguments = participant.arguments(index);
     for (int i = 0;
-        arguments.isEmpty() && party.line.collective() && i < party.line.parties.size();
+        arguments.isEmpty()
+            && participant.sequence.collective()
+            && i < participant.sequence.participants.size();
         i++) {
-      arguments = party.line.parties.get(i).arguments(index);
+      arguments = participant.sequence.participants.get(i).arguments(index);
     }
     String details = arguments.map(call -> " (" + call.describe() + ")").orElse("");
-    String replay = CallSequence.replays(party.key) ? " of a graph" : "";
-    if (party.line.collective()) {
+    String replay = CallSequence.replays(participant.key) ? " of a graph" : "";
+    if (participant.sequence.collective()) {
       return arguments.map(call -> call.kind().label()).orElse("collective")
           + " #"
-          + opCount(party, index)
+          + opCount(participant, index)
           + replay
           + details;
     }
-    return (CallSequence.sends(party.key) ? "Send of " : "Recv of ")
-        + message(party, index)
+    return (CallSequence.sends(participant.key) ? "Send of " : "Recv of ")
+        + message(participant, index)
         + replay
         + details;
   }
 
-  static long opCount(Participant party, long index) {
-    return index + (party.lane == null ? 0 : party.lane.skipped());
+  static long opCount(Participant participant, long index) {
+    return index + (participant.state == null ? 0 : participant.state.skipped());
   }
 
   /** For example {@code message 1 from rank 0 to rank 1}. */
-  static String message(Participant party, long index) {
-    String own = "rank " + party.member.rank;
+  static String message(Participant participant, long index) {
+    String own = "rank " + participant.member.rank;
     String peer =
-        party.line.parties.stream()
-            .filter(other -> other != party)
+        participant.sequence.participants.stream()
+            .filter(other -> other != participant)
             .map(other -> "rank " + other.member.rank)
             .findFirst()
-            .orElse("the communicator's rank " + CallSequence.peer(party.key));
-    boolean sends = CallSequence.sends(party.key);
+            .orElse("the communicator's rank " + CallSequence.peer(participant.key));
+    boolean sends = CallSequence.sends(participant.key);
     return "message "
-        + (opCount(party, index) + 1)
+        + (opCount(participant, index) + 1)
         + " from "
         + (sends ? own : peer)
         + " to "
@@ -118,9 +120,9 @@ final class Words {
         + " that is still connecting";
   }
 
-  /** A meeting's call, with its communicator unless that is part of it. */
-  static String at(WaitPoint meeting) {
-    return meeting.call()
-        + (meeting.type == WaitPoint.Type.CREATION ? "" : " on " + Text.hash(meeting.comm));
+  /** A wait point's call, with its communicator unless that is part of it. */
+  static String at(WaitPoint point) {
+    return point.call()
+        + (point.type == WaitPoint.Type.CREATION ? "" : " on " + Text.hash(point.comm));
   }
 }

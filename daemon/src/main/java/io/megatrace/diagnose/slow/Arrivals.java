@@ -32,7 +32,8 @@ final class Arrivals {
     int scouts = Math.min(SCOUTS, cohort.size());
     return IntStream.range(0, scouts)
         .mapToObj(scout -> cohort.get((int) ((long) scout * cohort.size() / scouts)))
-        .flatMapToLong(track -> IntStream.range(0, track.size()).mapToLong(track::sequence))
+        .flatMapToLong(
+            participant -> IntStream.range(0, participant.size()).mapToLong(participant::number))
         .sorted()
         .distinct()
         .toArray();
@@ -44,12 +45,12 @@ final class Arrivals {
     present = 0;
     long first = Long.MAX_VALUE;
     for (int i = 0; i < places.length; i++) {
-      TimedParticipant track = cohort.get(i);
-      while (places[i] < track.size() && track.sequence(places[i]) < next) {
+      TimedParticipant participant = cohort.get(i);
+      while (places[i] < participant.size() && participant.number(places[i]) < next) {
         places[i]++;
       }
-      earliest[i] = track.earliest(places[i], next);
-      if (earliest[i] != TimedParticipant.NONE && earliest[i] > track.member.judgedFrom()) {
+      earliest[i] = participant.earliest(places[i], next);
+      if (earliest[i] != TimedParticipant.NONE && earliest[i] > participant.member.judgedFrom()) {
         last = present == 0 || earliest[i] > earliest[last] ? i : last;
         first = Math.min(first, earliest[i]);
         order[present++] = i;

@@ -24,31 +24,34 @@ final class CallClocks {
 
   private CallClocks() {}
 
-  /** Ties the channel's members that are not tied yet, and says whether it had to guess. */
-  static boolean tie(TimedSequence channel, Groups clocks) {
-    List<TimedParticipant> tracks = channel.tracks;
-    TimedParticipant anchor = tracks.get(0);
-    if (!channel.collective()
-        || tracks.stream()
-            .allMatch(track -> clocks.together(track.member.index, anchor.member.index))) {
+  /** Ties the sequence's members that are not tied yet, and says whether it had to guess. */
+  static boolean tie(TimedSequence matched, Groups clocks) {
+    List<TimedParticipant> participants = matched.timed;
+    TimedParticipant anchor = participants.get(0);
+    if (!matched.collective()
+        || participants.stream()
+            .allMatch(
+                participant -> clocks.together(participant.member.index, anchor.member.index))) {
       return false;
     }
     int[] places = places(anchor);
     long[][] differences =
-        tracks.stream().map(track -> differences(track, anchor, places)).toArray(long[][]::new);
+        participants.stream()
+            .map(participant -> differences(participant, anchor, places))
+            .toArray(long[][]::new);
     long[] usual = usualArrivals(differences, places.length);
     boolean opening =
-        anchor.size() > 0 && anchor.sequence(0) <= 1 && openTogether(differences, usual);
-    long anchorEarliest = earliest(differences[0], usual, tracks.size(), opening);
+        anchor.size() > 0 && anchor.number(0) <= 1 && openTogether(differences, usual);
+    long anchorEarliest = earliest(differences[0], usual, participants.size(), opening);
     boolean guessed = false;
-    for (int i = 1; i < tracks.size(); i++) {
+    for (int i = 1; i < participants.size(); i++) {
       long[] known = known(differences[i]);
-      int member = tracks.get(i).member.index;
+      int member = participants.get(i).member.index;
       if (known.length >= FEWEST_CALLS && !clocks.together(member, anchor.member.index)) {
         long offset =
             agree(known)
                 ? 0
-                : earliest(differences[i], usual, tracks.size(), opening) - anchorEarliest;
+                : earliest(differences[i], usual, participants.size(), opening) - anchorEarliest;
         clocks.join(member, anchor.member.index, offset);
         guessed |= Math.abs(offset) >= HostDelays.LEAST;
       }
@@ -56,16 +59,16 @@ final class CallClocks {
     return guessed;
   }
 
-  /** How much later than {@code other} the member made the calls of their largest channel. */
+  /** How much later than {@code other} the member made the calls of their largest sequence. */
   static long[] differences(TimedRank member, TimedRank other) {
     long[] best = {};
-    for (TimedParticipant track : member.tracks) {
-      for (TimedParticipant anchor : other.tracks) {
-        if (track.channel != null
-            && track.channel == anchor.channel
-            && track.channel.collective()
-            && track.size() > best.length) {
-          long[] found = known(differences(track, anchor, places(anchor)));
+    for (TimedParticipant participant : member.timed) {
+      for (TimedParticipant anchor : other.timed) {
+        if (participant.sequence != null
+            && participant.sequence == anchor.sequence
+            && participant.sequence.collective()
+            && participant.size() > best.length) {
+          long[] found = known(differences(participant, anchor, places(anchor)));
           best = found.length > best.length ? found : best;
         }
       }
@@ -74,17 +77,19 @@ final class CallClocks {
   }
 
   /** All places, or the first ones and an even choice of the rest. */
-  private static int[] places(TimedParticipant track) {
-    int[] places = new int[Math.min(track.size(), MOST_CALLS)];
+  private static int[] places(TimedParticipant participant) {
+    int[] places = new int[Math.min(participant.size(), MOST_CALLS)];
     Arrays.setAll(
-        places, i -> i < MOST_CALLS / 8 ? i : (int) ((long) i * track.size() / places.length));
+        places,
+        i -> i < MOST_CALLS / 8 ? i : (int) ((long) i * participant.size() / places.length));
     return places;
   }
 
-  private static long[] differences(TimedParticipant track, TimedParticipant anchor, int[] places) {
+  private static long[] differences(
+      TimedParticipant participant, TimedParticipant anchor, int[] places) {
     long[] differences = new long[places.length];
     for (int i = 0; i < places.length; i++) {
-      long time = track.exact(anchor.sequence(places[i]));
+      long time = participant.exact(anchor.number(places[i]));
       differences[i] =
           time == TimedParticipant.NONE ? TimedParticipant.NONE : time - anchor.time(places[i]);
     }

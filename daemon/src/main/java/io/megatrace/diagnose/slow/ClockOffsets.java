@@ -49,22 +49,22 @@ public final class ClockOffsets {
   }
 
   /** The members' offsets must still be 0. */
-  static ClockOffsets estimate(Run run) {
-    int count = run.members.size();
+  static ClockOffsets estimate(Run job) {
+    int count = job.members.size();
     Groups clocks = new Groups(count);
-    run.channels.forEach(channel -> SharedMoments.tieByKernelEnds(channel, clocks));
+    job.timed.forEach(matched -> SharedMoments.tieByKernelEnds(matched, clocks));
     boolean precise =
-        count > 0 && run.members.stream().allMatch(member -> clocks.together(member.index, 0));
-    boolean checked = SharedMoments.tieByCreations(run, clocks);
-    Groups hosts = byHost(run, clocks);
+        count > 0 && job.members.stream().allMatch(member -> clocks.together(member.index, 0));
+    boolean checked = SharedMoments.tieByCreations(job, clocks);
+    Groups hosts = byHost(job, clocks);
     ClockOffsets result = new ClockOffsets();
     result.needsCalls =
-        checked || !run.members.stream().allMatch(member -> hosts.together(member.index, 0));
-    for (TimedSequence channel : run.channels) {
-      result.guessed |= CallClocks.tie(channel, hosts);
+        checked || !job.members.stream().allMatch(member -> hosts.together(member.index, 0));
+    for (TimedSequence matched : job.timed) {
+      result.guessed |= CallClocks.tie(matched, hosts);
     }
-    result.allTied = run.members.stream().allMatch(member -> hosts.together(member.index, 0));
-    for (List<TimedRank> tied : partition(run.members, member -> hosts.root(member.index))) {
+    result.allTied = job.members.stream().allMatch(member -> hosts.together(member.index, 0));
+    for (List<TimedRank> tied : partition(job.members, member -> hosts.root(member.index))) {
       long common = Numbers.median(tied, member -> hosts.distance(member.index));
       for (TimedRank member : tied) {
         long offset = hosts.distance(member.index) - common;
@@ -76,12 +76,12 @@ public final class ClockOffsets {
   }
 
   /** The same ties, with one offset for each host. */
-  private static Groups byHost(Run run, Groups clocks) {
-    Groups hosts = new Groups(run.members.size());
+  private static Groups byHost(Run job, Groups clocks) {
+    Groups hosts = new Groups(job.members.size());
     long[] distances =
-        run.members.stream().mapToLong(member -> clocks.distance(member.index)).toArray();
+        job.members.stream().mapToLong(member -> clocks.distance(member.index)).toArray();
     List<TimedRank> named =
-        run.members.stream().filter(member -> !member.info().host().isEmpty()).toList();
+        job.members.stream().filter(member -> !member.info().host().isEmpty()).toList();
     for (List<TimedRank> host :
         partition(named, member -> List.of(member.info().host(), clocks.root(member.index)))) {
       long usual = Numbers.median(host, member -> distances[member.index]);
@@ -89,7 +89,7 @@ public final class ClockOffsets {
           .filter(member -> Math.abs(distances[member.index] - usual) < ONE_HOST)
           .forEach(member -> distances[member.index] = usual);
     }
-    for (TimedRank member : run.members) {
+    for (TimedRank member : job.members) {
       int root = clocks.root(member.index);
       hosts.join(member.index, root, distances[member.index] - distances[root]);
     }

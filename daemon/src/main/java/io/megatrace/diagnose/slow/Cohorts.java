@@ -20,10 +20,13 @@ final class Cohorts {
     static Role of(TimedRank member) {
       SequenceTiming first = null;
       long messages = 0;
-      for (TimedParticipant track : member.tracks) {
-        if (track.exchangesRegularly()) {
-          first = first == null || track.lane.firstTime() < first.firstTime() ? track.lane : first;
-          messages += track.lane.lastSequence() + 1;
+      for (TimedParticipant participant : member.timed) {
+        if (participant.exchangesRegularly()) {
+          first =
+              first == null || participant.timing.firstTime() < first.firstTime()
+                  ? participant.timing
+                  : first;
+          messages += participant.timing.lastSequence() + 1;
         }
       }
       return new Role(first == null ? null : first.key().way(), messages);
@@ -38,31 +41,34 @@ final class Cohorts {
 
   private Cohorts() {}
 
-  /** Each cohort is two or more tracks of one channel. It marks the channels and members too. */
-  static List<List<TimedParticipant>> of(Run run) {
-    List<Role> roles = run.members.stream().map(Role::of).toList();
-    List<TimedSequence> collectives =
-        run.channels.stream().filter(TimedSequence::collective).toList();
-    Groups stages = new Groups(run.members.size());
-    for (TimedSequence channel : collectives) {
-      Role first = roles.get(channel.tracks.get(0).member.index);
-      channel.spansStages =
-          channel.tracks.stream().anyMatch(track -> roles.get(track.member.index).differs(first));
-      if (!channel.spansStages) {
-        Run.join(stages, channel.tracks);
+  /**
+   * Each cohort is two or more participants of one sequence. It marks the sequences and members
+   * too.
+   */
+  static List<List<TimedParticipant>> of(Run job) {
+    List<Role> roles = job.members.stream().map(Role::of).toList();
+    List<TimedSequence> collectives = job.timed.stream().filter(TimedSequence::collective).toList();
+    Groups stages = new Groups(job.members.size());
+    for (TimedSequence matched : collectives) {
+      Role first = roles.get(matched.timed.get(0).member.index);
+      matched.spansStages =
+          matched.timed.stream()
+              .anyMatch(participant -> roles.get(participant.member.index).differs(first));
+      if (!matched.spansStages) {
+        Run.join(stages, matched.timed);
       }
     }
     List<List<TimedParticipant>> cohorts = new ArrayList<>();
-    for (TimedSequence channel : collectives) {
+    for (TimedSequence matched : collectives) {
       Map<Integer, List<TimedParticipant>> byStage = new LinkedHashMap<>();
-      for (TimedParticipant track : channel.tracks) {
+      for (TimedParticipant participant : matched.timed) {
         byStage
-            .computeIfAbsent(stages.root(track.member.index), stage -> new ArrayList<>())
-            .add(track);
+            .computeIfAbsent(stages.root(participant.member.index), stage -> new ArrayList<>())
+            .add(participant);
       }
       byStage.values().stream().filter(cohort -> cohort.size() > 1).forEach(cohorts::add);
     }
-    cohorts.forEach(cohort -> cohort.forEach(track -> track.member.twinned = true));
+    cohorts.forEach(cohort -> cohort.forEach(participant -> participant.member.twinned = true));
     return cohorts;
   }
 }

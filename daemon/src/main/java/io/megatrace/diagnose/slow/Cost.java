@@ -15,12 +15,12 @@ record Cost(long from, long to, long nanos, double slowdown) {
    */
   static Cost of(Episode episode, long step) {
     TimedRank member = episode.member();
-    TimedParticipant track = member.busiest();
-    if (track == null || episode.from() < member.completeFrom) {
+    TimedParticipant participant = member.busiest();
+    if (participant == null || episode.from() < member.completeFrom) {
       return waited(episode);
     }
-    long first = Math.max(member.judgedFrom(), track.time(0));
-    long last = track.time(track.size() - 1);
+    long first = Math.max(member.judgedFrom(), participant.time(0));
+    long last = participant.time(participant.size() - 1);
     // The slowdown may have begun a step before it showed, and healthy time adds nothing.
     long from = Math.max(first, episode.from() - 2 * step);
     long to = Math.min(last, episode.to() + step);
@@ -28,18 +28,20 @@ record Cost(long from, long to, long nanos, double slowdown) {
         STEPS_TO_COMPARE * Math.max(step, (episode.to() - episode.from()) / episode.times());
     double usual =
         Math.max(
-            pace(track, Math.max(first, 2 * from - to), from, least),
-            pace(track, to, Math.min(last, 2 * to - from), least));
+            pace(participant, Math.max(first, 2 * from - to), from, least),
+            pace(participant, to, Math.min(last, 2 * to - from), least));
     long lost =
-        usual == 0 ? 0 : to - from - (long) ((track.progress(to) - track.progress(from)) / usual);
+        usual == 0
+            ? 0
+            : to - from - (long) ((participant.progress(to) - participant.progress(from)) / usual);
     long span = episode.to() - episode.from();
     if (lost < episode.nanos() / 4 || lost < (NOTICEABLE - 1) * span) {
       return waited(episode);
     }
-    double slowed = pace(track, episode.from(), episode.to(), 0);
+    double slowed = pace(participant, episode.from(), episode.to(), 0);
     double between = (usual + slowed) / 2;
-    long began = turn(track, from, episode.from(), between, 1);
-    long ended = turn(track, episode.to(), Math.min(last, to + step), between, -1);
+    long began = turn(participant, from, episode.from(), between, 1);
+    long ended = turn(participant, episode.to(), Math.min(last, to + step), between, -1);
     return new Cost(began, ended, lost, usual / slowed);
   }
 
@@ -48,23 +50,26 @@ record Cost(long from, long to, long nanos, double slowdown) {
   }
 
   /** When the job was furthest ahead of this pace, or with a sign of -1 furthest behind it. */
-  private static long turn(TimedParticipant track, long from, long to, double pace, int sign) {
+  private static long turn(
+      TimedParticipant participant, long from, long to, double pace, int sign) {
     long best = sign > 0 ? to : from;
-    double bestLead = sign * (track.progress(best) - pace * (best - from));
-    for (int place = Numbers.first(track.size(), each -> track.time(each) >= from);
-        place < track.size() && track.time(place) <= to;
+    double bestLead = sign * (participant.progress(best) - pace * (best - from));
+    for (int place = Numbers.first(participant.size(), each -> participant.time(each) >= from);
+        place < participant.size() && participant.time(place) <= to;
         place++) {
-      double lead = sign * (track.sequence(place) - pace * (track.time(place) - from));
+      double lead = sign * (participant.number(place) - pace * (participant.time(place) - from));
       if (lead > bestLead) {
         bestLead = lead;
-        best = track.time(place);
+        best = participant.time(place);
       }
     }
     return best;
   }
 
   /** Calls a nanosecond, or 0 if the time is too short to tell. */
-  private static double pace(TimedParticipant track, long from, long to, long least) {
-    return to - from <= least ? 0 : (track.progress(to) - track.progress(from)) / (to - from);
+  private static double pace(TimedParticipant participant, long from, long to, long least) {
+    return to - from <= least
+        ? 0
+        : (participant.progress(to) - participant.progress(from)) / (to - from);
   }
 }

@@ -3,12 +3,12 @@ package io.megatrace.diagnose.slow;
 /**
  * A time that a rank kept others waiting, through work of its own.
  *
- * @param track where it showed
+ * @param participant where it showed
  * @param time when the rank arrived
  */
-record Delay(TimedParticipant track, long time, long nanos) {
+record Delay(TimedParticipant participant, long time, long nanos) {
   TimedRank member() {
-    return track.member;
+    return participant.member;
   }
 
   long from() {

@@ -7,11 +7,12 @@ import java.util.List;
 /**
  * A time in which one rank kept others waiting again and again.
  *
- * @param track where it showed
+ * @param participant where it showed
  * @param nanos by how much it was late, in all
  * @param times how many delays or stretches of kernels showed it
  */
-record Episode(TimedParticipant track, long from, long to, long nanos, int times, Source source) {
+record Episode(
+    TimedParticipant participant, long from, long to, long nanos, int times, Source source) {
   /** Delays must add up to this share of the time that passes. */
   static final double SHARE = 0.05;
 
@@ -29,7 +30,7 @@ record Episode(TimedParticipant track, long from, long to, long nanos, int times
   }
 
   TimedRank member() {
-    return track.member;
+    return participant.member;
   }
 
   boolean overlaps(Episode other) {
@@ -78,7 +79,7 @@ record Episode(TimedParticipant track, long from, long to, long nanos, int times
   static Episode of(List<Delay> delays) {
     Delay last = delays.get(delays.size() - 1);
     return new Episode(
-        last.track(),
+        last.participant(),
         delays.get(0).from(),
         last.time(),
         HostDelays.total(delays),

@@ -33,10 +33,10 @@ final class GpuDelays {
   private final long step;
   private final Map<TimedRank, List<List<Excess>>> byMember = new LinkedHashMap<>();
 
-  GpuDelays(Run run, List<List<TimedParticipant>> cohorts, long step) {
+  GpuDelays(Run job, List<List<TimedParticipant>> cohorts, long step) {
     this.step = step;
     cohorts.stream().filter(GpuDelays::meetOnlyInSight).forEach(this::compare);
-    run.members.stream()
+    job.members.stream()
         .filter(member -> LoneDelays.applies(member) && !member.kernelsUnseen())
         .forEach(this::compareWithItself);
   }
@@ -47,15 +47,15 @@ final class GpuDelays {
   private static boolean meetOnlyInSight(List<TimedParticipant> cohort) {
     Set<TimedSequence> unseen = new HashSet<>();
     return cohort.stream()
-        .flatMap(track -> track.member.tracks.stream())
-        .filter(track -> track.lane.sendsToItself())
-        .allMatch(track -> unseen.add(track.channel));
+        .flatMap(participant -> participant.member.timed.stream())
+        .filter(participant -> participant.timing.sendsToItself())
+        .allMatch(participant -> unseen.add(participant.sequence));
   }
 
   private void compare(List<TimedParticipant> cohort) {
     TimedParticipant anchor =
         cohort.stream()
-            .max(Comparator.comparingInt(track -> track.lane.kernels().size()))
+            .max(Comparator.comparingInt(participant -> participant.timing.kernels().size()))
             .orElseThrow();
     List<Long> bounds = bounds(anchor, step);
     if (bounds.size() < 2) {
@@ -68,7 +68,7 @@ final class GpuDelays {
       long last = bounds.get(i);
       List<Stretch> all =
           cohort.stream()
-              .map(track -> Stretch.between(track, first, last))
+              .map(participant -> Stretch.between(participant, first, last))
               .filter(stretch -> stretch != null && stretch.whole())
               .toList();
       // Work next to a kernel that was not timed is left out, so only equal gaps compare.
@@ -79,11 +79,11 @@ final class GpuDelays {
         alike.forEach(
             stretch ->
                 found
-                    .computeIfAbsent(stretch.track(), track -> new ArrayList<>())
+                    .computeIfAbsent(stretch.participant(), participant -> new ArrayList<>())
                     .add(excess(stretch, usual, noise)));
       }
     }
-    found.forEach((track, excesses) -> add(track.member, excesses));
+    found.forEach((participant, excesses) -> add(participant.member, excesses));
   }
 
   private void add(TimedRank member, List<Excess> excesses) {
@@ -91,15 +91,15 @@ final class GpuDelays {
   }
 
   /** The sequence numbers of samples after start-up that are about this far apart, or further. */
-  private static List<Long> bounds(TimedParticipant track, long apart) {
-    Samples samples = track.lane.kernels();
+  private static List<Long> bounds(TimedParticipant participant, long apart) {
+    Samples samples = participant.timing.kernels();
     List<Long> bounds = new ArrayList<>();
     long previous = 0;
     for (int row = 0; row < samples.size(); row++) {
-      if (track.kernelStart(row) > track.member.startUpEnd
-          && (bounds.isEmpty() || track.kernelEnd(row) - previous >= apart * 3 / 4)) {
+      if (participant.kernelStart(row) > participant.member.startUpEnd
+          && (bounds.isEmpty() || participant.kernelEnd(row) - previous >= apart * 3 / 4)) {
         bounds.add(samples.number(row));
-        previous = track.kernelEnd(row);
+        previous = participant.kernelEnd(row);
       }
     }
     return bounds;
@@ -116,12 +116,12 @@ final class GpuDelays {
       long first = Long.MAX_VALUE;
       long last = Long.MIN_VALUE;
       transfers[i] = Long.MAX_VALUE;
-      for (TimedParticipant track : cohort) {
-        int row = track.lane.kernels().find(sequences.get(i));
+      for (TimedParticipant participant : cohort) {
+        int row = participant.timing.kernels().find(sequences.get(i));
         if (row >= 0) {
-          first = Math.min(first, track.kernelEnd(row));
-          last = Math.max(last, track.kernelEnd(row));
-          transfers[i] = Math.min(transfers[i], track.kernel(row, KernelLog.DURATION));
+          first = Math.min(first, participant.kernelEnd(row));
+          last = Math.max(last, participant.kernelEnd(row));
+          transfers[i] = Math.min(transfers[i], participant.kernel(row, KernelLog.DURATION));
         }
       }
       spreads[i] = last - first;
@@ -172,9 +172,9 @@ final class GpuDelays {
 
   private void compareWithItself(TimedRank member) {
     TimedParticipant rarest =
-        member.tracks.stream()
-            .filter(track -> track.lane.kernels().size() > 2 * FEWEST_STRETCHES)
-            .min(Comparator.comparingLong(track -> track.lane.operations()))
+        member.timed.stream()
+            .filter(participant -> participant.timing.kernels().size() > 2 * FEWEST_STRETCHES)
+            .min(Comparator.comparingLong(participant -> participant.timing.operations()))
             .orElse(null);
     List<Long> bounds = rarest == null ? List.of() : bounds(rarest, 2 * step);
     List<Stretch> all = new ArrayList<>();
@@ -202,14 +202,14 @@ final class GpuDelays {
   }
 
   /** A short stretch may be the light part of a step, so it takes a good part of the run. */
-  private static Stretch fastest(TimedParticipant track, List<Long> bounds) {
+  private static Stretch fastest(TimedParticipant participant, List<Long> bounds) {
     Stretch fastest = null;
     for (int first = 0; first < bounds.size(); first++) {
       long from = bounds.get(first);
       long least = Math.max(1, (bounds.get(bounds.size() - 1) - bounds.get(0)) / 6);
       int last = Numbers.first(bounds.size(), each -> bounds.get(each) - from >= least);
       Stretch stretch =
-          last == bounds.size() ? null : Stretch.between(track, from, bounds.get(last));
+          last == bounds.size() ? null : Stretch.between(participant, from, bounds.get(last));
       if (stretch != null
           && stretch.unseen() == 0
           && (fastest == null
@@ -220,7 +220,7 @@ final class GpuDelays {
     return fastest;
   }
 
-  /** Each member's episodes, from the one lane where they add up to most. */
+  /** Each member's episodes, from the one sequence where they add up to most. */
   List<Episode> episodes() {
     List<Episode> all = new ArrayList<>();
     for (List<List<Excess>> lanes : byMember.values()) {
@@ -257,7 +257,7 @@ final class GpuDelays {
     long starved = run.stream().mapToLong(Excess::starved).sum();
     Stretch last = run.get(run.size() - 1).stretch();
     return new Episode(
-        last.track(),
+        last.participant(),
         run.get(0).stretch().from(),
         last.to(),
         nanos,
@@ -294,12 +294,12 @@ final class GpuDelays {
     return cleared;
   }
 
-  /** The significant excesses on one lane. */
-  List<Delay> delays(TimedParticipant track) {
-    return byMember.getOrDefault(track.member, List.of()).stream()
+  /** The significant excesses on one sequence. */
+  List<Delay> delays(TimedParticipant participant) {
+    return byMember.getOrDefault(participant.member, List.of()).stream()
         .flatMap(List::stream)
-        .filter(excess -> excess.stretch().track() == track && excess.significant())
-        .map(excess -> new Delay(track, excess.stretch().to(), excess.nanos()))
+        .filter(excess -> excess.stretch().participant() == participant && excess.significant())
+        .map(excess -> new Delay(participant, excess.stretch().to(), excess.nanos()))
         .toList();
   }
 }

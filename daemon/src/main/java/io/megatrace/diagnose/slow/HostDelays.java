@@ -31,16 +31,16 @@ final class HostDelays {
   /** Tells {@code onTime} of each meeting that no one was late for. */
   HostDelays(List<List<TimedParticipant>> cohorts, Consumer<Delay> onTime) {
     for (List<TimedParticipant> cohort : cohorts) {
-      Arrivals meeting = new Arrivals(cohort);
-      for (long sequence : meeting.sequences()) {
-        if (!meeting.advance(sequence)) {
+      Arrivals arrivals = new Arrivals(cohort);
+      for (long sequence : arrivals.sequences()) {
+        if (!arrivals.advance(sequence)) {
           continue;
         }
-        if (meeting.lateCount() == 0) {
-          onTime.accept(meeting.last());
+        if (arrivals.lateCount() == 0) {
+          onTime.accept(arrivals.last());
         }
-        for (int which = 0; which < meeting.lateCount(); which++) {
-          late.add(new Late(meeting.late(which), sequence, meeting.lastOnTime()));
+        for (int which = 0; which < arrivals.lateCount(); which++) {
+          late.add(new Late(arrivals.late(which), sequence, arrivals.lastOnTime()));
         }
       }
     }
@@ -51,26 +51,28 @@ final class HostDelays {
     return late.stream().map(Late::delay).toList();
   }
 
-  /** Each member's own delays, in order, from the one lane where they add up to most. */
+  /** Each member's own delays, in order, from the one sequence where they add up to most. */
   Map<TimedRank, List<Delay>> own(Supplier<Waits> waits) {
-    Map<TimedParticipant, List<Delay>> byTrack = new LinkedHashMap<>();
+    Map<TimedParticipant, List<Delay>> byParticipant = new LinkedHashMap<>();
     Map<TimedParticipant, Long> lastLate = new HashMap<>();
     for (Late each : late) {
       Cancellation.check();
-      TimedParticipant track = each.delay().track();
-      long blame = blame(each, lastLate.getOrDefault(track, -1L), waits.get());
-      lastLate.put(track, each.sequence());
+      TimedParticipant participant = each.delay().participant();
+      long blame = blame(each, lastLate.getOrDefault(participant, -1L), waits.get());
+      lastLate.put(participant, each.sequence());
       if (blame >= LEAST) {
-        byTrack
-            .computeIfAbsent(track, unused -> new ArrayList<>())
-            .add(new Delay(track, each.delay().time(), blame));
+        byParticipant
+            .computeIfAbsent(participant, unused -> new ArrayList<>())
+            .add(new Delay(participant, each.delay().time(), blame));
       }
     }
     Map<TimedRank, List<Delay>> own = new LinkedHashMap<>();
-    byTrack.forEach(
-        (track, delays) ->
+    byParticipant.forEach(
+        (participant, delays) ->
             own.merge(
-                track.member, delays, (one, other) -> total(one) >= total(other) ? one : other));
+                participant.member,
+                delays,
+                (one, other) -> total(one) >= total(other) ? one : other));
     return own;
   }
 
@@ -80,10 +82,10 @@ final class HostDelays {
 
   private static long blame(Late late, long lastLate, Waits waits) {
     Delay delay = late.delay();
-    TimedParticipant track = delay.track();
+    TimedParticipant participant = delay.participant();
     TimedParticipant punctual = late.punctual();
     long previous = previousMeeting(late, lastLate);
-    long from = track.earliest(track.placeFrom(previous), previous);
+    long from = participant.earliest(participant.placeFrom(previous), previous);
     int place = punctual.placeFrom(previous);
     if (previous < 0
         || from == TimedParticipant.NONE
@@ -91,14 +93,15 @@ final class HostDelays {
       return 0;
     }
     long punctualFrom = punctual.time(place);
-    if (from <= track.member.completeFrom || punctualFrom <= punctual.member.completeFrom) {
+    if (from <= participant.member.completeFrom || punctualFrom <= punctual.member.completeFrom) {
       return 0;
     }
-    if (track.member.lostRecords(from, delay.time())
-        || waits.unknown(from, delay.time()) && !track.member.sharesChannelsWith(punctual.member)) {
+    if (participant.member.lostRecords(from, delay.time())
+        || waits.unknown(from, delay.time())
+            && !participant.member.sharesSequencesWith(punctual.member)) {
       return 0;
     }
-    long work = delay.time() - from - waits.atMost(track.member, from, delay.time());
+    long work = delay.time() - from - waits.atMost(participant.member, from, delay.time());
     long usualWork =
         delay.from() - punctualFrom - waits.evident(punctual.member, punctualFrom, delay.from());
     return Math.min(delay.nanos(), work - usualWork);
@@ -106,13 +109,13 @@ final class HostDelays {
 
   /** The latest earlier collective at which both ranks' times are known, or -1. */
   private static long previousMeeting(Late late, long lastLate) {
-    TimedParticipant track = late.delay().track();
-    int from = track.placeFrom(late.sequence()) - 1;
+    TimedParticipant participant = late.delay().participant();
+    int from = participant.placeFrom(late.sequence()) - 1;
     for (int place = from;
-        place >= 0 && place > from - LOOK_BACK && track.sequence(place) > lastLate;
+        place >= 0 && place > from - LOOK_BACK && participant.number(place) > lastLate;
         place--) {
-      if (late.punctual().exact(track.sequence(place)) != TimedParticipant.NONE) {
-        return track.sequence(place);
+      if (late.punctual().exact(participant.number(place)) != TimedParticipant.NONE) {
+        return participant.number(place);
       }
     }
     return lastLate;

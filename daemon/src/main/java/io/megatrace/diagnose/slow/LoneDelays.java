@@ -18,7 +18,7 @@ final class LoneDelays {
   static boolean applies(TimedRank member) {
     return !member.twinned
         && !member.waitsUnseen()
-        && member.tracks.stream().anyMatch(TimedParticipant::exchangesRegularly);
+        && member.timed.stream().anyMatch(TimedParticipant::exchangesRegularly);
   }
 
   static List<Delay> of(TimedRank member, Waits waits, long step) {
@@ -50,7 +50,7 @@ final class LoneDelays {
     long usual = Numbers.quantile(longest, stretches, 0.15);
     for (int point = first; point < work.length && stretches >= FEWEST_STRETCHES; point++) {
       if (work[point] >= LONGER * usual + HostDelays.LEAST) {
-        delays.add(new Delay(member.track(point), member.time(point), work[point] - usual));
+        delays.add(new Delay(member.participant(point), member.time(point), work[point] - usual));
       }
     }
     return delays.isEmpty()

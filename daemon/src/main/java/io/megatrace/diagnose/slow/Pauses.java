@@ -29,26 +29,26 @@ final class Pauses {
 
   private record Waiter(TimedRank member, int point) {}
 
-  private record Operation(TimedSequence channel, long sequence) {}
+  private record Operation(TimedSequence matched, long sequence) {}
 
-  private final Run run;
+  private final Run job;
   private final Supplier<Waits> waits;
   private final long forgottenGap;
   private final boolean clocksCertain;
   private Map<TimedRank, List<Waiter>> waiters;
   private Map<Operation, Long> earliestStarts;
 
-  Pauses(Run run, Supplier<Waits> waits, boolean clocksCertain) {
+  Pauses(Run job, Supplier<Waits> waits, boolean clocksCertain) {
     this.clocksCertain = clocksCertain;
-    this.run = run;
+    this.job = job;
     this.waits = waits;
-    forgottenGap = run.members.stream().mapToLong(TimedRank::forgottenGap).max().orElse(0);
+    forgottenGap = job.members.stream().mapToLong(TimedRank::forgottenGap).max().orElse(0);
   }
 
   /** The pauses of each member that has a few, in order. */
   Map<TimedRank, List<Pause>> find() {
     List<Pause> found = new ArrayList<>();
-    for (TimedRank member : run.members) {
+    for (TimedRank member : job.members) {
       Cancellation.check();
       List<Pause> pauses = onHost(member);
       for (Pause pause : member.kernelsUnseen() ? List.<Pause>of() : onGpu(member)) {
@@ -72,12 +72,12 @@ final class Pauses {
   }
 
   /** Ranks of one node that stop at the same times are one fault. */
-  static Map<List<TimedRank>, List<Pause>> faults(Run run, Map<TimedRank, List<Pause>> pauses) {
+  static Map<List<TimedRank>, List<Pause>> faults(Run job, Map<TimedRank, List<Pause>> pauses) {
     Map<String, List<List<TimedRank>>> byNode = new LinkedHashMap<>();
     pauses.forEach(
         (member, own) -> {
           List<List<TimedRank>> groups =
-              byNode.computeIfAbsent(run.node(member), node -> new ArrayList<>());
+              byNode.computeIfAbsent(job.node(member), node -> new ArrayList<>());
           groups.stream()
               .filter(group -> overlap(pauses.get(group.get(0)).get(0), own.get(0)))
               .findFirst()
@@ -110,7 +110,7 @@ final class Pauses {
       leader = follows ? leader : pause;
       boolean forgotten = pause.delay().from() <= pause.delay().member().completeFrom;
       boolean elsewhere =
-          follows && !run.node(leader.delay().member()).equals(run.node(pause.delay().member()));
+          follows && !job.node(leader.delay().member()).equals(job.node(pause.delay().member()));
       if (follows && (unseen || forgotten && elsewhere || leader.onGpu() && !pause.onGpu())) {
         continue;
       }
@@ -139,7 +139,7 @@ final class Pauses {
         work.add(to - from);
         long held = to - from < LEAST ? 0 : held(member, from, to);
         if (held >= LEAST && !inKernel(member, to - held, to) && !hidden(member, to, held)) {
-          pauses.add(new Pause(new Delay(member.track(point), to, held), to - from, false));
+          pauses.add(new Pause(new Delay(member.participant(point), to, held), to - from, false));
         }
       }
     }
@@ -153,7 +153,7 @@ final class Pauses {
    */
   private Pause traced(Pause pause) {
     Pause first = pause;
-    for (TimedRank member : run.members) {
+    for (TimedRank member : job.members) {
       for (Spell gap : member.longGaps()) {
         long to = gap.to() - member.offset;
         long common =
@@ -162,7 +162,7 @@ final class Pauses {
         if (2 * common >= pause.delay().nanos() && to < first.delay().time() - CLOCK_STEP) {
           Delay delay =
               new Delay(
-                  member.tracks.get(gap.lane()), to, Math.min(gap.nanos(), pause.delay().nanos()));
+                  member.timed.get(gap.lane()), to, Math.min(gap.nanos(), pause.delay().nanos()));
           first = new Pause(delay, gap.nanos(), false);
         }
       }
@@ -202,7 +202,7 @@ final class Pauses {
   private Map<TimedRank, List<Waiter>> waiters() {
     if (waiters == null) {
       waiters = new HashMap<>();
-      for (TimedRank member : run.members) {
+      for (TimedRank member : job.members) {
         for (int point = 0; point < member.points.size(); point++) {
           boolean stopped =
               point + 1 == member.points.size()
@@ -243,16 +243,17 @@ final class Pauses {
     KernelLog kernels = member.timing.kernels();
     List<Pause> pauses = new ArrayList<>();
     for (Spell work : kernels.longWork()) {
-      TimedParticipant track = member.tracks.get(work.lane());
+      TimedParticipant participant = member.timed.get(work.lane());
       long to = work.to() - member.offset;
       long held =
           Math.min(
               work.nanos(),
               to
                   - earliestStarts()
-                      .getOrDefault(new Operation(track.channel, work.sequence()), to));
+                      .getOrDefault(new Operation(participant.sequence, work.sequence()), to));
       if (held >= LEAST) {
-        pauses.add(new Pause(new Delay(track, to, held), work.nanos(), !calledLate(member, work)));
+        pauses.add(
+            new Pause(new Delay(participant, to, held), work.nanos(), !calledLate(member, work)));
       }
     }
     List<Long> work = kernels.longWork().stream().map(Spell::nanos).toList();
@@ -261,7 +262,7 @@ final class Pauses {
   }
 
   private static boolean calledLate(TimedRank member, Spell work) {
-    return member.tracks.get(work.lane()).exact(work.sequence())
+    return member.timed.get(work.lane()).exact(work.sequence())
         > work.to() - member.offset - work.nanos() / 2;
   }
 
@@ -269,12 +270,12 @@ final class Pauses {
   private Map<Operation, Long> earliestStarts() {
     if (earliestStarts == null) {
       earliestStarts = new HashMap<>();
-      for (TimedRank member : run.members) {
+      for (TimedRank member : job.members) {
         for (Spell kernel : member.timing.kernels().longKernels()) {
-          TimedSequence channel = member.tracks.get(kernel.lane()).channel;
-          if (channel != null) {
+          TimedSequence matched = member.timed.get(kernel.lane()).sequence;
+          if (matched != null) {
             earliestStarts.merge(
-                new Operation(channel, kernel.sequence()),
+                new Operation(matched, kernel.sequence()),
                 kernel.from() - member.offset,
                 Math::min);
           }

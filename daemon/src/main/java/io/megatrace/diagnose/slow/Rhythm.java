@@ -20,10 +20,10 @@ final class Rhythm {
 
   private Rhythm() {}
 
-  /** The time between the rounds of the lane that has them least often. */
-  static long step(Run run) {
+  /** The time between the rounds of the sequence that has them least often. */
+  static long step(Run job) {
     List<TimedRank> active =
-        run.members.stream().filter(member -> member.points.size() > 0).toList();
+        job.members.stream().filter(member -> member.points.size() > 0).toList();
     return Math.max(SHORTEST_STEP, Math.min(LONGEST_STEP, Numbers.median(active, Rhythm::step)));
   }
 
@@ -44,16 +44,16 @@ final class Rhythm {
   }
 
   /**
-   * Start-up lasts until every lane has had a few rounds, and for as long as slow steps follow each
-   * other. Since some lanes are rare, and some jobs have only slow steps, it is at most the first
-   * quarter of the calls.
+   * Start-up lasts until every sequence has had a few rounds, and for as long as slow steps follow
+   * each other. Since some sequences are rare, and some jobs have only slow steps, it is at most
+   * the first quarter of the calls.
    */
   static long startUpEnd(TimedRank member) {
     TimedParticipant busiest = member.busiest();
     if (busiest == null) {
       return Long.MIN_VALUE;
     }
-    SequenceTiming lane = busiest.lane;
+    SequenceTiming lane = busiest.timing;
     long allWarm =
         member.timing.lanes().stream().mapToLong(SequenceTiming::warmTime).max().orElse(0)
             - member.offset;
@@ -72,7 +72,7 @@ final class Rhythm {
               && time - member.time(point - 1) >= Timing.LONG_GAP;
       slowUntil = slow ? 3 * sequence : slowUntil;
       slowStart |= slow;
-      sequence = member.track(point) == busiest ? member.points.sequence(point) : sequence;
+      sequence = member.participant(point) == busiest ? member.points.sequence(point) : sequence;
       double share = sequence / (lane.lastSequence() + 1.0);
       boolean startUp =
           time < warm && (bursts || sequence < FIRST_CALLS)

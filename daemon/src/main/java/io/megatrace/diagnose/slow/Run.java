@@ -11,7 +11,7 @@ import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
-/** The ranks of one run, and the channels on which they meet. */
+/** The ranks of one run, and the sequences on which they meet. */
 final class Run {
   /** The most calls that are judged at once, which bounds the time and memory that it takes. */
   private static final int CALLS = 1 << 23;
@@ -21,9 +21,9 @@ final class Run {
   final List<TimedRank> members = new ArrayList<>();
 
   /** Those with two members or more, the largest first. */
-  final List<TimedSequence> channels;
+  final List<TimedSequence> timed;
 
-  final int channelCount;
+  final int timedCount;
   private final Groups connected;
   private final boolean hostsFeigned;
 
@@ -42,30 +42,32 @@ final class Run {
         .forEach(timing -> members.add(new TimedRank(members.size(), timing, calls.apply(timing))));
     Map<TimedSequence.Key, TimedSequence> byKey = new LinkedHashMap<>();
     for (TimedRank member : members) {
-      for (TimedParticipant track : member.tracks) {
+      for (TimedParticipant participant : member.timed) {
         TimedSequence.Key key =
             TimedSequence.Key.of(
-                track.lane.key(), member.timing.comms().get(track.lane.key().comm()));
+                participant.timing.key(),
+                member.timing.comms().get(participant.timing.key().comm()));
         if (key != null) {
-          track.channel =
+          participant.sequence =
               byKey.computeIfAbsent(key, unused -> new TimedSequence(byKey.size(), key));
-          track.channel.tracks.add(track);
+          participant.sequence.timed.add(participant);
         }
       }
     }
-    channelCount = byKey.size();
-    channels =
+    timedCount = byKey.size();
+    timed =
         byKey.values().stream()
-            .filter(channel -> channel.tracks.size() > 1)
-            .sorted(Comparator.comparingInt(channel -> -channel.tracks.size()))
+            .filter(matched -> matched.timed.size() > 1)
+            .sorted(Comparator.comparingInt(matched -> -matched.timed.size()))
             .toList();
     connected = new Groups(members.size());
-    channels.forEach(channel -> join(connected, channel.tracks));
+    timed.forEach(matched -> join(connected, matched.timed));
     hostsFeigned = hostsFeigned();
   }
 
-  static void join(Groups groups, List<TimedParticipant> tracks) {
-    tracks.forEach(track -> groups.join(track.member.index, tracks.get(0).member.index));
+  static void join(Groups groups, List<TimedParticipant> participants) {
+    participants.forEach(
+        participant -> groups.join(participant.member.index, participants.get(0).member.index));
   }
 
   /** With NCCL_HOSTID set for each, the ranks of one machine reach each other over the network. */
@@ -88,7 +90,7 @@ final class Run {
     return members.stream().filter(member -> node(member).equals(node)).toList();
   }
 
-  /** The other ranks that these are linked to, through any number of channels. */
+  /** The other ranks that these are linked to, through any number of sequences. */
   List<Integer> heldUpBy(Collection<TimedRank> culprits) {
     Set<TimedRank> own = Set.copyOf(culprits);
     Set<Integer> roots =

@@ -27,29 +27,30 @@ final class SharedMoments {
   private SharedMoments() {}
 
   /** A collective without a root cannot end on one member before the last has begun it. */
-  static void tieByKernelEnds(TimedSequence channel, Groups clocks) {
-    if (!channel.collective()) {
+  static void tieByKernelEnds(TimedSequence matched, Groups clocks) {
+    if (!matched.collective()) {
       return;
     }
     TimedParticipant anchor =
-        channel.tracks.stream()
-            .max(Comparator.comparingInt(track -> track.lane.kernels().size()))
+        matched.timed.stream()
+            .max(Comparator.comparingInt(participant -> participant.timing.kernels().size()))
             .orElseThrow();
-    Samples samples = anchor.lane.kernels();
+    Samples samples = anchor.timing.kernels();
     long[] differences = new long[MOST_KERNELS];
-    for (TimedParticipant track : channel.tracks) {
-      if (clocks.together(track.member.index, anchor.member.index)) {
+    for (TimedParticipant participant : matched.timed) {
+      if (clocks.together(participant.member.index, anchor.member.index)) {
         continue;
       }
       int count = 0;
       for (int row = samples.size() - 1; row >= 0 && count < MOST_KERNELS; row--) {
-        int own = track.lane.kernels().find(samples.number(row));
+        int own = participant.timing.kernels().find(samples.number(row));
         if (own >= 0 && !KernelLog.kind(samples.get(row, KernelLog.SHAPE)).rooted()) {
-          differences[count++] = track.kernelEnd(own) - anchor.kernelEnd(row);
+          differences[count++] = participant.kernelEnd(own) - anchor.kernelEnd(row);
         }
       }
       if (count >= FEWEST_KERNELS) {
-        clocks.join(track.member.index, anchor.member.index, Numbers.median(differences, count));
+        clocks.join(
+            participant.member.index, anchor.member.index, Numbers.median(differences, count));
       }
     }
   }
@@ -59,9 +60,9 @@ final class SharedMoments {
    *
    * @return whether an offset was large enough to be checked against the calls
    */
-  static boolean tieByCreations(Run run, Groups clocks) {
+  static boolean tieByCreations(Run job, Groups clocks) {
     Map<Long, List<Creation>> byComm = new LinkedHashMap<>();
-    for (TimedRank member : run.members) {
+    for (TimedRank member : job.members) {
       member
           .timing
           .comms()

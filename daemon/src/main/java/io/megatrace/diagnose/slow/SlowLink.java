@@ -6,13 +6,13 @@ import java.util.List;
  * A node whose transfers are slow.
  *
  * @param factor how many times longer they take than the other nodes'
- * @param track a lane on which they do, or null
+ * @param participant a sequence on which they do, or null
  * @param lost about how much of the time from {@code from} to {@code to} it cost
  */
 record SlowLink(
     List<TimedRank> members,
     double factor,
-    TimedParticipant track,
+    TimedParticipant participant,
     long from,
     long to,
     long lost,

@@ -15,7 +15,7 @@ import java.util.Set;
 /**
  * Finds slow links by kernel times. The member that comes last waits for no one, so its kernel
  * times the transfer. A slow link slows every member alike; it shows only against the same transfer
- * on other channels, as the one node that is in the slow ones and in none of the fast.
+ * on other sequences, as the one node that is in the slow ones and in none of the fast.
  */
 final class SlowTransfers {
   private static final int FEWEST_SAMPLES = 4;
@@ -26,27 +26,28 @@ final class SlowTransfers {
 
   private record Shape(long shape, int members, int nodes) {}
 
-  private record Timed(TimedSequence channel, Shape shape, long nanos, long from, long to) {}
+  private record Timed(TimedSequence matched, Shape shape, long nanos, long from, long to) {}
 
   /** A node's links out can be slow while those in are not. */
   private record End(String node, boolean sends) {}
 
   private SlowTransfers() {}
 
-  static boolean crossesNodes(Run run, TimedSequence channel) {
-    return channel != null
-        && channel.tracks.stream()
+  static boolean crossesNodes(Run job, TimedSequence matched) {
+    return matched != null
+        && matched.timed.stream()
             .anyMatch(
-                track -> !run.node(track.member).equals(run.node(channel.tracks.get(0).member)));
+                participant ->
+                    !job.node(participant.member).equals(job.node(matched.timed.get(0).member)));
   }
 
-  /** About how long the lane's transfers have taken since this time, not counting waits. */
-  static long nanos(TimedParticipant track, long since) {
-    Samples samples = track.lane.kernels();
-    int first = Numbers.first(samples.size(), row -> track.kernelStart(row) >= since);
+  /** About how long the sequence's transfers have taken since this time, not counting waits. */
+  static long nanos(TimedParticipant participant, long since) {
+    Samples samples = participant.timing.kernels();
+    int first = Numbers.first(samples.size(), row -> participant.kernelStart(row) >= since);
     long[] transfers = new long[Math.min(MOST_SAMPLES, samples.size() - first)];
     for (int i = 0; i < transfers.length; i++) {
-      transfers[i] = transfer(track.channel, samples.number(samples.size() - 1 - i));
+      transfers[i] = transfer(participant.sequence, samples.number(samples.size() - 1 - i));
     }
     return transfers.length == 0
         ? 0
@@ -55,21 +56,21 @@ final class SlowTransfers {
   }
 
   /** The shortest of the members' kernels, or 0 if one of them is not known. */
-  private static long transfer(TimedSequence channel, long sequence) {
+  private static long transfer(TimedSequence matched, long sequence) {
     long shortest = Long.MAX_VALUE;
-    for (TimedParticipant track : channel.tracks) {
-      int row = track.lane.kernels().find(sequence);
-      shortest = Math.min(shortest, row < 0 ? 0 : track.kernel(row, KernelLog.DURATION));
+    for (TimedParticipant participant : matched.timed) {
+      int row = participant.timing.kernels().find(sequence);
+      shortest = Math.min(shortest, row < 0 ? 0 : participant.kernel(row, KernelLog.DURATION));
     }
     return shortest;
   }
 
-  static List<SlowLink> find(Run run, List<String> notes) {
+  static List<SlowLink> find(Run job, List<String> notes) {
     Map<Shape, List<Timed>> alike = new LinkedHashMap<>();
-    for (TimedSequence channel : run.channels) {
-      if (channel.tracks.get(0).lane.kernels().size() >= FEWEST_SAMPLES
-          && crossesNodes(run, channel)) {
-        time(run, channel)
+    for (TimedSequence matched : job.timed) {
+      if (matched.timed.get(0).timing.kernels().size() >= FEWEST_SAMPLES
+          && crossesNodes(job, matched)) {
+        time(job, matched)
             .forEach(
                 timed ->
                     alike.computeIfAbsent(timed.shape(), shape -> new ArrayList<>()).add(timed));
@@ -88,27 +89,27 @@ final class SlowTransfers {
       if (same.stream().anyMatch(slow::containsKey)) {
         same.stream()
             .filter(timed -> 4 * timed.nanos() <= 5 * usual)
-            .forEach(timed -> cleared.addAll(ends(run, timed.channel())));
+            .forEach(timed -> cleared.addAll(ends(job, timed.matched())));
       }
     }
-    return blame(run, slow, cleared, notes);
+    return blame(job, slow, cleared, notes);
   }
 
-  private static List<Timed> time(Run run, TimedSequence channel) {
-    TimedParticipant track = channel.tracks.get(0);
-    Samples samples = track.lane.kernels();
-    int nodes = (int) channel.tracks.stream().map(each -> run.node(each.member)).distinct().count();
+  private static List<Timed> time(Run job, TimedSequence matched) {
+    TimedParticipant participant = matched.timed.get(0);
+    Samples samples = participant.timing.kernels();
+    int nodes = (int) matched.timed.stream().map(each -> job.node(each.member)).distinct().count();
     Map<Long, List<Integer>> rows = new LinkedHashMap<>();
     Map<Integer, Long> transfers = new LinkedHashMap<>();
     for (int row = Math.max(0, samples.size() - MOST_SAMPLES); row < samples.size(); row++) {
       long shape = samples.get(row, KernelLog.SHAPE);
       long nanos =
-          KernelLog.bytes(shape) < LEAST_BYTES ? 0 : transfer(channel, samples.number(row));
+          KernelLog.bytes(shape) < LEAST_BYTES ? 0 : transfer(matched, samples.number(row));
       if (nanos > 0
-          && track.kernelStart(row) > track.member.startUpEnd
+          && participant.kernelStart(row) > participant.member.startUpEnd
           && !KernelLog.kind(shape).rooted()) {
         rows.computeIfAbsent(
-                channel.collective() ? shape : -KernelLog.bytes(shape), unused -> new ArrayList<>())
+                matched.collective() ? shape : -KernelLog.bytes(shape), unused -> new ArrayList<>())
             .add(row);
         transfers.put(row, nanos);
       }
@@ -121,38 +122,38 @@ final class SlowTransfers {
               Numbers.quantile(
                   same.stream().mapToLong(transfers::get).toArray(),
                   same.size(),
-                  channel.collective() ? 0.25 : 0);
+                  matched.collective() ? 0.25 : 0);
           if (same.size() >= FEWEST_SAMPLES) {
             timed.add(
                 new Timed(
-                    channel,
-                    new Shape(shape, channel.tracks.size(), nodes),
+                    matched,
+                    new Shape(shape, matched.timed.size(), nodes),
                     nanos,
-                    track.kernelStart(same.get(0)),
-                    track.kernelEnd(same.get(same.size() - 1))));
+                    participant.kernelStart(same.get(0)),
+                    participant.kernelEnd(same.get(same.size() - 1))));
           }
         });
     return timed;
   }
 
-  private static Set<End> ends(Run run, TimedSequence channel) {
+  private static Set<End> ends(Run job, TimedSequence matched) {
     Set<End> ends = new HashSet<>();
-    for (TimedParticipant track : channel.tracks) {
-      SequenceTiming.Way way = track.lane.key().way();
-      ends.add(new End(run.node(track.member), way != SequenceTiming.Way.RECEIVE));
-      ends.add(new End(run.node(track.member), way == SequenceTiming.Way.SEND));
+    for (TimedParticipant participant : matched.timed) {
+      SequenceTiming.Way way = participant.timing.key().way();
+      ends.add(new End(job.node(participant.member), way != SequenceTiming.Way.RECEIVE));
+      ends.add(new End(job.node(participant.member), way == SequenceTiming.Way.SEND));
     }
     return ends;
   }
 
-  /** A node is to blame if it alone can explain some slow channel, or alone explains them all. */
+  /** A node is to blame if it alone can explain some slow sequence, or alone explains them all. */
   private static List<SlowLink> blame(
-      Run run, Map<Timed, Long> slow, Set<End> cleared, List<String> notes) {
+      Run job, Map<Timed, Long> slow, Set<End> cleared, List<String> notes) {
     Map<String, List<Timed>> explains = new LinkedHashMap<>();
     Set<String> guilty = new HashSet<>();
     for (Timed timed : slow.keySet()) {
       List<String> suspects =
-          ends(run, timed.channel()).stream()
+          ends(job, timed.matched()).stream()
               .filter(end -> !cleared.contains(end))
               .map(End::node)
               .distinct()
@@ -173,57 +174,57 @@ final class SlowTransfers {
     if (nodes.isEmpty() && !slow.isEmpty()) {
       notes.add(
           "Transfers on communicator "
-              + Text.hash(slow.keySet().iterator().next().channel().key.comm())
+              + Text.hash(slow.keySet().iterator().next().matched().key.comm())
               + " are slower than the same ones elsewhere. Kernel times do not show on which host;"
               + " MEGATRACE_DETAIL=network would.");
     }
-    return nodes.stream().map(node -> link(run, node, explains.get(node), slow)).toList();
+    return nodes.stream().map(node -> link(job, node, explains.get(node), slow)).toList();
   }
 
-  private static SlowLink link(Run run, String node, List<Timed> own, Map<Timed, Long> usual) {
+  private static SlowLink link(Run job, String node, List<Timed> own, Map<Timed, Long> usual) {
     Timed worst =
         own.stream()
             .max(Comparator.comparingLong(timed -> timed.nanos() - usual.get(timed)))
             .orElseThrow();
-    TimedParticipant track =
-        worst.channel().tracks.stream()
-            .filter(each -> run.node(each.member).equals(node))
+    TimedParticipant participant =
+        worst.matched().timed.stream()
+            .filter(each -> job.node(each.member).equals(node))
             .findFirst()
             .orElseThrow();
     double factor = (double) worst.nanos() / usual.get(worst);
-    long from = began(track, worst, usual.get(worst));
+    long from = began(participant, worst, usual.get(worst));
     String evidence =
         "Once all members are there, a "
-            + track.call()
+            + participant.call()
             + " that includes this host takes "
             + Text.duration(worst.nanos())
             + ", and the same one without it "
             + Text.duration(usual.get(worst))
             + ".";
     return new SlowLink(
-        run.on(node),
+        job.on(node),
         factor,
-        track,
+        participant,
         from,
         worst.to(),
-        (long) (nanos(track, from) * (1 - 1 / factor)),
+        (long) (nanos(participant, from) * (1 - 1 / factor)),
         evidence);
   }
 
   /** The first slow transfer since the last one of its shape that was not. */
-  private static long began(TimedParticipant track, Timed slow, long usual) {
-    Samples samples = track.lane.kernels();
+  private static long began(TimedParticipant participant, Timed slow, long usual) {
+    Samples samples = participant.timing.kernels();
     long from = slow.to();
     for (int row = samples.size() - 1; row >= 0; row--) {
       long shape = samples.get(row, KernelLog.SHAPE);
       long nanos =
           shape == slow.shape().shape() || -KernelLog.bytes(shape) == slow.shape().shape()
-              ? transfer(track.channel, samples.number(row))
+              ? transfer(participant.sequence, samples.number(row))
               : 0;
-      if (nanos > 0 && 4 * nanos <= 5 * usual && track.kernelStart(row) < slow.from()) {
+      if (nanos > 0 && 4 * nanos <= 5 * usual && participant.kernelStart(row) < slow.from()) {
         break;
       }
-      from = nanos > 0 ? track.kernelStart(row) : from;
+      from = nanos > 0 ? participant.kernelStart(row) : from;
     }
     return from;
   }

@@ -17,22 +17,22 @@ final class SlowdownWording {
   private record Cause(
       Kind kind,
       Collection<TimedRank> culprits,
-      TimedParticipant track,
+      TimedParticipant participant,
       long from,
       long to,
       long lost) {}
 
-  private final Run run;
+  private final Run job;
   private final long step;
   private final long start;
 
-  SlowdownWording(Run run, long step) {
-    this.run = run;
+  SlowdownWording(Run job, long step) {
+    this.job = job;
     this.step = step;
     start =
-        run.members.stream()
-            .flatMap(member -> member.tracks.stream())
-            .mapToLong(track -> track.lane.firstTime() - track.member.offset)
+        job.members.stream()
+            .flatMap(member -> member.timed.stream())
+            .mapToLong(participant -> participant.timing.firstTime() - participant.member.offset)
             .min()
             .orElse(0);
   }
@@ -61,7 +61,7 @@ final class SlowdownWording {
             + during(from, to)
             + cost(lost);
     return finding(
-        new Cause(Kind.STRAGGLER, culprits, worst.track(), from, to, lost),
+        new Cause(Kind.STRAGGLER, culprits, worst.participant(), from, to, lost),
         summary,
         evidence(worst, culprits.size()),
         advice(worst.source()));
@@ -150,7 +150,7 @@ final class SlowdownWording {
                         + " for its "
                         + (pause.onGpu() ? "GPU to reach" : "host to call")
                         + " the next "
-                        + pause.delay().track().call()
+                        + pause.delay().participant().call()
                         + ".")
             .toList();
     String advice =
@@ -160,7 +160,7 @@ final class SlowdownWording {
             : "Look in its log for what it did at that time: a checkpoint, evaluation, slow"
                 + " storage, compilation or swapping.";
     return finding(
-        new Cause(Kind.PAUSE, culprits, first.track(), first.from(), to, lost),
+        new Cause(Kind.PAUSE, culprits, first.participant(), first.from(), to, lost),
         summary,
         evidence,
         advice);
@@ -180,7 +180,7 @@ final class SlowdownWording {
             + Text.ranges(ranks, RANKS_IN_A_SENTENCE)
             + ".";
     return finding(
-        new Cause(Kind.ROTATING_PAUSE, List.of(), turns.get(0).track(), from, to, lost),
+        new Cause(Kind.ROTATING_PAUSE, List.of(), turns.get(0).participant(), from, to, lost),
         "A different rank was late each time, " + during(from, to) + cost(lost),
         List.of(evidence),
         "Make the ranks collect garbage in the same step (gc.disable(), then gc.collect() every so"
@@ -201,7 +201,12 @@ final class SlowdownWording {
             + (link.lost() > 0 ? cost(link.lost()) : ".");
     return finding(
         new Cause(
-            Kind.SLOW_LINK, link.members(), link.track(), link.from(), link.to(), link.lost()),
+            Kind.SLOW_LINK,
+            link.members(),
+            link.participant(),
+            link.from(),
+            link.to(),
+            link.lost()),
         summary,
         List.of(
             link.evidence(),
@@ -213,9 +218,9 @@ final class SlowdownWording {
 
   private Finding finding(Cause cause, String summary, List<String> evidence, String advice) {
     List<Integer> culprits = Run.ranks(cause.culprits());
-    List<Integer> waiting = run.heldUpBy(cause.culprits());
-    long comm = cause.track() == null ? 0 : cause.track().lane.key().comm();
-    String call = cause.track() == null ? "" : cause.track().call();
+    List<Integer> waiting = job.heldUpBy(cause.culprits());
+    long comm = cause.participant() == null ? 0 : cause.participant().timing.key().comm();
+    String call = cause.participant() == null ? "" : cause.participant().call();
     return new Finding(
         cause.kind(),
         culprits,

@@ -27,35 +27,35 @@ public final class Slowdowns {
     void accept(int rank, long time, long nanos);
   }
 
-  private final Run run;
+  private final Run job;
   private final ClockOffsets offsets;
   private final List<List<TimedParticipant>> cohorts;
   private final long step;
   private final List<String> notes = new ArrayList<>();
   private Waits waits;
 
-  private Slowdowns(Run run, ClockOffsets offsets) {
-    this.run = run;
+  private Slowdowns(Run job, ClockOffsets offsets) {
+    this.job = job;
     this.offsets = offsets;
-    for (TimedRank member : run.members) {
+    for (TimedRank member : job.members) {
       member.offset = offsets.of(member.rank());
       member.startUpEnd = Rhythm.startUpEnd(member);
     }
-    long completeFrom = run.members.stream().mapToLong(TimedRank::keptFrom).max().orElse(0);
+    long completeFrom = job.members.stream().mapToLong(TimedRank::keptFrom).max().orElse(0);
     // A rank that happened to be quick in one slow step is still starting up with the others.
-    long startUpEnd = Numbers.median(run.members, member -> member.startUpEnd);
-    for (TimedRank member : run.members) {
+    long startUpEnd = Numbers.median(job.members, member -> member.startUpEnd);
+    for (TimedRank member : job.members) {
       member.completeFrom = completeFrom;
       member.startUpEnd = Math.max(member.startUpEnd, startUpEnd);
     }
-    cohorts = Cohorts.of(run);
-    step = Rhythm.step(run);
+    cohorts = Cohorts.of(job);
+    step = Rhythm.step(job);
   }
 
   /** The slowdowns of one run, the costliest first. It changes none of the timings. */
   public static Verdict find(List<Timing> timings) {
-    Run run = new Run(timings);
-    return new Slowdowns(run, ClockOffsets.estimate(run)).verdict();
+    Run job = new Run(timings);
+    return new Slowdowns(job, ClockOffsets.estimate(job)).verdict();
   }
 
   /**
@@ -78,9 +78,10 @@ public final class Slowdowns {
   private void tell(Consumer<Delay> sink) {
     Map<TimedRank, List<Delay>> delays =
         withLoneStages(new HostDelays(cohorts, sink).own(this::waits));
-    GpuDelays gpu = new GpuDelays(run, cohorts, step);
-    gpu.episodes().forEach(episode -> delays.put(episode.member(), gpu.delays(episode.track())));
-    new Pauses(run, this::waits, offsets.certain())
+    GpuDelays gpu = new GpuDelays(job, cohorts, step);
+    gpu.episodes()
+        .forEach(episode -> delays.put(episode.member(), gpu.delays(episode.participant())));
+    new Pauses(job, this::waits, offsets.certain())
         .find()
         .forEach(
             (member, pauses) -> {
@@ -103,13 +104,13 @@ public final class Slowdowns {
 
   private Waits waits() {
     if (waits == null) {
-      waits = new Waits(run);
+      waits = new Waits(job);
     }
     return waits;
   }
 
   private Map<TimedRank, List<Delay>> withLoneStages(Map<TimedRank, List<Delay>> delays) {
-    run.members.stream()
+    job.members.stream()
         .filter(LoneDelays::applies)
         .forEach(member -> delays.put(member, LoneDelays.of(member, waits(), step)));
     return delays;
@@ -120,8 +121,8 @@ public final class Slowdowns {
     Map<TimedRank, List<Delay>> delays =
         withLoneStages(
             Turns.worthFollowing(host.arrivals()) ? host.own(this::waits) : new LinkedHashMap<>());
-    Turns turns = new Turns(delays.values(), run.members.size(), step);
-    Map<TimedRank, List<Pause>> pauses = new Pauses(run, this::waits, offsets.certain()).find();
+    Turns turns = new Turns(delays.values(), job.members.size(), step);
+    Map<TimedRank, List<Pause>> pauses = new Pauses(job, this::waits, offsets.certain()).find();
     List<Episode> onHost =
         delays.values().stream()
             .flatMap(own -> Episode.dense(own, Episode.SHARE, step).stream())
@@ -138,9 +139,9 @@ public final class Slowdowns {
 
     suspects.forEach(episode -> dropRoutine(episode, pauses));
 
-    SlowdownWording words = new SlowdownWording(run, step);
+    SlowdownWording words = new SlowdownWording(job, step);
     List<Finding> findings = new ArrayList<>();
-    new Stragglers(run, this::waits, notes)
+    new Stragglers(job, this::waits, notes)
         .faults(suspects)
         .forEach(fault -> findings.add(words.straggler(fault)));
     if (!rotating.isEmpty()) {
@@ -150,8 +151,8 @@ public final class Slowdowns {
           .values()
           .removeIf(own -> own.stream().allMatch(pause -> pause.delay().nanos() < 3 * turn));
     }
-    Pauses.faults(run, pauses).forEach((culprits, own) -> findings.add(words.pause(culprits, own)));
-    (WireSpeeds.known(run) ? WireSpeeds.find(run) : SlowTransfers.find(run, notes))
+    Pauses.faults(job, pauses).forEach((culprits, own) -> findings.add(words.pause(culprits, own)));
+    (WireSpeeds.known(job) ? WireSpeeds.find(job) : SlowTransfers.find(job, notes))
         .forEach(link -> findings.add(words.slowLink(link)));
     findings.sort(Comparator.comparingLong(Finding::lostNanos).reversed());
     noteLimits();
@@ -160,7 +161,7 @@ public final class Slowdowns {
 
   /** Kernel times, where there are any, have the last word on who is slow. */
   private List<Episode> withKernels(List<Episode> onHost, boolean rotating) {
-    GpuDelays gpu = new GpuDelays(run, cohorts, step);
+    GpuDelays gpu = new GpuDelays(job, cohorts, step);
     Set<TimedRank> lateHosts = Stragglers.members(onHost);
     List<Episode> suspects = new ArrayList<>(gpu.episodes());
     // Of ranks that wait for each other unseen, the slowest is far ahead of those it slows.
@@ -176,7 +177,7 @@ public final class Slowdowns {
                 && !lateHosts.contains(episode.member()));
     List<Episode> lone = suspects.stream().filter(episode -> !episode.member().twinned).toList();
     if (2 * Stragglers.members(lone).size()
-        > run.members.stream().filter(LoneDelays::applies).count()) {
+        > job.members.stream().filter(LoneDelays::applies).count()) {
       suspects.removeAll(lone);
     }
     Set<TimedRank> confirmed = Stragglers.members(suspects);
@@ -224,7 +225,7 @@ public final class Slowdowns {
               + " from a rank that is late for every call. It was taken for an offset.");
     }
     List<TimedRank> crowded =
-        run.members.stream().filter(member -> member.timing.turnedAway() > 0).toList();
+        job.members.stream().filter(member -> member.timing.turnedAway() > 0).toList();
     if (!crowded.isEmpty()) {
       notes.add(
           "Some operations of "
@@ -233,7 +234,7 @@ public final class Slowdowns {
               + " peers at once.");
     }
     long judged =
-        run.members.stream()
+        job.members.stream()
             .filter(member -> member.truncated() && member.points.size() > 0)
             .mapToLong(member -> member.time(member.points.size() - 1) - member.keptFrom())
             .min()

@@ -16,13 +16,13 @@ import java.util.function.Supplier;
 final class Stragglers {
   private static final int RANKS_IN_A_NOTE = 12;
 
-  private final Run run;
+  private final Run job;
   private final Supplier<Waits> waits;
   private final List<String> notes;
 
-  Stragglers(Run run, Supplier<Waits> waits, List<String> notes) {
+  Stragglers(Run job, Supplier<Waits> waits, List<String> notes) {
     this.waits = waits;
-    this.run = run;
+    this.job = job;
     this.notes = notes;
   }
 
@@ -30,10 +30,10 @@ final class Stragglers {
   List<List<Episode>> faults(List<Episode> suspects) {
     List<Episode> episodes = withoutUnseenVictims(suspects);
     Set<TimedRank> late = members(episodes);
-    Groups together = new Groups(run.members.size());
-    for (TimedSequence channel : run.channels) {
-      if (channel.tracks.stream().allMatch(track -> late.contains(track.member))) {
-        Run.join(together, channel.tracks);
+    Groups together = new Groups(job.members.size());
+    for (TimedSequence matched : job.timed) {
+      if (matched.timed.stream().allMatch(participant -> late.contains(participant.member))) {
+        Run.join(together, matched.timed);
       }
     }
     joinWholeNodes(late, together);
@@ -60,7 +60,7 @@ final class Stragglers {
         .filter(
             episode ->
                 episode.source() != Episode.Source.CALLS
-                    || episode.member().tracks.stream()
+                    || episode.member().timed.stream()
                         .noneMatch(TimedParticipant::exchangesRegularly)
                     || slowGpus.stream().noneMatch(episode::overlaps))
         .toList();
@@ -68,8 +68,8 @@ final class Stragglers {
 
   private void joinWholeNodes(Set<TimedRank> late, Groups together) {
     Map<String, List<TimedRank>> nodes = new HashMap<>();
-    run.members.forEach(
-        member -> nodes.computeIfAbsent(run.node(member), node -> new ArrayList<>()).add(member));
+    job.members.forEach(
+        member -> nodes.computeIfAbsent(job.node(member), node -> new ArrayList<>()).add(member));
     for (List<TimedRank> node : nodes.values()) {
       if (late.containsAll(node)) {
         node.forEach(member -> together.join(member.index, node.get(0).index));
@@ -82,7 +82,7 @@ final class Stragglers {
    */
   private boolean toldApart(List<Episode> group) {
     Set<TimedRank> members = members(group);
-    boolean oneNode = members.stream().map(run::node).distinct().count() == 1;
+    boolean oneNode = members.stream().map(job::node).distinct().count() == 1;
     if (oneNode || group.stream().allMatch(episode -> episode.source() != Episode.Source.CALLS)) {
       return true;
     }
@@ -126,9 +126,9 @@ final class Stragglers {
   }
 
   private boolean proven(Episode episode, Set<TimedRank> late) {
-    return episode.member().tracks.stream()
-        .filter(track -> track.channel != null && !track.channel.spansStages)
-        .flatMap(track -> track.channel.tracks.stream())
+    return episode.member().timed.stream()
+        .filter(participant -> participant.sequence != null && !participant.sequence.spansStages)
+        .flatMap(participant -> participant.sequence.timed.stream())
         .filter(twin -> !late.contains(twin.member))
         .findFirst()
         .filter(

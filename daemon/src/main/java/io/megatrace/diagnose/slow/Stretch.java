@@ -10,7 +10,7 @@ import io.megatrace.state.timing.Samples;
  * @param longWork the cube root of the summed cubes of the stretches of its own work, in any unit
  */
 record Stretch(
-    TimedParticipant track,
+    TimedParticipant participant,
     long from,
     long to,
     long kernels,
@@ -20,8 +20,8 @@ record Stretch(
     long longWork,
     long unseen) {
   /** Null if the rank lacks either sample. */
-  static Stretch between(TimedParticipant track, long firstSequence, long lastSequence) {
-    Samples samples = track.lane.kernels();
+  static Stretch between(TimedParticipant participant, long firstSequence, long lastSequence) {
+    Samples samples = participant.timing.kernels();
     int first = samples.find(firstSequence);
     int last = samples.find(lastSequence);
     if (first < 0 || last < 0) {
@@ -29,20 +29,21 @@ record Stretch(
     }
     long cubes = samples.get(last, KernelLog.OWN_CUBED) - samples.get(first, KernelLog.OWN_CUBED);
     return new Stretch(
-        track,
-        track.kernelEnd(first),
-        track.kernelEnd(last),
+        participant,
+        participant.kernelEnd(first),
+        participant.kernelEnd(last),
         lastSequence - firstSequence,
-        track.kernel(last, KernelLog.OWN) - track.kernel(first, KernelLog.OWN),
-        track.kernel(last, KernelLog.STARVED) - track.kernel(first, KernelLog.STARVED),
-        track.kernel(last, KernelLog.OTHER_BUSY) - track.kernel(first, KernelLog.OTHER_BUSY),
+        participant.kernel(last, KernelLog.OWN) - participant.kernel(first, KernelLog.OWN),
+        participant.kernel(last, KernelLog.STARVED) - participant.kernel(first, KernelLog.STARVED),
+        participant.kernel(last, KernelLog.OTHER_BUSY)
+            - participant.kernel(first, KernelLog.OTHER_BUSY),
         (long) (1000 * Math.cbrt((double) cubes)),
         samples.get(last, KernelLog.UNSEEN) - samples.get(first, KernelLog.UNSEEN));
   }
 
   /** Whether no records were lost in it, which would make the rank's work seem less than it was. */
   boolean whole() {
-    return !track.member.lostRecords(from, to);
+    return !participant.member.lostRecords(from, to);
   }
 
   long nanos() {

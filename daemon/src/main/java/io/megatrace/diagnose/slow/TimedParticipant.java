@@ -4,7 +4,7 @@ import io.megatrace.state.timing.KernelLog;
 import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.state.timing.Timing;
 
-/** The calls that were kept of one member's lane. A place counts them from 0. */
+/** The calls that were kept of one member's sequence. A place counts them from 0. */
 final class TimedParticipant {
   /** A time that is not known. */
   static final long NONE = Long.MIN_VALUE;
@@ -12,17 +12,17 @@ final class TimedParticipant {
   private static final int ONE_OFF = 4;
 
   final TimedRank member;
-  final SequenceTiming lane;
+  final SequenceTiming timing;
 
   /** For each place, the member's point. */
   final int[] points;
 
   /** Null if its partners are not known. */
-  TimedSequence channel;
+  TimedSequence sequence;
 
-  TimedParticipant(TimedRank member, SequenceTiming lane, int[] points) {
+  TimedParticipant(TimedRank member, SequenceTiming timing, int[] points) {
     this.member = member;
-    this.lane = lane;
+    this.timing = timing;
     this.points = points;
   }
 
@@ -30,7 +30,7 @@ final class TimedParticipant {
     return points.length;
   }
 
-  long sequence(int place) {
+  long number(int place) {
     return member.points.sequence(points[place]);
   }
 
@@ -39,12 +39,12 @@ final class TimedParticipant {
   }
 
   /** The first place with this sequence number or a later one; the size if there is none. */
-  int placeFrom(long sequence) {
+  int placeFrom(long number) {
     int low = 0;
     int high = size();
     while (low < high) {
       int middle = (low + high) >>> 1;
-      if (sequence(middle) < sequence) {
+      if (number(middle) < number) {
         low = middle + 1;
       } else {
         high = middle;
@@ -54,14 +54,14 @@ final class TimedParticipant {
   }
 
   /** When this call was made, if it was kept. */
-  long exact(long sequence) {
-    int place = placeFrom(sequence);
-    return place < size() && sequence(place) == sequence ? time(place) : NONE;
+  long exact(long number) {
+    int place = placeFrom(number);
+    return place < size() && number(place) == number ? time(place) : NONE;
   }
 
   /** The earliest that the call can have been made, given its {@link #placeFrom}, or NONE. */
-  long earliest(int place, long sequence) {
-    if (place == size() || sequence(place) == sequence) {
+  long earliest(int place, long number) {
+    if (place == size() || number(place) == number) {
       return place == size() ? NONE : time(place);
     }
     // Further apart than a burst allows, the calls in between were lost or forgotten.
@@ -70,14 +70,14 @@ final class TimedParticipant {
     return inBurst ? time(place - 1) : NONE;
   }
 
-  /** How far the lane had got at this time, between the calls that were kept. */
+  /** How far the sequence had got at this time, between the calls that were kept. */
   double progress(long time) {
     int after = Numbers.first(size(), place -> time(place) > time);
     if (after == 0 || after == size()) {
-      return sequence(Math.max(0, after - 1));
+      return number(Math.max(0, after - 1));
     }
     double part = (double) (time - time(after - 1)) / (time(after) - time(after - 1));
-    return sequence(after - 1) + part * (sequence(after) - sequence(after - 1));
+    return number(after - 1) + part * (number(after) - number(after - 1));
   }
 
   /** When the kernel of a sample started. */
@@ -91,16 +91,16 @@ final class TimedParticipant {
 
   /** One of the times in a kernel sample, in nanoseconds. */
   long kernel(int row, int column) {
-    return lane.kernels().get(row, column) * KernelLog.MICRO;
+    return timing.kernels().get(row, column) * KernelLog.MICRO;
   }
 
   /** Whether it is sends or receives that are part of the job's routine. */
   boolean exchangesRegularly() {
-    return !lane.key().way().everyone() && lane.operations() >= ONE_OFF;
+    return !timing.key().way().everyone() && timing.operations() >= ONE_OFF;
   }
 
   /** The newest call, in words. */
   String call() {
-    return lane.key().way() == SequenceTiming.Way.EXCHANGE ? "AlltoAll" : lane.kind().label();
+    return timing.key().way() == SequenceTiming.Way.EXCHANGE ? "AlltoAll" : timing.kind().label();
   }
 }

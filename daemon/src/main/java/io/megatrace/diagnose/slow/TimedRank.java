@@ -13,7 +13,7 @@ final class TimedRank {
   final int index;
   final Timing timing;
   final Points points;
-  final List<TimedParticipant> tracks = new ArrayList<>();
+  final List<TimedParticipant> timed = new ArrayList<>();
   private final Timing.Calls calls;
 
   /** How far its host's clock is ahead of the common one. */
@@ -40,10 +40,10 @@ final class TimedRank {
       counts[points.lane(point)]++;
     }
     for (int lane = 0; lane < counts.length; lane++) {
-      tracks.add(new TimedParticipant(this, lanes.get(lane), new int[counts[lane]]));
+      timed.add(new TimedParticipant(this, lanes.get(lane), new int[counts[lane]]));
     }
     for (int point = points.size() - 1; point >= 0; point--) {
-      tracks.get(points.lane(point)).points[--counts[points.lane(point)]] = point;
+      timed.get(points.lane(point)).points[--counts[points.lane(point)]] = point;
     }
   }
 
@@ -59,8 +59,8 @@ final class TimedRank {
     return points.time(point) - offset;
   }
 
-  TimedParticipant track(int point) {
-    return tracks.get(points.lane(point));
+  TimedParticipant participant(int point) {
+    return timed.get(points.lane(point));
   }
 
   /** Whether older calls were forgotten. */
@@ -84,10 +84,12 @@ final class TimedRank {
         .anyMatch(hole -> hole.from() - offset < to && hole.to() - offset > from);
   }
 
-  /** Whether the other is on all of its channels, and so waits for whomever it waits for. */
-  boolean sharesChannelsWith(TimedRank other) {
-    return tracks.stream()
-        .allMatch(track -> other.tracks.stream().anyMatch(its -> its.channel == track.channel));
+  /** Whether the other is on all of its sequences, and so waits for whomever it waits for. */
+  boolean sharesSequencesWith(TimedRank other) {
+    return timed.stream()
+        .allMatch(
+            participant ->
+                other.timed.stream().anyMatch(its -> its.sequence == participant.sequence));
   }
 
   /**
@@ -96,16 +98,18 @@ final class TimedRank {
    */
   long nextMeeting(TimedRank other, long from) {
     long met = Long.MAX_VALUE;
-    for (TimedParticipant track : tracks) {
-      int place = Numbers.first(track.size(), each -> track.time(each) >= from);
-      if (track.channel == null || place == track.size()) {
+    for (TimedParticipant participant : timed) {
+      int place = Numbers.first(participant.size(), each -> participant.time(each) >= from);
+      if (participant.sequence == null || place == participant.size()) {
         continue;
       }
-      for (TimedParticipant its : other.tracks) {
+      for (TimedParticipant its : other.timed) {
         int match =
-            its.channel == track.channel ? its.placeFrom(track.sequence(place)) : its.size();
+            its.sequence == participant.sequence
+                ? its.placeFrom(participant.number(place))
+                : its.size();
         if (match < its.size()) {
-          met = Math.min(met, Math.max(track.time(place), its.time(match)));
+          met = Math.min(met, Math.max(participant.time(place), its.time(match)));
         }
       }
     }
@@ -126,13 +130,13 @@ final class TimedRank {
     return Numbers.first(points.size(), point -> time(point) >= time);
   }
 
-  /** The lane with the most operations, or null. */
+  /** The sequence with the most operations, or null. */
   TimedParticipant busiest() {
     TimedParticipant busiest = null;
-    for (TimedParticipant track : tracks) {
-      if (track.size() > 0
-          && (busiest == null || track.lane.operations() > busiest.lane.operations())) {
-        busiest = track;
+    for (TimedParticipant participant : timed) {
+      if (participant.size() > 0
+          && (busiest == null || participant.timing.operations() > busiest.timing.operations())) {
+        busiest = participant;
       }
     }
     return busiest;
@@ -140,16 +144,17 @@ final class TimedRank {
 
   /** Whether its GPU also waits in kernels that are not timed, which then pass for its own work. */
   boolean kernelsUnseen() {
-    return tracks.stream().anyMatch(track -> track.lane.sendsToItself());
+    return timed.stream().anyMatch(participant -> participant.timing.sendsToItself());
   }
 
   /** Whether the call before this point was a send or a receive whose peer is not named. */
   boolean waitsUnseenBefore(int point) {
-    return point > 0 && track(point - 1).channel == null;
+    return point > 0 && participant(point - 1).sequence == null;
   }
 
   /** Whether it sends to or receives from ranks that the recording does not name. */
   boolean waitsUnseen() {
-    return tracks.stream().anyMatch(track -> track.exchangesRegularly() && track.channel == null);
+    return timed.stream()
+        .anyMatch(participant -> participant.exchangesRegularly() && participant.sequence == null);
   }
 }

@@ -10,7 +10,7 @@ import java.util.List;
 final class TimedSequence {
   /** The ends of a message are ranks of the communicator. */
   record Key(long comm, SequenceTiming.Way way, int from, int to, boolean replay) {
-    /** Null if the lane's partner is not known. */
+    /** Null if the sequence's partner is not known. */
     static Key of(SequenceTiming.Key lane, Timing.Membership comm) {
       if (lane.way().everyone()) {
         return new Key(lane.comm(), lane.way(), 0, 0, lane.replay());
@@ -26,7 +26,7 @@ final class TimedSequence {
 
   final int index;
   final Key key;
-  final List<TimedParticipant> tracks = new ArrayList<>(2);
+  final List<TimedParticipant> timed = new ArrayList<>(2);
 
   /** Whether its members are of different pipeline stages. */
   boolean spansStages;

@@ -38,7 +38,8 @@ final class Turns {
     return arrivals.stream().filter(delay -> delay.nanos() >= LEAST_TURN).count() >= FEWEST_TURNS
         || arrivals.stream()
             .anyMatch(
-                delay -> counts.merge(delay.track(), 1, Integer::sum) >= Episode.FEWEST_DELAYS);
+                delay ->
+                    counts.merge(delay.participant(), 1, Integer::sum) >= Episode.FEWEST_DELAYS);
   }
 
   /** Whether one rank's delays stand out from those of the others in the same time. */

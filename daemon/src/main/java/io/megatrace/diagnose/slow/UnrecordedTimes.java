@@ -17,15 +17,15 @@ final class UnrecordedTimes {
   /** In order, and apart from each other. */
   private final List<Hole> merged = new ArrayList<>();
 
-  UnrecordedTimes(Run run) {
+  UnrecordedTimes(Run job) {
     List<Hole> all = new ArrayList<>();
-    for (TimedRank member : run.members) {
+    for (TimedRank member : job.members) {
       for (Spell hole : member.timing.holes()) {
         all.add(new Hole(hole.from() - member.offset, hole.to() - member.offset));
       }
     }
     // A loss shows as a hole only once a later call is recorded.
-    for (TimedRank member : behind(run)) {
+    for (TimedRank member : behind(job)) {
       all.add(new Hole(member.time(member.points.size() - 1), Long.MAX_VALUE));
     }
     all.sort(Comparator.comparingLong(Hole::from));
@@ -33,14 +33,18 @@ final class UnrecordedTimes {
   }
 
   /** The members whose record ends before an operation that a partner has called. */
-  private static Set<TimedRank> behind(Run run) {
+  private static Set<TimedRank> behind(Run job) {
     Set<TimedRank> behind = new HashSet<>();
-    for (TimedSequence channel : run.channels) {
+    for (TimedSequence matched : job.timed) {
       long newest =
-          channel.tracks.stream().mapToLong(track -> track.lane.lastSequence()).max().orElse(0);
-      channel.tracks.stream()
-          .filter(track -> track.size() > 0 && track.lane.lastSequence() < newest)
-          .forEach(track -> behind.add(track.member));
+          matched.timed.stream()
+              .mapToLong(participant -> participant.timing.lastSequence())
+              .max()
+              .orElse(0);
+      matched.timed.stream()
+          .filter(
+              participant -> participant.size() > 0 && participant.timing.lastSequence() < newest)
+          .forEach(participant -> behind.add(participant.member));
     }
     return behind;
   }

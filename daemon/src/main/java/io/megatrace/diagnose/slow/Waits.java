@@ -21,7 +21,7 @@ final class Waits {
 
   private record Reached(TimedRank member, int point) {}
 
-  private final Run run;
+  private final Run job;
   private final UnrecordedTimes holes;
   private final int[] firstPoint;
   private final int[] cause;
@@ -29,22 +29,22 @@ final class Waits {
   /** For each member, the first point that has its label; all later ones have theirs too. */
   private final int[] labelledFrom;
 
-  private final long[] channelLabelledFrom;
+  private final long[] sequenceLabelledFrom;
 
-  Waits(Run run) {
-    this.run = run;
-    holes = new UnrecordedTimes(run);
-    firstPoint = new int[run.members.size() + 1];
-    labelledFrom = new int[run.members.size()];
-    for (TimedRank member : run.members) {
+  Waits(Run job) {
+    this.job = job;
+    holes = new UnrecordedTimes(job);
+    firstPoint = new int[job.members.size() + 1];
+    labelledFrom = new int[job.members.size()];
+    for (TimedRank member : job.members) {
       firstPoint[member.index + 1] = firstPoint[member.index] + member.points.size();
       labelledFrom[member.index] = member.points.size();
     }
-    cause = new int[firstPoint[run.members.size()]];
-    channelLabelledFrom = new long[run.channelCount];
-    Arrays.fill(channelLabelledFrom, Long.MAX_VALUE);
+    cause = new int[firstPoint[job.members.size()]];
+    sequenceLabelledFrom = new long[job.timedCount];
+    Arrays.fill(sequenceLabelledFrom, Long.MAX_VALUE);
     int[] owner = new int[cause.length];
-    run.members.forEach(
+    job.members.forEach(
         member ->
             Arrays.fill(
                 owner, firstPoint[member.index], firstPoint[member.index + 1], member.index));
@@ -54,7 +54,7 @@ final class Waits {
       int source = (int) (order[i] & (1 << POINT_BITS) - 1);
       int point = source - firstPoint[owner[source]];
       if (point < labelledFrom[owner[source]]) {
-        reached.add(new Reached(run.members.get(owner[source]), point));
+        reached.add(new Reached(job.members.get(owner[source]), point));
         spread(source, reached);
       }
     }
@@ -64,7 +64,7 @@ final class Waits {
   private long[] inOrderOfTime() {
     long earliest = Long.MAX_VALUE;
     long latest = Long.MIN_VALUE;
-    for (TimedRank member : run.members) {
+    for (TimedRank member : job.members) {
       if (member.points.size() > 0) {
         earliest = Math.min(earliest, member.time(0));
         latest = Math.max(latest, member.time(member.points.size() - 1));
@@ -72,7 +72,7 @@ final class Waits {
     }
     int shift = Math.max(0, POINT_BITS + 1 - Long.numberOfLeadingZeros(latest - earliest));
     long[] order = new long[cause.length];
-    for (TimedRank member : run.members) {
+    for (TimedRank member : job.members) {
       for (int point = 0; point < member.points.size(); point++) {
         int id = firstPoint[member.index] + point;
         order[id] = member.time(point) - earliest >>> shift << POINT_BITS | id;
@@ -90,20 +90,21 @@ final class Waits {
       while (labelledFrom[member.index] > next.point()) {
         int point = --labelledFrom[member.index];
         cause[firstPoint[member.index] + point] = source;
-        reachPartners(member.track(point).channel, member.points.sequence(point), reached);
+        reachPartners(member.participant(point).sequence, member.points.sequence(point), reached);
       }
     }
   }
 
-  private void reachPartners(TimedSequence channel, long sequence, Deque<Reached> reached) {
-    if (channel == null || sequence >= channelLabelledFrom[channel.index]) {
+  private void reachPartners(TimedSequence matched, long sequence, Deque<Reached> reached) {
+    if (matched == null || sequence >= sequenceLabelledFrom[matched.index]) {
       return;
     }
-    channelLabelledFrom[channel.index] = sequence;
-    for (TimedParticipant track : channel.tracks) {
-      int place = track.placeFrom(sequence);
-      if (place < track.size() && track.points[place] < labelledFrom[track.member.index]) {
-        reached.push(new Reached(track.member, track.points[place]));
+    sequenceLabelledFrom[matched.index] = sequence;
+    for (TimedParticipant participant : matched.timed) {
+      int place = participant.placeFrom(sequence);
+      if (place < participant.size()
+          && participant.points[place] < labelledFrom[participant.member.index]) {
+        reached.push(new Reached(participant.member, participant.points[place]));
       }
     }
   }
@@ -121,8 +122,8 @@ final class Waits {
   /** The member whose call this one depends on last. It may be the member itself. */
   TimedRank awaited(TimedRank member, int point) {
     int source = cause[firstPoint[member.index] + point];
-    return run.members.get(
-        Numbers.first(run.members.size(), index -> firstPoint[index + 1] > source));
+    return job.members.get(
+        Numbers.first(job.members.size(), index -> firstPoint[index + 1] > source));
   }
 
   /** When that call was made. */

@@ -35,8 +35,8 @@ final class WireSpeeds {
   private WireSpeeds() {}
 
   /** Whether the proxy's steps were recorded on two nodes or more. */
-  static boolean known(Run run) {
-    return run.members.stream().filter(WireSpeeds::sends).map(run::node).distinct().limit(2).count()
+  static boolean known(Run job) {
+    return job.members.stream().filter(WireSpeeds::sends).map(job::node).distinct().limit(2).count()
         == 2;
   }
 
@@ -48,16 +48,16 @@ final class WireSpeeds {
   /**
    * Nodes are compared over the later half of their steps. One slow sender slows its node's ring.
    */
-  static List<SlowLink> find(Run run) {
+  static List<SlowLink> find(Run job) {
     Map<String, Sent> slowest = new LinkedHashMap<>();
-    for (TimedRank member : run.members) {
+    for (TimedRank member : job.members) {
       if (sends(member)) {
         Samples samples = member.timing.wire().samples();
         long half = samples.number(samples.size() - 1) / 2;
         int row =
             Math.max(0, Numbers.first(samples.size(), each -> samples.number(each) > half) - 1);
         slowest.merge(
-            run.node(member),
+            job.node(member),
             Sent.since(member, row),
             (one, other) -> one.bytesASecond() <= other.bytesASecond() ? one : other);
       }
@@ -67,7 +67,7 @@ final class WireSpeeds {
     slowest.forEach(
         (node, sent) -> {
           if (sent.bytesASecond() * SlowLink.SLOWER <= usual && slowThroughout(sent, usual)) {
-            found.add(link(run, sent, usual));
+            found.add(link(job, sent, usual));
           }
         });
     return found;
@@ -87,7 +87,7 @@ final class WireSpeeds {
     return 4 * slow >= 3 * stretches;
   }
 
-  private static SlowLink link(Run run, Sent recent, long usual) {
+  private static SlowLink link(Run job, Sent recent, long usual) {
     TimedRank member = recent.member();
     Samples samples = member.timing.wire().samples();
     int row = samples.size() - 1;
@@ -97,13 +97,15 @@ final class WireSpeeds {
     }
     Sent sent = Sent.since(member, row);
     double factor = (double) usual / Math.max(1, sent.bytesASecond());
-    TimedParticipant track =
-        member.tracks.stream()
-            .filter(each -> SlowTransfers.crossesNodes(run, each.channel))
+    TimedParticipant participant =
+        member.timed.stream()
+            .filter(each -> SlowTransfers.crossesNodes(job, each.sequence))
             .max(Comparator.comparingLong(each -> SlowTransfers.nanos(each, sent.from())))
             .orElse(null);
     long lost =
-        track == null ? 0 : (long) (SlowTransfers.nanos(track, sent.from()) * (1 - 1 / factor));
+        participant == null
+            ? 0
+            : (long) (SlowTransfers.nanos(participant, sent.from()) * (1 - 1 / factor));
     String evidence =
         "Rank "
             + member.rank()
@@ -113,7 +115,7 @@ final class WireSpeeds {
             + Text.bytes(usual)
             + ".";
     return new SlowLink(
-        run.on(run.node(member)), factor, track, sent.from(), sent.to(), lost, evidence);
+        job.on(job.node(member)), factor, participant, sent.from(), sent.to(), lost, evidence);
   }
 
   /** Whether the steps between this sample and the one before were slow. */
