@@ -2,7 +2,7 @@ package io.megatrace.bench;
 
 import io.megatrace.codec.ByteSink;
 import io.megatrace.diagnose.Kind;
-import io.megatrace.diagnose.slow.ClockOffsets;
+import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;

@@ -1,8 +1,8 @@
 package io.megatrace.cli;
 
-import io.megatrace.diagnose.FindingJson;
-import io.megatrace.diagnose.FindingText;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.explain.FindingJson;
+import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.StoredHistory;
 import java.io.IOException;

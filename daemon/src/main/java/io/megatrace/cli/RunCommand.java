@@ -1,7 +1,7 @@
 package io.megatrace.cli;
 
-import io.megatrace.diagnose.FindingText;
 import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.source.States;
 import io.megatrace.source.StoredHistory;
 import io.megatrace.text.Text;

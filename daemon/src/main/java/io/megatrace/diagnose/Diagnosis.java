@@ -1,7 +1,23 @@
 package io.megatrace.diagnose;
 
-import io.megatrace.diagnose.slow.Cancellation;
-import io.megatrace.diagnose.slow.ClockOffsets;
+import io.megatrace.diagnose.explain.HangWording;
+import io.megatrace.diagnose.explain.MismatchWording;
+import io.megatrace.diagnose.explain.Notes;
+import io.megatrace.diagnose.hang.Faults;
+import io.megatrace.diagnose.hang.HangRules;
+import io.megatrace.diagnose.hang.Mismatch;
+import io.megatrace.diagnose.hang.Mismatches;
+import io.megatrace.diagnose.hang.Node;
+import io.megatrace.diagnose.hang.RootCause;
+import io.megatrace.diagnose.hang.Silence;
+import io.megatrace.diagnose.hang.Wait;
+import io.megatrace.diagnose.job.Cancellation;
+import io.megatrace.diagnose.job.ClockOffsets;
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.MatchedSequence;
+import io.megatrace.diagnose.job.Participant;
+import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.timing.Timing;

@@ -2,7 +2,7 @@ package io.megatrace.source;
 
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
-import io.megatrace.diagnose.slow.ClockOffsets;
+import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.Recording;
 import io.megatrace.state.NodeState;

@@ -1,6 +1,6 @@
 package io.megatrace.source;
 
-import io.megatrace.diagnose.slow.ClockOffsets;
+import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.event.Recording;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;

@@ -5,7 +5,7 @@ import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.History;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
-import io.megatrace.diagnose.slow.ClockOffsets;
+import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.timing.Timing;

@@ -5,6 +5,7 @@ import static io.megatrace.diagnose.Scene.GPU;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Scene.Comm;
+import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.event.OpKind;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;

@@ -6,6 +6,7 @@ import static io.megatrace.diagnose.Scene.GPU;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Scene.Comm;
+import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;

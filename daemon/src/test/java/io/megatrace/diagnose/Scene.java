@@ -1,5 +1,6 @@
 package io.megatrace.diagnose;
 
+import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.event.Call;
 import io.megatrace.event.CommBegin;
 import io.megatrace.event.CommEnd;

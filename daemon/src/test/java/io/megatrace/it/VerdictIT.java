@@ -3,9 +3,9 @@ package io.megatrace.it;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Answers;
-import io.megatrace.diagnose.FindingText;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.it.TracedJob.Door;
 import io.megatrace.it.TracedJob.Started;
 import io.megatrace.source.Sources;

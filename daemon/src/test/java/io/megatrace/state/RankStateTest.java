@@ -3,8 +3,8 @@ package io.megatrace.state;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import io.megatrace.diagnose.Lag;
 import io.megatrace.diagnose.Scene;
+import io.megatrace.diagnose.job.Lag;
 import io.megatrace.event.CommEnd;
 import java.util.List;
 import java.util.Map;

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.megatrace.codec.NewerFormatException;
 import io.megatrace.diagnose.Diagnosis;
-import io.megatrace.diagnose.FindingText;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Scene;
 import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.event.Event;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;

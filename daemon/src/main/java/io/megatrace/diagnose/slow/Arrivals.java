@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Cancellation;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;

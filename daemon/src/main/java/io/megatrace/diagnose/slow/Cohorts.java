@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Groups;
 import io.megatrace.state.timing.SequenceTiming;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;

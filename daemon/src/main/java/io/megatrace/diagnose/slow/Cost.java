@@ -1,19 +1,21 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Numbers;
+
 /**
  * The time that a slowdown took from the job.
  *
  * @param slowdown how many times longer the job took over its work than just before or after; 0 if
  *     there is no such time to compare with, so that {@code nanos} is how long others waited
  */
-record Cost(long from, long to, long nanos, double slowdown) {
+public record Cost(long from, long to, long nanos, double slowdown) {
   private static final int STEPS_TO_COMPARE = 3;
   private static final double NOTICEABLE = 1.03;
 
   /**
    * Only part of a rank's slowness need show as lateness, so the job's pace is the better measure.
    */
-  static Cost of(Episode episode, long step) {
+  public static Cost of(Episode episode, long step) {
     TimedRank member = episode.member();
     TimedParticipant participant = member.busiest();
     if (participant == null || episode.from() < member.completeFrom) {

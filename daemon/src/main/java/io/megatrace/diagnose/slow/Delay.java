@@ -6,12 +6,12 @@ package io.megatrace.diagnose.slow;
  * @param participant where it showed
  * @param time when the rank arrived
  */
-record Delay(TimedParticipant participant, long time, long nanos) {
-  TimedRank member() {
+public record Delay(TimedParticipant participant, long time, long nanos) {
+  public TimedRank member() {
     return participant.member;
   }
 
-  long from() {
+  public long from() {
     return time - nanos;
   }
 }

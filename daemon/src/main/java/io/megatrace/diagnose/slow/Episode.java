@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Numbers;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -11,7 +12,7 @@ import java.util.List;
  * @param nanos by how much it was late, in all
  * @param times how many delays or stretches of kernels showed it
  */
-record Episode(
+public record Episode(
     TimedParticipant participant, long from, long to, long nanos, int times, Source source) {
   /** Delays must add up to this share of the time that passes. */
   static final double SHARE = 0.05;
@@ -20,7 +21,7 @@ record Episode(
   static final int FEWEST_STEPS = 4;
 
   /** What shows it. */
-  enum Source {
+  public enum Source {
     /** Calls came late. The cause is on the host, or on a GPU that the host waits for. */
     CALLS,
     /** The GPU stood idle until the host made its call. */
@@ -29,7 +30,7 @@ record Episode(
     SLOW_GPU
   }
 
-  TimedRank member() {
+  public TimedRank member() {
     return participant.member;
   }
 

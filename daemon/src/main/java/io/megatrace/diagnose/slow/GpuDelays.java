@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.state.timing.KernelLog;
 import io.megatrace.state.timing.Samples;
 import java.util.ArrayList;

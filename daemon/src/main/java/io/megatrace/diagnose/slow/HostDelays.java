@@ -1,7 +1,8 @@
 package io.megatrace.diagnose.slow;
 
-import static io.megatrace.diagnose.slow.Numbers.MILLI;
+import static io.megatrace.diagnose.job.Numbers.MILLI;
 
+import io.megatrace.diagnose.job.Cancellation;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -18,9 +19,9 @@ import java.util.function.Supplier;
  * clears a rank that was itself kept waiting, and counts a delay once although a host that runs
  * ahead is then late for a whole burst of calls.
  */
-final class HostDelays {
+public final class HostDelays {
   /** Less than this is within what clocks, schedulers and a shared GPU do to a healthy rank. */
-  static final long LEAST = 10 * MILLI;
+  public static final long LEAST = 10 * MILLI;
 
   private static final int LOOK_BACK = 64;
 
@@ -76,7 +77,7 @@ final class HostDelays {
     return own;
   }
 
-  static long total(List<Delay> delays) {
+  public static long total(List<Delay> delays) {
     return delays.stream().mapToLong(Delay::nanos).sum();
   }
 

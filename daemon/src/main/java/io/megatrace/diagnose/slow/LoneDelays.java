@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Numbers;
 import java.util.ArrayList;
 import java.util.List;
 

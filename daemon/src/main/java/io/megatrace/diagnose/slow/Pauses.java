@@ -1,7 +1,9 @@
 package io.megatrace.diagnose.slow;
 
-import static io.megatrace.diagnose.slow.Numbers.SECOND;
+import static io.megatrace.diagnose.job.Numbers.SECOND;
 
+import io.megatrace.diagnose.job.Cancellation;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.state.timing.KernelLog;
 import io.megatrace.state.timing.Spell;
 import io.megatrace.state.timing.Timing;
@@ -14,7 +16,7 @@ import java.util.Map;
 import java.util.function.Supplier;
 
 /** Finds the times that one rank stood still for a second or more while others waited for it. */
-final class Pauses {
+public final class Pauses {
   /** A second, less what the others were still working when a pause of a second began. */
   private static final long LEAST = SECOND * 95 / 100;
 
@@ -25,7 +27,7 @@ final class Pauses {
   private static final int MOST = 5;
 
   /** The delay is how long others were held up; {@code nanos} how long the rank was away. */
-  record Pause(Delay delay, long nanos, boolean onGpu) {}
+  public record Pause(Delay delay, long nanos, boolean onGpu) {}
 
   private record Waiter(TimedRank member, int point) {}
 

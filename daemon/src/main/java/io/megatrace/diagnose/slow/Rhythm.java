@@ -1,8 +1,9 @@
 package io.megatrace.diagnose.slow;
 
-import static io.megatrace.diagnose.slow.Numbers.MILLI;
-import static io.megatrace.diagnose.slow.Numbers.SECOND;
+import static io.megatrace.diagnose.job.Numbers.MILLI;
+import static io.megatrace.diagnose.job.Numbers.SECOND;
 
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.state.timing.Timing;
 import java.util.List;

@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Groups;
 import io.megatrace.state.timing.Timing;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -12,30 +13,30 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 
 /** The ranks of one run, and the sequences on which they meet. */
-final class Run {
+public final class Run {
   /** The most calls that are judged at once, which bounds the time and memory that it takes. */
   private static final int CALLS = 1 << 23;
 
   private static final int LEAST_CALLS_A_RANK = 64;
 
-  final List<TimedRank> members = new ArrayList<>();
+  public final List<TimedRank> members = new ArrayList<>();
 
   /** Those with two members or more, the largest first. */
-  final List<TimedSequence> timed;
+  public final List<TimedSequence> timed;
 
   final int timedCount;
   private final Groups connected;
   private final boolean hostsFeigned;
 
-  Run(List<Timing> timings) {
+  public Run(List<Timing> timings) {
     this(timings, Math.max(LEAST_CALLS_A_RANK, CALLS / Math.max(1, timings.size())));
   }
 
-  Run(List<Timing> timings, int callsARank) {
+  public Run(List<Timing> timings, int callsARank) {
     this(timings, timing -> timing.calls(callsARank));
   }
 
-  Run(List<Timing> timings, Function<Timing, Timing.Calls> calls) {
+  public Run(List<Timing> timings, Function<Timing, Timing.Calls> calls) {
     timings.stream()
         .filter(timing -> timing.info() != null)
         .sorted(Comparator.comparingInt(timing -> timing.info().rank()))
@@ -91,7 +92,7 @@ final class Run {
   }
 
   /** The other ranks that these are linked to, through any number of sequences. */
-  List<Integer> heldUpBy(Collection<TimedRank> culprits) {
+  public List<Integer> heldUpBy(Collection<TimedRank> culprits) {
     Set<TimedRank> own = Set.copyOf(culprits);
     Set<Integer> roots =
         culprits.stream().map(member -> connected.root(member.index)).collect(Collectors.toSet());
@@ -101,7 +102,7 @@ final class Run {
             .toList());
   }
 
-  static List<Integer> ranks(Collection<TimedRank> members) {
+  public static List<Integer> ranks(Collection<TimedRank> members) {
     return members.stream().map(TimedRank::rank).sorted().distinct().toList();
   }
 }

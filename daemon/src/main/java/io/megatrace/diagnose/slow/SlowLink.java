@@ -9,7 +9,7 @@ import java.util.List;
  * @param participant a sequence on which they do, or null
  * @param lost about how much of the time from {@code from} to {@code to} it cost
  */
-record SlowLink(
+public record SlowLink(
     List<TimedRank> members,
     double factor,
     TimedParticipant participant,

@@ -2,6 +2,9 @@ package io.megatrace.diagnose.slow;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.explain.SlowdownWording;
+import io.megatrace.diagnose.job.ClockOffsets;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.slow.Pauses.Pause;
 import io.megatrace.state.timing.Timing;
 import io.megatrace.text.Text;

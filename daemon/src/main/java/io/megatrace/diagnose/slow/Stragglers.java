@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Groups;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -13,7 +14,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 
 /** Sorts suspects into faults: ranks that are late together are one, or cannot be told apart. */
-final class Stragglers {
+public final class Stragglers {
   private static final int RANKS_IN_A_NOTE = 12;
 
   private final Run job;
@@ -163,7 +164,7 @@ final class Stragglers {
     return scores.get(ranked.get(0)) > 2 * second ? ranked.get(0) : null;
   }
 
-  static Set<TimedRank> members(Collection<Episode> episodes) {
+  public static Set<TimedRank> members(Collection<Episode> episodes) {
     Set<TimedRank> members = new HashSet<>();
     episodes.forEach(episode -> members.add(episode.member()));
     return members;

@@ -1,24 +1,25 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.state.timing.KernelLog;
 import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.state.timing.Timing;
 
 /** The calls that were kept of one member's sequence. A place counts them from 0. */
-final class TimedParticipant {
+public final class TimedParticipant {
   /** A time that is not known. */
-  static final long NONE = Long.MIN_VALUE;
+  public static final long NONE = Long.MIN_VALUE;
 
   private static final int ONE_OFF = 4;
 
-  final TimedRank member;
-  final SequenceTiming timing;
+  public final TimedRank member;
+  public final SequenceTiming timing;
 
   /** For each place, the member's point. */
   final int[] points;
 
   /** Null if its partners are not known. */
-  TimedSequence sequence;
+  public TimedSequence sequence;
 
   TimedParticipant(TimedRank member, SequenceTiming timing, int[] points) {
     this.member = member;
@@ -26,15 +27,15 @@ final class TimedParticipant {
     this.points = points;
   }
 
-  int size() {
+  public int size() {
     return points.length;
   }
 
-  long number(int place) {
+  public long number(int place) {
     return member.points.sequence(points[place]);
   }
 
-  long time(int place) {
+  public long time(int place) {
     return member.time(points[place]);
   }
 
@@ -54,7 +55,7 @@ final class TimedParticipant {
   }
 
   /** When this call was made, if it was kept. */
-  long exact(long number) {
+  public long exact(long number) {
     int place = placeFrom(number);
     return place < size() && number(place) == number ? time(place) : NONE;
   }
@@ -85,7 +86,7 @@ final class TimedParticipant {
     return kernel(row, KernelLog.START) - member.offset;
   }
 
-  long kernelEnd(int row) {
+  public long kernelEnd(int row) {
     return kernelStart(row) + kernel(row, KernelLog.DURATION);
   }
 
@@ -100,7 +101,7 @@ final class TimedParticipant {
   }
 
   /** The newest call, in words. */
-  String call() {
+  public String call() {
     return timing.key().way() == SequenceTiming.Way.EXCHANGE ? "AlltoAll" : timing.kind().label();
   }
 }

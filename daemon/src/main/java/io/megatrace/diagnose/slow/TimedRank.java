@@ -1,5 +1,7 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Cancellation;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.event.RankInfo;
 import io.megatrace.state.timing.Points;
 import io.megatrace.state.timing.SequenceTiming;
@@ -9,24 +11,24 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** One rank while it is being judged. Its times are on the job's common clock. */
-final class TimedRank {
-  final int index;
-  final Timing timing;
-  final Points points;
-  final List<TimedParticipant> timed = new ArrayList<>();
+public final class TimedRank {
+  public final int index;
+  public final Timing timing;
+  public final Points points;
+  public final List<TimedParticipant> timed = new ArrayList<>();
   private final Timing.Calls calls;
 
   /** How far its host's clock is ahead of the common one. */
-  long offset;
+  public long offset;
 
   /** Nothing up to this time is held against it. */
   long startUpEnd;
 
   /** From when on every burst of every rank is known, so that waits can be followed. */
-  long completeFrom;
+  public long completeFrom;
 
   /** Whether some other rank does the same work, and meets it in a collective. */
-  boolean twinned;
+  public boolean twinned;
 
   TimedRank(int index, Timing timing, Timing.Calls calls) {
     Cancellation.check();
@@ -47,15 +49,15 @@ final class TimedRank {
     }
   }
 
-  RankInfo info() {
+  public RankInfo info() {
     return timing.info();
   }
 
-  int rank() {
+  public int rank() {
     return info().rank();
   }
 
-  long time(int point) {
+  public long time(int point) {
     return points.time(point) - offset;
   }
 
@@ -64,7 +66,7 @@ final class TimedRank {
   }
 
   /** Whether older calls were forgotten. */
-  boolean truncated() {
+  public boolean truncated() {
     return calls.completeFrom() != 0;
   }
 

@@ -7,7 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Lanes whose operations meet: a communicator's collectives, or the messages of one direction. */
-final class TimedSequence {
+public final class TimedSequence {
   /** The ends of a message are ranks of the communicator. */
   record Key(long comm, SequenceTiming.Way way, int from, int to, boolean replay) {
     /** Null if the sequence's partner is not known. */
@@ -26,7 +26,7 @@ final class TimedSequence {
 
   final int index;
   final Key key;
-  final List<TimedParticipant> timed = new ArrayList<>(2);
+  public final List<TimedParticipant> timed = new ArrayList<>(2);
 
   /** Whether its members are of different pipeline stages. */
   boolean spansStages;
@@ -36,7 +36,7 @@ final class TimedSequence {
     this.key = key;
   }
 
-  boolean collective() {
+  public boolean collective() {
     return key.way().everyone();
   }
 }

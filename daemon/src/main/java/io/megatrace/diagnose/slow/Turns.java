@@ -1,7 +1,8 @@
 package io.megatrace.diagnose.slow;
 
-import static io.megatrace.diagnose.slow.Numbers.MILLI;
+import static io.megatrace.diagnose.job.Numbers.MILLI;
 
+import io.megatrace.diagnose.job.Numbers;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;

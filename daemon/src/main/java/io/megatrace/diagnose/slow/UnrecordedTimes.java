@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.state.timing.Spell;
 import java.util.ArrayList;
 import java.util.Comparator;

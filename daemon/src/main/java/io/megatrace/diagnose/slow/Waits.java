@@ -1,7 +1,9 @@
 package io.megatrace.diagnose.slow;
 
-import static io.megatrace.diagnose.slow.Numbers.MILLI;
+import static io.megatrace.diagnose.job.Numbers.MILLI;
 
+import io.megatrace.diagnose.job.Cancellation;
+import io.megatrace.diagnose.job.Numbers;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;

@@ -1,9 +1,9 @@
 package io.megatrace.view.top;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Lag;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.job.Lag;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;

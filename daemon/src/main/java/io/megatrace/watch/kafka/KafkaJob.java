@@ -1,6 +1,6 @@
 package io.megatrace.watch.kafka;
 
-import io.megatrace.diagnose.slow.Cancellation;
+import io.megatrace.diagnose.job.Cancellation;
 import io.megatrace.state.NodeState;
 import io.megatrace.watch.Continuity;
 import io.megatrace.watch.StateSource;

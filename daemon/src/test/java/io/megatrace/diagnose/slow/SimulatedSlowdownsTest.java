@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.event.Event;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;

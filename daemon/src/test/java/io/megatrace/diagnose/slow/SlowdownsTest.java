@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.simulate.JobSimulator;
 import java.util.List;
 import java.util.concurrent.CancellationException;

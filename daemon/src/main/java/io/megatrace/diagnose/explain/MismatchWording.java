@@ -1,0 +1,277 @@
+package io.megatrace.diagnose.explain;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.History;
+import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.hang.Mismatch;
+import io.megatrace.diagnose.hang.Node;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Participant;
+import io.megatrace.state.Arguments;
+import io.megatrace.state.CallSequence;
+import io.megatrace.state.Divergence;
+import io.megatrace.state.Excerpt;
+import io.megatrace.text.Text;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Puts a mismatch into words, after looking an old one up in the history. */
+public final class MismatchWording {
+  /** Replaying more than this would take longer than anyone waits for a verdict. */
+  private static final long MAX_REPLAYED_CALLS = 5_000_000;
+
+  private static final int MAX_CAMPS_SHOWN = 3;
+  private static final int MAX_HOSTS_SHOWN = 4;
+
+  /** This many calls after the divergence tell a skipped call from a wrong one. */
+  private static final int CONTEXT = 8;
+
+  private final Mismatch mismatch;
+  private final List<CallSequence> states = new ArrayList<>();
+  private final Participant sample;
+  private Divergence where;
+
+  public MismatchWording(Mismatch mismatch, History history) {
+    this.mismatch = mismatch;
+    where = mismatch.where();
+    sample = mismatch.camps().get(0).get(0);
+    mismatch.camps().stream().limit(MAX_CAMPS_SHOWN).forEach(camp -> states.add(camp.get(0).state));
+    boolean whole =
+        where.exact() && states.stream().allMatch(lane -> lane.arguments(where.from()).isPresent());
+    if (!whole
+        && history != History.NONE
+        && sample.member.state.operations() * (double) where.to() / sample.state.calls()
+            <= MAX_REPLAYED_CALLS) {
+      lookUp(history);
+    }
+  }
+
+  private void lookUp(History history) {
+    int stride = Excerpt.MAX_CALLS - CONTEXT;
+    for (long from = where.from(); from < where.to(); from += stride) {
+      long end = Math.min(where.to(), from + stride) + CONTEXT;
+      List<CallSequence> replayed = new ArrayList<>();
+      for (List<Participant> camp : mismatch.camps().subList(0, states.size())) {
+        Participant participant = camp.get(0);
+        Excerpt excerpt =
+            new Excerpt(participant.comm.id(), participant.key, end, (int) (end - from));
+        history.replay(participant.member.state.info(), excerpt);
+        replayed.add(excerpt.lane());
+      }
+      Optional<Divergence> exact =
+          Divergence.first(replayed.get(0), replayed.get(1))
+              .filter(Divergence::exact)
+              .filter(where::overlaps);
+      if (exact.isPresent()) {
+        where = exact.get();
+        states.clear();
+        states.addAll(replayed);
+        return;
+      }
+    }
+  }
+
+  /** The mismatch, as narrowly placed as it can be. */
+  public Mismatch located() {
+    return new Mismatch(mismatch.sequence(), where, mismatch.camps());
+  }
+
+  /** When it happened, on the shared clock. */
+  public long time() {
+    return sample.member.aligned(states.get(0).madeBy(where.to() - 1));
+  }
+
+  /**
+   * The finding.
+   *
+   * @param stuck the waits that it explains; empty if the job went on
+   * @param stalled how long they have lasted
+   */
+  public Finding finding(Set<Node> stuck, long stalled) {
+    List<JobRank> culprits = mismatch.members();
+    Set<JobRank> waiting = new LinkedHashSet<>();
+    stuck.stream().filter(JobRank.class::isInstance).map(JobRank.class::cast).forEach(waiting::add);
+    waiting.removeAll(new HashSet<>(culprits));
+    List<String> evidence = new ArrayList<>();
+    for (int camp = 0; camp < states.size(); camp++) {
+      int index = camp;
+      arguments(camp)
+          .ifPresent(
+              call ->
+                  evidence.add(ranks(index) + hosts(index) + " called " + describe(call, true)));
+    }
+    if (!where.exact()) {
+      evidence.add("only hashes of calls that old are kept here, so the call itself is not known");
+    }
+    evidence.add(
+        stuck.isEmpty()
+            ? "no rank is seen to hang, so the data may be silently wrong"
+            : "the job has been stuck for " + Text.duration(stalled) + " since");
+    return new Finding(
+        Kind.MISMATCH,
+        Words.numbers(culprits),
+        Words.numbers(waiting),
+        Words.sentence(summary()),
+        Words.places(culprits),
+        sample.comm.id(),
+        call(),
+        time(),
+        stalled,
+        0,
+        !stuck.isEmpty(),
+        HangWording.hops(List.of(), stuck),
+        evidence.stream().map(Words::sentence).toList(),
+        advice());
+  }
+
+  private Optional<Arguments> arguments(int camp) {
+    return where.exact() ? states.get(camp).arguments(where.from()) : Optional.empty();
+  }
+
+  private Arguments.Difference difference() {
+    return arguments(0).flatMap(usual -> arguments(1).map(usual::compare)).orElse(null);
+  }
+
+  private String call() {
+    if (where.exact() && !mismatch.sequence().collective()) {
+      return Words.message(sample, where.from());
+    }
+    long from = where.from() + states.get(0).skipped();
+    if (where.exact()) {
+      return arguments(0)
+              .filter(call -> mismatch.majority() || difference() != Arguments.Difference.OPERATION)
+              .map(call -> call.kind().label())
+              .orElse("collective")
+          + " #"
+          + from;
+    }
+    return mismatch.sequence().collective()
+        ? "one of collectives #" + from + " to #" + (from + where.to() - where.from() - 1)
+        : "one of the "
+            + (where.to() - where.from())
+            + " messages that end with "
+            + Words.message(sample, where.to() - 1);
+  }
+
+  private String summary() {
+    Arguments.Difference difference = difference();
+    String who =
+        Words.ranks(
+            Words.numbers(mismatch.members()),
+            "differs",
+            mismatch.majority() ? "differ" : "disagree");
+    if (difference == null) {
+      return who + (mismatch.majority() ? " from the others" : "") + " in " + call();
+    }
+    boolean tuning = difference == Arguments.Difference.ALGORITHM;
+    List<String> sides = new ArrayList<>();
+    for (int turn = 0; turn < states.size(); turn++) {
+      int camp = mismatch.majority() ? (turn + 1) % states.size() : turn;
+      arguments(camp)
+          .ifPresent(
+              call ->
+                  sides.add(
+                      ranks(camp)
+                          + (tuning
+                              ? hosts(camp) + " ran " + call.algorithm()
+                              : " called " + describe(call, false))));
+    }
+    return who
+        + " in the "
+        + difference.name().toLowerCase(Locale.ROOT)
+        + " of "
+        + call()
+        + ": "
+        + String.join(", ", sides)
+        + shift();
+  }
+
+  /** Says so if the culprit's later calls are the others', one place early or late. */
+  private String shift() {
+    if (!mismatch.majority() || mismatch.camps().size() > 2) {
+      return "";
+    }
+    Participant culprit = mismatch.camps().get(1).get(0);
+    int skipped = agreement(states.get(1), states.get(0));
+    int extra = agreement(states.get(0), states.get(1));
+    long lead = culprit.state.calls() - sample.state.calls();
+    if (skipped > 0 && (skipped > extra || skipped == extra && lead <= 0)) {
+      return "; "
+          + ranks(1)
+          + " seems to have skipped "
+          + describe(arguments(0).orElseThrow(), false);
+    }
+    // An extra call and a wrong one look alike until the calls after it differ, or the counts do.
+    boolean shifted = lead > 0 || extra > 0 && !inStepAfter();
+    return extra > 0 && shifted ? "; that call of " + ranks(1) + " seems to be an extra one" : "";
+  }
+
+  /** How many calls of one sequence equal the other's next, or 0 if any does not. */
+  private int agreement(CallSequence early, CallSequence late) {
+    int equal = 0;
+    for (long index = where.from(); equal < CONTEXT - 1; index++) {
+      Optional<Arguments> a = early.arguments(index);
+      Optional<Arguments> b = late.arguments(index + 1);
+      if (a.isEmpty() || b.isEmpty()) {
+        break;
+      }
+      if (a.get().compare(b.get()) != null) {
+        return 0;
+      }
+      equal++;
+    }
+    return equal;
+  }
+
+  private boolean inStepAfter() {
+    for (long index = where.to(); index < where.from() + CONTEXT; index++) {
+      Optional<Arguments> other = states.get(1).arguments(index);
+      if (states.get(0).arguments(index).flatMap(own -> other.map(own::compare)).isPresent()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private static String describe(Arguments call, boolean withAlgorithm) {
+    String algorithm = withAlgorithm && !call.algorithm().isEmpty() ? ", " + call.algorithm() : "";
+    return call.kind().label() + " (" + call.describe() + algorithm + ")";
+  }
+
+  private String ranks(int camp) {
+    return Words.ranks(
+        Words.numbers(
+            mismatch.camps().get(camp).stream().map(participant -> participant.member).toList()));
+  }
+
+  private String hosts(int camp) {
+    List<String> hosts =
+        mismatch.camps().get(camp).stream()
+            .map(participant -> participant.member.state.info().host())
+            .filter(host -> !host.isEmpty())
+            .distinct()
+            .sorted()
+            .toList();
+    if (hosts.isEmpty()) {
+      return "";
+    }
+    return hosts.size() > MAX_HOSTS_SHOWN
+        ? " on " + Text.count(hosts.size(), "host")
+        : hosts.stream().collect(Collectors.joining(", ", " on ", ""));
+  }
+
+  private String advice() {
+    if (difference() == Arguments.Difference.ALGORITHM) {
+      return "Compare these hosts' NCCL versions, NCCL_ALGO, NCCL_PROTO, tuner plugins and topology"
+          + " files.";
+    }
+    return "Compare the code that these ranks ran before this call: shapes that depend on the data,"
+        + " and branches on the rank. Do not trust results computed after it.";
+  }
+}

@@ -1,0 +1,253 @@
+package io.megatrace.diagnose.explain;
+
+import io.megatrace.diagnose.hang.Departure;
+import io.megatrace.diagnose.hang.Wait;
+import io.megatrace.diagnose.hang.WaitPoint;
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Timeouts;
+import io.megatrace.event.RankEnd;
+import io.megatrace.state.CallSequence;
+import io.megatrace.state.CommState;
+import io.megatrace.text.Text;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/** What a diagnosis could not see, and what it saw but would not call a fault. */
+public final class Notes {
+  /** A note about the ranks that pass a test, if any do. A null test stands for a plain note. */
+  private record Draft(
+      Predicate<JobRank> test, Function<List<JobRank>, String> text, List<JobRank> members) {}
+
+  private final Job job;
+  private final List<Draft> drafts = new ArrayList<>();
+
+  private Notes(Job job) {
+    this.job = job;
+  }
+
+  /**
+   * The notes on a job.
+   *
+   * @param hung whether a hang was found, which then says what these would only hint at
+   */
+  public static List<String> on(Job job, long now, boolean hung) {
+    Notes notes = new Notes(job);
+    notes.addGaps();
+    notes.addHeartbeats(now);
+    notes.addDetail();
+    if (!hung) {
+      notes.addHints();
+    }
+    return notes.finish();
+  }
+
+  /** In a large job, fetching a rank's state from memory costs more than all the tests on it. */
+  private List<String> finish() {
+    for (JobRank member : job.members) {
+      for (Draft draft : drafts) {
+        if (draft.test() != null && draft.test().test(member)) {
+          draft.members().add(member);
+        }
+      }
+    }
+    return drafts.stream()
+        .filter(draft -> draft.test() == null || !draft.members().isEmpty())
+        .map(draft -> Words.sentence(draft.text().apply(draft.members())))
+        .toList();
+  }
+
+  private void addGaps() {
+    if (!job.unlogged.isEmpty()) {
+      add("there is no log of " + Words.ranks(job.unlogged) + ", so this verdict is partial");
+    } else {
+      long partial =
+          job.comms().stream()
+              .filter(
+                  comm ->
+                      comm.unseated() > 0
+                          && comm.any(CommState.Trait.READY)
+                          && comm.seats.stream().noneMatch(seat -> seat.state().end().isPresent()))
+              .count();
+      if (partial > 0) {
+        add(
+            "some ranks of "
+                + Text.count(partial, "communicator")
+                + " have no log, so this verdict is partial");
+      }
+    }
+    note(member -> member.state.lostRecords() > 0, Notes::losses);
+    note(
+        member ->
+            member.participants.stream()
+                .anyMatch(
+                    participant ->
+                        member.state.mayLack(participant.comm, participant.state)
+                            && participant.sequence.participants.stream()
+                                .limit(8)
+                                .anyMatch(other -> other.made > participant.made)),
+        "the newest calls of %s may be among the lost records");
+    note(
+        member -> member.state.forgottenComms() > 0,
+        "%s had too many communicators to follow, and the least used were left out");
+  }
+
+  private static String losses(List<JobRank> members) {
+    long records = members.stream().mapToLong(member -> member.state.lostRecords()).sum();
+    long operations = members.stream().mapToLong(member -> member.state.lostOperations()).sum();
+    return "%s lost %s (%s); a gap is never taken for a skipped call"
+        .formatted(
+            Words.ranks(Words.numbers(members)),
+            Text.count(records, "record"),
+            Text.count(operations, "operation"));
+  }
+
+  private void addHeartbeats(long now) {
+    note(
+        member ->
+            member.presence == JobRank.Presence.UNSEEN
+                || member.presence == JobRank.Presence.SILENT && member.cause == null,
+        "the daemon of %s stopped reporting before the others; what happened there since is"
+            + " unknown");
+    long newest =
+        job.members.stream().mapToLong(member -> member.node.heartbeat()).max().orElse(now);
+    long window =
+        job.members.stream().mapToLong(member -> member.node.windowMillis()).max().orElse(0)
+            * Timeouts.MILLISECOND;
+    boolean running =
+        job.members.stream().anyMatch(member -> member.presence == JobRank.Presence.ALIVE);
+    if (running && now - newest > Math.max(job.timeouts.stall(), 3 * window)) {
+      add("no node has reported lately, so this is the job as it was last seen");
+    }
+  }
+
+  private void addDetail() {
+    note(
+        member -> member.state.operations() > 0 && !member.state.gpu().asked(),
+        "GPU state is unknown on %s: a stalled kernel, a stalled network or a deadlock among calls"
+            + " that all ranks have enqueued looks idle. MEGATRACE_DETAIL=gpu shows them");
+    note(
+        member ->
+            member.state.operations() > 0
+                && member.state.gpu().asked()
+                && !member.state.gpu().seen(),
+        "NCCL reported no kernel on %s, so GPU state is unknown there; it does from version 2.26");
+    note(
+        member ->
+            member.state.gpu().seen()
+                && member.still() >= job.timeouts.stall()
+                && member.presence == JobRank.Presence.ALIVE
+                && member.participants.stream()
+                    .anyMatch(participant -> participant.blindAt(participant.arrived() - 1)),
+        "NCCL's reports on the last kernels of %s were stale or lost, as they are after an"
+            + " all-to-all, so those may still be running");
+    note(
+        Notes::replaysUnseen,
+        "%s captured calls into a CUDA graph, and its replays are unseen. MEGATRACE_DETAIL=gpu"
+            + " shows them");
+    note(
+        member ->
+            member.state.comms().stream().anyMatch(comm -> comm.has(CommState.Trait.UNPAIRED)),
+        "some sends and receives of %s name no peer, so they were not paired");
+    note(
+        member ->
+            member.participants.stream()
+                .anyMatch(
+                    participant ->
+                        !participant.comparable
+                            && CallSequence.collective(participant.key)
+                            && !CallSequence.replays(participant.key)),
+        "some calls of %s could not be lined up with their partners', and were not compared");
+  }
+
+  private static boolean replaysUnseen(JobRank member) {
+    for (CommState comm : member.state.comms()) {
+      boolean seen = comm.lanes().stream().anyMatch(lane -> CallSequence.replays(lane.key()));
+      if (comm.has(CommState.Trait.CAPTURED) && !seen && !member.state.gpu().seen()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private void addHints() {
+    boolean survivors =
+        job.members.stream().anyMatch(member -> member.presence == JobRank.Presence.ALIVE);
+    note(
+        member -> member.state.host().failure().isPresent(),
+        "%s got an error from NCCL, but no rank is seen waiting because of it");
+    Predicate<JobRank> cut =
+        member ->
+            member
+                    .state
+                    .end()
+                    .filter(end -> end.how() == RankEnd.How.KILLED || end.status() > 0)
+                    .isPresent()
+                && !member.closedAll();
+    note(
+        cut,
+        survivors
+            ? "%s ended without closing NCCL, but no rank is seen waiting because of it"
+            : "%s ended without closing NCCL, but nothing shows a hang before that");
+    if (!survivors) {
+      addLastWords(cut);
+    }
+    long longest =
+        job.members.stream()
+            .flatMap(member -> member.waits.stream())
+            .filter(wait -> wait.strength() != Wait.Strength.INFERRED)
+            .mapToLong(Wait::age)
+            .max()
+            .orElse(0);
+    if (longest >= Timeouts.SECOND && longest < job.timeouts.stall()) {
+      add(
+          "some ranks have waited "
+              + Text.duration(longest)
+              + ", which is less than --stall-after");
+    }
+  }
+
+  /** Where to look first when a launcher ended the job too soon for any hang to show. */
+  private void addLastWords(Predicate<JobRank> cut) {
+    Predicate<JobRank> killed =
+        member -> member.state.end().filter(end -> end.how() == RankEnd.How.KILLED).isPresent();
+    List<JobRank> crashed =
+        job.members.stream()
+            .filter(
+                member ->
+                    Departure.of(member, job.timeouts).filter(Departure::ownError).isPresent())
+            .filter(killed.negate())
+            .toList();
+    if (!crashed.isEmpty() && job.members.stream().anyMatch(killed)) {
+      add(
+          Words.ranks(Words.numbers(crashed))
+              + " exited after an error where others were killed, so read that output first");
+      return;
+    }
+    Map<WaitPoint, Boolean> holds = new HashMap<>();
+    note(
+        cut.and(member -> member.waits.isEmpty())
+            .and(
+                member ->
+                    member.awaitedAt.stream()
+                        .anyMatch(point -> holds.computeIfAbsent(point, WaitPoint::surelyHolds))),
+        "the job ended with %s behind the others. Any job that is killed whole can, but if its"
+            + " launcher reports that a rank died, look there first");
+  }
+
+  private void note(Predicate<JobRank> test, String text) {
+    note(test, members -> text.replace("%s", Words.ranks(Words.numbers(members))));
+  }
+
+  private void note(Predicate<JobRank> test, Function<List<JobRank>, String> text) {
+    drafts.add(new Draft(test, text, new ArrayList<>()));
+  }
+
+  private void add(String text) {
+    note(null, none -> text);
+  }
+}

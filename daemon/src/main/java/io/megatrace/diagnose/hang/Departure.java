@@ -1,0 +1,122 @@
+package io.megatrace.diagnose.hang;
+
+import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Timeouts;
+import io.megatrace.event.CommEnd;
+import io.megatrace.event.RankEnd;
+import io.megatrace.event.Return;
+import io.megatrace.state.OpenCalls;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * The first sign that a rank will take no further part.
+ *
+ * @param time on the rank's own clock
+ */
+public record Departure(JobRank member, How how, long time) {
+  /** A shell and most signal handlers report a signal as this status plus its number. */
+  private static final int SIGNALLED = 128;
+
+  /** The ways to go. */
+  public enum How {
+    /** NCCL blamed another rank or the network. */
+    REMOTE_ERROR,
+    FAILED,
+    ABORTED,
+    /** It exited with status 0, or destroyed a communicator that others wait on. */
+    LEFT,
+    /** It exited with another status. */
+    CRASHED,
+    KILLED,
+    SILENT
+  }
+
+  public static Optional<Departure> of(JobRank member, Timeouts timeouts) {
+    List<Departure> signs = new ArrayList<>(0);
+    member
+        .state
+        .host()
+        .failure()
+        .filter(failure -> lasting(member, failure, timeouts))
+        .ifPresent(failure -> signs.add(new Departure(member, how(failure), failure.time())));
+    member.abortedAt().ifPresent(time -> signs.add(new Departure(member, How.ABORTED, time)));
+    for (WaitPoint point : member.awaitedAt) {
+      destroyed(member, point)
+          .ifPresent(end -> signs.add(new Departure(member, How.LEFT, end.time())));
+    }
+    member.state.end().ifPresent(end -> signs.add(new Departure(member, how(end), member.until)));
+    if (member.presence == JobRank.Presence.SILENT) {
+      signs.add(new Departure(member, How.SILENT, member.until));
+    }
+    return signs.stream().min(Comparator.comparingLong(Departure::time));
+  }
+
+  /** The rank's end of the communicator that a wait point is about. */
+  static Optional<CommEnd> destroyed(JobRank member, WaitPoint point) {
+    return member.state.comms().stream()
+        .filter(comm -> comm.id() == point.comm && point.accuses())
+        .flatMap(comm -> comm.end().stream())
+        .findFirst();
+  }
+
+  /** An application may try a call, see it fail, and go on in step with the others. */
+  private static boolean lasting(JobRank member, OpenCalls.Failure failure, Timeouts timeouts) {
+    return failure.time() >= Math.max(member.state.lastSuccess(), member.state.lastCall())
+        || member.state.lastCall() - failure.time() < timeouts.settled()
+            && member.awaitedAt.stream()
+                .anyMatch(point -> point.accuses() && point.comm == failure.comm());
+  }
+
+  private static How how(OpenCalls.Failure failure) {
+    return failure.result() == Return.REMOTE_ERROR ? How.REMOTE_ERROR : How.FAILED;
+  }
+
+  private static How how(RankEnd end) {
+    if (end.how() == RankEnd.How.KILLED || end.status() > SIGNALLED) {
+      return How.KILLED;
+    }
+    return end.status() > 0 ? How.CRASHED : How.LEFT;
+  }
+
+  long aligned() {
+    return member.aligned(time);
+  }
+
+  /** For how long the rank had done nothing before. */
+  long still() {
+    long progress = member.lastProgress;
+    return time - (progress <= time ? progress : member.state.lastCall());
+  }
+
+  /** Whether it shows that something was wrong, and is not how a job may simply end. */
+  boolean distressed() {
+    return how == How.REMOTE_ERROR
+        || how == How.FAILED
+        || how == How.CRASHED
+        || how == How.ABORTED && member.state.end().isPresent() && !member.exitedCleanly();
+  }
+
+  /** Whether a call of its own failed, or it exited with an error, tidying up first or not. */
+  public boolean ownError() {
+    return how == How.FAILED
+        || how != How.REMOTE_ERROR
+            && member.state.end().map(Departure::how).orElse(how) == How.CRASHED;
+  }
+
+  /** What it is called if it is the cause. */
+  Kind kind() {
+    if (how == How.FAILED) {
+      return Kind.FAILED_CALL;
+    }
+    boolean crashed = member.state.end().map(Departure::how).orElse(how) == How.CRASHED;
+    boolean killed =
+        how == How.ABORTED && member.state.end().isPresent() && !member.exitedCleanly();
+    return crashed || killed || how == How.KILLED || how == How.SILENT
+        ? Kind.DEAD_RANK
+        : Kind.EARLY_EXIT;
+  }
+}

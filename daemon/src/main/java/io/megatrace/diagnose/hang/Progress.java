@@ -1,0 +1,26 @@
+package io.megatrace.diagnose.hang;
+
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Participant;
+
+/**
+ * How far a rank has got, over all its sequences.
+ *
+ * @param made the calls that its host has made
+ * @param arrived those of them that its GPU may have begun
+ */
+public record Progress(long made, long arrived) {
+  static Progress of(JobRank member) {
+    return new Progress(
+        member.participants.stream().mapToLong(participant -> participant.made).sum(),
+        member.participants.stream().mapToLong(Participant::arrived).sum());
+  }
+
+  /**
+   * Whether its GPU is further on in what seems to be the same program. Then it has begun all that
+   * the other's GPU has, seen or not, and cannot be what that one waits for.
+   */
+  boolean past(Progress other) {
+    return made == other.made && arrived > other.arrived;
+  }
+}

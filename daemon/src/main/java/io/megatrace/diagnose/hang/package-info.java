@@ -1,0 +1,2 @@
+/** Finds hangs and mismatches. */
+package io.megatrace.diagnose.hang;

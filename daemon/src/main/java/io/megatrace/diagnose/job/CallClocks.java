@@ -1,0 +1,178 @@
+package io.megatrace.diagnose.job;
+
+import static io.megatrace.diagnose.job.Numbers.MILLI;
+
+import io.megatrace.diagnose.slow.HostDelays;
+import io.megatrace.diagnose.slow.TimedParticipant;
+import io.megatrace.diagnose.slow.TimedRank;
+import io.megatrace.diagnose.slow.TimedSequence;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * Ties clocks together by the times of calls, for want of anything better. An offset shifts every
+ * call alike, while a straggler is on time for some: before it slows down, or just after the ranks
+ * have waited for each other. So a rank's earliest arrivals show its clock.
+ */
+public final class CallClocks {
+  /** Ranks that leave one wait make their next call within this time. */
+  static final long TOGETHER = 2 * MILLI;
+
+  /** A blocking creation returns, and the first call follows, within this time on all members. */
+  private static final long OPENING = 6 * MILLI;
+
+  private static final int MOST_CALLS = 256;
+  private static final int FEWEST_CALLS = 3;
+  private static final double ON_TIME_SHARE = 0.04;
+
+  private CallClocks() {}
+
+  /** Ties the sequence's members that are not tied yet, and says whether it had to guess. */
+  static boolean tie(TimedSequence matched, Groups clocks) {
+    List<TimedParticipant> participants = matched.timed;
+    TimedParticipant anchor = participants.get(0);
+    if (!matched.collective()
+        || participants.stream()
+            .allMatch(
+                participant -> clocks.together(participant.member.index, anchor.member.index))) {
+      return false;
+    }
+    int[] places = places(anchor);
+    long[][] differences =
+        participants.stream()
+            .map(participant -> differences(participant, anchor, places))
+            .toArray(long[][]::new);
+    long[] usual = usualArrivals(differences, places.length);
+    boolean opening =
+        anchor.size() > 0 && anchor.number(0) <= 1 && openTogether(differences, usual);
+    long anchorEarliest = earliest(differences[0], usual, participants.size(), opening);
+    boolean guessed = false;
+    for (int i = 1; i < participants.size(); i++) {
+      long[] known = known(differences[i]);
+      int member = participants.get(i).member.index;
+      if (known.length >= FEWEST_CALLS && !clocks.together(member, anchor.member.index)) {
+        long offset =
+            agree(known)
+                ? 0
+                : earliest(differences[i], usual, participants.size(), opening) - anchorEarliest;
+        clocks.join(member, anchor.member.index, offset);
+        guessed |= Math.abs(offset) >= HostDelays.LEAST;
+      }
+    }
+    return guessed;
+  }
+
+  /** How much later than {@code other} the member made the calls of their largest sequence. */
+  static long[] differences(TimedRank member, TimedRank other) {
+    long[] best = {};
+    for (TimedParticipant participant : member.timed) {
+      for (TimedParticipant anchor : other.timed) {
+        if (participant.sequence != null
+            && participant.sequence == anchor.sequence
+            && participant.sequence.collective()
+            && participant.size() > best.length) {
+          long[] found = known(differences(participant, anchor, places(anchor)));
+          best = found.length > best.length ? found : best;
+        }
+      }
+    }
+    return best;
+  }
+
+  /** All places, or the first ones and an even choice of the rest. */
+  private static int[] places(TimedParticipant participant) {
+    int[] places = new int[Math.min(participant.size(), MOST_CALLS)];
+    Arrays.setAll(
+        places,
+        i -> i < MOST_CALLS / 8 ? i : (int) ((long) i * participant.size() / places.length));
+    return places;
+  }
+
+  private static long[] differences(
+      TimedParticipant participant, TimedParticipant anchor, int[] places) {
+    long[] differences = new long[places.length];
+    for (int i = 0; i < places.length; i++) {
+      long time = participant.exact(anchor.number(places[i]));
+      differences[i] =
+          time == TimedParticipant.NONE ? TimedParticipant.NONE : time - anchor.time(places[i]);
+    }
+    return differences;
+  }
+
+  private static long[] known(long[] differences) {
+    return Arrays.stream(differences)
+        .filter(difference -> difference != TimedParticipant.NONE)
+        .toArray();
+  }
+
+  /** Clocks that are in step show it: chance would not bring calls this close so often. */
+  private static boolean agree(long[] known) {
+    long together =
+        Arrays.stream(known).filter(difference -> Math.abs(difference) < TOGETHER).count();
+    return together >= Math.max(2, ON_TIME_SHARE * known.length) || Math.abs(known[0]) < OPENING;
+  }
+
+  /** Whether most members made the first call as usual, so that it followed a blocking creation. */
+  private static boolean openTogether(long[][] differences, long[] usual) {
+    int asUsual = 0;
+    for (long[] own : differences) {
+      long[] relative = relative(own, usual);
+      boolean first = own[0] != TimedParticipant.NONE;
+      asUsual +=
+          first && Math.abs(own[0] - usual[0] - Numbers.median(relative, relative.length)) < OPENING
+              ? 1
+              : 0;
+    }
+    return asUsual >= Math.max(FEWEST_CALLS, differences.length * 3 / 4);
+  }
+
+  private static long[] relative(long[] differences, long[] usual) {
+    return IntStream.range(0, usual.length)
+        .filter(call -> differences[call] != TimedParticipant.NONE)
+        .mapToLong(call -> differences[call] - usual[call])
+        .toArray();
+  }
+
+  /** When the median member made each call, once every member's usual difference is taken away. */
+  private static long[] usualArrivals(long[][] differences, int calls) {
+    long[] centres =
+        Arrays.stream(differences)
+            .map(CallClocks::known)
+            .mapToLong(known -> Numbers.median(known, known.length))
+            .toArray();
+    long[] usual = new long[calls];
+    long[] centred = new long[differences.length];
+    for (int call = 0; call < calls; call++) {
+      int count = 0;
+      for (int i = 0; i < differences.length; i++) {
+        if (differences[i][call] != TimedParticipant.NONE) {
+          centred[count++] = differences[i][call] - centres[i];
+        }
+      }
+      usual[call] = Numbers.median(centred, count);
+    }
+    return usual;
+  }
+
+  /** Two members have no majority to be early or late against, so their first calls decide. */
+  private static long earliest(long[] differences, long[] usual, int members, boolean opening) {
+    if (members == 2) {
+      long[] known = known(differences);
+      return Numbers.median(known, Math.min(known.length, 2 * FEWEST_CALLS - 1));
+    }
+    long[] relative = relative(differences, usual);
+    int count = relative.length;
+    long usually = Numbers.median(relative, count);
+    if (opening
+        && differences[0] != TimedParticipant.NONE
+        && usually - (differences[0] - usual[0]) >= 2 * HostDelays.LEAST) {
+      return differences[0] - usual[0];
+    }
+    long early = Numbers.quantile(relative, count, ON_TIME_SHARE);
+    // A few early calls are chance. An on-time level has calls that are close to each other.
+    long level =
+        Arrays.stream(relative, 0, count).filter(each -> Math.abs(each - early) < TOGETHER).count();
+    return usually - early >= HostDelays.LEAST && level >= FEWEST_CALLS ? early : usually;
+  }
+}

@@ -1,0 +1,113 @@
+package io.megatrace.diagnose.job;
+
+import io.megatrace.event.OpKind;
+import io.megatrace.operation.Kernel;
+import io.megatrace.state.Arguments;
+import io.megatrace.state.CallSequence;
+import io.megatrace.state.CommState;
+import io.megatrace.state.Gpu;
+import java.util.Optional;
+
+/**
+ * One rank's side of a {@link MatchedSequence}: how many calls it made, and how far its GPU has
+ * got.
+ */
+public final class Participant {
+  /** NCCL's buffers hold this much on any transport, so a sender need not wait for its peer. */
+  private static final long EAGER_BYTES = 512 << 10;
+
+  public final MatchedSequence sequence;
+  public final JobRank member;
+  public final CommState comm;
+  public final int key;
+
+  /** Null if no call was seen. */
+  public final CallSequence state;
+
+  /** Whether its indexes mean the same as the others'. */
+  public final boolean comparable;
+
+  public long made;
+  public long finished;
+
+  /** Its first and its last call that the GPU is running, or null. */
+  public Gpu.Head running;
+
+  public Gpu.Head lastRunning;
+
+  /** Its first call that the GPU is known not to have begun, or null. */
+  public Gpu.Head queued;
+
+  Participant(MatchedSequence sequence, JobCommunicator.Seat seat, int key, boolean comparable) {
+    this.sequence = sequence;
+    this.key = key;
+    member = seat.member();
+    comm = seat.state();
+    state = comm.lane(key);
+    this.comparable = comparable && (state == null || state.aligned());
+    made = state == null ? 0 : state.calls();
+    finished = state == null ? 0 : state.finished();
+  }
+
+  /** Whether it is known to have made no call beyond {@link #made}. */
+  public boolean certain() {
+    return comparable
+        && member.presence != JobRank.Presence.UNSEEN
+        && !member.state.mayLack(comm, state);
+  }
+
+  /** How many calls may have reached the GPU. */
+  public long arrived() {
+    return queued == null ? made : Math.min(made, queued.index());
+  }
+
+  /** Whether the call has been made, and may or may not be on the GPU still. */
+  public boolean blindAt(long index) {
+    return running == null && index >= finished && index < arrived();
+  }
+
+  public long lastCall() {
+    return state == null ? 0 : state.madeBy(state.calls() - 1);
+  }
+
+  /** Whether the call may end before its partners make theirs. */
+  public boolean eager(long index) {
+    return arguments(index)
+            .filter(call -> gives(call.kind()) && call.bytes() <= EAGER_BYTES)
+            .isPresent()
+        && !member.inCall();
+  }
+
+  private boolean gives(OpKind kind) {
+    return CallSequence.sends(key) || kind.rooted();
+  }
+
+  public Optional<Arguments> arguments(long index) {
+    if (running != null && running.index() == index) {
+      return Optional.of(Arguments.of(running.op()));
+    }
+    if (queued != null && queued.index() == index) {
+      return Optional.of(Arguments.of(queued.op()));
+    }
+    return state == null ? Optional.empty() : state.arguments(index);
+  }
+
+  /** Takes the next of its GPU's heads on this sequence. */
+  public void see(Gpu.Head head, Kernel.State kernel) {
+    if (head.index() < finished || head.index() >= made) {
+      return;
+    }
+    if (kernel == Kernel.State.FINISHED) {
+      finished = head.index() + 1;
+      running = null;
+      lastRunning = null;
+      queued = null;
+    } else if (kernel == Kernel.State.RUNNING) {
+      running = running == null ? head : running;
+      lastRunning = head;
+      queued = null;
+    } else if (queued == null) {
+      queued = head;
+    }
+  }
+}
