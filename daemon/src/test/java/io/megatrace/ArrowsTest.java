@@ -81,6 +81,24 @@ class ArrowsTest {
         .check(CLASSES);
   }
 
+  @Test
+  void rulesShareTheJobAndKnowNoWords() {
+    noClasses()
+        .that()
+        .resideInAnyPackage("..diagnose.job", "..diagnose.hang")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("..diagnose.slow", "..diagnose.explain", TOP + "text")
+        .check(CLASSES);
+    noClasses()
+        .that()
+        .resideInAnyPackage("..diagnose.job", "..diagnose.slow")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("..diagnose.hang")
+        .check(CLASSES);
+  }
+
   private static boolean allowed(String user, String used) {
     return user.equals(used)
         || user.equals("cli")

@@ -71,6 +71,11 @@ public final class Text {
     return at == sorted.length ? out.toString() : out + " and " + (sorted.length - at) + " more";
   }
 
+  /** For example {@code rank 2} or {@code ranks 0-3, 7}, cut as {@link #ranges} cuts. */
+  public static String ranks(Collection<Integer> ranks, int limit) {
+    return (ranks.size() == 1 ? "rank " : "ranks ") + ranges(ranks, limit);
+  }
+
   /** About three digits and a unit: {@code 850 ns}, {@code 35.1 ms}, {@code 2 min 5 s}. */
   public static String duration(long nanos) {
     if (nanos < 0) {

@@ -2,7 +2,9 @@ package io.megatrace.bench;
 
 import io.megatrace.codec.ByteSink;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.job.ClockOffsets;
+import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
@@ -76,18 +78,18 @@ public final class SlowdownBench {
   }
 
   private static void judge(JobSpec job) throws IOException {
-    List<Timing> timings = Simulation.of(job).timings();
-    ClockOffsets offsets = ClockOffsets.estimate(timings);
-    long clocks = least(() -> ClockOffsets.estimate(timings));
-    long rules = least(() -> Slowdowns.find(timings, offsets));
+    Simulation run = Simulation.of(job);
+    ClockOffsets offsets = ClockOffsets.estimate(run.nodes());
+    long clocks = least(() -> ClockOffsets.estimate(run.nodes()));
+    long rules = least(() -> Slowdowns.find(Job.of(run.nodes(), Thresholds.DEFAULT, offsets)));
     System.out.printf(
         "%d ranks of %d bytes: offsets %d ms, slowdowns %d ms, %.1f us a rank; culprits %s%n",
         job.ranks(),
-        size(timings.get(0)),
+        size(run.timings().get(0)),
         clocks / 1_000_000,
         rules / 1_000_000,
         (clocks + rules) / 1e3 / job.ranks(),
-        Slowdowns.find(timings, offsets).findings().stream()
+        Slowdowns.find(Job.of(run.nodes(), Thresholds.DEFAULT, offsets)).findings().stream()
             .map(finding -> finding.culprits())
             .toList());
   }

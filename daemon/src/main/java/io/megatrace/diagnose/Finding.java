@@ -28,10 +28,10 @@ public record Finding(
     long durationNanos,
     long lostNanos,
     boolean hang,
-    List<Wait> waits,
+    List<Hop> waits,
     List<String> evidence,
     String advice) {
 
   /** Some ranks wait for others in a call on a communicator. */
-  public record Wait(List<Integer> ranks, List<Integer> on, long comm, String call) {}
+  public record Hop(List<Integer> ranks, List<Integer> on, long comm, String call) {}
 }

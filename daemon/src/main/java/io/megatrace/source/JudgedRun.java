@@ -7,10 +7,8 @@ import io.megatrace.event.RankEnd;
 import io.megatrace.event.Recording;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
-import io.megatrace.state.timing.Timing;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.function.DoubleConsumer;
 
 /** A run with its verdict: what the timeline and the report show. */
@@ -21,7 +19,7 @@ public record JudgedRun(Recording recording, States states, Verdict verdict, Clo
       throws IOException {
     States states = ReplayedStates.read(path, share -> progress.accept(share / 2));
     Recording recording = Sources.recording(path, share -> progress.accept((1 + share) / 2));
-    ClockOffsets offsets = ClockOffsets.estimate(timings(states));
+    ClockOffsets offsets = ClockOffsets.estimate(states.nodes());
     Verdict verdict = states.diagnose(thresholds, new StoredHistory(path));
     return new JudgedRun(recording, states, verdict, offsets);
   }
@@ -46,17 +44,5 @@ public record JudgedRun(Recording recording, States states, Verdict verdict, Clo
 
   private long end(NodeState node, RankState rank) {
     return rank.end().map(RankEnd::time).orElse(node.heartbeat()) - offsets.of(rank.info().rank());
-  }
-
-  /** Every rank's arrival times. */
-  public List<Timing> timings() {
-    return timings(states);
-  }
-
-  private static List<Timing> timings(States states) {
-    return states.nodes().stream()
-        .flatMap(node -> node.ranks().stream())
-        .map(rank -> rank.state().timing())
-        .toList();
   }
 }

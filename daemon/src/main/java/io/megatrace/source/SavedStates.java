@@ -125,8 +125,7 @@ final class SavedStates {
     List<Integer> ranks = folds.stream().map(fold -> fold.state.info().rank()).toList();
     notes.add(
         "No saved state covers "
-            + (ranks.size() == 1 ? "rank " : "ranks ")
-            + Text.ranges(ranks, MOST_RANGES)
+            + Text.ranks(ranks, MOST_RANGES)
             + ", so the history was read instead. It does not show whether a node is still up.");
     if (nodes.isEmpty()) {
       notes.add(

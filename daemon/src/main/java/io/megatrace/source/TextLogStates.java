@@ -44,7 +44,8 @@ final class TextLogStates {
 
   /** Gives each rank that moment on its own clock, or a slow clock would look like a long wait. */
   private static List<NodeState> atTheNewestLine(String run, List<RankState> ranks) {
-    ClockOffsets offsets = ClockOffsets.estimate(ranks.stream().map(RankState::timing).toList());
+    ClockOffsets offsets =
+        ClockOffsets.estimate(ranks.stream().map(rank -> States.alone(run, rank, 0)).toList());
     ToLongFunction<RankState> offset = rank -> offsets.of(rank.info().rank());
     long newest =
         ranks.stream()
@@ -63,19 +64,15 @@ final class TextLogStates {
     if (!logs.cutShort().isEmpty()) {
       notes.add(
           "The log stops early for "
-              + ranks(logs.cutShort())
+              + Text.ranks(logs.cutShort(), MOST_RANGES)
               + ". The others went on for too long to have been waiting, so it was cut.");
     }
     if (!logs.behind().isEmpty() && !logs.standstill()) {
       notes.add(
           "The last calls are not in the log of "
-              + ranks(logs.behind())
+              + Text.ranks(logs.behind(), MOST_RANGES)
               + ". A log may lack its last lines, so that alone is no hang. If the job did hang,"
               + " --stall-after 0s judges it as it stands.");
     }
-  }
-
-  private static String ranks(List<Integer> ranks) {
-    return (ranks.size() == 1 ? "rank " : "ranks ") + Text.ranges(ranks, MOST_RANGES);
   }
 }

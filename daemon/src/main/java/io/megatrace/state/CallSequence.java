@@ -4,6 +4,7 @@ import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.PlainRun;
 import io.megatrace.event.SpanDetail;
+import io.megatrace.state.timing.SequenceTiming;
 import java.io.IOException;
 import java.util.Optional;
 
@@ -71,6 +72,16 @@ public final class CallSequence {
       return replay;
     }
     return op.peer() << PEER_SHIFT | replay | (op.kind() == OpKind.RECV ? RECV : SEND);
+  }
+
+  /** The key of the calls whose times are kept under this one. */
+  public static int key(SequenceTiming.Key timed) {
+    int replay = timed.replay() ? REPLAY : 0;
+    return switch (timed.way()) {
+      case COLLECTIVE, EXCHANGE -> replay;
+      case SEND -> timed.peer() << PEER_SHIFT | replay | SEND;
+      case RECEIVE -> timed.peer() << PEER_SHIFT | replay | RECV;
+    };
   }
 
   /** The key of the lane at the other end of a send or receive lane of rank {@code ownRank}. */

@@ -6,9 +6,9 @@ import io.megatrace.diagnose.History;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.ClockOffsets;
+import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.state.NodeState;
-import io.megatrace.state.timing.Timing;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
@@ -193,8 +193,8 @@ final class LargeJobJudge {
     Verdict verdict = remember(diagnose(states, totals));
     restUntil = judgedAt + (judgedAt - start);
     if (studying == null && judgedAt - study.nextAt() >= 0) {
-      List<Timing> timings = timings(states);
-      studying = new FutureTask<>(() -> study(timings));
+
+      studying = new FutureTask<>(() -> study(states));
       studyWaits = true;
       if (!studyingVastJob()) {
         beginStudy();
@@ -217,20 +217,15 @@ final class LargeJobJudge {
   private Verdict diagnose(List<NodeState> states, RunStatus.Totals totals) {
     if (study == null || study.ranks() != totals.ranks()) {
       Verdict known = study == null ? new Verdict(List.of(), List.of()) : study.slowdowns();
-      ClockOffsets offsets = ClockOffsets.estimate(timings(states));
+      ClockOffsets offsets = ClockOffsets.estimate(states);
       study = new Study(totals.ranks(), offsets, known, clock.nanos(), Optional.empty());
     }
     return diagnose(states, study);
   }
 
   private Verdict diagnose(List<NodeState> states, Study known) {
-    return Diagnosis.diagnose(
-        states,
-        Forecast.newest(states),
-        thresholds,
-        History.NONE,
-        known.offsets(),
-        known.slowdowns());
+    Job job = Job.of(states, thresholds, known.offsets());
+    return Diagnosis.diagnose(job, Forecast.newest(states), History.NONE, known.slowdowns());
   }
 
   /** Returns whether one had ended. */
@@ -253,26 +248,23 @@ final class LargeJobJudge {
     return ended;
   }
 
-  private Study study(List<Timing> timings) {
+  private Study study(List<NodeState> states) {
     long start = clock.nanos();
-    ClockOffsets offsets = ClockOffsets.estimate(timings);
-    Verdict slowdowns = Slowdowns.find(timings, offsets);
+    Job job = Job.of(states, thresholds);
+    Verdict slowdowns = Slowdowns.find(job);
     long end = clock.nanos();
     return new Study(
-        timings.size(), offsets, slowdowns, end + REST * (end - start), Optional.empty());
+        RunStatus.Totals.of(states).ranks(),
+        job.offsets(),
+        slowdowns,
+        end + REST * (end - start),
+        Optional.empty());
   }
 
   private Study studyAndJudge(List<NodeState> states, long began) {
-    Study found = study(timings(states));
+    Study found = study(states);
     Routine routine = new Routine(diagnose(states, found), RunStatus.Totals.of(states), began);
     return new Study(
         found.ranks(), found.offsets(), found.slowdowns(), found.nextAt(), Optional.of(routine));
-  }
-
-  private static List<Timing> timings(List<NodeState> states) {
-    return states.stream()
-        .flatMap(node -> node.ranks().stream())
-        .map(rank -> rank.state().timing())
-        .toList();
   }
 }

@@ -55,9 +55,9 @@ public final class NoticeFormat {
 
   private static String name(Notice notice) {
     var culprits = notice.finding().culprits();
-    String noun = culprits.size() == 1 ? " of rank " : " of ranks ";
+
     return notice.finding().kind().label()
-        + (culprits.isEmpty() ? "" : noun + Text.ranges(culprits, 8));
+        + (culprits.isEmpty() ? "" : " of " + Text.ranks(culprits, 8));
   }
 
   private static String notes(Notice notice) {

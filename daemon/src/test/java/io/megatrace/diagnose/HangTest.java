@@ -206,7 +206,7 @@ class HangTest {
     assertLasting(scene, "deadlock [0, 1, 2]");
     assertThat(scene.finding().waiting()).containsExactly(3);
     assertThat(scene.finding().waits().subList(0, 3))
-        .extracting(Finding.Wait::on)
+        .extracting(Finding.Hop::on)
         .containsExactly(List.of(1), List.of(2), List.of(0));
   }
 

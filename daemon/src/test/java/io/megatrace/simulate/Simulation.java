@@ -56,6 +56,11 @@ public record Simulation(List<NodeState> nodes, long now, Optional<Truth> truth)
     return new Simulation(nodes, now, outcome.truth());
   }
 
+  /** A node for each rank, saved at the rank's last call. */
+  public static List<NodeState> apart(List<RankState> ranks) {
+    return ranks.stream().map(rank -> node(List.of(rank), rank.lastProgress())).toList();
+  }
+
   private static NodeState node(List<RankState> ranks, long heartbeat) {
     String host = ranks.get(0).info().host();
     List<NodeState.Rank> alive =

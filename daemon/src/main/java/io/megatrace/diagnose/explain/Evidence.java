@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.explain;
 
+import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.MatchedSequence;
 import io.megatrace.diagnose.job.Participant;
@@ -16,17 +17,17 @@ import java.util.Map;
 import java.util.Optional;
 
 /** The facts that back a finding, a sentence each. */
-public final class Evidence {
+final class Evidence {
   private Evidence() {}
 
   /** What one rank did last, and where it is now. */
-  public static List<String> about(JobRank member) {
+  static List<String> about(JobRank member, WaitGraph graph) {
     List<String> facts = new ArrayList<>();
-    String rank = "rank " + member.rank;
+    String rank = "rank " + member.rank();
     annotation(member).ifPresent(facts::add);
     facts.add(
         member
-            .state
+            .state()
             .lastOperation()
             .map(
                 op ->
@@ -38,7 +39,7 @@ public final class Evidence {
                         + ", "
                         + ago(member, op.time()))
             .orElse(rank + " has made no call"));
-    OpenCalls host = member.state.host();
+    OpenCalls host = member.state().host();
     host.openCall()
         .ifPresent(
             call ->
@@ -62,11 +63,11 @@ public final class Evidence {
             failure ->
                 facts.add(rank + " got " + failure(failure) + ", " + ago(member, failure.time())));
     member
-        .state
+        .state()
         .end()
-        .filter(end -> member.cause == null || member.cause.time() < end.time())
+        .filter(end -> graph.cause(member) == null || graph.cause(member).time() < end.time())
         .ifPresent(end -> facts.add(rank + " " + ended(end) + " later"));
-    if (member.late) {
+    if (member.late()) {
       facts.add(rank + " made the call only after the others had given up");
     }
     return facts;
@@ -84,23 +85,23 @@ public final class Evidence {
   }
 
   private static String ago(JobRank member, long time) {
-    return Text.duration(member.until - time)
-        + (member.presence == JobRank.Presence.ALIVE ? " ago" : " before it was last seen");
+    return Text.duration(member.until() - time)
+        + (member.presence() == JobRank.Presence.ALIVE ? " ago" : " before it was last seen");
   }
 
   /** For example {@code rank 2 has been in `dataloader` since step 1041}. */
   static Optional<String> annotation(JobRank member) {
-    Annotations marks = member.state.annotations();
+    Annotations marks = member.state().annotations();
     Optional<Annotations.Open> inner =
         marks.open().stream().filter(mark -> !mark.step()).reduce((outer, next) -> next);
-    String verb = member.presence == JobRank.Presence.ALIVE ? " has been in " : " was in ";
-    String rank = "rank " + member.rank;
+    String verb = member.presence() == JobRank.Presence.ALIVE ? " has been in " : " was in ";
+    String rank = "rank " + member.rank();
     if (inner.isPresent()) {
       String when =
           marks
               .step()
               .map(step -> " since step " + step)
-              .orElse(" for " + Text.duration(member.until - inner.get().since()));
+              .orElse(" for " + Text.duration(member.until() - inner.get().since()));
       return Optional.of(rank + verb + "`" + inner.get().name() + "`" + when);
     }
     return marks
@@ -114,29 +115,30 @@ public final class Evidence {
    */
   static List<String> brokenLinks(MatchedSequence sequence) {
     Map<Integer, JobRank> byRank = new HashMap<>();
-    sequence.participants.forEach(
-        participant -> byRank.put(participant.comm.rank(), participant.member));
+    sequence
+        .participants()
+        .forEach(participant -> byRank.put(participant.comm().rank(), participant.member()));
     List<String> links = new ArrayList<>();
     boolean steps = true;
-    for (Participant participant : sequence.participants) {
-      OpenTransfers transfers = participant.member.state.transfers();
+    for (Participant participant : sequence.participants()) {
+      OpenTransfers transfers = participant.member().state().transfers();
       OpenTransfers.Link inward =
-          new OpenTransfers.Link(sequence.comm.id, participant.comm.rank(), false);
+          new OpenTransfers.Link(sequence.comm(), participant.comm().rank(), false);
       for (OpenTransfers.Link link : transfers.waiting()) {
         JobRank peer =
-            link.comm() == sequence.comm.id && link.send() ? byRank.get(link.peer()) : null;
-        if (peer != null && peer.state.transfers().waiting().contains(inward)) {
-          links.add("from " + place(participant.member) + " to " + place(peer));
+            link.comm() == sequence.comm() && link.send() ? byRank.get(link.peer()) : null;
+        if (peer != null && peer.state().transfers().waiting().contains(inward)) {
+          links.add("from " + place(participant.member()) + " to " + place(peer));
           steps &= transfers.steps();
         }
       }
     }
-    boolean singledOut = steps || links.size() == 1 && sequence.participants.size() > 1;
+    boolean singledOut = steps || links.size() == 1 && sequence.participants().size() > 1;
     return singledOut ? links : List.of();
   }
 
   private static String place(JobRank member) {
-    String host = member.state.info().host();
-    return "rank " + member.rank + (host.isEmpty() ? "" : " (" + host + ")");
+    String host = member.state().info().host();
+    return "rank " + member.rank() + (host.isEmpty() ? "" : " (" + host + ")");
   }
 }

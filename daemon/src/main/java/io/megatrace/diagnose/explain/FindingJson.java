@@ -57,7 +57,7 @@ public final class FindingJson {
     }
     json.writeEndArray();
     json.writeArrayFieldStart("waits");
-    for (Finding.Wait wait : finding.waits()) {
+    for (Finding.Hop wait : finding.waits()) {
       json.writeStartObject();
       writeRanks(json, "ranks", wait.ranks());
       writeRanks(json, "on", wait.on());
@@ -112,7 +112,7 @@ public final class FindingJson {
     json.writeArray(texts.toArray(String[]::new), 0, texts.size());
   }
 
-  private static String object(Fields fields) {
+  private static String object(Keys fields) {
     StringWriter text = new StringWriter();
     try (JsonGenerator json = JSON.createGenerator(text)) {
       json.writeStartObject();
@@ -124,7 +124,7 @@ public final class FindingJson {
     return text.toString();
   }
 
-  private interface Fields {
+  private interface Keys {
     void write(JsonGenerator json) throws IOException;
   }
 }

@@ -93,7 +93,7 @@ public final class FindingText {
 
   private static List<String> waits(Finding finding) {
     List<String> lines = new ArrayList<>();
-    for (Finding.Wait wait :
+    for (Finding.Hop wait :
         finding.waits().subList(0, Math.min(MAX_WAITS, finding.waits().size()))) {
       boolean named = wait.comm() == 0 || wait.call().contains(Text.hash(wait.comm()));
       lines.add(
@@ -109,6 +109,6 @@ public final class FindingText {
   }
 
   private static String ranks(List<Integer> ranks) {
-    return (ranks.size() == 1 ? "rank " : "ranks ") + Text.ranges(ranks, MAX_RANGES);
+    return Text.ranks(ranks, MAX_RANGES);
   }
 }

@@ -1,16 +1,16 @@
 package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.History;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.hang.Mismatch;
-import io.megatrace.diagnose.hang.Node;
+import io.megatrace.diagnose.hang.MismatchFault;
+import io.megatrace.diagnose.hang.WaitGraph;
+import io.megatrace.diagnose.hang.WaitNode;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Participant;
 import io.megatrace.state.Arguments;
 import io.megatrace.state.CallSequence;
 import io.megatrace.state.Divergence;
-import io.megatrace.state.Excerpt;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -21,82 +21,35 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** Puts a mismatch into words, after looking an old one up in the history. */
+/** Puts a mismatch into words. */
 public final class MismatchWording {
-  /** Replaying more than this would take longer than anyone waits for a verdict. */
-  private static final long MAX_REPLAYED_CALLS = 5_000_000;
-
-  private static final int MAX_CAMPS_SHOWN = 3;
   private static final int MAX_HOSTS_SHOWN = 4;
 
-  /** This many calls after the divergence tell a skipped call from a wrong one. */
-  private static final int CONTEXT = 8;
-
+  private final WaitGraph graph;
+  private final MismatchFault fault;
   private final Mismatch mismatch;
-  private final List<CallSequence> states = new ArrayList<>();
+  private final List<CallSequence> states;
   private final Participant sample;
-  private Divergence where;
+  private final Divergence where;
 
-  public MismatchWording(Mismatch mismatch, History history) {
-    this.mismatch = mismatch;
+  private MismatchWording(MismatchFault fault, WaitGraph graph) {
+    this.graph = graph;
+    this.fault = fault;
+    mismatch = fault.mismatch();
+    states = fault.calls();
     where = mismatch.where();
     sample = mismatch.camps().get(0).get(0);
-    mismatch.camps().stream().limit(MAX_CAMPS_SHOWN).forEach(camp -> states.add(camp.get(0).state));
-    boolean whole =
-        where.exact() && states.stream().allMatch(lane -> lane.arguments(where.from()).isPresent());
-    if (!whole
-        && history != History.NONE
-        && sample.member.state.operations() * (double) where.to() / sample.state.calls()
-            <= MAX_REPLAYED_CALLS) {
-      lookUp(history);
-    }
   }
 
-  private void lookUp(History history) {
-    int stride = Excerpt.MAX_CALLS - CONTEXT;
-    for (long from = where.from(); from < where.to(); from += stride) {
-      long end = Math.min(where.to(), from + stride) + CONTEXT;
-      List<CallSequence> replayed = new ArrayList<>();
-      for (List<Participant> camp : mismatch.camps().subList(0, states.size())) {
-        Participant participant = camp.get(0);
-        Excerpt excerpt =
-            new Excerpt(participant.comm.id(), participant.key, end, (int) (end - from));
-        history.replay(participant.member.state.info(), excerpt);
-        replayed.add(excerpt.lane());
-      }
-      Optional<Divergence> exact =
-          Divergence.first(replayed.get(0), replayed.get(1))
-              .filter(Divergence::exact)
-              .filter(where::overlaps);
-      if (exact.isPresent()) {
-        where = exact.get();
-        states.clear();
-        states.addAll(replayed);
-        return;
-      }
-    }
+  static Finding of(MismatchFault fault, WaitGraph graph) {
+    return new MismatchWording(fault, graph).finding();
   }
 
-  /** The mismatch, as narrowly placed as it can be. */
-  public Mismatch located() {
-    return new Mismatch(mismatch.sequence(), where, mismatch.camps());
-  }
-
-  /** When it happened, on the shared clock. */
-  public long time() {
-    return sample.member.aligned(states.get(0).madeBy(where.to() - 1));
-  }
-
-  /**
-   * The finding.
-   *
-   * @param stuck the waits that it explains; empty if the job went on
-   * @param stalled how long they have lasted
-   */
-  public Finding finding(Set<Node> stuck, long stalled) {
+  private Finding finding() {
     List<JobRank> culprits = mismatch.members();
-    Set<JobRank> waiting = new LinkedHashSet<>();
-    stuck.stream().filter(JobRank.class::isInstance).map(JobRank.class::cast).forEach(waiting::add);
+    Set<WaitNode> stuck = fault.stuck();
+    long stalled = fault.stalled();
+    Set<JobRank> waiting = new LinkedHashSet<>(WaitGraph.ranks(stuck));
     waiting.removeAll(new HashSet<>(culprits));
     List<String> evidence = new ArrayList<>();
     for (int camp = 0; camp < states.size(); camp++) {
@@ -119,13 +72,13 @@ public final class MismatchWording {
         Words.numbers(waiting),
         Words.sentence(summary()),
         Words.places(culprits),
-        sample.comm.id(),
+        sample.comm().id(),
         call(),
-        time(),
+        fault.time(),
         stalled,
         0,
         !stuck.isEmpty(),
-        HangWording.hops(List.of(), stuck),
+        HangWording.hops(graph, List.of(), stuck),
         evidence.stream().map(Words::sentence).toList(),
         advice());
   }
@@ -200,7 +153,7 @@ public final class MismatchWording {
     Participant culprit = mismatch.camps().get(1).get(0);
     int skipped = agreement(states.get(1), states.get(0));
     int extra = agreement(states.get(0), states.get(1));
-    long lead = culprit.state.calls() - sample.state.calls();
+    long lead = culprit.state().calls() - sample.state().calls();
     if (skipped > 0 && (skipped > extra || skipped == extra && lead <= 0)) {
       return "; "
           + ranks(1)
@@ -215,7 +168,7 @@ public final class MismatchWording {
   /** How many calls of one sequence equal the other's next, or 0 if any does not. */
   private int agreement(CallSequence early, CallSequence late) {
     int equal = 0;
-    for (long index = where.from(); equal < CONTEXT - 1; index++) {
+    for (long index = where.from(); equal < MismatchFault.CONTEXT - 1; index++) {
       Optional<Arguments> a = early.arguments(index);
       Optional<Arguments> b = late.arguments(index + 1);
       if (a.isEmpty() || b.isEmpty()) {
@@ -230,7 +183,7 @@ public final class MismatchWording {
   }
 
   private boolean inStepAfter() {
-    for (long index = where.to(); index < where.from() + CONTEXT; index++) {
+    for (long index = where.to(); index < where.from() + MismatchFault.CONTEXT; index++) {
       Optional<Arguments> other = states.get(1).arguments(index);
       if (states.get(0).arguments(index).flatMap(own -> other.map(own::compare)).isPresent()) {
         return false;
@@ -247,13 +200,13 @@ public final class MismatchWording {
   private String ranks(int camp) {
     return Words.ranks(
         Words.numbers(
-            mismatch.camps().get(camp).stream().map(participant -> participant.member).toList()));
+            mismatch.camps().get(camp).stream().map(participant -> participant.member()).toList()));
   }
 
   private String hosts(int camp) {
     List<String> hosts =
         mismatch.camps().get(camp).stream()
-            .map(participant -> participant.member.state.info().host())
+            .map(participant -> participant.member().state().info().host())
             .filter(host -> !host.isEmpty())
             .distinct()
             .sorted()

@@ -2,6 +2,7 @@ package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.hang.Departure;
 import io.megatrace.diagnose.hang.Wait;
+import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.hang.WaitPoint;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
@@ -24,9 +25,11 @@ public final class Notes {
       Predicate<JobRank> test, Function<List<JobRank>, String> text, List<JobRank> members) {}
 
   private final Job job;
+  private final WaitGraph graph;
   private final List<Draft> drafts = new ArrayList<>();
 
-  private Notes(Job job) {
+  private Notes(Job job, WaitGraph graph) {
+    this.graph = graph;
     this.job = job;
   }
 
@@ -35,8 +38,8 @@ public final class Notes {
    *
    * @param hung whether a hang was found, which then says what these would only hint at
    */
-  public static List<String> on(Job job, long now, boolean hung) {
-    Notes notes = new Notes(job);
+  static List<String> on(Job job, WaitGraph graph, long now, boolean hung) {
+    Notes notes = new Notes(job, graph);
     notes.addGaps();
     notes.addHeartbeats(now);
     notes.addDetail();
@@ -48,7 +51,7 @@ public final class Notes {
 
   /** In a large job, fetching a rank's state from memory costs more than all the tests on it. */
   private List<String> finish() {
-    for (JobRank member : job.members) {
+    for (JobRank member : job.members()) {
       for (Draft draft : drafts) {
         if (draft.test() != null && draft.test().test(member)) {
           draft.members().add(member);
@@ -62,8 +65,8 @@ public final class Notes {
   }
 
   private void addGaps() {
-    if (!job.unlogged.isEmpty()) {
-      add("there is no log of " + Words.ranks(job.unlogged) + ", so this verdict is partial");
+    if (!job.unlogged().isEmpty()) {
+      add("there is no log of " + Words.ranks(job.unlogged()) + ", so this verdict is partial");
     } else {
       long partial =
           job.comms().stream()
@@ -71,7 +74,8 @@ public final class Notes {
                   comm ->
                       comm.unseated() > 0
                           && comm.any(CommState.Trait.READY)
-                          && comm.seats.stream().noneMatch(seat -> seat.state().end().isPresent()))
+                          && comm.seats().stream()
+                              .noneMatch(seat -> seat.state().end().isPresent()))
               .count();
       if (partial > 0) {
         add(
@@ -80,25 +84,25 @@ public final class Notes {
                 + " have no log, so this verdict is partial");
       }
     }
-    note(member -> member.state.lostRecords() > 0, Notes::losses);
+    note(member -> member.state().lostRecords() > 0, Notes::losses);
     note(
         member ->
-            member.participants.stream()
+            member.participants().stream()
                 .anyMatch(
                     participant ->
-                        member.state.mayLack(participant.comm, participant.state)
-                            && participant.sequence.participants.stream()
+                        member.state().mayLack(participant.comm(), participant.state())
+                            && participant.sequence().participants().stream()
                                 .limit(8)
-                                .anyMatch(other -> other.made > participant.made)),
+                                .anyMatch(other -> other.made() > participant.made())),
         "the newest calls of %s may be among the lost records");
     note(
-        member -> member.state.forgottenComms() > 0,
+        member -> member.state().forgottenComms() > 0,
         "%s had too many communicators to follow, and the least used were left out");
   }
 
   private static String losses(List<JobRank> members) {
-    long records = members.stream().mapToLong(member -> member.state.lostRecords()).sum();
-    long operations = members.stream().mapToLong(member -> member.state.lostOperations()).sum();
+    long records = members.stream().mapToLong(member -> member.state().lostRecords()).sum();
+    long operations = members.stream().mapToLong(member -> member.state().lostOperations()).sum();
     return "%s lost %s (%s); a gap is never taken for a skipped call"
         .formatted(
             Words.ranks(Words.numbers(members)),
@@ -109,39 +113,39 @@ public final class Notes {
   private void addHeartbeats(long now) {
     note(
         member ->
-            member.presence == JobRank.Presence.UNSEEN
-                || member.presence == JobRank.Presence.SILENT && member.cause == null,
+            member.presence() == JobRank.Presence.UNSEEN
+                || member.presence() == JobRank.Presence.SILENT && graph.cause(member) == null,
         "the daemon of %s stopped reporting before the others; what happened there since is"
             + " unknown");
     long newest =
-        job.members.stream().mapToLong(member -> member.node.heartbeat()).max().orElse(now);
+        job.members().stream().mapToLong(member -> member.node().heartbeat()).max().orElse(now);
     long window =
-        job.members.stream().mapToLong(member -> member.node.windowMillis()).max().orElse(0)
+        job.members().stream().mapToLong(member -> member.node().windowMillis()).max().orElse(0)
             * Timeouts.MILLISECOND;
     boolean running =
-        job.members.stream().anyMatch(member -> member.presence == JobRank.Presence.ALIVE);
-    if (running && now - newest > Math.max(job.timeouts.stall(), 3 * window)) {
+        job.members().stream().anyMatch(member -> member.presence() == JobRank.Presence.ALIVE);
+    if (running && now - newest > Math.max(job.timeouts().stall(), 3 * window)) {
       add("no node has reported lately, so this is the job as it was last seen");
     }
   }
 
   private void addDetail() {
     note(
-        member -> member.state.operations() > 0 && !member.state.gpu().asked(),
+        member -> member.state().operations() > 0 && !member.state().gpu().asked(),
         "GPU state is unknown on %s: a stalled kernel, a stalled network or a deadlock among calls"
             + " that all ranks have enqueued looks idle. MEGATRACE_DETAIL=gpu shows them");
     note(
         member ->
-            member.state.operations() > 0
-                && member.state.gpu().asked()
-                && !member.state.gpu().seen(),
+            member.state().operations() > 0
+                && member.state().gpu().asked()
+                && !member.state().gpu().seen(),
         "NCCL reported no kernel on %s, so GPU state is unknown there; it does from version 2.26");
     note(
         member ->
-            member.state.gpu().seen()
-                && member.still() >= job.timeouts.stall()
-                && member.presence == JobRank.Presence.ALIVE
-                && member.participants.stream()
+            member.state().gpu().seen()
+                && member.still() >= job.timeouts().stall()
+                && member.presence() == JobRank.Presence.ALIVE
+                && member.participants().stream()
                     .anyMatch(participant -> participant.blindAt(participant.arrived() - 1)),
         "NCCL's reports on the last kernels of %s were stale or lost, as they are after an"
             + " all-to-all, so those may still be running");
@@ -151,23 +155,23 @@ public final class Notes {
             + " shows them");
     note(
         member ->
-            member.state.comms().stream().anyMatch(comm -> comm.has(CommState.Trait.UNPAIRED)),
+            member.state().comms().stream().anyMatch(comm -> comm.has(CommState.Trait.UNPAIRED)),
         "some sends and receives of %s name no peer, so they were not paired");
     note(
         member ->
-            member.participants.stream()
+            member.participants().stream()
                 .anyMatch(
                     participant ->
-                        !participant.comparable
-                            && CallSequence.collective(participant.key)
-                            && !CallSequence.replays(participant.key)),
+                        !participant.comparable()
+                            && CallSequence.collective(participant.key())
+                            && !CallSequence.replays(participant.key())),
         "some calls of %s could not be lined up with their partners', and were not compared");
   }
 
   private static boolean replaysUnseen(JobRank member) {
-    for (CommState comm : member.state.comms()) {
+    for (CommState comm : member.state().comms()) {
       boolean seen = comm.lanes().stream().anyMatch(lane -> CallSequence.replays(lane.key()));
-      if (comm.has(CommState.Trait.CAPTURED) && !seen && !member.state.gpu().seen()) {
+      if (comm.has(CommState.Trait.CAPTURED) && !seen && !member.state().gpu().seen()) {
         return true;
       }
     }
@@ -176,14 +180,14 @@ public final class Notes {
 
   private void addHints() {
     boolean survivors =
-        job.members.stream().anyMatch(member -> member.presence == JobRank.Presence.ALIVE);
+        job.members().stream().anyMatch(member -> member.presence() == JobRank.Presence.ALIVE);
     note(
-        member -> member.state.host().failure().isPresent(),
+        member -> member.state().host().failure().isPresent(),
         "%s got an error from NCCL, but no rank is seen waiting because of it");
     Predicate<JobRank> cut =
         member ->
             member
-                    .state
+                    .state()
                     .end()
                     .filter(end -> end.how() == RankEnd.How.KILLED || end.status() > 0)
                     .isPresent()
@@ -197,13 +201,13 @@ public final class Notes {
       addLastWords(cut);
     }
     long longest =
-        job.members.stream()
-            .flatMap(member -> member.waits.stream())
+        job.members().stream()
+            .flatMap(member -> graph.waits(member).stream())
             .filter(wait -> wait.strength() != Wait.Strength.INFERRED)
             .mapToLong(Wait::age)
             .max()
             .orElse(0);
-    if (longest >= Timeouts.SECOND && longest < job.timeouts.stall()) {
+    if (longest >= Timeouts.SECOND && longest < job.timeouts().stall()) {
       add(
           "some ranks have waited "
               + Text.duration(longest)
@@ -214,15 +218,17 @@ public final class Notes {
   /** Where to look first when a launcher ended the job too soon for any hang to show. */
   private void addLastWords(Predicate<JobRank> cut) {
     Predicate<JobRank> killed =
-        member -> member.state.end().filter(end -> end.how() == RankEnd.How.KILLED).isPresent();
+        member -> member.state().end().filter(end -> end.how() == RankEnd.How.KILLED).isPresent();
     List<JobRank> crashed =
-        job.members.stream()
+        job.members().stream()
             .filter(
                 member ->
-                    Departure.of(member, job.timeouts).filter(Departure::ownError).isPresent())
+                    Departure.of(member, graph, job.timeouts())
+                        .filter(Departure::ownError)
+                        .isPresent())
             .filter(killed.negate())
             .toList();
-    if (!crashed.isEmpty() && job.members.stream().anyMatch(killed)) {
+    if (!crashed.isEmpty() && job.members().stream().anyMatch(killed)) {
       add(
           Words.ranks(Words.numbers(crashed))
               + " exited after an error where others were killed, so read that output first");
@@ -230,10 +236,10 @@ public final class Notes {
     }
     Map<WaitPoint, Boolean> holds = new HashMap<>();
     note(
-        cut.and(member -> member.waits.isEmpty())
+        cut.and(member -> graph.waits(member).isEmpty())
             .and(
                 member ->
-                    member.awaitedAt.stream()
+                    graph.awaitedAt(member).stream()
                         .anyMatch(point -> holds.computeIfAbsent(point, WaitPoint::surelyHolds))),
         "the job ended with %s behind the others. Any job that is killed whole can, but if its"
             + " launcher reports that a rank died, look there first");

@@ -2,16 +2,16 @@ package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Participant;
 import io.megatrace.diagnose.slow.Cost;
 import io.megatrace.diagnose.slow.Delay;
 import io.megatrace.diagnose.slow.Episode;
 import io.megatrace.diagnose.slow.HostDelays;
 import io.megatrace.diagnose.slow.Pauses.Pause;
-import io.megatrace.diagnose.slow.Run;
 import io.megatrace.diagnose.slow.SlowLink;
 import io.megatrace.diagnose.slow.Stragglers;
-import io.megatrace.diagnose.slow.TimedParticipant;
-import io.megatrace.diagnose.slow.TimedRank;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -25,29 +25,30 @@ public final class SlowdownWording {
 
   private record Cause(
       Kind kind,
-      Collection<TimedRank> culprits,
-      TimedParticipant participant,
+      Collection<JobRank> culprits,
+      Participant participant,
       long from,
       long to,
       long lost) {}
 
-  private final Run job;
+  private final Job job;
   private final long step;
   private final long start;
 
-  public SlowdownWording(Run job, long step) {
+  public SlowdownWording(Job job, long step) {
     this.job = job;
     this.step = step;
     start =
-        job.members.stream()
-            .flatMap(member -> member.timed.stream())
-            .mapToLong(participant -> participant.timing.firstTime() - participant.member.offset)
+        job.members().stream()
+            .flatMap(member -> member.timed().stream())
+            .mapToLong(
+                participant -> participant.timing().firstTime() - participant.member().offset())
             .min()
             .orElse(0);
   }
 
   public Finding straggler(List<Episode> episodes) {
-    Set<TimedRank> culprits = Stragglers.members(episodes);
+    Set<JobRank> culprits = Stragglers.members(episodes);
     Episode worst = episodes.stream().max(Comparator.comparingLong(Episode::nanos)).orElseThrow();
     List<Episode> own =
         episodes.stream().filter(episode -> episode.member() == worst.member()).toList();
@@ -77,9 +78,9 @@ public final class SlowdownWording {
   }
 
   private List<String> evidence(Episode episode, int culprits) {
-    TimedRank member = episode.member();
+    JobRank member = episode.member();
     String rank = "Rank " + member.rank();
-    String usual = member.twinned ? "the ranks that do the same work" : "it does at other times";
+    String usual = member.twinned() ? "the ranks that do the same work" : "it does at other times";
     List<String> evidence = new ArrayList<>();
     if (episode.source() == Episode.Source.CALLS) {
       evidence.add(
@@ -109,7 +110,7 @@ public final class SlowdownWording {
             : "The time lost is how long the others waited, as there is no healthy stretch to"
                 + " compare with.");
     if (episode.source() == Episode.Source.CALLS
-        && episode.from() - 2 * step < member.completeFrom) {
+        && episode.from() - 2 * step < member.completeFrom()) {
       evidence.add("It may have begun earlier: older calls were not kept.");
     }
     if (culprits > 1 && episode.source() == Episode.Source.CALLS) {
@@ -135,7 +136,7 @@ public final class SlowdownWording {
   }
 
   /** The pauses of one rank, or of ranks of one node that stopped together. */
-  public Finding pause(Collection<TimedRank> culprits, List<Pause> pauses) {
+  public Finding pause(Collection<JobRank> culprits, List<Pause> pauses) {
     Delay first = pauses.get(0).delay();
     long to = pauses.get(pauses.size() - 1).delay().time();
     long lost = pauses.stream().mapToLong(pause -> pause.delay().nanos()).sum();
@@ -159,7 +160,7 @@ public final class SlowdownWording {
                         + " for its "
                         + (pause.onGpu() ? "GPU to reach" : "host to call")
                         + " the next "
-                        + pause.delay().participant().call()
+                        + pause.delay().participant().times().call()
                         + ".")
             .toList();
     String advice =
@@ -179,7 +180,7 @@ public final class SlowdownWording {
     long from = turns.get(0).from();
     long to = turns.get(turns.size() - 1).time();
     long lost = HostDelays.total(turns);
-    List<Integer> ranks = Run.ranks(turns.stream().map(Delay::member).toList());
+    List<Integer> ranks = Words.numbers(turns.stream().map(Delay::member).toList());
     String evidence =
         "The job waited "
             + Text.count(turns.size(), "time")
@@ -226,18 +227,18 @@ public final class SlowdownWording {
   }
 
   private Finding finding(Cause cause, String summary, List<String> evidence, String advice) {
-    List<Integer> culprits = Run.ranks(cause.culprits());
-    List<Integer> waiting = job.heldUpBy(cause.culprits());
-    long comm = cause.participant() == null ? 0 : cause.participant().timing.key().comm();
-    String call = cause.participant() == null ? "" : cause.participant().call();
+    List<Integer> culprits = Words.numbers(cause.culprits());
+    List<Integer> waiting = job.placement().heldUpBy(cause.culprits());
+    long comm = cause.participant() == null ? 0 : cause.participant().timing().key().comm();
+    String call = cause.participant() == null ? "" : cause.participant().times().call();
     return new Finding(
         cause.kind(),
         culprits,
         waiting,
         summary,
         cause.culprits().stream()
-            .sorted(Comparator.comparingInt(TimedRank::rank))
-            .map(TimedRank::info)
+            .sorted(Comparator.comparingInt(JobRank::rank))
+            .map(JobRank::info)
             .toList(),
         comm,
         call,
@@ -245,18 +246,17 @@ public final class SlowdownWording {
         cause.to() - cause.from(),
         cause.lost(),
         false,
-        waiting.isEmpty() ? List.of() : List.of(new Finding.Wait(waiting, culprits, comm, call)),
+        waiting.isEmpty() ? List.of() : List.of(new Finding.Hop(waiting, culprits, comm, call)),
         evidence,
         advice);
   }
 
-  private static String subject(Collection<TimedRank> members) {
+  private static String subject(Collection<JobRank> members) {
     return "R" + ranks(members).substring(1);
   }
 
-  private static String ranks(Collection<TimedRank> members) {
-    return (members.size() == 1 ? "rank " : "ranks ")
-        + Text.ranges(Run.ranks(members), RANKS_IN_A_SENTENCE);
+  private static String ranks(Collection<JobRank> members) {
+    return Text.ranks(Words.numbers(members), RANKS_IN_A_SENTENCE);
   }
 
   private String during(long from, long to) {

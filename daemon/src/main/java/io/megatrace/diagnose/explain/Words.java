@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.explain;
 
+import io.megatrace.diagnose.hang.Awaited;
 import io.megatrace.diagnose.hang.WaitPoint;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Participant;
@@ -16,35 +17,35 @@ import java.util.Locale;
 import java.util.Optional;
 
 /** The phrases that findings and notes are made of. */
-public final class Words {
+final class Words {
   /** A sentence names this many ranks or runs of them; the finding's lists have them all. */
   private static final int RANGES = 8;
 
   private Words() {}
 
   /** Their ranks, ascending, each once. */
-  public static List<Integer> numbers(Collection<JobRank> members) {
-    return members.stream().map(member -> member.rank).sorted().distinct().toList();
+  static List<Integer> numbers(Collection<JobRank> members) {
+    return members.stream().map(member -> member.rank()).sorted().distinct().toList();
   }
 
   static List<RankInfo> places(Collection<JobRank> members) {
     return members.stream()
-        .map(member -> member.state.info())
+        .map(member -> member.state().info())
         .sorted((a, b) -> Integer.compare(a.rank(), b.rank()))
         .toList();
   }
 
   /** For example {@code rank 2} or {@code ranks 0-3, 7}. */
-  public static String ranks(Collection<Integer> ranks) {
-    return (ranks.size() == 1 ? "rank " : "ranks ") + Text.ranges(ranks, RANGES);
+  static String ranks(Collection<Integer> ranks) {
+    return Text.ranks(ranks, RANGES);
   }
 
   /** The ranks and the form of a verb that fits their number. */
-  public static String ranks(Collection<Integer> ranks, String one, String several) {
+  static String ranks(Collection<Integer> ranks, String one, String several) {
     return ranks(ranks) + " " + (ranks.size() == 1 ? one : several);
   }
 
-  public static String sentence(String text) {
+  static String sentence(String text) {
     return text.substring(0, 1).toUpperCase(Locale.ROOT) + text.substring(1) + ".";
   }
 
@@ -52,45 +53,56 @@ public final class Words {
     return "communicator " + Text.hash(id);
   }
 
+  /** What ranks wait in at a point; empty if that is no call. */
+  static String call(WaitPoint point) {
+    if (point.awaited() instanceof Awaited.Indexed call) {
+      return call(call.participant(), call.index());
+    }
+    if (point.awaited() instanceof Awaited.Creating creating) {
+      return creation(creating.begin());
+    }
+    return point.awaited() instanceof Awaited.Connecting group ? unaddressed(group.calls()) : "";
+  }
+
   /** A participant's call, numbered as in the rank log, or as a message from 1. */
-  public static String call(Participant participant, long index) {
+  static String call(Participant participant, long index) {
     Optional<Arguments> arguments = participant.arguments(index);
     for (int i = 0;
         arguments.isEmpty()
-            && participant.sequence.collective()
-            && i < participant.sequence.participants.size();
+            && participant.sequence().collective()
+            && i < participant.sequence().participants().size();
         i++) {
-      arguments = participant.sequence.participants.get(i).arguments(index);
+      arguments = participant.sequence().participants().get(i).arguments(index);
     }
     String details = arguments.map(call -> " (" + call.describe() + ")").orElse("");
-    String replay = CallSequence.replays(participant.key) ? " of a graph" : "";
-    if (participant.sequence.collective()) {
+    String replay = CallSequence.replays(participant.key()) ? " of a graph" : "";
+    if (participant.sequence().collective()) {
       return arguments.map(call -> call.kind().label()).orElse("collective")
           + " #"
           + opCount(participant, index)
           + replay
           + details;
     }
-    return (CallSequence.sends(participant.key) ? "Send of " : "Recv of ")
+    return (CallSequence.sends(participant.key()) ? "Send of " : "Recv of ")
         + message(participant, index)
         + replay
         + details;
   }
 
   static long opCount(Participant participant, long index) {
-    return index + (participant.state == null ? 0 : participant.state.skipped());
+    return index + (participant.state() == null ? 0 : participant.state().skipped());
   }
 
   /** For example {@code message 1 from rank 0 to rank 1}. */
   static String message(Participant participant, long index) {
-    String own = "rank " + participant.member.rank;
+    String own = "rank " + participant.member().rank();
     String peer =
-        participant.sequence.participants.stream()
+        participant.sequence().participants().stream()
             .filter(other -> other != participant)
-            .map(other -> "rank " + other.member.rank)
+            .map(other -> "rank " + other.member().rank())
             .findFirst()
-            .orElse("the communicator's rank " + CallSequence.peer(participant.key));
-    boolean sends = CallSequence.sends(participant.key);
+            .orElse("the communicator's rank " + CallSequence.peer(participant.key()));
+    boolean sends = CallSequence.sends(participant.key());
     return "message "
         + (opCount(participant, index) + 1)
         + " from "
@@ -99,13 +111,13 @@ public final class Words {
         + (sends ? peer : own);
   }
 
-  public static String call(Operation op) {
+  static String call(Operation op) {
     String name =
         op.kind().pointToPoint() ? op.kind().label() : op.kind().label() + " #" + op.opCount();
     return name + " (" + Arguments.of(op).describe() + ")";
   }
 
-  public static String creation(CommBegin begin) {
+  static String creation(CommBegin begin) {
     return begin.how() == CommBegin.How.SPLIT
         ? "split " + begin.ordinal() + " of " + comm(begin.parent())
         : "the creation of "
@@ -113,7 +125,7 @@ public final class Words {
             + (begin.size() > 0 ? " (" + Text.count(begin.size(), "rank") + ")" : "");
   }
 
-  public static String unaddressed(OpenCalls.Unaddressed calls) {
+  static String unaddressed(OpenCalls.Unaddressed calls) {
     String sends = calls.sends() == 0 ? "" : Text.count(calls.sends(), "Send");
     String receives = calls.receives() == 0 ? "" : Text.count(calls.receives(), "Recv");
     return "group of "
@@ -125,7 +137,7 @@ public final class Words {
 
   /** A wait point's call, with its communicator unless that is part of it. */
   static String at(WaitPoint point) {
-    return point.call()
-        + (point.type == WaitPoint.Type.CREATION ? "" : " on " + Text.hash(point.comm));
+    return call(point)
+        + (point.type() == WaitPoint.Type.CREATION ? "" : " on " + Text.hash(point.comm()));
   }
 }

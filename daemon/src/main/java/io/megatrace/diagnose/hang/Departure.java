@@ -35,39 +35,43 @@ public record Departure(JobRank member, How how, long time) {
     SILENT
   }
 
-  public static Optional<Departure> of(JobRank member, Timeouts timeouts) {
+  public static Optional<Departure> of(JobRank member, WaitGraph graph, Timeouts timeouts) {
     List<Departure> signs = new ArrayList<>(0);
     member
-        .state
+        .state()
         .host()
         .failure()
-        .filter(failure -> lasting(member, failure, timeouts))
+        .filter(failure -> lasting(member, graph, failure, timeouts))
         .ifPresent(failure -> signs.add(new Departure(member, how(failure), failure.time())));
     member.abortedAt().ifPresent(time -> signs.add(new Departure(member, How.ABORTED, time)));
-    for (WaitPoint point : member.awaitedAt) {
+    for (WaitPoint point : graph.awaitedAt(member)) {
       destroyed(member, point)
           .ifPresent(end -> signs.add(new Departure(member, How.LEFT, end.time())));
     }
-    member.state.end().ifPresent(end -> signs.add(new Departure(member, how(end), member.until)));
-    if (member.presence == JobRank.Presence.SILENT) {
-      signs.add(new Departure(member, How.SILENT, member.until));
+    member
+        .state()
+        .end()
+        .ifPresent(end -> signs.add(new Departure(member, how(end), member.until())));
+    if (member.presence() == JobRank.Presence.SILENT) {
+      signs.add(new Departure(member, How.SILENT, member.until()));
     }
     return signs.stream().min(Comparator.comparingLong(Departure::time));
   }
 
   /** The rank's end of the communicator that a wait point is about. */
   static Optional<CommEnd> destroyed(JobRank member, WaitPoint point) {
-    return member.state.comms().stream()
+    return member.state().comms().stream()
         .filter(comm -> comm.id() == point.comm && point.accuses())
         .flatMap(comm -> comm.end().stream())
         .findFirst();
   }
 
   /** An application may try a call, see it fail, and go on in step with the others. */
-  private static boolean lasting(JobRank member, OpenCalls.Failure failure, Timeouts timeouts) {
-    return failure.time() >= Math.max(member.state.lastSuccess(), member.state.lastCall())
-        || member.state.lastCall() - failure.time() < timeouts.settled()
-            && member.awaitedAt.stream()
+  private static boolean lasting(
+      JobRank member, WaitGraph graph, OpenCalls.Failure failure, Timeouts timeouts) {
+    return failure.time() >= Math.max(member.state().lastSuccess(), member.state().lastCall())
+        || member.state().lastCall() - failure.time() < timeouts.settled()
+            && graph.awaitedAt(member).stream()
                 .anyMatch(point -> point.accuses() && point.comm == failure.comm());
   }
 
@@ -88,8 +92,8 @@ public record Departure(JobRank member, How how, long time) {
 
   /** For how long the rank had done nothing before. */
   long still() {
-    long progress = member.lastProgress;
-    return time - (progress <= time ? progress : member.state.lastCall());
+    long progress = member.lastProgress();
+    return time - (progress <= time ? progress : member.state().lastCall());
   }
 
   /** Whether it shows that something was wrong, and is not how a job may simply end. */
@@ -97,14 +101,14 @@ public record Departure(JobRank member, How how, long time) {
     return how == How.REMOTE_ERROR
         || how == How.FAILED
         || how == How.CRASHED
-        || how == How.ABORTED && member.state.end().isPresent() && !member.exitedCleanly();
+        || how == How.ABORTED && member.state().end().isPresent() && !member.exitedCleanly();
   }
 
   /** Whether a call of its own failed, or it exited with an error, tidying up first or not. */
   public boolean ownError() {
     return how == How.FAILED
         || how != How.REMOTE_ERROR
-            && member.state.end().map(Departure::how).orElse(how) == How.CRASHED;
+            && member.state().end().map(Departure::how).orElse(how) == How.CRASHED;
   }
 
   /** What it is called if it is the cause. */
@@ -112,9 +116,9 @@ public record Departure(JobRank member, How how, long time) {
     if (how == How.FAILED) {
       return Kind.FAILED_CALL;
     }
-    boolean crashed = member.state.end().map(Departure::how).orElse(how) == How.CRASHED;
+    boolean crashed = member.state().end().map(Departure::how).orElse(how) == How.CRASHED;
     boolean killed =
-        how == How.ABORTED && member.state.end().isPresent() && !member.exitedCleanly();
+        how == How.ABORTED && member.state().end().isPresent() && !member.exitedCleanly();
     return crashed || killed || how == How.KILLED || how == How.SILENT
         ? Kind.DEAD_RANK
         : Kind.EARLY_EXIT;

@@ -20,11 +20,12 @@ import java.util.Set;
  * schedulers end all at once. So a cause goes first, goes while it is not itself waiting, and is
  * outlived by those who wait for it.
  */
-public final class Departures {
+final class Departures {
   /** The end of a killed process is known to about 100 ms. */
   private static final long SAME_MOMENT = 150 * Timeouts.MILLISECOND;
 
   private final Job job;
+  private final WaitGraph graph;
   private final Timeouts timeouts;
   private final List<Departure> all = new ArrayList<>();
   private final Map<JobRank, Departure> byMember = new HashMap<>();
@@ -38,10 +39,11 @@ public final class Departures {
   private long lastAlive;
   private long lastCall;
 
-  Departures(Job job, OperationWaits operations, List<WaitPoint> points) {
+  Departures(Job job, WaitGraph graph, OperationWaits operations, List<WaitPoint> points) {
+    this.graph = graph;
     this.job = job;
-    timeouts = job.timeouts;
-    job.members.forEach(this::survey);
+    timeouts = job.timeouts();
+    job.members().forEach(this::survey);
     all.sort(Comparator.comparingLong(Departure::aligned));
     if (all.isEmpty()) {
       return;
@@ -56,7 +58,7 @@ public final class Departures {
     if (causes.isEmpty() || !ended.isEmpty() && ended.get(0).aligned() < causes.get(0).aligned()) {
       causes.addAll(0, firstWave(ended));
     }
-    causes.forEach(cause -> cause.member().cause = cause);
+    causes.forEach(graph::blame);
     causes.addAll(ended.stream().filter(this::independent).toList());
     causes.forEach(this::markCause);
     causes.forEach(cause -> operations.strand(cause.member()));
@@ -81,7 +83,7 @@ public final class Departures {
     return all.stream()
         .anyMatch(
             gone ->
-                gone.member().cause == null
+                graph.cause(gone.member()) == null
                     && gone.distressed()
                     && gone.aligned() >= cause.aligned() - SAME_MOMENT);
   }
@@ -93,7 +95,7 @@ public final class Departures {
    */
   boolean restKilledAfter(Departure cause) {
     LongSummaryStatistics ends = new LongSummaryStatistics();
-    for (JobRank member : job.members) {
+    for (JobRank member : job.members()) {
       Departure gone = byMember.get(member);
       if (gone != cause) {
         if (gone == null || gone.how() != How.KILLED || member.closedAll()) {
@@ -117,14 +119,14 @@ public final class Departures {
     if (cause.how() != How.KILLED || cause.member().closedAll()) {
       return false;
     }
-    String host = cause.member().node.host();
+    String host = cause.member().node().host();
     long limit = Math.max(timeouts.stall(), Timeouts.SECOND);
     boolean wholeHost =
         !hostsAlive.contains(host) && lastSeenOn.get(host) - cause.aligned() < limit;
     int rest = 0;
-    for (JobRank member : job.members) {
-      if (member != cause.member() && !(wholeHost && member.node.host().equals(host))) {
-        long stood = Math.min(member.still(), member.aligned(member.until) - cause.aligned());
+    for (JobRank member : job.members()) {
+      if (member != cause.member() && !(wholeHost && member.node().host().equals(host))) {
+        long stood = Math.min(member.still(), member.aligned(member.until()) - cause.aligned());
         if (stood < limit || member.leftInOrder()) {
           return false;
         }
@@ -140,20 +142,20 @@ public final class Departures {
   }
 
   private void survey(JobRank member) {
-    Departure.of(member, timeouts)
+    Departure.of(member, graph, timeouts)
         .ifPresentOrElse(
             gone -> {
               all.add(gone);
               byMember.put(member, gone);
-              byHost.computeIfAbsent(member.node.host(), host -> new ArrayList<>()).add(gone);
+              byHost.computeIfAbsent(member.node().host(), host -> new ArrayList<>()).add(gone);
             },
             () -> {
-              lastAlive = Math.max(lastAlive, member.aligned(member.until));
-              hostsAlive.add(member.node.host());
+              lastAlive = Math.max(lastAlive, member.aligned(member.until()));
+              hostsAlive.add(member.node().host());
             });
-    lastSeen = Math.max(lastSeen, member.aligned(member.until));
-    lastSeenOn.merge(member.node.host(), member.aligned(member.until), Math::max);
-    lastCall = Math.max(lastCall, member.aligned(member.state.lastCall()));
+    lastSeen = Math.max(lastSeen, member.aligned(member.until()));
+    lastSeenOn.merge(member.node().host(), member.aligned(member.until()), Math::max);
+    lastCall = Math.max(lastCall, member.aligned(member.state().lastCall()));
   }
 
   /** The ranks that have a part in something that others wait in. */
@@ -164,7 +166,7 @@ public final class Departures {
         needed.addAll(point.missing);
       }
       if (point.type == WaitPoint.Type.TRANSFER) {
-        point.sequence.participants.forEach(participant -> needed.add(participant.member));
+        point.sequence.participants().forEach(participant -> needed.add(participant.member()));
       }
     }
     return needed;
@@ -178,7 +180,7 @@ public final class Departures {
         gone.how() == How.LEFT
             || gone.member().closedAll() && gone.how() != How.FAILED && !gone.distressed();
     return needed.contains(gone.member())
-        || gone.how() == How.FAILED && !gone.member().state.host().creations().isEmpty()
+        || gone.how() == How.FAILED && !gone.member().state().host().creations().isEmpty()
         || !orderly && lastCall - gone.aligned() <= timeouts.stall();
   }
 
@@ -190,12 +192,12 @@ public final class Departures {
     }
     long needed =
         gone.how() == How.FAILED ? Math.max(timeouts.stall(), Timeouts.SECOND) : timeouts.settled();
-    if (gone.still() < needed || member.late) {
-      return member.late;
+    if (gone.still() < needed || member.late()) {
+      return member.late();
     }
     boolean timedOut = gone.how() == How.ABORTED || gone.still() >= timeouts.stall();
-    for (Wait wait : member.waits) {
-      boolean company = wait.point().waits.size() > 1 || member.state.gpu().seen();
+    for (Wait wait : graph.waits(member)) {
+      boolean company = wait.point().waits.size() > 1 || member.state().gpu().seen();
       boolean sure = wait.strength() == Wait.Strength.SURE;
       if (timedOut && wait.strength() != Wait.Strength.WEAK
           || sure && company && !movedSince(wait, gone)) {
@@ -210,7 +212,7 @@ public final class Departures {
    * which spares no rank of a host. The plugin alone does not see the error that it then got.
    */
   private boolean lostItsPartner(Departure gone) {
-    return gone.member().waits.stream()
+    return graph.waits(gone.member()).stream()
         .filter(wait -> wait.strength() == Wait.Strength.SURE)
         .flatMap(wait -> wait.point().missing.stream().limit(8))
         .map(byMember::get)
@@ -219,7 +221,7 @@ public final class Departures {
                 other != null
                     && other.how() == How.KILLED
                     && other.aligned() - gone.aligned() < timeouts.settled()
-                    && lastSeenOn.get(other.member().node.host()) - other.aligned()
+                    && lastSeenOn.get(other.member().node().host()) - other.aligned()
                         >= Timeouts.SECOND);
   }
 
@@ -227,13 +229,13 @@ public final class Departures {
     return wait.point().missing.stream()
         .limit(8)
         .anyMatch(
-            other -> other.aligned(other.lastProgress) > gone.aligned() - timeouts.settled() / 2);
+            other -> other.aligned(other.lastProgress()) > gone.aligned() - timeouts.settled() / 2);
   }
 
   /** From the start of the first wait for a rank to the end of the last, on the shared clock. */
   private LongSummaryStatistics span(JobRank member) {
     LongSummaryStatistics span = new LongSummaryStatistics();
-    for (WaitPoint point : member.awaitedAt) {
+    for (WaitPoint point : graph.awaitedAt(member)) {
       if (point.type != WaitPoint.Type.BEHIND) {
         span.combine(spans.computeIfAbsent(point, Departures::span));
       }
@@ -245,7 +247,7 @@ public final class Departures {
     LongSummaryStatistics span = new LongSummaryStatistics();
     for (Wait wait : point.waits) {
       span.accept(wait.member().aligned(wait.since()));
-      span.accept(wait.member().aligned(wait.member().until));
+      span.accept(wait.member().aligned(wait.member().until()));
     }
     return span;
   }
@@ -285,7 +287,7 @@ public final class Departures {
             other ->
                 other.how() == How.REMOTE_ERROR
                     && other.still() < Timeouts.SECOND
-                    && !other.member().late)) {
+                    && !other.member().late())) {
       return false;
     }
     boolean survivors = lastAlive - gone.aligned() >= outlived;
@@ -321,19 +323,20 @@ public final class Departures {
             .filter(gone -> gone.how() != How.KILLED && gone.aligned() - first < SAME_MOMENT)
             .toList();
     if (own.isEmpty()
-        || 2 * own.size() > job.members.size()
-        || !own.stream().allMatch(gone -> gone.ownError() && !gone.member().surelyWaits())) {
+        || 2 * own.size() > job.members().size()
+        || !own.stream().allMatch(gone -> gone.ownError() && !graph.surelyWaits(gone.member()))) {
       return List.of();
     }
     Set<JobRank> members = new HashSet<>();
     Set<WaitPoint> points = new HashSet<>();
     for (Departure gone : own) {
       members.add(gone.member());
-      points.addAll(gone.member().awaitedAt);
+      points.addAll(graph.awaitedAt(gone.member()));
     }
     points.removeIf(point -> !point.surelyHolds() || !members.containsAll(point.missing));
     boolean awaited =
-        members.stream().allMatch(member -> member.awaitedAt.stream().anyMatch(points::contains));
+        members.stream()
+            .allMatch(member -> graph.awaitedAt(member).stream().anyMatch(points::contains));
     return awaited ? own : List.of();
   }
 
@@ -343,7 +346,7 @@ public final class Departures {
     if (lastAlive - last.aligned() >= Math.min(timeouts.stall(), Timeouts.SECOND)) {
       return true;
     }
-    if (2 * wave.size() > job.members.size()) {
+    if (2 * wave.size() > job.members().size()) {
       return last.how() == How.LEFT && outlived(last) >= timeouts.stall();
     }
     if (last.how() == How.FAILED
@@ -355,9 +358,9 @@ public final class Departures {
     }
     Set<Departure> first = Set.copyOf(wave);
     long[] rest =
-        job.members.stream()
+        job.members().stream()
             .filter(member -> byMember.get(member) == null || !first.contains(byMember.get(member)))
-            .mapToLong(member -> member.aligned(member.until) - last.aligned())
+            .mapToLong(member -> member.aligned(member.until()) - last.aligned())
             .filter(after -> after > -SAME_MOMENT)
             .sorted()
             .toArray();
@@ -372,35 +375,40 @@ public final class Departures {
   /** A later end is a fault of its own if no launcher can have caused it. */
   private boolean independent(Departure gone) {
     return !causes.isEmpty()
-        && gone.member().cause == null
+        && graph.cause(gone.member()) == null
         && gone.how() != How.ABORTED
-        && (hostsAlive.contains(gone.member().node.host()) || wentAlone(gone))
-        && gone.member().waits.isEmpty()
-        && gone.member().awaitedAt.stream()
+        && (hostsAlive.contains(gone.member().node().host()) || wentAlone(gone))
+        && graph.waits(gone.member()).isEmpty()
+        && graph.awaitedAt(gone.member()).stream()
             .anyMatch(
                 point ->
                     point.accuses()
-                        && point.missing.stream().limit(64).noneMatch(other -> other.cause != null))
+                        && point.missing.stream()
+                            .limit(64)
+                            .noneMatch(other -> graph.cause(other) != null))
         && outlived(gone) >= timeouts.stall();
   }
 
   /** Whether the rest of its host, causes apart, lived on for long, though not for good. */
   private boolean wentAlone(Departure gone) {
-    String host = gone.member().node.host();
+    String host = gone.member().node().host();
     long later = gone.aligned() + Math.max(timeouts.stall(), Timeouts.SECOND);
     return lastSeenOn.get(host) >= later
         && byHost.get(host).stream()
             .allMatch(
-                other -> other == gone || other.member().cause != null || other.aligned() >= later);
+                other ->
+                    other == gone
+                        || graph.cause(other.member()) != null
+                        || other.aligned() >= later);
   }
 
   private void markCause(Departure cause) {
     JobRank member = cause.member();
-    member.cause = cause;
-    if (member.surelyWaits()) {
+    graph.blame(cause);
+    if (graph.surelyWaits(member)) {
       ahead.add(member);
     }
-    member.dropWaits();
+    graph.dropWaits(member);
   }
 
   /** A creation that all had joined still cannot end without one of them. */
@@ -408,7 +416,7 @@ public final class Departures {
     for (Departure cause : point.waits.isEmpty() ? List.<Departure>of() : causes) {
       JobRank member = cause.member();
       boolean joined =
-          member.state.host().creations().stream().anyMatch(begin -> begin.comm() == point.comm);
+          member.state().host().creations().stream().anyMatch(begin -> begin.comm() == point.comm);
       if (joined) {
         point.expect(member);
       }
@@ -421,7 +429,7 @@ public final class Departures {
       return;
     }
     Departure first = causes.get(0);
-    WaitPoint after = new WaitPoint(WaitPoint.Type.BEHIND, 0, null, () -> "");
+    WaitPoint after = new WaitPoint(graph, WaitPoint.Type.BEHIND, 0, new Awaited.Nothing());
     after.expect(first.member());
     for (Departure gone : all) {
       JobRank member = gone.member();
@@ -431,11 +439,11 @@ public final class Departures {
       // One that was killed only long afterwards is judged as it was while it lived.
       boolean involved =
           gone.distressed()
-              || !member.awaitedAt.isEmpty()
+              || !graph.awaitedAt(member).isEmpty()
                   && awaited(gone) - gap < timeouts.settled()
                   && (gone.how() != How.KILLED || awaited(gone) < timeouts.stall());
-      if (member.cause == null && member.waits.isEmpty() && later && involved) {
-        member.await(after, Wait.Strength.INFERRED, gone.time());
+      if (graph.cause(member) == null && graph.waits(member).isEmpty() && later && involved) {
+        graph.await(member, after, Wait.Strength.INFERRED, gone.time());
       }
     }
   }

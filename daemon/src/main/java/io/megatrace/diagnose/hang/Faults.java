@@ -18,7 +18,7 @@ public final class Faults {
   private Faults() {}
 
   /** The faults, the earliest first. */
-  public static List<RootCause> of(List<RootCause> roots) {
+  static List<RootCause> of(List<RootCause> roots) {
     List<RootCause> unsure = new ArrayList<>();
     Map<Kind, List<RootCause>> byKind = new EnumMap<>(Kind.class);
     for (RootCause root : joinByPlace(roots)) {

@@ -23,41 +23,45 @@ import java.util.Set;
 /** Names the fault at each end of the graph of waits, once it has lasted long enough. */
 public final class HangRules {
   private final Timeouts timeouts;
+  private final WaitGraph graph;
   private final Departures departures;
   private final List<RootCause> roots = new ArrayList<>();
   private final Map<WaitPoint, Optional<Wait>> longest = new HashMap<>();
   private final Set<WaitPoint> judged = new HashSet<>();
   private final Map<MatchedSequence, Boolean> stoppedTogether = new HashMap<>();
   private final Map<MatchedSequence, Boolean> hidesPartner = new HashMap<>();
-  private final Map<JobRank, Progress> progress = new HashMap<>();
+  private final Map<JobRank, Headway> headway = new HashMap<>();
 
-  private HangRules(Job job, Departures departures) {
-    timeouts = job.timeouts;
+  private HangRules(Job job, WaitGraph graph, Departures departures) {
+    this.graph = graph;
+    timeouts = job.timeouts();
     this.departures = departures;
   }
 
   /** The faults that hold the job up, each end of the graph apart. */
-  public static List<RootCause> find(Job job) {
-    OperationWaits operations = new OperationWaits(job);
+  static List<RootCause> find(Job job, WaitGraph graph) {
+    OperationWaits operations = new OperationWaits(job, graph);
     List<WaitPoint> points = new ArrayList<>(operations.points());
-    points.addAll(new JoinWaits(job).points());
-    HangRules found = new HangRules(job, new Departures(job, operations, points));
+    points.addAll(new JoinWaits(job, graph).points());
+    HangRules found = new HangRules(job, graph, new Departures(job, graph, operations, points));
     points.removeIf(point -> point.waits.isEmpty());
     found.addCauses(job);
     points.forEach(found::addOutsiders);
-    WaitGraph.of(points, false).forEach(found::addSink);
+    GraphEnds.of(points, false).forEach(found::addSink);
     return found.roots;
   }
 
   /** Ranks that went together are one fault, and one search tells whether anyone minds. */
   private void addCauses(Job job) {
     List<RootCause> causes = new ArrayList<>();
-    for (JobRank member : job.members) {
-      if (member.cause != null) {
-        RootCause root = root(member.cause.kind(), member);
-        member.awaitedAt.stream().filter(point -> !point.waits.isEmpty()).forEach(root.points::add);
+    for (JobRank member : job.members()) {
+      if (graph.cause(member) != null) {
+        RootCause root = root(graph.cause(member).kind(), member);
+        graph.awaitedAt(member).stream()
+            .filter(point -> !point.waits.isEmpty())
+            .forEach(root.points::add);
         causes.stream()
-            .filter(other -> other.kind == root.kind && together(other, member.cause))
+            .filter(other -> other.kind == root.kind && together(other, graph.cause(member)))
             .findFirst()
             .ifPresentOrElse(other -> other.merge(root), () -> causes.add(root));
       }
@@ -65,17 +69,17 @@ public final class HangRules {
     causes.stream().filter(this::missed).forEach(roots::add);
   }
 
-  private static boolean together(RootCause root, Departure gone) {
-    Departure other = root.members.iterator().next().cause;
+  private boolean together(RootCause root, Departure gone) {
+    Departure other = graph.cause(root.members.iterator().next());
     boolean silent = gone.how() == Departure.How.SILENT && other.how() == Departure.How.SILENT;
     boolean shared =
-        gone.member().awaitedAt.stream()
+        graph.awaitedAt(gone.member()).stream()
             .anyMatch(m -> m.type != Type.BEHIND && root.points.contains(m));
     boolean unawaited =
-        gone.member().awaitedAt.stream().noneMatch(WaitPoint::accuses)
+        graph.awaitedAt(gone.member()).stream().noneMatch(WaitPoint::accuses)
             || root.points.stream().noneMatch(WaitPoint::accuses);
     boolean wholeHost =
-        other.member().node == gone.member().node
+        other.member().node() == gone.member().node()
             && gone.how() == Departure.How.KILLED
             && other.how() == gone.how();
     return silent
@@ -85,12 +89,12 @@ public final class HangRules {
 
   /** Whether anyone is seen to wait for ranks that are gone. A finished job ends in any order. */
   private boolean missed(RootCause root) {
-    Departure gone = root.members.iterator().next().cause;
+    Departure gone = graph.cause(root.members.iterator().next());
     boolean silent = gone.how() == Departure.How.SILENT;
     boolean inferred = false;
     boolean awaited = false;
-    for (Node node : root.upstream()) {
-      for (Wait wait : node instanceof JobRank member ? member.waits : List.<Wait>of()) {
+    for (JobRank member : WaitGraph.ranks(root.upstream())) {
+      for (Wait wait : graph.waits(member)) {
         boolean seen =
             wait.strength() != Wait.Strength.INFERRED || wait.point().type == Type.TRANSFER;
         if (seen && (!silent || stuck(wait))) {
@@ -122,25 +126,25 @@ public final class HangRules {
   /** Adds those missing from a wait point that are not in the graph. */
   private void addOutsiders(WaitPoint point) {
     if (!point.quitters.isEmpty() && overdue(point, Math.min(timeouts.stall(), Timeouts.SECOND))) {
-      RootCause root = new RootCause(Kind.EARLY_EXIT, true);
+      RootCause root = new RootCause(graph, Kind.EARLY_EXIT, true);
       root.members.addAll(point.quitters);
       root.points.add(point);
       roots.add(root);
     }
-    boolean explained = point.missing.stream().anyMatch(member -> member.cause != null);
+    boolean explained = point.missing.stream().anyMatch(member -> graph.cause(member) != null);
     if (!point.unlogged.isEmpty() && !explained && overdue(point, timeouts.stall())) {
-      RootCause root = new RootCause(Kind.INIT_STALL, true);
+      RootCause root = new RootCause(graph, Kind.INIT_STALL, true);
       root.unlogged.addAll(point.unlogged);
       root.points.add(point);
       roots.add(root);
     }
   }
 
-  private void addSink(List<Node> sink) {
+  private void addSink(List<WaitNode> sink) {
     if (sink.size() > 1) {
       addKnot(sink);
-    } else if (sink.get(0) instanceof JobRank member) {
-      addMember(member);
+    } else if (sink.get(0) instanceof WaitGraph.RankNode node) {
+      addMember(node.member);
     } else if (sink.get(0) instanceof WaitPoint point) {
       addDeadEnd(point);
     }
@@ -159,7 +163,7 @@ public final class HangRules {
             case TRANSFER -> Kind.NETWORK_STALL;
             default -> Kind.MISSING_CALL;
           };
-      RootCause root = new RootCause(kind, false);
+      RootCause root = new RootCause(graph, kind, false);
       root.points.add(point);
       root.unsure = point.guessed;
       roots.add(root);
@@ -167,36 +171,37 @@ public final class HangRules {
   }
 
   /** Ranks that all wait for one another. Only the sure waits among them can make a deadlock. */
-  private void addKnot(List<Node> knot) {
-    List<List<Node>> ends = WaitGraph.of(knot, true);
-    List<List<Node>> cycles = ends.stream().filter(end -> end.size() > 1).toList();
+  private void addKnot(List<WaitNode> knot) {
+    List<List<WaitNode>> ends = GraphEnds.of(knot, true);
+    List<List<WaitNode>> cycles = ends.stream().filter(end -> end.size() > 1).toList();
     if (!cycles.isEmpty()) {
       cycles.forEach(this::addCycle);
       return;
     }
     Optional<JobRank> first =
-        only(JobRank.class, ends.stream().map(end -> end.get(0)).toList()).stream()
+        WaitGraph.ranks(ends.stream().map(end -> end.get(0)).toList()).stream()
             .filter(member -> awaitedSince(member) < Long.MAX_VALUE)
             .min(
                 Comparator.comparing((JobRank member) -> !surelyAwaited(member))
                     .thenComparingLong(this::awaitedSince));
     if (first.isPresent()
-        && first.get().waits.stream().noneMatch(wait -> wait.point().type == Type.TRANSFER)) {
+        && graph.waits(first.get()).stream()
+            .noneMatch(wait -> wait.point().type == Type.TRANSFER)) {
       addMember(first.get());
     } else {
-      addTransfers(only(WaitPoint.class, knot));
+      addTransfers(points(knot));
     }
   }
 
   private boolean surelyAwaited(JobRank member) {
-    return member.awaitedAt.stream()
+    return graph.awaitedAt(member).stream()
         .filter(WaitPoint::accuses)
         .flatMap(point -> longest(point).stream())
         .anyMatch(wait -> wait.strength() == Wait.Strength.SURE);
   }
 
   private long awaitedSince(JobRank member) {
-    return member.awaitedAt.stream()
+    return graph.awaitedAt(member).stream()
         .filter(WaitPoint::accuses)
         .flatMap(point -> longest(point).stream())
         .mapToLong(wait -> wait.member().aligned(wait.since()))
@@ -204,15 +209,15 @@ public final class HangRules {
         .orElse(Long.MAX_VALUE);
   }
 
-  private static <T> List<T> only(Class<T> type, List<Node> nodes) {
-    return nodes.stream().filter(type::isInstance).map(type::cast).toList();
+  private static List<WaitPoint> points(List<WaitNode> nodes) {
+    return nodes.stream().filter(WaitPoint.class::isInstance).map(WaitPoint.class::cast).toList();
   }
 
-  private void addCycle(List<Node> cycle) {
-    List<WaitPoint> points = only(WaitPoint.class, cycle);
+  private void addCycle(List<WaitNode> cycle) {
+    List<WaitPoint> points = points(cycle);
     Set<JobRank> members = new LinkedHashSet<>();
-    only(JobRank.class, cycle).stream()
-        .sorted(Comparator.comparingInt(member -> member.rank))
+    WaitGraph.ranks(cycle).stream()
+        .sorted(Comparator.comparingInt(member -> member.rank()))
         .forEach(members::add);
     boolean connecting = connecting(points);
     long limit = connecting ? timeouts.setUp() : timeouts.stall();
@@ -231,6 +236,7 @@ public final class HangRules {
         creation != null && 2 * creation.waits.size() >= members.size() + (onlyCreations ? 1 : 0);
     RootCause root =
         new RootCause(
+            graph,
             connecting
                 ? Kind.NETWORK_STALL
                 : strays || onlyCreations ? Kind.INIT_STALL : Kind.DEADLOCK,
@@ -250,7 +256,7 @@ public final class HangRules {
     }
     List<OpenCalls.Unaddressed> calls =
         points.stream()
-            .flatMap(point -> point.waiters().get(0).state.host().unaddressed().stream())
+            .flatMap(point -> point.waiters().get(0).state().host().unaddressed().stream())
             .toList();
     return calls.stream().anyMatch(call -> call.sends() > 0)
         && calls.stream().anyMatch(call -> call.receives() > 0);
@@ -258,27 +264,27 @@ public final class HangRules {
 
   /** Whether the rank is gone, or has been held for so long that it cannot be passing through. */
   private boolean heldSince(JobRank member, long limit) {
-    boolean kernels = member.state.gpu().seen();
+    boolean kernels = member.state().gpu().seen();
     long moved =
         kernels
-            ? Math.max(member.state.gpu().lastReport(), member.state.transfers().lastMoved())
-            : member.state.lastCall();
+            ? Math.max(member.state().gpu().lastReport(), member.state().transfers().lastMoved())
+            : member.state().lastCall();
     return departures.of(member) != null
-        || member.until - moved >= limit
-            && member.waits.stream()
+        || member.until() - moved >= limit
+            && graph.waits(member).stream()
                 .allMatch(wait -> wait.strength() != Wait.Strength.SURE || wait.age() >= limit);
   }
 
   private void addTransfers(List<WaitPoint> points) {
-    RootCause root = new RootCause(Kind.NETWORK_STALL, false);
+    RootCause root = new RootCause(graph, Kind.NETWORK_STALL, false);
     boolean overdue = false;
     for (WaitPoint point : points) {
       if (point.type == Type.TRANSFER && !point.waits.isEmpty() && judged.add(point)) {
         root.points.add(point);
         root.members.addAll(point.waiters());
         boolean running =
-            point.sequence.participants.stream()
-                .anyMatch(participant -> participant.running != null);
+            point.sequence.participants().stream()
+                .anyMatch(participant -> participant.running() != null);
         overdue |= overdue(point, running ? timeouts.stall() : timeouts.setUp());
       }
     }
@@ -298,19 +304,20 @@ public final class HangRules {
   }
 
   private void addMember(JobRank member) {
-    if (member.cause != null) {
+    if (graph.cause(member) != null) {
       return;
     }
     List<WaitPoint> accusing =
-        member.awaitedAt.stream()
+        graph.awaitedAt(member).stream()
             .filter(point -> point.accuses() && !point.waits.isEmpty())
             .toList();
     if (accusing.isEmpty()) {
-      addTransfers(member.awaitedAt);
+      addTransfers(graph.awaitedAt(member));
       return;
     }
     Departure gone = departures.of(member);
-    boolean blamesOthers = gone != null && gone.how() == Departure.How.REMOTE_ERROR && !member.late;
+    boolean blamesOthers =
+        gone != null && gone.how() == Departure.How.REMOTE_ERROR && !member.late();
     RootCause root = root(blamesOthers ? Kind.NETWORK_STALL : kind(member, accusing), member);
     root.accuses = !blamesOthers;
     root.unsure = blamesOthers;
@@ -332,12 +339,12 @@ public final class HangRules {
         .anyMatch(
             point ->
                 participant(member, point)
-                    .filter(participant -> participant.arrived() < participant.made)
+                    .filter(participant -> participant.arrived() < participant.made())
                     .isPresent())) {
       return Kind.GPU_STALL;
     }
     if (accusing.stream().anyMatch(point -> point.type == Type.CREATION)
-        || member.inCall() && !member.state.host().creations().isEmpty()) {
+        || member.inCall() && !member.state().host().creations().isEmpty()) {
       return Kind.INIT_STALL;
     }
     boolean refused =
@@ -349,21 +356,24 @@ public final class HangRules {
 
   /** Whether the rank made as many calls as a partner, and is behind only by those that failed. */
   private static boolean shortOfRefusedCalls(Participant participant) {
-    OpenCalls.Failure failure = participant.member.state.host().failure().orElse(null);
-    if (failure == null || participant.state == null || failure.comm() != participant.comm.id()) {
+    OpenCalls.Failure failure = participant.member().state().host().failure().orElse(null);
+    if (failure == null
+        || participant.state() == null
+        || failure.comm() != participant.comm().id()) {
       return false;
     }
-    long attempts = participant.made + participant.state.skipped();
-    return participant.sequence.participants.stream()
+    long attempts = participant.made() + participant.state().skipped();
+    return participant.sequence().participants().stream()
         .anyMatch(
             other ->
-                other.made > participant.made && other.made + other.state.skipped() <= attempts);
+                other.made() > participant.made()
+                    && other.made() + other.state().skipped() <= attempts);
   }
 
   /** The rank's side of a wait point's sequence. */
   static Optional<Participant> participant(JobRank member, WaitPoint point) {
-    return member.participants.stream()
-        .filter(participant -> participant.sequence == point.sequence)
+    return member.participants().stream()
+        .filter(participant -> participant.sequence() == point.sequence)
         .findFirst();
   }
 
@@ -374,9 +384,9 @@ public final class HangRules {
       return false;
     }
     long limit = Math.min(timeouts.stall(), wait.age());
-    long seenMissing = member.aligned(member.until) - wait.member().aligned(wait.since());
-    if (member.late || departures.of(member) != null) {
-      return member.late
+    long seenMissing = member.aligned(member.until()) - wait.member().aligned(wait.since());
+    if (member.late() || departures.of(member) != null) {
+      return member.late()
           || Math.min(seenMissing, member.still()) >= Math.min(limit, timeouts.settled());
     }
     // Until the communicator exists, its members share no moment to compare their clocks by.
@@ -384,12 +394,12 @@ public final class HangRules {
       return false;
     }
     if (kind == Kind.GPU_STALL) {
-      return member.until - member.state.gpu().lastReport() >= limit
+      return member.until() - member.state().gpu().lastReport() >= limit
           && participant(member, point)
               .map(
                   participant ->
-                      participant.queued == null
-                          || member.until - participant.queued.called() >= limit / 2)
+                      participant.queued() == null
+                          || member.until() - participant.queued().called() >= limit / 2)
               .orElse(true);
     }
     if (member.still() >= limit) {
@@ -397,29 +407,31 @@ public final class HangRules {
     }
     // It is busy elsewhere, as a pipeline stage is, so the wait must be long by the sequence's
     // standard.
-    Participant participant = participant(member, point).filter(side -> side.made > 1).orElse(null);
+    Participant participant =
+        participant(member, point).filter(side -> side.made() > 1).orElse(null);
     long usual =
         participant == null
             ? timeouts.setUp()
-            : Math.max(timeouts.stall(), 2 * participant.state.longestGap());
+            : Math.max(timeouts.stall(), 2 * participant.state().longestGap());
     return wait.age() >= usual
-        && member.until - participant(member, point).map(Participant::lastCall).orElse(0L) >= usual;
+        && member.until() - participant(member, point).map(Participant::lastCall).orElse(0L)
+            >= usual;
   }
 
   /** Marks a root whose rank may be blocked in an operation that looks complete. */
   private void weigh(RootCause root, JobRank member) {
     if (root.kind == Kind.GPU_STALL) {
       long queued = member.firstQueued();
-      for (Participant participant : member.participants) {
+      for (Participant participant : member.participants()) {
         boolean blind =
-            participant.state != null
-                && participant.blindAt(participant.state.firstSince(queued) - 1);
+            participant.state() != null
+                && participant.blindAt(participant.state().firstSince(queued) - 1);
         root.unsure |=
             blind
-                && participant.sequence.participants.stream()
+                && participant.sequence().participants().stream()
                     .limit(64)
-                    .anyMatch(other -> other != participant && mayHold(other.member, member));
-        root.accuses &= !(blind && member.state.gpu().busy(participant.comm.id()));
+                    .anyMatch(other -> other != participant && mayHold(other.member(), member));
+        root.accuses &= !(blind && member.state().gpu().busy(participant.comm().id()));
       }
       root.unsure |= !root.accuses;
     } else if (root.kind == Kind.MISSING_CALL || root.kind == Kind.INIT_STALL) {
@@ -434,27 +446,28 @@ public final class HangRules {
   /** A partner that is stuck for any other reason may be holding the rank in unseen work. */
   private boolean mayHold(JobRank partner, JobRank member) {
     boolean waitsOnlyForIt =
-        !partner.waits.isEmpty()
-            && partner.waits.stream().allMatch(wait -> member.awaitedAt.contains(wait.point()));
-    return !waitsOnlyForIt && !progress(partner).past(progress(member));
+        !graph.waits(partner).isEmpty()
+            && graph.waits(partner).stream()
+                .allMatch(wait -> graph.awaitedAt(member).contains(wait.point()));
+    return !waitsOnlyForIt && !headway(partner).past(headway(member));
   }
 
-  private Progress progress(JobRank member) {
-    return progress.computeIfAbsent(member, Progress::of);
+  private Headway headway(JobRank member) {
+    return headway.computeIfAbsent(member, Headway::of);
   }
 
   /** Whether something suggests that one of the rank's last operations never ended. */
   private boolean mayBeHeld(JobRank member, RootCause root) {
     Participant last = member.lastParticipant().orElse(null);
-    for (Participant participant : member.participants) {
+    for (Participant participant : member.participants()) {
       boolean open =
-          participant.blindAt(participant.made - 1)
+          participant.blindAt(participant.made() - 1)
               && last.lastCall() - participant.lastCall() < Timeouts.SECOND
-              && root.points.stream().noneMatch(point -> point.sequence == participant.sequence);
+              && root.points.stream().noneMatch(point -> point.sequence == participant.sequence());
       if (open
-          && (stoppedTogether(participant.sequence)
+          && (stoppedTogether(participant.sequence())
               || participant == last
-                  && (hidesPartner(participant.sequence) || peerStoppedToo(participant)))) {
+                  && (hidesPartner(participant.sequence()) || peerStoppedToo(participant)))) {
         return true;
       }
     }
@@ -462,23 +475,23 @@ public final class HangRules {
   }
 
   /** Had a large message got through, the rank at its other end would have gone on. */
-  private static boolean peerStoppedToo(Participant own) {
-    return !own.sequence.collective()
-        && own.sequence.participants.stream()
+  private boolean peerStoppedToo(Participant own) {
+    return !own.sequence().collective()
+        && own.sequence().participants().stream()
             .allMatch(
                 participant ->
-                    participant.member.waits.isEmpty()
-                        && !participant.member.exitedCleanly()
-                        && participant.member.lastParticipant().orElse(null) == participant
-                        && !participant.eager(participant.made - 1));
+                    graph.waits(participant.member()).isEmpty()
+                        && !participant.member().exitedCleanly()
+                        && participant.member().lastParticipant().orElse(null) == participant
+                        && !participant.eager(participant.made() - 1));
   }
 
   /** Whether its last call was a send or a receive whose peer is not known. */
   private static boolean unpaired(JobRank member) {
-    Operation last = member.state.lastOperation().orElse(null);
+    Operation last = member.state().lastOperation().orElse(null);
     return last != null
         && last.kind().pointToPoint()
-        && member.state.comms().stream()
+        && member.state().comms().stream()
             .anyMatch(comm -> comm.id() == last.comm() && comm.has(CommState.Trait.UNPAIRED));
   }
 
@@ -487,7 +500,8 @@ public final class HangRules {
         sequence,
         key ->
             sequence.unlogged() > 0
-                || sequence.participants.stream().anyMatch(participant -> !participant.certain()));
+                || sequence.participants().stream()
+                    .anyMatch(participant -> !participant.certain()));
   }
 
   /** Most of a sequence's ranks seldom go missing at once, unless its last operation holds them. */
@@ -496,21 +510,21 @@ public final class HangRules {
         sequence,
         key ->
             2
-                    * sequence.participants.stream()
-                        .filter(participant -> missingElsewhere(participant.member, sequence))
+                    * sequence.participants().stream()
+                        .filter(participant -> missingElsewhere(participant.member(), sequence))
                         .count()
-                > Math.max(2, sequence.participants.size()));
+                > Math.max(2, sequence.participants().size()));
   }
 
-  private static boolean missingElsewhere(JobRank member, MatchedSequence sequence) {
-    return member.waits.isEmpty()
-        && member.awaitedAt.stream()
+  private boolean missingElsewhere(JobRank member, MatchedSequence sequence) {
+    return graph.waits(member).isEmpty()
+        && graph.awaitedAt(member).stream()
             .anyMatch(
                 point -> point.accuses() && point.sequence != sequence && !point.waits.isEmpty());
   }
 
-  private static RootCause root(Kind kind, JobRank member) {
-    RootCause root = new RootCause(kind, true);
+  private RootCause root(Kind kind, JobRank member) {
+    RootCause root = new RootCause(graph, kind, true);
     root.members.add(member);
     return root;
   }

@@ -1,6 +1,5 @@
 package io.megatrace.diagnose.hang;
 
-import io.megatrace.diagnose.explain.Words;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobCommunicator;
 import io.megatrace.diagnose.job.JobRank;
@@ -22,7 +21,7 @@ import java.util.stream.IntStream;
  * Works out the waits that do not say whom they are for: the creation of a communicator, whose
  * absent members have no state of it, and sends and receives that the plugin alone saw begin.
  */
-public final class JoinWaits {
+final class JoinWaits {
   /** Choosing among ranks costs their number, so only this many wait points get that care. */
   private static final int MAX_GUESSES = 64;
 
@@ -36,23 +35,25 @@ public final class JoinWaits {
   private record Open(WaitPoint point, JobCommunicator comm, int missing) {}
 
   private final Job job;
+  private final WaitGraph graph;
   private final Map<Key, WaitPoint> creations = new LinkedHashMap<>();
   private final Map<JobCommunicator, Boolean> ready = new HashMap<>();
   private final List<WaitPoint> points = new ArrayList<>();
   private final List<Open> open = new ArrayList<>();
 
-  JoinWaits(Job job) {
+  JoinWaits(Job job, WaitGraph graph) {
+    this.graph = graph;
     this.job = job;
-    for (JobRank member : job.members) {
-      if (member.presence != JobRank.Presence.UNSEEN && !member.late) {
-        member.state.host().creations().forEach(begin -> addCreation(member, begin));
-        member.state.host().unaddressed().ifPresent(calls -> addUnaddressed(member, calls));
+    for (JobRank member : job.members()) {
+      if (member.presence() != JobRank.Presence.UNSEEN && !member.late()) {
+        member.state().host().creations().forEach(begin -> addCreation(member, begin));
+        member.state().host().unaddressed().ifPresent(calls -> addUnaddressed(member, calls));
       }
     }
     if (open.isEmpty()) {
       return;
     }
-    List<JobRank> free = job.members.stream().filter(JoinWaits::free).toList();
+    List<JobRank> free = job.members().stream().filter(this::free).toList();
     for (int i = 0; i < open.size(); i++) {
       if (i < MAX_GUESSES) {
         pick(open.get(i), free);
@@ -67,19 +68,19 @@ public final class JoinWaits {
     return points;
   }
 
-  private static boolean free(JobRank member) {
-    return member.waits.isEmpty();
+  private boolean free(JobRank member) {
+    return graph.waits(member).isEmpty();
   }
 
   private void addCreation(JobRank member, CommBegin begin) {
     boolean split = begin.how() == CommBegin.How.SPLIT;
     JobCommunicator comm = job.comm(member, split ? begin.parent() : begin.comm());
-    boolean blocked = member.inCall() || member.state.host().failure().isPresent();
+    boolean blocked = member.inCall() || member.state().host().failure().isPresent();
     if (comm == null
-        || member.exitedCleanly() && member.still() < job.timeouts.settled()
+        || member.exitedCleanly() && member.still() < job.timeouts().settled()
         || !blocked
-            && member.state.lastCall() > begin.time()
-            && member.still() < job.timeouts.stall()) {
+            && member.state().lastCall() > begin.time()
+            && member.still() < job.timeouts().stall()) {
       return;
     }
     WaitPoint point =
@@ -90,17 +91,18 @@ public final class JoinWaits {
     JobCommunicator child = job.comm(member, begin.comm());
     boolean made = child != null && ready.computeIfAbsent(child, c -> c.any(CommState.Trait.READY));
     if (!made && (blocked || !allJoined)) {
-      member.await(point, blocked ? Wait.Strength.SURE : Wait.Strength.WEAK, begin.time());
+      graph.await(member, point, blocked ? Wait.Strength.SURE : Wait.Strength.WEAK, begin.time());
     }
   }
 
   private WaitPoint creation(JobRank member, CommBegin begin, JobCommunicator comm) {
     long id = begin.comm() == 0 ? begin.parent() : begin.comm();
-    WaitPoint point = new WaitPoint(WaitPoint.Type.CREATION, id, null, () -> Words.creation(begin));
+    WaitPoint point =
+        new WaitPoint(graph, WaitPoint.Type.CREATION, id, new Awaited.Creating(begin));
     points.add(point);
     boolean split = begin.how() == CommBegin.How.SPLIT;
     if (split) {
-      for (JobCommunicator.Seat seat : comm.seats) {
+      for (JobCommunicator.Seat seat : comm.seats()) {
         if (seat.state().splits() < begin.ordinal() && recorded(seat.member())) {
           point.expect(seat.member());
         }
@@ -118,26 +120,26 @@ public final class JoinWaits {
   }
 
   private static boolean recorded(JobRank member) {
-    return member.presence != JobRank.Presence.UNSEEN && member.state.forgottenComms() == 0;
+    return member.presence() != JobRank.Presence.UNSEEN && member.state().forgottenComms() == 0;
   }
 
   private boolean spansJob(JobCommunicator comm) {
-    return job.size > 0
-        ? comm.size == job.size
-        : comm.size <= 1 << 20
-            && comm.size > job.members.get(job.members.size() - 1).rank
-            && comm.seats.stream().allMatch(seat -> seat.state().rank() == seat.member().rank);
+    return job.size() > 0
+        ? comm.size() == job.size()
+        : comm.size() <= 1 << 20
+            && comm.size() > job.members().get(job.members().size() - 1).rank()
+            && comm.seats().stream().allMatch(seat -> seat.state().rank() == seat.member().rank());
   }
 
   private void expectEveryone(WaitPoint point, JobCommunicator comm) {
     Set<Integer> known = new HashSet<>();
-    comm.seats.forEach(seat -> known.add(seat.member().rank));
-    for (JobRank member : job.members) {
-      if (member.rank < comm.size && known.add(member.rank) && recorded(member)) {
+    comm.seats().forEach(seat -> known.add(seat.member().rank()));
+    for (JobRank member : job.members()) {
+      if (member.rank() < comm.size() && known.add(member.rank()) && recorded(member)) {
         point.expect(member);
       }
     }
-    IntStream.range(0, comm.size)
+    IntStream.range(0, comm.size())
         .filter(rank -> !known.contains(rank))
         .forEach(point.unlogged::add);
   }
@@ -148,11 +150,12 @@ public final class JoinWaits {
       return;
     }
     WaitPoint point =
-        new WaitPoint(WaitPoint.Type.UNADDRESSED, comm.id, null, () -> Words.unaddressed(calls));
+        new WaitPoint(graph, WaitPoint.Type.UNADDRESSED, comm.id(), new Awaited.Connecting(calls));
     points.add(point);
-    member.await(point, Wait.Strength.SURE, calls.since());
+    graph.await(member, point, Wait.Strength.SURE, calls.since());
     open.add(
-        new Open(point, comm, Math.min(comm.size - 1, Math.max(calls.sends(), calls.receives()))));
+        new Open(
+            point, comm, Math.min(comm.size() - 1, Math.max(calls.sends(), calls.receives()))));
   }
 
   private void pick(Open wanted, List<JobRank> free) {
@@ -161,20 +164,20 @@ public final class JoinWaits {
       return;
     }
     Set<JobRank> seated = new HashSet<>();
-    wanted.comm().seats.forEach(seat -> seated.add(seat.member()));
+    wanted.comm().seats().forEach(seat -> seated.add(seat.member()));
     boolean creation = point.type == WaitPoint.Type.CREATION;
     JobRank waiter = point.waiters().get(0);
     Predicate<JobRank> eligible = member -> seated.contains(member) != creation && member != waiter;
     List<JobRank> idle = free.stream().filter(eligible).toList();
-    List<Integer> unlogged = creation ? job.unlogged : List.of();
+    List<Integer> unlogged = creation ? job.unlogged() : List.of();
     if (idle.isEmpty() && unlogged.isEmpty()) {
-      pickWaiting(point, job.members.stream().filter(eligible).toList());
+      pickWaiting(point, job.members().stream().filter(eligible).toList());
       return;
     }
     if (creation) {
-      int joined = waiter.state.comms().size();
-      idle = narrowed(idle, unlogged, wanted, member -> member.state.comms().size() < joined);
-      idle = narrowed(idle, unlogged, wanted, member -> fits(wanted.comm(), member.rank));
+      int joined = waiter.state().comms().size();
+      idle = narrowed(idle, unlogged, wanted, member -> member.state().comms().size() < joined);
+      idle = narrowed(idle, unlogged, wanted, member -> fits(wanted.comm(), member.rank()));
       if (idle.size() + unlogged.size() > wanted.missing()) {
         unlogged = unlogged.stream().limit(4096).filter(rank -> fits(wanted.comm(), rank)).toList();
       }
@@ -182,22 +185,21 @@ public final class JoinWaits {
     settle(point, idle, unlogged, wanted.missing() - (creation ? 0 : wanted.comm().unseated()));
   }
 
-  private static void settle(
-      WaitPoint point, List<JobRank> idle, List<Integer> unlogged, int missing) {
+  private void settle(WaitPoint point, List<JobRank> idle, List<Integer> unlogged, int missing) {
     if (idle.size() + unlogged.size() <= missing) {
       idle.forEach(point::expect);
       point.unlogged.addAll(unlogged);
       return;
     }
     point.guessed = true;
-    idle.forEach(member -> point.suspects.add(member.rank));
+    idle.forEach(member -> point.suspects.add(member.rank()));
     point.suspects.addAll(unlogged);
     for (JobRank member : idle) {
-      boolean accused = member.awaitedAt.stream().anyMatch(WaitPoint::accuses);
-      boolean failed = member.state.host().failure().isPresent();
+      boolean accused = graph.awaitedAt(member).stream().anyMatch(WaitPoint::accuses);
+      boolean failed = member.state().host().failure().isPresent();
       if (accused
           || failed
-          || member.presence != JobRank.Presence.ALIVE
+          || member.presence() != JobRank.Presence.ALIVE
               && !member.exitedCleanly()
               && !endedWith(member, point)) {
         point.expect(member);
@@ -208,15 +210,16 @@ public final class JoinWaits {
   /** Whether the rank ended no sooner than those who wait at the wait point. */
   private static boolean endedWith(JobRank member, WaitPoint point) {
     JobRank waiter = point.waiters().get(0);
-    return waiter.aligned(waiter.until) - member.aligned(member.until) < Timeouts.SECOND;
+    return waiter.aligned(waiter.until()) - member.aligned(member.until()) < Timeouts.SECOND;
   }
 
   /** Everyone who could be meant waits too, so the cause is a cycle, or lies further on. */
-  private static void pickWaiting(WaitPoint point, List<JobRank> eligible) {
+  private void pickWaiting(WaitPoint point, List<JobRank> eligible) {
     List<JobRank> alike =
         eligible.stream()
             .filter(
-                member -> member.waits.stream().anyMatch(wait -> wait.point().type == point.type))
+                member ->
+                    graph.waits(member).stream().anyMatch(wait -> wait.point().type == point.type))
             .toList();
     (alike.isEmpty() ? eligible : alike).forEach(point::expect);
   }
@@ -232,16 +235,16 @@ public final class JoinWaits {
 
   /** Frameworks number a group's members in the job's order, and mostly at even steps. */
   private static boolean fits(JobCommunicator comm, int rank) {
-    JobCommunicator.Seat first = comm.seats.get(0);
-    JobCommunicator.Seat last = comm.seats.get(comm.seats.size() - 1);
+    JobCommunicator.Seat first = comm.seats().get(0);
+    JobCommunicator.Seat last = comm.seats().get(comm.seats().size() - 1);
     int places = last.state().rank() - first.state().rank();
-    int span = last.member().rank - first.member().rank;
+    int span = last.member().rank() - first.member().rank();
     if (places > 0 && span > 0 && span % places == 0) {
       int step = span / places;
-      int place = first.state().rank() + (rank - first.member().rank) / step;
-      return (rank - first.member().rank) % step == 0 && place >= 0 && place < comm.size;
+      int place = first.state().rank() + (rank - first.member().rank()) / step;
+      return (rank - first.member().rank()) % step == 0 && place >= 0 && place < comm.size();
     }
-    return (rank > first.member().rank || first.state().rank() > 0)
-        && (rank < last.member().rank || last.state().rank() < comm.size - 1);
+    return (rank > first.member().rank() || first.state().rank() > 0)
+        && (rank < last.member().rank() || last.state().rank() < comm.size() - 1);
   }
 }

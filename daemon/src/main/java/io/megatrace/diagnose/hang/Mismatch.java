@@ -24,12 +24,12 @@ public record Mismatch(MatchedSequence sequence, Divergence where, List<List<Par
   }
 
   public List<JobRank> members() {
-    return culprits().stream().map(participant -> participant.member).toList();
+    return culprits().stream().map(participant -> participant.member()).toList();
   }
 
   /** A time by which it had happened, on the shared clock. */
   long time() {
     Participant participant = camps.get(camps.size() - 1).get(0);
-    return participant.member.aligned(participant.state.madeBy(where.to() - 1));
+    return participant.member().aligned(participant.state().madeBy(where.to() - 1));
   }
 }

@@ -26,16 +26,16 @@ public final class Mismatches {
   private Mismatches() {}
 
   /** The first mismatch of each fault, the earliest first. */
-  public static List<Mismatch> find(Job job) {
+  static List<Mismatch> find(Job job) {
     List<Mismatch> found = new ArrayList<>();
-    for (MatchedSequence sequence : job.sequences) {
-      List<Participant> participants = new ArrayList<>(sequence.participants.size());
-      for (Participant participant : sequence.participants) {
-        if (participant.comparable && participant.state != null) {
+    for (MatchedSequence sequence : job.sequences()) {
+      List<Participant> participants = new ArrayList<>(sequence.participants().size());
+      for (Participant participant : sequence.participants()) {
+        if (participant.comparable() && participant.state() != null) {
           participants.add(participant);
         }
       }
-      search(sequence, participants, job.timeouts, found);
+      search(sequence, participants, job.timeouts(), found);
     }
     found.sort(Comparator.comparingLong(Mismatch::time));
     return firstOfEach(found);
@@ -46,7 +46,7 @@ public final class Mismatches {
       List<Participant> participants,
       Timeouts timeouts,
       List<Mismatch> found) {
-    participants.sort(Comparator.comparingLong(participant -> participant.state.calls()));
+    participants.sort(Comparator.comparingLong(participant -> participant.state().calls()));
     for (int round = 0; round < MAX_PER_SEQUENCE; round++) {
       Pair pair = earliest(participants);
       if (pair == null) {
@@ -66,7 +66,7 @@ public final class Mismatches {
     Participant soundest = null;
     for (Participant participant : participants) {
       soundest =
-          soundest == null || participant.state.missing() <= soundest.state.missing()
+          soundest == null || participant.state().missing() <= soundest.state().missing()
               ? participant
               : soundest;
     }
@@ -76,8 +76,8 @@ public final class Mismatches {
       Participant previous = i == 0 ? null : participants.get(i - 1);
       earliest = earlier(earliest, previous, participant);
       if (participant != soundest
-          && (participant.state.missing() > 0
-              || previous != null && previous.state.missing() > 0)) {
+          && (participant.state().missing() > 0
+              || previous != null && previous.state().missing() > 0)) {
         earliest = earlier(earliest, soundest, participant);
       }
     }
@@ -85,7 +85,7 @@ public final class Mismatches {
   }
 
   private static Pair earlier(Pair best, Participant a, Participant b) {
-    Divergence where = a == null ? null : Divergence.first(a.state, b.state).orElse(null);
+    Divergence where = a == null ? null : Divergence.first(a.state(), b.state()).orElse(null);
     boolean better =
         where != null
             && (best == null
@@ -118,32 +118,33 @@ public final class Mismatches {
         .subList(0, camps.size() - (lumped ? 1 : 0))
         .sort(
             Comparator.comparingInt((List<Participant> camp) -> -camp.size())
-                .thenComparingInt(camp -> camp.get(0).member.rank));
+                .thenComparingInt(camp -> camp.get(0).member().rank()));
     return camps;
   }
 
   private static boolean differ(Participant a, Participant b, Divergence where) {
     if (where.exact()) {
       Optional<Boolean> known =
-          a.state
+          a.state()
               .arguments(where.from())
               .flatMap(
-                  own -> b.state.arguments(where.from()).map(other -> own.compare(other) != null));
+                  own ->
+                      b.state().arguments(where.from()).map(other -> own.compare(other) != null));
       if (known.isPresent()) {
         return known.get();
       }
     }
-    return Divergence.first(a.state, b.state).filter(where::overlaps).isPresent();
+    return Divergence.first(a.state(), b.state()).filter(where::overlaps).isPresent();
   }
 
   /** Whether ranks that have yet to make the call may still break the tie. */
   private static boolean voteIsOpen(Mismatch mismatch, Timeouts timeouts) {
-    return mismatch.sequence().participants.stream()
+    return mismatch.sequence().participants().stream()
         .anyMatch(
             participant ->
-                participant.made < mismatch.where().to()
-                    && participant.member.presence == JobRank.Presence.ALIVE
-                    && participant.member.still() < timeouts.stall());
+                participant.made() < mismatch.where().to()
+                    && participant.member().presence() == JobRank.Presence.ALIVE
+                    && participant.member().still() < timeouts.stall());
   }
 
   /** A rank that is out of step shows on each of its sequences, and that is still one fault. */

@@ -1,6 +1,5 @@
 package io.megatrace.diagnose.hang;
 
-import io.megatrace.diagnose.explain.Words;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.MatchedSequence;
@@ -8,7 +7,6 @@ import io.megatrace.diagnose.job.Participant;
 import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.event.CommEnd;
 import io.megatrace.operation.Kernel;
-import io.megatrace.state.Gpu;
 import io.megatrace.state.OpenCalls;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -31,7 +29,7 @@ import java.util.function.ToLongFunction;
  * that a partner has not made, and whatever it enqueued after that may be stuck too, even if every
  * partner has made it.
  */
-public final class OperationWaits {
+final class OperationWaits {
   /** What is worked out once for a sequence. */
   private static final class Front {
     long arrived;
@@ -46,11 +44,7 @@ public final class OperationWaits {
     final Set<JobRank> ahead = new HashSet<>();
   }
 
-  private record SequenceKey(long comm, int key) {}
-
-  private record Launch(long comm, long called) {}
-
-  private final Job job;
+  private final WaitGraph graph;
   private final Timeouts timeouts;
   private final Map<MatchedSequence, Front> fronts = new LinkedHashMap<>();
   private final List<WaitPoint> points = new ArrayList<>();
@@ -60,14 +54,14 @@ public final class OperationWaits {
 
   private final Deque<JobRank> toSpread = new ArrayDeque<>();
 
-  OperationWaits(Job job) {
-    this.job = job;
-    timeouts = job.timeouts;
-    job.members.forEach(this::measure);
-    job.sequences.forEach(this::survey);
-    job.members.stream().filter(member -> !member.late).forEach(this::addWaits);
+  OperationWaits(Job job, WaitGraph graph) {
+    this.graph = graph;
+    timeouts = job.timeouts();
+
+    job.sequences().forEach(this::survey);
+    job.members().stream().filter(member -> !member.late()).forEach(this::addWaits);
     spread();
-    job.sequences.forEach(this::addSetUpWaits);
+    job.sequences().forEach(this::addSetUpWaits);
     fronts.forEach(this::completeTransfer);
   }
 
@@ -78,14 +72,14 @@ public final class OperationWaits {
   /** Lets the ranks that may be stuck in an operation with a lost rank wait for it. */
   void strand(JobRank lost) {
     Optional<Participant> last = lost.lastParticipant();
-    for (Participant participant : lost.participants) {
-      Front front = fronts.get(participant.sequence);
+    for (Participant participant : lost.participants()) {
+      Front front = fronts.get(participant.sequence());
       if (front.transfer != null && front.inTransfer.add(lost)) {
         front.transfer.expect(lost);
       }
-      long index = Math.max(participant.finished, Math.min(participant.made, front.made) - 1);
-      if (index < participant.made && !lost.exitedCleanly()) {
-        boolean recent = last.orElse(null) == participant || participant.made > front.made;
+      long index = Math.max(participant.finished(), Math.min(participant.made(), front.made) - 1);
+      if (index < participant.made() && !lost.exitedCleanly()) {
+        boolean recent = last.orElse(null) == participant || participant.made() > front.made;
         strand(participant, index, recent);
       }
     }
@@ -93,19 +87,23 @@ public final class OperationWaits {
   }
 
   private void strand(Participant lost, long index, boolean recent) {
-    Front front = fronts.get(lost.sequence);
-    boolean first = front.ahead.stream().noneMatch(member -> member.cause != null);
+    Front front = fronts.get(lost.sequence());
+    boolean first = front.ahead.stream().noneMatch(member -> graph.cause(member) != null);
     behind(lost, index);
-    for (Participant participant : first ? lost.sequence.participants : List.<Participant>of()) {
-      if (recent || participant.member.lastParticipant().orElse(null) == participant) {
+    for (Participant participant :
+        first ? lost.sequence().participants() : List.<Participant>of()) {
+      if (recent || participant.member().lastParticipant().orElse(null) == participant) {
         infer(participant, front, index);
       }
     }
     for (Participant participant :
-        front.stranded ? List.<Participant>of() : lost.sequence.participants) {
+        front.stranded ? List.<Participant>of() : lost.sequence().participants()) {
       if (heldUnseen(participant)) {
-        participant.member.await(
-            front.behind, Wait.Strength.WEAK, participant.member.firstQueued());
+        graph.await(
+            participant.member(),
+            front.behind,
+            Wait.Strength.WEAK,
+            participant.member().firstQueued());
       }
     }
     front.stranded = true;
@@ -115,181 +113,98 @@ public final class OperationWaits {
    * Whether its GPU has long begun nothing, with work on this sequence that cannot be seen to end.
    */
   private boolean heldUnseen(Participant participant) {
-    JobRank member = participant.member;
-    long since = Math.max(member.firstQueued(), member.state.gpu().lastReport());
-    return member.cause == null
-        && member.waits.isEmpty()
-        && participant.blindAt(participant.finished)
-        && since <= member.until - timeouts.settled()
+    JobRank member = participant.member();
+    long since = Math.max(member.firstQueued(), member.state().gpu().lastReport());
+    return graph.cause(member) == null
+        && graph.waits(member).isEmpty()
+        && participant.blindAt(participant.finished())
+        && since <= member.until() - timeouts.settled()
         && stillWaits(participant);
   }
 
-  /** Brings the participants up to date with the rank's open group and its GPU. */
-  private void measure(JobRank member) {
-    Optional<Long> group = member.state.host().openGroupSince();
-    for (Participant participant :
-        group.isPresent() ? member.participants : List.<Participant>of()) {
-      participant.made = participant.state == null ? 0 : participant.state.firstSince(group.get());
-    }
-    List<Gpu.Head> heads =
-        member.state.gpu().seen() || anySeen(member) ? member.state.gpu().heads() : List.of();
-    if (heads.isEmpty()) {
-      return;
-    }
-    Map<SequenceKey, Participant> participants = new HashMap<>();
-    member.participants.forEach(
-        participant ->
-            participants.put(new SequenceKey(participant.comm.id(), participant.key), participant));
-    // One kernel runs a group's work batch by batch, so it is running even if some has not begun.
-    Set<Launch> launches = new HashSet<>();
-    for (Gpu.Head head : heads) {
-      if (head.state() == Kernel.State.RUNNING && head.op().group() != 0) {
-        launches.add(new Launch(head.op().comm(), head.called()));
-      }
-    }
-    for (Gpu.Head head : heads) {
-      Participant participant = participants.get(new SequenceKey(head.op().comm(), head.lane()));
-      boolean begun =
-          head.state() == Kernel.State.QUEUED
-              && launches.contains(new Launch(head.op().comm(), head.called()));
-      if (participant != null
-          && (head.state() != Kernel.State.UNLAUNCHED || blockedIn(member, head))) {
-        participant.see(head, begun ? Kernel.State.RUNNING : head.state());
-      }
-    }
-  }
-
-  /** A rank whose very first kernel never starts has no report, but its partners have. */
-  private static boolean anySeen(JobRank member) {
-    return member.state.gpu().asked()
-        && member.participants.stream()
-            .flatMap(participant -> participant.sequence.participants.stream().limit(8))
-            .anyMatch(participant -> participant.member.state.gpu().seen());
-  }
-
-  private static boolean blockedIn(JobRank member, Gpu.Head head) {
-    return member.inCall()
-        && head.called() / 1000 >= member.lastParticipant().get().lastCall() / 1000;
-  }
-
   private void survey(MatchedSequence sequence) {
-    discountLateCalls(sequence);
+
     Front front = new Front();
     front.arrived = sequence.least(Participant::arrived);
-    front.made = sequence.least(participant -> participant.made);
+    front.made = sequence.least(participant -> participant.made());
     fronts.put(sequence, front);
   }
 
-  /** A call made after its partners timed out comes too late, and must not shift the blame. */
-  private void discountLateCalls(MatchedSequence sequence) {
-    Participant first = null;
-    long cut = Long.MAX_VALUE;
-    for (Participant participant : sequence.participants) {
-      JobRank member = participant.member;
-      boolean gone =
-          member.presence == JobRank.Presence.ENDED || participant.comm.end().isPresent();
-      long end = gone ? member.abortedAt().orElse(member.until) : 0;
-      if (gone
-          && participant.comparable
-          && participant.made > participant.finished
-          && participant.comm.end().map(OperationWaits::cutShort).orElse(!member.exitedCleanly())
-          && end - member.state.lastCall() >= Math.max(timeouts.stall(), Timeouts.SECOND)
-          && member.aligned(end) < cut) {
-        first = participant;
-        cut = member.aligned(end);
-      }
-    }
-    for (Participant participant : first == null ? List.<Participant>of() : sequence.participants) {
-      long inTime =
-          participant.state == null
-              ? 0
-              : participant.state.firstSince(cut + participant.member.offset);
-      if (inTime < Math.min(participant.made, first.made) && !first.eager(inTime)) {
-        participant.made = inTime;
-        participant.member.late = true;
-      }
-    }
-  }
-
-  private static boolean cutShort(CommEnd end) {
-    return end.how() == CommEnd.How.ABORT || end.how() == CommEnd.How.REVOKE;
-  }
-
   private void addWaits(JobRank member) {
-    if (member.presence == JobRank.Presence.UNSEEN) {
+    if (member.presence() == JobRank.Presence.UNSEEN) {
       return;
     }
     List<Participant> running = new ArrayList<>(0);
     List<Participant> unmatched = new ArrayList<>(0);
     Participant queued = null;
-    for (Participant participant : member.participants) {
-      if (participant.made <= participant.finished || !stillWaits(participant)) {
+    for (Participant participant : member.participants()) {
+      if (participant.made() <= participant.finished() || !stillWaits(participant)) {
         continue;
       }
-      if (participant.running != null) {
+      if (participant.running() != null) {
         running.add(participant);
-      } else if (participant.comparable && participant.blindAt(firstUnmatched(participant))) {
+      } else if (participant.comparable() && participant.blindAt(firstUnmatched(participant))) {
         unmatched.add(participant);
       }
-      if (participant.queued != null
-          && (queued == null || participant.queued.called() < queued.queued.called())) {
+      if (participant.queued() != null
+          && (queued == null || participant.queued().called() < queued.queued().called())) {
         queued = participant;
       }
     }
-    addRunning(member, running, queued == null ? Long.MAX_VALUE : queued.queued.called());
+    addRunning(member, running, queued == null ? Long.MAX_VALUE : queued.queued().called());
     addUnmatched(member, unmatched);
     if (queued != null) {
-      if (member.waits.isEmpty()) {
-        addQueued(member, queued.queued.called());
+      if (graph.waits(member).isEmpty()) {
+        addQueued(member, queued.queued().called());
       }
-      stuck(member, queued.queued.called());
+      stuck(member, queued.queued().called());
     }
   }
 
   /** A rank that left in order was done, unless it had first stood still. */
   private boolean stillWaits(Participant participant) {
-    JobRank member = participant.member;
-    Optional<CommEnd> end = participant.comm.end();
+    JobRank member = participant.member();
+    Optional<CommEnd> end = participant.comm().end();
     if (end.isEmpty()) {
       return !member.exitedCleanly()
           || member.still() >= Math.max(timeouts.settled(), Timeouts.SECOND / 2);
     }
-    if (end.get().time() < member.state.lastCall()) {
+    if (end.get().time() < member.state().lastCall()) {
       return false;
     }
-    boolean stoodStill = end.get().time() - member.state.lastCall() >= timeouts.settled();
+    boolean stoodStill = end.get().time() - member.state().lastCall() >= timeouts.settled();
     boolean orderly =
         end.get().how() == CommEnd.How.DESTROY || end.get().how() == CommEnd.How.FINALIZE;
-    return member.inCall() || stoodStill && (!orderly || participant.running != null);
+    return member.inCall() || stoodStill && (!orderly || participant.running() != null);
   }
 
   private long firstUnmatched(Participant participant) {
-    return Math.max(participant.finished, fronts.get(participant.sequence).arrived);
+    return Math.max(participant.finished(), fronts.get(participant.sequence()).arrived);
   }
 
   private void addRunning(JobRank member, List<Participant> running, long firstQueued) {
     Set<Long> heldUp = new HashSet<>();
     for (Participant participant : running) {
-      if (participant.comparable
-          && participant.lastRunning.index() >= fronts.get(participant.sequence).arrived) {
+      if (participant.comparable()
+          && participant.lastRunning().index() >= fronts.get(participant.sequence()).arrived) {
         // What began after an earlier call failed to may be a symptom of the rank's own stall.
-        boolean overtook = firstQueued < participant.running.called();
-        member.add(
+        boolean overtook = firstQueued < participant.running().called();
+        graph.add(
             new Wait(
                 member,
                 call(participant),
                 overtook ? Wait.Strength.WEAK : Wait.Strength.SURE,
                 began(participant)));
-        heldUp.add(participant.comm.id());
+        heldUp.add(participant.comm().id());
       }
-      stuck(member, participant.running.called());
+      stuck(member, participant.running().called());
     }
     for (Participant participant : running) {
-      if (!heldUp.contains(participant.comm.id())) {
-        member.add(
+      if (!heldUp.contains(participant.comm().id())) {
+        graph.add(
             new Wait(
                 member,
-                transfer(participant, participant.running.index()),
+                transfer(participant, participant.running().index()),
                 Wait.Strength.INFERRED,
                 began(participant)));
       }
@@ -297,18 +212,18 @@ public final class OperationWaits {
   }
 
   private static long began(Participant participant) {
-    return Math.max(participant.running.called(), participant.running.started());
+    return Math.max(participant.running().called(), participant.running().started());
   }
 
   /** Waits in the earliest group that must block, and in the small sends before it. */
   private void addUnmatched(JobRank member, List<Participant> unmatched) {
     ToLongFunction<Participant> order =
-        participant -> participant.state.madeAbout(firstUnmatched(participant));
+        participant -> participant.state().madeAbout(firstUnmatched(participant));
     unmatched.sort(Comparator.comparingLong(order));
     long blockedAt = Long.MAX_VALUE;
     for (Participant participant : unmatched) {
       long index = firstUnmatched(participant);
-      boolean eager = participant.eager(index) && participant.eager(participant.made - 1);
+      boolean eager = participant.eager(index) && participant.eager(participant.made() - 1);
       if (order.applyAsLong(participant) > blockedAt) {
         break;
       }
@@ -316,7 +231,7 @@ public final class OperationWaits {
         continue;
       }
       Wait.Strength strength = eager ? Wait.Strength.WEAK : Wait.Strength.SURE;
-      member.add(new Wait(member, call(participant), strength, participant.state.madeBy(index)));
+      graph.add(new Wait(member, call(participant), strength, participant.state().madeBy(index)));
       if (!eager) {
         blockedAt = order.applyAsLong(participant);
         stuck(member, blockedAt);
@@ -326,17 +241,17 @@ public final class OperationWaits {
 
   /** Nothing of the rank is running, so it waits only for those that have not even called. */
   private void addQueued(JobRank member, long called) {
-    for (Participant participant : member.participants) {
-      Front front = fronts.get(participant.sequence);
-      if (participant.queued != null
-          && participant.queued.called() == called
-          && participant.comparable
-          && participant.queued.index() >= front.made) {
+    for (Participant participant : member.participants()) {
+      Front front = fronts.get(participant.sequence());
+      if (participant.queued() != null
+          && participant.queued().called() == called
+          && participant.comparable()
+          && participant.queued().index() >= front.made) {
         if (front.unmade == null) {
-          front.unmade = point(participant, front.made, other -> other.made);
+          front.unmade = point(participant, front.made, other -> other.made());
         }
-        boolean connecting = participant.queued.state() == Kernel.State.UNLAUNCHED;
-        member.add(
+        boolean connecting = participant.queued().state() == Kernel.State.UNLAUNCHED;
+        graph.add(
             new Wait(
                 member,
                 front.unmade,
@@ -347,7 +262,7 @@ public final class OperationWaits {
   }
 
   private WaitPoint call(Participant participant) {
-    Front front = fronts.get(participant.sequence);
+    Front front = fronts.get(participant.sequence());
     if (front.call == null) {
       front.call = point(participant, front.arrived, Participant::arrived);
     }
@@ -356,13 +271,13 @@ public final class OperationWaits {
 
   private WaitPoint point(Participant waiter, long index, ToLongFunction<Participant> count) {
     WaitPoint point = add(WaitPoint.Type.CALL, waiter, index);
-    for (Participant participant : waiter.sequence.participants) {
+    for (Participant participant : waiter.sequence().participants()) {
       if (participant.certain() && count.applyAsLong(participant) == index) {
-        long lastCall = participant.member.state.lastCall();
-        if (participant.comm.end().filter(end -> end.time() < lastCall).isPresent()) {
-          point.quitters.add(participant.member);
+        long lastCall = participant.member().state().lastCall();
+        if (participant.comm().end().filter(end -> end.time() < lastCall).isPresent()) {
+          point.quitters.add(participant.member());
         } else {
-          point.expect(participant.member);
+          point.expect(participant.member());
         }
       }
     }
@@ -370,7 +285,7 @@ public final class OperationWaits {
   }
 
   private WaitPoint transfer(Participant participant, long index) {
-    Front front = fronts.get(participant.sequence);
+    Front front = fronts.get(participant.sequence());
     if (front.transfer == null) {
       front.transfer = add(WaitPoint.Type.TRANSFER, participant, index);
     }
@@ -382,13 +297,13 @@ public final class OperationWaits {
    */
   private void completeTransfer(MatchedSequence sequence, Front front) {
     for (Participant participant :
-        front.transfer == null ? List.<Participant>of() : sequence.participants) {
+        front.transfer == null ? List.<Participant>of() : sequence.participants()) {
       boolean involved =
-          participant.running != null
-              || participant.blindAt(participant.finished)
-              || participant.member.inCall();
-      if (involved && front.inTransfer.add(participant.member)) {
-        front.transfer.expect(participant.member);
+          participant.running() != null
+              || participant.blindAt(participant.finished())
+              || participant.member().inCall();
+      if (involved && front.inTransfer.add(participant.member())) {
+        front.transfer.expect(participant.member());
       }
     }
   }
@@ -396,24 +311,27 @@ public final class OperationWaits {
   /** Several ranks that are blocked inside the same call, which all have made, cannot connect. */
   private void addSetUpWaits(MatchedSequence sequence) {
     List<Participant> blocked = new ArrayList<>(0);
-    for (Participant participant : sequence.participants) {
-      JobRank member = participant.member;
-      if (participant.running != null) {
+    for (Participant participant : sequence.participants()) {
+      JobRank member = participant.member();
+      if (participant.running() != null) {
         return;
       }
-      if (member.waits.isEmpty()
-          && participant.made > participant.finished
+      if (graph.waits(member).isEmpty()
+          && participant.made() > participant.finished()
           && member.inCall()
-          && member.state.host().creations().isEmpty()
-          && participant.comm.end().isEmpty()
+          && member.state().host().creations().isEmpty()
+          && participant.comm().end().isEmpty()
           && member.lastParticipant().orElse(null) == participant) {
         blocked.add(participant);
       }
     }
     for (Participant participant : blocked.size() < 2 ? List.<Participant>of() : blocked) {
-      OpenCalls.OpenCall call = participant.member.state.host().openCall().orElseThrow();
-      participant.member.await(
-          transfer(participant, participant.made - 1), Wait.Strength.INFERRED, call.since());
+      OpenCalls.OpenCall call = participant.member().state().host().openCall().orElseThrow();
+      graph.await(
+          participant.member(),
+          transfer(participant, participant.made() - 1),
+          Wait.Strength.INFERRED,
+          call.since());
     }
   }
 
@@ -428,17 +346,19 @@ public final class OperationWaits {
   private void spread() {
     for (JobRank member = toSpread.poll(); member != null; member = toSpread.poll()) {
       for (Participant participant :
-          member.cause == null ? member.participants : List.<Participant>of()) {
-        Front front = fronts.get(participant.sequence);
+          graph.cause(member) == null ? member.participants() : List.<Participant>of()) {
+        Front front = fronts.get(participant.sequence());
         long index =
-            participant.state == null ? 0 : participant.state.firstSince(stuckSince.get(member));
-        index = Math.max(index, participant.finished);
-        if (participant.comparable
+            participant.state() == null
+                ? 0
+                : participant.state().firstSince(stuckSince.get(member));
+        index = Math.max(index, participant.finished());
+        if (participant.comparable()
             && participant.blindAt(index)
             && index < Math.min(front.made, front.behindFrom)) {
           behind(participant, index);
           front.behindFrom = index;
-          for (Participant other : participant.sequence.participants) {
+          for (Participant other : participant.sequence().participants()) {
             if (other != participant) {
               infer(other, front, index);
             }
@@ -449,36 +369,33 @@ public final class OperationWaits {
   }
 
   private void behind(Participant stuck, long index) {
-    Front front = fronts.get(stuck.sequence);
+    Front front = fronts.get(stuck.sequence());
     if (front.behind == null) {
       front.behind = add(WaitPoint.Type.BEHIND, stuck, index);
     }
-    if (front.ahead.add(stuck.member)) {
-      front.behind.expect(stuck.member);
+    if (front.ahead.add(stuck.member())) {
+      front.behind.expect(stuck.member());
     }
   }
 
   private void infer(Participant participant, Front front, long from) {
-    long index = Math.max(from, participant.finished);
-    JobRank member = participant.member;
-    if (participant.comparable
+    long index = Math.max(from, participant.finished());
+    JobRank member = participant.member();
+    if (participant.comparable()
         && participant.blindAt(index)
-        && member.cause == null
-        && !member.late
+        && graph.cause(member) == null
+        && !member.late()
         && stillWaits(participant)
-        && participant.state.madeAbout(index) < member.firstQueued()) {
-      member.await(front.behind, Wait.Strength.INFERRED, participant.state.madeBy(index));
-      stuck(member, participant.state.madeAbout(index));
+        && participant.state().madeAbout(index) < member.firstQueued()) {
+      graph.await(member, front.behind, Wait.Strength.INFERRED, participant.state().madeBy(index));
+      stuck(member, participant.state().madeAbout(index));
     }
   }
 
   private WaitPoint add(WaitPoint.Type type, Participant participant, long index) {
     WaitPoint point =
         new WaitPoint(
-            type,
-            participant.comm.id(),
-            participant.sequence,
-            () -> Words.call(participant, index));
+            graph, type, participant.comm().id(), new Awaited.Indexed(participant, index));
     points.add(point);
     return point;
   }

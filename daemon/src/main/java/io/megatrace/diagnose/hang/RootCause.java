@@ -12,29 +12,57 @@ import java.util.TreeSet;
 
 /** One fault that holds ranks up, before it is put into words. */
 public final class RootCause {
-  public final Kind kind;
+  final Kind kind;
 
-  /** The ranks at which the waits end. */
-  public final Set<JobRank> members = new LinkedHashSet<>();
+  final Set<JobRank> members = new LinkedHashSet<>();
 
-  /** The wait points at which the fault shows first. */
-  public final Set<WaitPoint> points = new LinkedHashSet<>();
+  final Set<WaitPoint> points = new LinkedHashSet<>();
 
-  /** Culprits that have no log. */
-  public final Set<Integer> unlogged = new TreeSet<>();
+  final Set<Integer> unlogged = new TreeSet<>();
 
   /** Other ends of waits that are taken for its victims. */
-  final Set<Node> absorbed = new LinkedHashSet<>();
+  final Set<WaitNode> absorbed = new LinkedHashSet<>();
 
-  /** Whether {@link #members} are to blame, and not merely stuck. */
-  public boolean accuses;
+  boolean accuses;
 
-  /** Whether its members may be waiting in something that cannot be seen. */
-  public boolean unsure;
+  boolean unsure;
 
-  RootCause(Kind kind, boolean accuses) {
+  private final WaitGraph graph;
+
+  RootCause(WaitGraph graph, Kind kind, boolean accuses) {
+    this.graph = graph;
     this.kind = kind;
     this.accuses = accuses;
+  }
+
+  /** What it is called. */
+  public Kind kind() {
+    return kind;
+  }
+
+  /** The ranks at which the waits end. */
+  public Set<JobRank> members() {
+    return members;
+  }
+
+  /** The wait points at which the fault shows first. */
+  public Set<WaitPoint> points() {
+    return points;
+  }
+
+  /** Culprits that have no log. */
+  public Set<Integer> unlogged() {
+    return unlogged;
+  }
+
+  /** Whether its members are to blame, and not merely stuck. */
+  public boolean accuses() {
+    return accuses;
+  }
+
+  /** Whether its members may be waiting in something that cannot be seen. */
+  public boolean unsure() {
+    return unsure;
   }
 
   void merge(RootCause other) {
@@ -47,7 +75,7 @@ public final class RootCause {
   }
 
   void absorb(RootCause other) {
-    absorbed.addAll(other.members);
+    other.members.forEach(member -> absorbed.add(graph.node(member)));
     absorbed.addAll(other.points);
     absorbed.addAll(other.absorbed);
   }
@@ -77,13 +105,13 @@ public final class RootCause {
   }
 
   /** All that waits for it, directly or not, nearest first. */
-  public Set<Node> upstream() {
-    Set<Node> seen = new LinkedHashSet<>(points);
-    seen.addAll(members);
+  public Set<WaitNode> upstream() {
+    Set<WaitNode> seen = new LinkedHashSet<>(points);
+    members.forEach(member -> seen.add(graph.node(member)));
     seen.addAll(absorbed);
-    Deque<Node> open = new ArrayDeque<>(seen);
-    for (Node node = open.poll(); node != null; node = open.poll()) {
-      for (Node previous : node.previous()) {
+    Deque<WaitNode> open = new ArrayDeque<>(seen);
+    for (WaitNode node = open.poll(); node != null; node = open.poll()) {
+      for (WaitNode previous : node.previous()) {
         if (seen.add(previous)) {
           open.add(previous);
         }

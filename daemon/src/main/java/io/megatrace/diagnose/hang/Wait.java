@@ -21,7 +21,7 @@ public record Wait(JobRank member, WaitPoint point, Strength strength, long sinc
 
   /** The last moment at which the rank was seen waiting. */
   long until() {
-    return Math.max(since, member.abortedAt().orElse(member.until));
+    return Math.max(since, member.abortedAt().orElse(member.until()));
   }
 
   public long age() {

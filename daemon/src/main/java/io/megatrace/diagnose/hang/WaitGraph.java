@@ -1,106 +1,97 @@
 package io.megatrace.diagnose.hang;
 
-import java.util.ArrayDeque;
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Deque;
-import java.util.HashMap;
-import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 
-/**
- * Finds where chains of waits end: the strongly connected components that wait for nothing outside
- * themselves. It is Tarjan's algorithm, without recursion because a chain can be as long as a job.
- */
+/** Who waits for whom in a job. Ranks wait at {@link WaitPoint}s, which wait for ranks. */
 public final class WaitGraph {
-  private static final class Visit {
-    final Node node;
-    final int order;
-    final Iterator<? extends Node> next;
-    int low;
-    boolean done;
-    boolean leaves;
+  /** A rank's place in the graph. */
+  static final class RankNode extends WaitNode {
+    final JobRank member;
+    private final List<Wait> waits = new ArrayList<>(0);
+    private final List<WaitPoint> awaitedAt = new ArrayList<>(0);
+    private Departure cause;
 
-    Visit(Node node, int order, boolean sureOnly) {
-      this.node = node;
-      this.order = order;
-      low = order;
-      next = node.next(sureOnly).iterator();
+    private RankNode(JobRank member) {
+      this.member = member;
     }
-  }
 
-  private final boolean sureOnly;
-  private final Map<Node, Visit> visits = new HashMap<>();
-  private final Deque<Visit> path = new ArrayDeque<>();
-  private final Deque<Visit> unassigned = new ArrayDeque<>();
-  private final List<List<Node>> sinks = new ArrayList<>();
-
-  private WaitGraph(boolean sureOnly) {
-    this.sureOnly = sureOnly;
-  }
-
-  /** The ends that can be reached from the nodes, by all waits or only by the sure ones. */
-  static List<List<Node>> of(Collection<? extends Node> starts, boolean sureOnly) {
-    WaitGraph search = new WaitGraph(sureOnly);
-    for (Node start : starts) {
-      if (!search.visits.containsKey(start)) {
-        search.explore(start);
-      }
-    }
-    return search.sinks;
-  }
-
-  private void explore(Node start) {
-    enter(start);
-    while (!path.isEmpty()) {
-      Visit visit = path.peek();
-      if (visit.next.hasNext()) {
-        Node target = visit.next.next();
-        Visit seen = visits.get(target);
-        if (seen == null) {
-          enter(target);
-        } else {
-          link(visit, seen);
-        }
-      } else {
-        path.pop();
-        if (visit.low == visit.order) {
-          close(visit);
-        }
-        if (!path.isEmpty()) {
-          link(path.peek(), visit);
+    @Override
+    List<? extends WaitNode> next(boolean sureOnly) {
+      List<WaitPoint> points = new ArrayList<>(waits.size());
+      for (Wait wait : waits) {
+        if (!sureOnly || wait.strength() == Wait.Strength.SURE) {
+          points.add(wait.point());
         }
       }
+      return points;
+    }
+
+    @Override
+    List<? extends WaitNode> previous() {
+      return awaitedAt;
     }
   }
 
-  private void enter(Node node) {
-    Visit visit = new Visit(node, visits.size(), sureOnly);
-    visits.put(node, visit);
-    path.push(visit);
-    unassigned.push(visit);
+  private final List<RankNode> nodes;
+
+  WaitGraph(Job job) {
+    nodes = job.members().stream().map(RankNode::new).toList();
   }
 
-  private static void link(Visit from, Visit to) {
-    if (to.done) {
-      from.leaves = true;
-    } else {
-      from.low = Math.min(from.low, to.low);
+  /** The ranks among these nodes. */
+  public static List<JobRank> ranks(Collection<WaitNode> nodes) {
+    return nodes.stream()
+        .filter(RankNode.class::isInstance)
+        .map(node -> ((RankNode) node).member)
+        .toList();
+  }
+
+  RankNode node(JobRank member) {
+    return nodes.get(member.index());
+  }
+
+  /** What the rank waits at. */
+  public List<Wait> waits(JobRank member) {
+    return node(member).waits;
+  }
+
+  /** The wait points that wait for the rank. */
+  public List<WaitPoint> awaitedAt(JobRank member) {
+    return node(member).awaitedAt;
+  }
+
+  /** The rank's failure or end if that is what stopped others, or else null. */
+  public Departure cause(JobRank member) {
+    return node(member).cause;
+  }
+
+  void blame(Departure cause) {
+    node(cause.member()).cause = cause;
+  }
+
+  boolean surelyWaits(JobRank member) {
+    return waits(member).stream().anyMatch(wait -> wait.strength() == Wait.Strength.SURE);
+  }
+
+  /** Adds a wait, unless the rank has one at that point. */
+  void await(JobRank member, WaitPoint point, Wait.Strength strength, long since) {
+    if (waits(member).stream().noneMatch(wait -> wait.point() == point)) {
+      add(new Wait(member, point, strength, since));
     }
   }
 
-  private void close(Visit root) {
-    List<Node> component = new ArrayList<>(1);
-    boolean leaves = false;
-    while (!root.done) {
-      Visit visit = unassigned.pop();
-      visit.done = true;
-      leaves |= visit.leaves;
-      component.add(visit.node);
-    }
-    if (!leaves) {
-      sinks.add(component);
-    }
+  void add(Wait wait) {
+    waits(wait.member()).add(wait);
+    wait.point().waits.add(wait);
+  }
+
+  /** Makes the rank the end of every chain of waits that reaches it. */
+  void dropWaits(JobRank member) {
+    waits(member).forEach(wait -> wait.point().waits.remove(wait));
+    waits(member).clear();
   }
 }

@@ -6,13 +6,12 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Supplier;
 
 /**
  * Something that ranks wait at. All who wait point to it and it points to all who are missing, so
  * the graph has as many edges as ranks, not their square.
  */
-public final class WaitPoint extends Node {
+public final class WaitPoint extends WaitNode {
   /** What holds it up. */
   public enum Type {
     /** Some have not made the call, or their GPU has not begun it. */
@@ -27,39 +26,77 @@ public final class WaitPoint extends Node {
     BEHIND
   }
 
-  public final Type type;
-  public final long comm;
+  final Type type;
+  final long comm;
 
-  /** Null unless it is about an operation whose partners are known. */
-  public final MatchedSequence sequence;
+  final MatchedSequence sequence;
 
-  public final Set<Wait> waits = new LinkedHashSet<>();
-  public final List<JobRank> missing = new ArrayList<>();
+  final Set<Wait> waits = new LinkedHashSet<>();
+  final List<JobRank> missing = new ArrayList<>();
 
-  /** Missing ranks that left no log. */
-  public final List<Integer> unlogged = new ArrayList<>(0);
+  final List<Integer> unlogged = new ArrayList<>(0);
 
-  /** Missing ranks that destroyed the communicator and went on with other work. */
-  public final List<JobRank> quitters = new ArrayList<>(0);
+  final List<JobRank> quitters = new ArrayList<>(0);
 
-  /** Ranks among which the missing ones are, when they cannot be told. */
-  public final List<Integer> suspects = new ArrayList<>(0);
+  final List<Integer> suspects = new ArrayList<>(0);
 
   /** Whether {@link #missing} is only a guess, which accuses nobody. */
   boolean guessed;
 
-  private final Supplier<String> call;
+  private final WaitGraph graph;
+  private final Awaited awaited;
 
-  WaitPoint(Type type, long comm, MatchedSequence sequence, Supplier<String> call) {
+  WaitPoint(WaitGraph graph, Type type, long comm, Awaited awaited) {
+    this.graph = graph;
     this.type = type;
     this.comm = comm;
-    this.sequence = sequence;
-    this.call = call;
+    this.awaited = awaited;
+    sequence = awaited instanceof Awaited.Indexed call ? call.participant().sequence() : null;
   }
 
-  /** The call, in words. */
-  public String call() {
-    return call.get();
+  /** What holds it up. */
+  public Type type() {
+    return type;
+  }
+
+  /** Its communicator's id, or 0. */
+  public long comm() {
+    return comm;
+  }
+
+  /** What ranks wait in here. */
+  public Awaited awaited() {
+    return awaited;
+  }
+
+  /** Null unless it is about an operation whose partners are known. */
+  public MatchedSequence sequence() {
+    return sequence;
+  }
+
+  /** Who waits here, and since when. */
+  public Set<Wait> waits() {
+    return waits;
+  }
+
+  /** The ranks with a log that it waits for. */
+  public List<JobRank> missing() {
+    return missing;
+  }
+
+  /** Missing ranks that left no log. */
+  public List<Integer> unlogged() {
+    return unlogged;
+  }
+
+  /** Missing ranks that destroyed the communicator and went on with other work. */
+  public List<JobRank> quitters() {
+    return quitters;
+  }
+
+  /** Ranks among which the missing ones are, when they cannot be told. */
+  public List<Integer> suspects() {
+    return suspects;
   }
 
   /** Whether being missing here is a fault. */
@@ -74,7 +111,7 @@ public final class WaitPoint extends Node {
 
   void expect(JobRank member) {
     missing.add(member);
-    member.awaitedAt.add(this);
+    graph.awaitedAt(member).add(this);
   }
 
   public List<JobRank> waiters() {
@@ -82,12 +119,12 @@ public final class WaitPoint extends Node {
   }
 
   @Override
-  public List<? extends Node> next(boolean sureOnly) {
-    return missing;
+  List<? extends WaitNode> next(boolean sureOnly) {
+    return missing.stream().map(graph::node).toList();
   }
 
   @Override
-  public List<? extends Node> previous() {
-    return waiters();
+  List<? extends WaitNode> previous() {
+    return waits.stream().map(wait -> graph.node(wait.member())).toList();
   }
 }

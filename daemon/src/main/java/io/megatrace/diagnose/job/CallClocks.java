@@ -2,10 +2,6 @@ package io.megatrace.diagnose.job;
 
 import static io.megatrace.diagnose.job.Numbers.MILLI;
 
-import io.megatrace.diagnose.slow.HostDelays;
-import io.megatrace.diagnose.slow.TimedParticipant;
-import io.megatrace.diagnose.slow.TimedRank;
-import io.megatrace.diagnose.slow.TimedSequence;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -22,6 +18,9 @@ public final class CallClocks {
   /** A blocking creation returns, and the first call follows, within this time on all members. */
   private static final long OPENING = 6 * MILLI;
 
+  /** Healthy ranks arrive closer together than this. */
+  private static final long NOTICEABLE = 10 * MILLI;
+
   private static final int MOST_CALLS = 256;
   private static final int FEWEST_CALLS = 3;
   private static final double ON_TIME_SHARE = 0.04;
@@ -29,13 +28,14 @@ public final class CallClocks {
   private CallClocks() {}
 
   /** Ties the sequence's members that are not tied yet, and says whether it had to guess. */
-  static boolean tie(TimedSequence matched, Groups clocks) {
-    List<TimedParticipant> participants = matched.timed;
-    TimedParticipant anchor = participants.get(0);
+  static boolean tie(MatchedSequence matched, Groups clocks) {
+    List<Participant> participants = matched.timed;
+    Participant anchor = participants.get(0);
     if (!matched.collective()
         || participants.stream()
             .allMatch(
-                participant -> clocks.together(participant.member.index, anchor.member.index))) {
+                participant ->
+                    clocks.together(participant.member().index, anchor.member().index))) {
       return false;
     }
     int[] places = places(anchor);
@@ -45,33 +45,34 @@ public final class CallClocks {
             .toArray(long[][]::new);
     long[] usual = usualArrivals(differences, places.length);
     boolean opening =
-        anchor.size() > 0 && anchor.number(0) <= 1 && openTogether(differences, usual);
+        anchor.times().size() > 0
+            && anchor.times().number(0) <= 1
+            && openTogether(differences, usual);
     long anchorEarliest = earliest(differences[0], usual, participants.size(), opening);
     boolean guessed = false;
     for (int i = 1; i < participants.size(); i++) {
       long[] known = known(differences[i]);
-      int member = participants.get(i).member.index;
-      if (known.length >= FEWEST_CALLS && !clocks.together(member, anchor.member.index)) {
+      int member = participants.get(i).member().index;
+      if (known.length >= FEWEST_CALLS && !clocks.together(member, anchor.member().index)) {
         long offset =
             agree(known)
                 ? 0
                 : earliest(differences[i], usual, participants.size(), opening) - anchorEarliest;
-        clocks.join(member, anchor.member.index, offset);
-        guessed |= Math.abs(offset) >= HostDelays.LEAST;
+        clocks.join(member, anchor.member().index, offset);
+        guessed |= Math.abs(offset) >= NOTICEABLE;
       }
     }
     return guessed;
   }
 
   /** How much later than {@code other} the member made the calls of their largest sequence. */
-  static long[] differences(TimedRank member, TimedRank other) {
+  static long[] differences(JobRank member, JobRank other) {
     long[] best = {};
-    for (TimedParticipant participant : member.timed) {
-      for (TimedParticipant anchor : other.timed) {
-        if (participant.sequence != null
-            && participant.sequence == anchor.sequence
-            && participant.sequence.collective()
-            && participant.size() > best.length) {
+    for (Participant participant : member.timed) {
+      for (Participant anchor : other.timed) {
+        if (participant.sequence() == anchor.sequence()
+            && participant.sequence().collective()
+            && participant.times().size() > best.length) {
           long[] found = known(differences(participant, anchor, places(anchor)));
           best = found.length > best.length ? found : best;
         }
@@ -81,29 +82,27 @@ public final class CallClocks {
   }
 
   /** All places, or the first ones and an even choice of the rest. */
-  private static int[] places(TimedParticipant participant) {
-    int[] places = new int[Math.min(participant.size(), MOST_CALLS)];
+  private static int[] places(Participant participant) {
+    int[] places = new int[Math.min(participant.times().size(), MOST_CALLS)];
     Arrays.setAll(
         places,
-        i -> i < MOST_CALLS / 8 ? i : (int) ((long) i * participant.size() / places.length));
+        i ->
+            i < MOST_CALLS / 8 ? i : (int) ((long) i * participant.times().size() / places.length));
     return places;
   }
 
-  private static long[] differences(
-      TimedParticipant participant, TimedParticipant anchor, int[] places) {
+  private static long[] differences(Participant participant, Participant anchor, int[] places) {
     long[] differences = new long[places.length];
     for (int i = 0; i < places.length; i++) {
-      long time = participant.exact(anchor.number(places[i]));
+      long time = participant.times().exact(anchor.times().number(places[i]));
       differences[i] =
-          time == TimedParticipant.NONE ? TimedParticipant.NONE : time - anchor.time(places[i]);
+          time == CallTimes.NONE ? CallTimes.NONE : time - anchor.times().time(places[i]);
     }
     return differences;
   }
 
   private static long[] known(long[] differences) {
-    return Arrays.stream(differences)
-        .filter(difference -> difference != TimedParticipant.NONE)
-        .toArray();
+    return Arrays.stream(differences).filter(difference -> difference != CallTimes.NONE).toArray();
   }
 
   /** Clocks that are in step show it: chance would not bring calls this close so often. */
@@ -118,7 +117,7 @@ public final class CallClocks {
     int asUsual = 0;
     for (long[] own : differences) {
       long[] relative = relative(own, usual);
-      boolean first = own[0] != TimedParticipant.NONE;
+      boolean first = own[0] != CallTimes.NONE;
       asUsual +=
           first && Math.abs(own[0] - usual[0] - Numbers.median(relative, relative.length)) < OPENING
               ? 1
@@ -129,7 +128,7 @@ public final class CallClocks {
 
   private static long[] relative(long[] differences, long[] usual) {
     return IntStream.range(0, usual.length)
-        .filter(call -> differences[call] != TimedParticipant.NONE)
+        .filter(call -> differences[call] != CallTimes.NONE)
         .mapToLong(call -> differences[call] - usual[call])
         .toArray();
   }
@@ -146,7 +145,7 @@ public final class CallClocks {
     for (int call = 0; call < calls; call++) {
       int count = 0;
       for (int i = 0; i < differences.length; i++) {
-        if (differences[i][call] != TimedParticipant.NONE) {
+        if (differences[i][call] != CallTimes.NONE) {
           centred[count++] = differences[i][call] - centres[i];
         }
       }
@@ -165,14 +164,14 @@ public final class CallClocks {
     int count = relative.length;
     long usually = Numbers.median(relative, count);
     if (opening
-        && differences[0] != TimedParticipant.NONE
-        && usually - (differences[0] - usual[0]) >= 2 * HostDelays.LEAST) {
+        && differences[0] != CallTimes.NONE
+        && usually - (differences[0] - usual[0]) >= 2 * NOTICEABLE) {
       return differences[0] - usual[0];
     }
     long early = Numbers.quantile(relative, count, ON_TIME_SHARE);
     // A few early calls are chance. An on-time level has calls that are close to each other.
     long level =
         Arrays.stream(relative, 0, count).filter(each -> Math.abs(each - early) < TOGETHER).count();
-    return usually - early >= HostDelays.LEAST && level >= FEWEST_CALLS ? early : usually;
+    return usually - early >= NOTICEABLE && level >= FEWEST_CALLS ? early : usually;
   }
 }

@@ -2,10 +2,7 @@ package io.megatrace.diagnose.job;
 
 import static io.megatrace.diagnose.job.Numbers.MILLI;
 
-import io.megatrace.diagnose.slow.Run;
-import io.megatrace.diagnose.slow.TimedRank;
-import io.megatrace.diagnose.slow.TimedSequence;
-import io.megatrace.state.timing.Timing;
+import io.megatrace.state.NodeState;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -21,9 +18,6 @@ import java.util.function.Function;
  * of these. Only where all are missing, as in the original tool's logs, do the calls decide.
  */
 public final class ClockOffsets {
-  /** Enough to compare the calls of the ranks that have a better source of time. */
-  private static final int CALLS_TO_CHECK = 64;
-
   /** Estimates for one host differ by less. If not, the name is not one machine's. */
   private static final long ONE_HOST = 25 * MILLI;
 
@@ -33,43 +27,31 @@ public final class ClockOffsets {
   private final Map<Integer, Long> offsets = new HashMap<>();
   private boolean guessed;
   private boolean allTied;
-  private boolean needsCalls;
 
   private ClockOffsets() {}
 
   /** Estimates the offsets of the ranks of one run. */
-  public static ClockOffsets estimate(List<Timing> timings) {
-    boolean created =
-        timings.stream()
-            .allMatch(
-                timing -> timing.comms().values().stream().anyMatch(comm -> comm.created() != 0));
-    if (!created) {
-      return estimate(new Run(timings));
-    }
-    // Unpacking the calls is most of the cost, and clocks that are kept in step need none.
-    ClockOffsets quick = estimate(new Run(timings, timing -> Timing.Calls.NONE));
-    return quick.needsCalls ? estimate(new Run(timings, CALLS_TO_CHECK)) : quick;
+  public static ClockOffsets estimate(List<NodeState> nodes) {
+    return estimate(Job.unaligned(nodes));
   }
 
   /** The members' offsets must still be 0. */
-  public static ClockOffsets estimate(Run job) {
-    int count = job.members.size();
+  static ClockOffsets estimate(Job job) {
+    int count = job.members().size();
     Groups clocks = new Groups(count);
-    job.timed.forEach(matched -> SharedMoments.tieByKernelEnds(matched, clocks));
+    job.timedSequences().forEach(matched -> SharedMoments.tieByKernelEnds(matched, clocks));
     boolean precise =
-        count > 0 && job.members.stream().allMatch(member -> clocks.together(member.index, 0));
-    boolean checked = SharedMoments.tieByCreations(job, clocks);
+        count > 0 && job.members().stream().allMatch(member -> clocks.together(member.index, 0));
+    SharedMoments.tieByCreations(job, clocks);
     Groups hosts = byHost(job, clocks);
     ClockOffsets result = new ClockOffsets();
-    result.needsCalls =
-        checked || !job.members.stream().allMatch(member -> hosts.together(member.index, 0));
-    for (TimedSequence matched : job.timed) {
+    for (MatchedSequence matched : job.timedSequences()) {
       result.guessed |= CallClocks.tie(matched, hosts);
     }
-    result.allTied = job.members.stream().allMatch(member -> hosts.together(member.index, 0));
-    for (List<TimedRank> tied : partition(job.members, member -> hosts.root(member.index))) {
+    result.allTied = job.members().stream().allMatch(member -> hosts.together(member.index, 0));
+    for (List<JobRank> tied : partition(job.members(), member -> hosts.root(member.index))) {
       long common = Numbers.median(tied, member -> hosts.distance(member.index));
-      for (TimedRank member : tied) {
+      for (JobRank member : tied) {
         long offset = hosts.distance(member.index) - common;
         result.offsets.put(
             member.rank(), !precise && Math.abs(offset) < CREATION_ERROR ? 0 : offset);
@@ -79,24 +61,24 @@ public final class ClockOffsets {
   }
 
   /** The same ties, with one offset for each host. */
-  private static Groups byHost(Run job, Groups clocks) {
-    Groups hosts = new Groups(job.members.size());
+  private static Groups byHost(Job job, Groups clocks) {
+    Groups hosts = new Groups(job.members().size());
     long[] distances =
-        job.members.stream().mapToLong(member -> clocks.distance(member.index)).toArray();
-    List<TimedRank> named =
-        job.members.stream().filter(member -> !member.info().host().isEmpty()).toList();
-    for (List<TimedRank> host :
+        job.members().stream().mapToLong(member -> clocks.distance(member.index)).toArray();
+    List<JobRank> named =
+        job.members().stream().filter(member -> !member.info().host().isEmpty()).toList();
+    for (List<JobRank> host :
         partition(named, member -> List.of(member.info().host(), clocks.root(member.index)))) {
       long usual = Numbers.median(host, member -> distances[member.index]);
       host.stream()
           .filter(member -> Math.abs(distances[member.index] - usual) < ONE_HOST)
           .forEach(member -> distances[member.index] = usual);
     }
-    for (TimedRank member : job.members) {
+    for (JobRank member : job.members()) {
       int root = clocks.root(member.index);
       hosts.join(member.index, root, distances[member.index] - distances[root]);
     }
-    for (List<TimedRank> host : partition(named, member -> member.info().host())) {
+    for (List<JobRank> host : partition(named, member -> member.info().host())) {
       host.forEach(member -> hosts.join(member.index, host.get(0).index));
     }
     return hosts;
@@ -107,9 +89,9 @@ public final class ClockOffsets {
     return allTied && !guessed;
   }
 
-  private static Iterable<List<TimedRank>> partition(
-      List<TimedRank> members, Function<TimedRank, Object> key) {
-    Map<Object, List<TimedRank>> parts = new LinkedHashMap<>();
+  private static Iterable<List<JobRank>> partition(
+      List<JobRank> members, Function<JobRank, Object> key) {
+    Map<Object, List<JobRank>> parts = new LinkedHashMap<>();
     members.forEach(
         member ->
             parts.computeIfAbsent(key.apply(member), unused -> new ArrayList<>()).add(member));

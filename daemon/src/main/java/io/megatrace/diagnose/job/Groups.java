@@ -1,6 +1,7 @@
 package io.megatrace.diagnose.job;
 
 import java.util.Arrays;
+import java.util.List;
 
 /** Disjoint sets of indices, where each index also has a distance from its set's root. */
 public final class Groups {
@@ -36,6 +37,11 @@ public final class Groups {
 
   public void join(int one, int other) {
     join(one, other, 0);
+  }
+
+  /** Puts the participants' ranks, by their indexes, into one set. */
+  public void join(List<Participant> participants) {
+    participants.forEach(each -> join(each.member().index(), participants.get(0).member().index()));
   }
 
   /** Unless they are together already, puts {@code one} this far beyond {@code other}. */

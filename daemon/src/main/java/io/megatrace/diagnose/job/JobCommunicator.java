@@ -13,12 +13,27 @@ public final class JobCommunicator {
   /** One member's part in it. */
   public record Seat(JobRank member, CommState state) {}
 
-  public final long id;
-  public final List<Seat> seats = new ArrayList<>();
-  public int size = Event.UNKNOWN;
+  private final long id;
+  private final List<Seat> seats = new ArrayList<>();
+  private int size = Event.UNKNOWN;
 
   JobCommunicator(long id) {
     this.id = id;
+  }
+
+  /** Equal on all members. */
+  public long id() {
+    return id;
+  }
+
+  /** The members that have a state of it, by rank. */
+  public List<Seat> seats() {
+    return seats;
+  }
+
+  /** How many members it has, or {@link Event#UNKNOWN}. */
+  public int size() {
+    return size;
   }
 
   void add(Seat seat) {
@@ -55,7 +70,7 @@ public final class JobCommunicator {
       }
     }
     for (int key : collectives) {
-      MatchedSequence sequence = new MatchedSequence(this, size);
+      MatchedSequence sequence = new MatchedSequence(id, size);
       seats.forEach(seat -> sequence.add(seat, key, comparable(seat, key, preloadOnly)));
       sequences.add(sequence);
     }
@@ -69,7 +84,7 @@ public final class JobCommunicator {
     if (paired && !CallSequence.sends(key) && peer.state().lane(opposite) != null) {
       return;
     }
-    MatchedSequence sequence = new MatchedSequence(this, 2);
+    MatchedSequence sequence = new MatchedSequence(id, 2);
     sequence.add(seat, key, comparable(seat, key, preloadOnly));
     if (paired) {
       sequence.add(peer, opposite, comparable(peer, opposite, preloadOnly));
@@ -96,7 +111,9 @@ public final class JobCommunicator {
     }
     // Without kernel reports, NCCL announces a replay only to ranks that use the network in it.
     boolean everyReplay = state.nodes() == Event.UNKNOWN || state.nodes() >= size;
-    boolean plugin = seat.member().state.info().mask() != 0;
-    return !CallSequence.replays(key) || seat.member().state.gpu().seen() || plugin && everyReplay;
+    boolean plugin = seat.member().state().info().mask() != 0;
+    return !CallSequence.replays(key)
+        || seat.member().state().gpu().seen()
+        || plugin && everyReplay;
   }
 }

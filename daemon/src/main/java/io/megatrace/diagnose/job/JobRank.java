@@ -1,20 +1,18 @@
 package io.megatrace.diagnose.job;
 
-import io.megatrace.diagnose.hang.Departure;
-import io.megatrace.diagnose.hang.Node;
-import io.megatrace.diagnose.hang.Wait;
-import io.megatrace.diagnose.hang.WaitPoint;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.RankEnd;
+import io.megatrace.event.RankInfo;
 import io.megatrace.state.CommState;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
+import io.megatrace.state.timing.Timing;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** One rank, as a diagnosis sees it. Times are on its own clock unless {@link #aligned}. */
-public final class JobRank extends Node {
+/** One rank of a {@link Job}. Its times are on its own clock unless {@link #aligned}. */
+public final class JobRank {
   /** What is known of the process now. */
   public enum Presence {
     ALIVE,
@@ -25,42 +23,123 @@ public final class JobRank extends Node {
     UNSEEN
   }
 
-  public final RankState state;
-  public final NodeState node;
-  public final int rank;
+  final Job job;
+  final List<Participant> participants = new ArrayList<>(4);
+  final List<Participant> timed = new ArrayList<>(0);
+  int index;
+  long offset;
+  Presence presence;
+  boolean late;
 
-  /** The last moment that its state speaks of. */
-  public final long until;
+  private final RankState state;
+  private final NodeState node;
+  private final int rank;
+  private final long until;
 
-  /** Of its state, whose parts lie far apart in memory. */
-  public final long lastProgress;
-
-  public final long offset;
-  public final List<Participant> participants = new ArrayList<>(4);
-  public final List<Wait> waits = new ArrayList<>(0);
-
-  /** The wait points that wait for it. */
-  public final List<WaitPoint> awaitedAt = new ArrayList<>(0);
+  /** Copied from its state, whose parts lie far apart in memory. */
+  private final long lastProgress;
 
   private final Optional<Long> abortedAt;
+  private KeptCalls calls;
 
-  public Presence presence;
-
-  /** Whether it made a call only after those who waited in it had given up. */
-  public boolean late;
-
-  /** Set if its failure or its end is what stopped others. */
-  public Departure cause;
-
-  JobRank(NodeState node, NodeState.Rank seen, long offset) {
+  JobRank(Job job, NodeState node, NodeState.Rank seen) {
+    this.job = job;
     this.node = node;
-    this.offset = offset;
     state = seen.state();
     rank = state.info().rank();
     lastProgress = state.lastProgress();
     until = Math.max(state.end().map(RankEnd::time).orElse(seen.aliveAt()), lastProgress);
     presence = state.end().isPresent() ? Presence.ENDED : Presence.ALIVE;
     abortedAt = firstAbort();
+  }
+
+  /** Its place in {@link Job#members}. */
+  public int index() {
+    return index;
+  }
+
+  /** Its number in the job. */
+  public int rank() {
+    return rank;
+  }
+
+  /** What its daemon saved of it. */
+  public RankState state() {
+    return state;
+  }
+
+  /** The state that it was saved in. */
+  public NodeState node() {
+    return node;
+  }
+
+  /** The last moment that its state speaks of. */
+  public long until() {
+    return until;
+  }
+
+  /** When it last made a call or its GPU last moved on. */
+  public long lastProgress() {
+    return lastProgress;
+  }
+
+  /** How far its host's clock is ahead of the shared one. */
+  public long offset() {
+    return offset;
+  }
+
+  /** Whether it is still there. */
+  public Presence presence() {
+    return presence;
+  }
+
+  /** Whether it made a call only after those who waited in it had given up. */
+  public boolean late() {
+    return late;
+  }
+
+  /** Its sides of {@link Job#sequences}. */
+  public List<Participant> participants() {
+    return participants;
+  }
+
+  /** Who it is and where it runs. */
+  public RankInfo info() {
+    return state.info();
+  }
+
+  /** The times that its state keeps. */
+  public Timing timing() {
+    return state.timing();
+  }
+
+  /** Its sides of the sequences whose times it keeps, in the order of {@link Timing#lanes}. */
+  public List<Participant> timed() {
+    job.timedSequences();
+    return timed;
+  }
+
+  /** When it made its calls. Unpacking them is costly, so that waits until they are asked for. */
+  public KeptCalls calls() {
+    if (calls == null) {
+      calls = new KeptCalls(this, timing().calls(job.callsARank()));
+    }
+    return calls;
+  }
+
+  /** No slowdown up to this time, on the shared clock, is held against it. */
+  public long startUpEnd() {
+    return job.rhythm().startUpEnd(this);
+  }
+
+  /** From when on every burst of calls of every rank is known, on the shared clock. */
+  public long completeFrom() {
+    return job.rhythm().completeFrom();
+  }
+
+  /** Whether some other rank does the same work, and meets it in a collective. */
+  public boolean twinned() {
+    return job.cohorts().twinned(this);
   }
 
   /** One of its times on the clock that the job's hosts share. */
@@ -109,10 +188,6 @@ public final class JobRank extends Node {
     return abortedAt.isEmpty() && (closedAll() || exitedCleanly());
   }
 
-  public boolean surelyWaits() {
-    return waits.stream().anyMatch(wait -> wait.strength() == Wait.Strength.SURE);
-  }
-
   public boolean inCall() {
     return state.host().openCall().isPresent();
   }
@@ -121,7 +196,8 @@ public final class JobRank extends Node {
   public Optional<Participant> lastParticipant() {
     Participant last = null;
     for (Participant participant : participants) {
-      if (participant.state != null && (last == null || participant.lastCall() > last.lastCall())) {
+      if (participant.state() != null
+          && (last == null || participant.lastCall() > last.lastCall())) {
         last = participant;
       }
     }
@@ -132,41 +208,8 @@ public final class JobRank extends Node {
   public long firstQueued() {
     long first = Long.MAX_VALUE;
     for (Participant participant : participants) {
-      first = participant.queued == null ? first : Math.min(first, participant.queued.called());
+      first = participant.queued() == null ? first : Math.min(first, participant.queued().called());
     }
     return first;
-  }
-
-  public void await(WaitPoint point, Wait.Strength strength, long since) {
-    if (waits.stream().noneMatch(wait -> wait.point() == point)) {
-      add(new Wait(this, point, strength, since));
-    }
-  }
-
-  public void add(Wait wait) {
-    waits.add(wait);
-    wait.point().waits.add(wait);
-  }
-
-  /** Makes it the end of every chain of waits that reaches it. */
-  public void dropWaits() {
-    waits.forEach(wait -> wait.point().waits.remove(wait));
-    waits.clear();
-  }
-
-  @Override
-  public List<? extends Node> next(boolean sureOnly) {
-    List<WaitPoint> points = new ArrayList<>(waits.size());
-    for (Wait wait : waits) {
-      if (!sureOnly || wait.strength() == Wait.Strength.SURE) {
-        points.add(wait.point());
-      }
-    }
-    return points;
-  }
-
-  @Override
-  public List<? extends Node> previous() {
-    return awaitedAt;
   }
 }

@@ -1,6 +1,5 @@
 package io.megatrace.diagnose.job;
 
-import io.megatrace.diagnose.Thresholds;
 import io.megatrace.state.NodeState;
 import java.util.HashMap;
 import java.util.List;
@@ -12,15 +11,16 @@ public final class Lag {
 
   /** For each rank, the most calls that it is behind any partner on any communicator. */
   public static Map<Integer, Long> behind(List<NodeState> nodes) {
-    Job job = new Job(nodes, rank -> 0, Timeouts.of(Thresholds.DEFAULT));
+    Job job = Job.unaligned(nodes);
     Map<Integer, Long> behind = new HashMap<>();
-    job.members.forEach(member -> behind.put(member.rank, 0L));
-    for (MatchedSequence sequence : job.sequences) {
+    job.members().forEach(member -> behind.put(member.rank(), 0L));
+    for (MatchedSequence sequence : job.sequences()) {
       List<Participant> participants =
-          sequence.participants.stream().filter(participant -> participant.comparable).toList();
+          sequence.participants().stream().filter(participant -> participant.comparable()).toList();
       long most = participants.stream().mapToLong(participant -> participant.made).max().orElse(0);
       participants.forEach(
-          participant -> behind.merge(participant.member.rank, most - participant.made, Math::max));
+          participant ->
+              behind.merge(participant.member().rank(), most - participant.made, Math::max));
     }
     return behind;
   }

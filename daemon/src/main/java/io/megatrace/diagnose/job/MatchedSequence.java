@@ -9,25 +9,48 @@ import java.util.function.ToLongFunction;
  * The sequences that NCCL matches call by call: all members' collectives, or a send and a receive.
  */
 public final class MatchedSequence {
-  public final JobCommunicator comm;
-  public final List<Participant> participants = new ArrayList<>(2);
+  final List<Participant> timed = new ArrayList<>(0);
+  int index;
+  private final long comm;
+  private final List<Participant> participants = new ArrayList<>(2);
 
   /** How many participants it has, with or without a log. */
   private final int size;
 
-  MatchedSequence(JobCommunicator comm, int size) {
+  MatchedSequence(long comm, int size) {
     this.comm = comm;
     this.size = size;
   }
 
-  void add(JobCommunicator.Seat seat, int key, boolean comparable) {
+  Participant add(JobCommunicator.Seat seat, int key, boolean comparable) {
     Participant participant = new Participant(this, seat, key, comparable);
     participants.add(participant);
-    seat.member().participants.add(participant);
+    return participant;
   }
 
+  /** Its communicator's id. */
+  public long comm() {
+    return comm;
+  }
+
+  /** Those that have a log, by rank for collectives. */
+  public List<Participant> participants() {
+    return participants;
+  }
+
+  /** The participants whose times are kept, by rank. */
+  public List<Participant> timed() {
+    return timed;
+  }
+
+  /** Its place in {@link Job#timedSequences}, if it has one. */
+  public int index() {
+    return index;
+  }
+
+  /** Whether all members of the communicator take part. */
   public boolean collective() {
-    return CallSequence.collective(participants.get(0).key);
+    return CallSequence.collective(participants.get(0).key());
   }
 
   /** How many participants have no log. */

@@ -6,6 +6,7 @@ import io.megatrace.state.Arguments;
 import io.megatrace.state.CallSequence;
 import io.megatrace.state.CommState;
 import io.megatrace.state.Gpu;
+import io.megatrace.state.timing.SequenceTiming;
 import java.util.Optional;
 
 /**
@@ -16,44 +17,104 @@ public final class Participant {
   /** NCCL's buffers hold this much on any transport, so a sender need not wait for its peer. */
   private static final long EAGER_BYTES = 512 << 10;
 
-  public final MatchedSequence sequence;
-  public final JobRank member;
-  public final CommState comm;
-  public final int key;
-
-  /** Null if no call was seen. */
-  public final CallSequence state;
-
-  /** Whether its indexes mean the same as the others'. */
-  public final boolean comparable;
-
-  public long made;
-  public long finished;
-
-  /** Its first and its last call that the GPU is running, or null. */
-  public Gpu.Head running;
-
-  public Gpu.Head lastRunning;
-
-  /** Its first call that the GPU is known not to have begun, or null. */
-  public Gpu.Head queued;
+  long made;
+  SequenceTiming timing;
+  private final MatchedSequence sequence;
+  private final JobRank member;
+  private final CommState comm;
+  private final int key;
+  private final CallSequence state;
+  private final boolean comparable;
+  private long finished;
+  private Gpu.Head running;
+  private Gpu.Head lastRunning;
+  private Gpu.Head queued;
+  private CallTimes times;
 
   Participant(MatchedSequence sequence, JobCommunicator.Seat seat, int key, boolean comparable) {
     this.sequence = sequence;
     this.key = key;
     member = seat.member();
     comm = seat.state();
-    state = comm.lane(key);
+    state = comm == null ? null : comm.lane(key);
     this.comparable = comparable && (state == null || state.aligned());
     made = state == null ? 0 : state.calls();
     finished = state == null ? 0 : state.finished();
+  }
+
+  /** What it takes part in. */
+  public MatchedSequence sequence() {
+    return sequence;
+  }
+
+  /** Whose side it is. */
+  public JobRank member() {
+    return member;
+  }
+
+  /** The rank's state of the communicator; null only outside {@link Job#sequences}. */
+  public CommState comm() {
+    return comm;
+  }
+
+  /** Its {@link CallSequence#key}. */
+  public int key() {
+    return key;
+  }
+
+  /** Its calls, or null if none was seen. */
+  public CallSequence state() {
+    return state;
+  }
+
+  /** Whether its indexes mean the same as the others'. */
+  public boolean comparable() {
+    return comparable;
+  }
+
+  /** How many calls it made that were launched, and in time. */
+  public long made() {
+    return made;
+  }
+
+  /** How many of them the GPU is known to have ended. */
+  public long finished() {
+    return finished;
+  }
+
+  /** Its first call that the GPU is running, or null. */
+  public Gpu.Head running() {
+    return running;
+  }
+
+  /** Its last call that the GPU is running, or null. */
+  public Gpu.Head lastRunning() {
+    return lastRunning;
+  }
+
+  /** Its first call that the GPU is known not to have begun, or null. */
+  public Gpu.Head queued() {
+    return queued;
+  }
+
+  /** The times that are kept of it, if it is among {@link JobRank#timed}. */
+  public SequenceTiming timing() {
+    return timing;
+  }
+
+  /** When it made its calls, if it is among {@link JobRank#timed}. */
+  public CallTimes times() {
+    if (times == null) {
+      times = new CallTimes(this);
+    }
+    return times;
   }
 
   /** Whether it is known to have made no call beyond {@link #made}. */
   public boolean certain() {
     return comparable
         && member.presence != JobRank.Presence.UNSEEN
-        && !member.state.mayLack(comm, state);
+        && !member.state().mayLack(comm, state);
   }
 
   /** How many calls may have reached the GPU. */
@@ -93,7 +154,7 @@ public final class Participant {
   }
 
   /** Takes the next of its GPU's heads on this sequence. */
-  public void see(Gpu.Head head, Kernel.State kernel) {
+  void see(Gpu.Head head, Kernel.State kernel) {
     if (head.index() < finished || head.index() >= made) {
       return;
     }

@@ -1,6 +1,8 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.CallTimes;
 import io.megatrace.diagnose.job.Cancellation;
+import io.megatrace.diagnose.job.Participant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -12,7 +14,7 @@ final class Arrivals {
 
   private static final int INDEX_BITS = 22;
 
-  private final List<TimedParticipant> cohort;
+  private final List<Participant> cohort;
   private final int[] places;
   private final long[] earliest;
   private final long[] order;
@@ -21,7 +23,7 @@ final class Arrivals {
   private int lastOnTime;
   private int last;
 
-  Arrivals(List<TimedParticipant> cohort) {
+  Arrivals(List<Participant> cohort) {
     this.cohort = cohort;
     places = new int[cohort.size()];
     earliest = new long[cohort.size()];
@@ -34,7 +36,9 @@ final class Arrivals {
     return IntStream.range(0, scouts)
         .mapToObj(scout -> cohort.get((int) ((long) scout * cohort.size() / scouts)))
         .flatMapToLong(
-            participant -> IntStream.range(0, participant.size()).mapToLong(participant::number))
+            participant ->
+                IntStream.range(0, participant.times().size())
+                    .mapToLong(participant.times()::number))
         .sorted()
         .distinct()
         .toArray();
@@ -46,12 +50,14 @@ final class Arrivals {
     present = 0;
     long first = Long.MAX_VALUE;
     for (int i = 0; i < places.length; i++) {
-      TimedParticipant participant = cohort.get(i);
-      while (places[i] < participant.size() && participant.number(places[i]) < next) {
+      Participant participant = cohort.get(i);
+      while (places[i] < participant.times().size()
+          && participant.times().number(places[i]) < next) {
         places[i]++;
       }
-      earliest[i] = participant.earliest(places[i], next);
-      if (earliest[i] != TimedParticipant.NONE && earliest[i] > participant.member.judgedFrom()) {
+      earliest[i] = participant.times().earliest(places[i], next);
+      if (earliest[i] != CallTimes.NONE
+          && earliest[i] > participant.member().calls().judgedFrom()) {
         last = present == 0 || earliest[i] > earliest[last] ? i : last;
         first = Math.min(first, earliest[i]);
         order[present++] = i;
@@ -88,7 +94,7 @@ final class Arrivals {
   }
 
   private long latest(int member) {
-    return cohort.get(member).time(places[member]);
+    return cohort.get(member).times().time(places[member]);
   }
 
   int lateCount() {
@@ -107,7 +113,7 @@ final class Arrivals {
   }
 
   /** The last of those on time. */
-  TimedParticipant lastOnTime() {
+  Participant lastOnTime() {
     return cohort.get(lastOnTime);
   }
 

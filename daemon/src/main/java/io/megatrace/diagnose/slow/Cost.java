@@ -1,6 +1,8 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
+import io.megatrace.diagnose.job.Participant;
 
 /**
  * The time that a slowdown took from the job.
@@ -16,13 +18,13 @@ public record Cost(long from, long to, long nanos, double slowdown) {
    * Only part of a rank's slowness need show as lateness, so the job's pace is the better measure.
    */
   public static Cost of(Episode episode, long step) {
-    TimedRank member = episode.member();
-    TimedParticipant participant = member.busiest();
-    if (participant == null || episode.from() < member.completeFrom) {
+    JobRank member = episode.member();
+    Participant participant = member.calls().busiest();
+    if (participant == null || episode.from() < member.completeFrom()) {
       return waited(episode);
     }
-    long first = Math.max(member.judgedFrom(), participant.time(0));
-    long last = participant.time(participant.size() - 1);
+    long first = Math.max(member.calls().judgedFrom(), participant.times().time(0));
+    long last = participant.times().time(participant.times().size() - 1);
     // The slowdown may have begun a step before it showed, and healthy time adds nothing.
     long from = Math.max(first, episode.from() - 2 * step);
     long to = Math.min(last, episode.to() + step);
@@ -35,7 +37,11 @@ public record Cost(long from, long to, long nanos, double slowdown) {
     long lost =
         usual == 0
             ? 0
-            : to - from - (long) ((participant.progress(to) - participant.progress(from)) / usual);
+            : to
+                - from
+                - (long)
+                    ((participant.times().progress(to) - participant.times().progress(from))
+                        / usual);
     long span = episode.to() - episode.from();
     if (lost < episode.nanos() / 4 || lost < (NOTICEABLE - 1) * span) {
       return waited(episode);
@@ -52,26 +58,30 @@ public record Cost(long from, long to, long nanos, double slowdown) {
   }
 
   /** When the job was furthest ahead of this pace, or with a sign of -1 furthest behind it. */
-  private static long turn(
-      TimedParticipant participant, long from, long to, double pace, int sign) {
+  private static long turn(Participant participant, long from, long to, double pace, int sign) {
     long best = sign > 0 ? to : from;
-    double bestLead = sign * (participant.progress(best) - pace * (best - from));
-    for (int place = Numbers.first(participant.size(), each -> participant.time(each) >= from);
-        place < participant.size() && participant.time(place) <= to;
+    double bestLead = sign * (participant.times().progress(best) - pace * (best - from));
+    for (int place =
+            Numbers.first(
+                participant.times().size(), each -> participant.times().time(each) >= from);
+        place < participant.times().size() && participant.times().time(place) <= to;
         place++) {
-      double lead = sign * (participant.number(place) - pace * (participant.time(place) - from));
+      double lead =
+          sign
+              * (participant.times().number(place)
+                  - pace * (participant.times().time(place) - from));
       if (lead > bestLead) {
         bestLead = lead;
-        best = participant.time(place);
+        best = participant.times().time(place);
       }
     }
     return best;
   }
 
   /** Calls a nanosecond, or 0 if the time is too short to tell. */
-  private static double pace(TimedParticipant participant, long from, long to, long least) {
+  private static double pace(Participant participant, long from, long to, long least) {
     return to - from <= least
         ? 0
-        : (participant.progress(to) - participant.progress(from)) / (to - from);
+        : (participant.times().progress(to) - participant.times().progress(from)) / (to - from);
   }
 }

@@ -1,6 +1,8 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
+import io.megatrace.diagnose.job.Participant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -13,7 +15,7 @@ import java.util.List;
  * @param times how many delays or stretches of kernels showed it
  */
 public record Episode(
-    TimedParticipant participant, long from, long to, long nanos, int times, Source source) {
+    Participant participant, long from, long to, long nanos, int times, Source source) {
   /** Delays must add up to this share of the time that passes. */
   static final double SHARE = 0.05;
 
@@ -30,8 +32,8 @@ public record Episode(
     SLOW_GPU
   }
 
-  public TimedRank member() {
-    return participant.member;
+  public JobRank member() {
+    return participant.member();
   }
 
   boolean overlaps(Episode other) {

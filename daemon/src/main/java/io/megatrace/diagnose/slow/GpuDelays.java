@@ -1,6 +1,10 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.MatchedSequence;
 import io.megatrace.diagnose.job.Numbers;
+import io.megatrace.diagnose.job.Participant;
 import io.megatrace.state.timing.KernelLog;
 import io.megatrace.state.timing.Samples;
 import java.util.ArrayList;
@@ -32,38 +36,38 @@ final class GpuDelays {
   record Excess(Stretch stretch, long nanos, long starved, boolean significant) {}
 
   private final long step;
-  private final Map<TimedRank, List<List<Excess>>> byMember = new LinkedHashMap<>();
+  private final Map<JobRank, List<List<Excess>>> byMember = new LinkedHashMap<>();
 
-  GpuDelays(Run job, List<List<TimedParticipant>> cohorts, long step) {
+  GpuDelays(Job job, List<List<Participant>> cohorts, long step) {
     this.step = step;
     cohorts.stream().filter(GpuDelays::meetOnlyInSight).forEach(this::compare);
-    job.members.stream()
-        .filter(member -> LoneDelays.applies(member) && !member.kernelsUnseen())
+    job.members().stream()
+        .filter(member -> LoneDelays.applies(member) && !member.calls().kernelsUnseen())
         .forEach(this::compareWithItself);
   }
 
   /**
    * Members that wait for each other in kernels that are not timed all look as slow as the slowest.
    */
-  private static boolean meetOnlyInSight(List<TimedParticipant> cohort) {
-    Set<TimedSequence> unseen = new HashSet<>();
+  private static boolean meetOnlyInSight(List<Participant> cohort) {
+    Set<MatchedSequence> unseen = new HashSet<>();
     return cohort.stream()
-        .flatMap(participant -> participant.member.timed.stream())
-        .filter(participant -> participant.timing.sendsToItself())
-        .allMatch(participant -> unseen.add(participant.sequence));
+        .flatMap(participant -> participant.member().timed().stream())
+        .filter(participant -> participant.timing().sendsToItself())
+        .allMatch(participant -> unseen.add(participant.sequence()));
   }
 
-  private void compare(List<TimedParticipant> cohort) {
-    TimedParticipant anchor =
+  private void compare(List<Participant> cohort) {
+    Participant anchor =
         cohort.stream()
-            .max(Comparator.comparingInt(participant -> participant.timing.kernels().size()))
+            .max(Comparator.comparingInt(participant -> participant.timing().kernels().size()))
             .orElseThrow();
     List<Long> bounds = bounds(anchor, step);
     if (bounds.size() < 2) {
       return;
     }
     long noise = noise(cohort, bounds);
-    Map<TimedParticipant, List<Excess>> found = new LinkedHashMap<>();
+    Map<Participant, List<Excess>> found = new LinkedHashMap<>();
     for (int i = 1; i < bounds.size(); i++) {
       long first = bounds.get(i - 1);
       long last = bounds.get(i);
@@ -84,23 +88,23 @@ final class GpuDelays {
                     .add(excess(stretch, usual, noise)));
       }
     }
-    found.forEach((participant, excesses) -> add(participant.member, excesses));
+    found.forEach((participant, excesses) -> add(participant.member(), excesses));
   }
 
-  private void add(TimedRank member, List<Excess> excesses) {
+  private void add(JobRank member, List<Excess> excesses) {
     byMember.computeIfAbsent(member, unused -> new ArrayList<>()).add(excesses);
   }
 
   /** The sequence numbers of samples after start-up that are about this far apart, or further. */
-  private static List<Long> bounds(TimedParticipant participant, long apart) {
-    Samples samples = participant.timing.kernels();
+  private static List<Long> bounds(Participant participant, long apart) {
+    Samples samples = participant.timing().kernels();
     List<Long> bounds = new ArrayList<>();
     long previous = 0;
     for (int row = 0; row < samples.size(); row++) {
-      if (participant.kernelStart(row) > participant.member.startUpEnd
-          && (bounds.isEmpty() || participant.kernelEnd(row) - previous >= apart * 3 / 4)) {
+      if (participant.times().kernelStart(row) > participant.member().startUpEnd()
+          && (bounds.isEmpty() || participant.times().kernelEnd(row) - previous >= apart * 3 / 4)) {
         bounds.add(samples.number(row));
-        previous = participant.kernelEnd(row);
+        previous = participant.times().kernelEnd(row);
       }
     }
     return bounds;
@@ -110,19 +114,20 @@ final class GpuDelays {
    * How far apart healthy members may start one kernel. They end it apart by as much as they take
    * turns on a GPU, and a small part of a long transfer says little.
    */
-  private static long noise(List<TimedParticipant> cohort, List<Long> sequences) {
+  private static long noise(List<Participant> cohort, List<Long> sequences) {
     long[] spreads = new long[sequences.size()];
     long[] transfers = new long[sequences.size()];
     for (int i = 0; i < spreads.length; i++) {
       long first = Long.MAX_VALUE;
       long last = Long.MIN_VALUE;
       transfers[i] = Long.MAX_VALUE;
-      for (TimedParticipant participant : cohort) {
-        int row = participant.timing.kernels().find(sequences.get(i));
+      for (Participant participant : cohort) {
+        int row = participant.timing().kernels().find(sequences.get(i));
         if (row >= 0) {
-          first = Math.min(first, participant.kernelEnd(row));
-          last = Math.max(last, participant.kernelEnd(row));
-          transfers[i] = Math.min(transfers[i], participant.kernel(row, KernelLog.DURATION));
+          first = Math.min(first, participant.times().kernelEnd(row));
+          last = Math.max(last, participant.times().kernelEnd(row));
+          transfers[i] =
+              Math.min(transfers[i], participant.times().kernel(row, KernelLog.DURATION));
         }
       }
       spreads[i] = last - first;
@@ -134,9 +139,9 @@ final class GpuDelays {
     return Math.max(shareAGpu(cohort) ? HostDelays.LEAST : LEAST_A_KERNEL, noise);
   }
 
-  private static boolean shareAGpu(List<TimedParticipant> cohort) {
-    String uuid = cohort.get(0).member.info().gpuUuid();
-    return !uuid.isEmpty() && uuid.equals(cohort.get(1).member.info().gpuUuid());
+  private static boolean shareAGpu(List<Participant> cohort) {
+    String uuid = cohort.get(0).member().info().gpuUuid();
+    return !uuid.isEmpty() && uuid.equals(cohort.get(1).member().info().gpuUuid());
   }
 
   private static Stretch usual(List<Stretch> all) {
@@ -171,11 +176,11 @@ final class GpuDelays {
     return new Excess(stretch, nanos, stretch.starved() - usual.starved(), significant);
   }
 
-  private void compareWithItself(TimedRank member) {
-    TimedParticipant rarest =
-        member.timed.stream()
-            .filter(participant -> participant.timing.kernels().size() > 2 * FEWEST_STRETCHES)
-            .min(Comparator.comparingLong(participant -> participant.timing.operations()))
+  private void compareWithItself(JobRank member) {
+    Participant rarest =
+        member.timed().stream()
+            .filter(participant -> participant.timing().kernels().size() > 2 * FEWEST_STRETCHES)
+            .min(Comparator.comparingLong(participant -> participant.timing().operations()))
             .orElse(null);
     List<Long> bounds = rarest == null ? List.of() : bounds(rarest, 2 * step);
     List<Stretch> all = new ArrayList<>();
@@ -203,7 +208,7 @@ final class GpuDelays {
   }
 
   /** A short stretch may be the light part of a step, so it takes a good part of the run. */
-  private static Stretch fastest(TimedParticipant participant, List<Long> bounds) {
+  private static Stretch fastest(Participant participant, List<Long> bounds) {
     Stretch fastest = null;
     for (int first = 0; first < bounds.size(); first++) {
       long from = bounds.get(first);
@@ -270,7 +275,7 @@ final class GpuDelays {
    * Whether the kernels show that calls which came late were not the rank's doing, or did no harm.
    */
   boolean clears(Episode episode) {
-    if (episode.member().kernelsUnseen()) {
+    if (episode.member().calls().kernelsUnseen()) {
       return false;
     }
     boolean cleared = false;
@@ -296,8 +301,8 @@ final class GpuDelays {
   }
 
   /** The significant excesses on one sequence. */
-  List<Delay> delays(TimedParticipant participant) {
-    return byMember.getOrDefault(participant.member, List.of()).stream()
+  List<Delay> delays(Participant participant) {
+    return byMember.getOrDefault(participant.member(), List.of()).stream()
         .flatMap(List::stream)
         .filter(excess -> excess.stretch().participant() == participant && excess.significant())
         .map(excess -> new Delay(participant, excess.stretch().to(), excess.nanos()))

@@ -2,7 +2,10 @@ package io.megatrace.diagnose.slow;
 
 import static io.megatrace.diagnose.job.Numbers.MILLI;
 
+import io.megatrace.diagnose.job.CallTimes;
 import io.megatrace.diagnose.job.Cancellation;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Participant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -25,13 +28,13 @@ public final class HostDelays {
 
   private static final int LOOK_BACK = 64;
 
-  private record Late(Delay delay, long sequence, TimedParticipant punctual) {}
+  private record Late(Delay delay, long sequence, Participant punctual) {}
 
   private final List<Late> late = new ArrayList<>();
 
   /** Tells {@code onTime} of each meeting that no one was late for. */
-  HostDelays(List<List<TimedParticipant>> cohorts, Consumer<Delay> onTime) {
-    for (List<TimedParticipant> cohort : cohorts) {
+  HostDelays(List<List<Participant>> cohorts, Consumer<Delay> onTime) {
+    for (List<Participant> cohort : cohorts) {
       Arrivals arrivals = new Arrivals(cohort);
       for (long sequence : arrivals.sequences()) {
         if (!arrivals.advance(sequence)) {
@@ -53,12 +56,12 @@ public final class HostDelays {
   }
 
   /** Each member's own delays, in order, from the one sequence where they add up to most. */
-  Map<TimedRank, List<Delay>> own(Supplier<Waits> waits) {
-    Map<TimedParticipant, List<Delay>> byParticipant = new LinkedHashMap<>();
-    Map<TimedParticipant, Long> lastLate = new HashMap<>();
+  Map<JobRank, List<Delay>> own(Supplier<Waits> waits) {
+    Map<Participant, List<Delay>> byParticipant = new LinkedHashMap<>();
+    Map<Participant, Long> lastLate = new HashMap<>();
     for (Late each : late) {
       Cancellation.check();
-      TimedParticipant participant = each.delay().participant();
+      Participant participant = each.delay().participant();
       long blame = blame(each, lastLate.getOrDefault(participant, -1L), waits.get());
       lastLate.put(participant, each.sequence());
       if (blame >= LEAST) {
@@ -67,11 +70,11 @@ public final class HostDelays {
             .add(new Delay(participant, each.delay().time(), blame));
       }
     }
-    Map<TimedRank, List<Delay>> own = new LinkedHashMap<>();
+    Map<JobRank, List<Delay>> own = new LinkedHashMap<>();
     byParticipant.forEach(
         (participant, delays) ->
             own.merge(
-                participant.member,
+                participant.member(),
                 delays,
                 (one, other) -> total(one) >= total(other) ? one : other));
     return own;
@@ -83,40 +86,41 @@ public final class HostDelays {
 
   private static long blame(Late late, long lastLate, Waits waits) {
     Delay delay = late.delay();
-    TimedParticipant participant = delay.participant();
-    TimedParticipant punctual = late.punctual();
+    Participant participant = delay.participant();
+    Participant punctual = late.punctual();
     long previous = previousMeeting(late, lastLate);
-    long from = participant.earliest(participant.placeFrom(previous), previous);
-    int place = punctual.placeFrom(previous);
+    long from = participant.times().earliest(participant.times().placeFrom(previous), previous);
+    int place = punctual.times().placeFrom(previous);
     if (previous < 0
-        || from == TimedParticipant.NONE
-        || punctual.earliest(place, previous) == TimedParticipant.NONE) {
+        || from == CallTimes.NONE
+        || punctual.times().earliest(place, previous) == CallTimes.NONE) {
       return 0;
     }
-    long punctualFrom = punctual.time(place);
-    if (from <= participant.member.completeFrom || punctualFrom <= punctual.member.completeFrom) {
+    long punctualFrom = punctual.times().time(place);
+    if (from <= participant.member().completeFrom()
+        || punctualFrom <= punctual.member().completeFrom()) {
       return 0;
     }
-    if (participant.member.lostRecords(from, delay.time())
+    if (participant.member().calls().lostRecords(from, delay.time())
         || waits.unknown(from, delay.time())
-            && !participant.member.sharesSequencesWith(punctual.member)) {
+            && !participant.member().calls().sharesSequencesWith(punctual.member())) {
       return 0;
     }
-    long work = delay.time() - from - waits.atMost(participant.member, from, delay.time());
+    long work = delay.time() - from - waits.atMost(participant.member(), from, delay.time());
     long usualWork =
-        delay.from() - punctualFrom - waits.evident(punctual.member, punctualFrom, delay.from());
+        delay.from() - punctualFrom - waits.evident(punctual.member(), punctualFrom, delay.from());
     return Math.min(delay.nanos(), work - usualWork);
   }
 
   /** The latest earlier collective at which both ranks' times are known, or -1. */
   private static long previousMeeting(Late late, long lastLate) {
-    TimedParticipant participant = late.delay().participant();
-    int from = participant.placeFrom(late.sequence()) - 1;
+    Participant participant = late.delay().participant();
+    int from = participant.times().placeFrom(late.sequence()) - 1;
     for (int place = from;
-        place >= 0 && place > from - LOOK_BACK && participant.number(place) > lastLate;
+        place >= 0 && place > from - LOOK_BACK && participant.times().number(place) > lastLate;
         place--) {
-      if (late.punctual().exact(participant.number(place)) != TimedParticipant.NONE) {
-        return participant.number(place);
+      if (late.punctual().times().exact(participant.times().number(place)) != CallTimes.NONE) {
+        return participant.times().number(place);
       }
     }
     return lastLate;

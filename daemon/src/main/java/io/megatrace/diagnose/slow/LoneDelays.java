@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,34 +17,36 @@ final class LoneDelays {
 
   private LoneDelays() {}
 
-  static boolean applies(TimedRank member) {
-    return !member.twinned
-        && !member.waitsUnseen()
-        && member.timed.stream().anyMatch(TimedParticipant::exchangesRegularly);
+  static boolean applies(JobRank member) {
+    return !member.twinned()
+        && !member.calls().waitsUnseen()
+        && member.timed().stream().anyMatch(side -> side.times().exchangesRegularly());
   }
 
-  static List<Delay> of(TimedRank member, Waits waits, long step) {
-    int first = Math.max(1, member.pointFrom(member.judgedFrom() + 1) + 1);
-    long[] work = new long[member.points.size()];
+  static List<Delay> of(JobRank member, Waits waits, long step) {
+    int first = Math.max(1, member.calls().pointFrom(member.calls().judgedFrom() + 1) + 1);
+    long[] work = new long[member.calls().points().size()];
     long[] longest = new long[work.length + 1];
     int stretches = 0;
-    long stretchFrom = first < work.length ? member.time(first) : 0;
-    long judged = first < work.length ? member.time(work.length - 1) - stretchFrom : 0;
+    long stretchFrom = first < work.length ? member.calls().time(first) : 0;
+    long judged = first < work.length ? member.calls().time(work.length - 1) - stretchFrom : 0;
     long stretch = Math.max(3 * step / 2, judged / MOST_STRETCHES);
     for (int point = first; point < work.length; point++) {
-      if (waits.unknown(member.time(point - 1), member.time(point))) {
+      if (waits.unknown(member.calls().time(point - 1), member.calls().time(point))) {
         // What is left of a stretch may lack the longest gap of a step.
         longest[stretches] = 0;
-        stretchFrom = member.time(point);
+        stretchFrom = member.calls().time(point);
         continue;
       }
-      if (member.points.afterGap(point)) {
+      if (member.calls().points().afterGap(point)) {
         work[point] =
-            member.time(point) - member.time(point - 1) - waits.atMostBefore(member, point);
+            member.calls().time(point)
+                - member.calls().time(point - 1)
+                - waits.atMostBefore(member, point);
       }
       longest[stretches] = Math.max(longest[stretches], work[point]);
-      if (member.time(point) - stretchFrom >= stretch) {
-        stretchFrom = member.time(point);
+      if (member.calls().time(point) - stretchFrom >= stretch) {
+        stretchFrom = member.calls().time(point);
         stretches++;
       }
     }
@@ -51,11 +54,16 @@ final class LoneDelays {
     long usual = Numbers.quantile(longest, stretches, 0.15);
     for (int point = first; point < work.length && stretches >= FEWEST_STRETCHES; point++) {
       if (work[point] >= LONGER * usual + HostDelays.LEAST) {
-        delays.add(new Delay(member.participant(point), member.time(point), work[point] - usual));
+        delays.add(
+            new Delay(
+                member.calls().participant(point),
+                member.calls().time(point),
+                work[point] - usual));
       }
     }
     return delays.isEmpty()
-            || hasRests(delays, member.time(first), member.time(work.length - 1), waits)
+            || hasRests(
+                delays, member.calls().time(first), member.calls().time(work.length - 1), waits)
         ? delays
         : List.of();
   }

@@ -1,5 +1,7 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Participant;
 import java.util.List;
 
 /**
@@ -10,9 +12,9 @@ import java.util.List;
  * @param lost about how much of the time from {@code from} to {@code to} it cost
  */
 public record SlowLink(
-    List<TimedRank> members,
+    List<JobRank> members,
     double factor,
-    TimedParticipant participant,
+    Participant participant,
     long from,
     long to,
     long lost,

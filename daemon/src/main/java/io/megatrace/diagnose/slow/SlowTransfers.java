@@ -1,6 +1,9 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.MatchedSequence;
 import io.megatrace.diagnose.job.Numbers;
+import io.megatrace.diagnose.job.Participant;
 import io.megatrace.state.timing.KernelLog;
 import io.megatrace.state.timing.Samples;
 import io.megatrace.state.timing.SequenceTiming;
@@ -27,28 +30,29 @@ final class SlowTransfers {
 
   private record Shape(long shape, int members, int nodes) {}
 
-  private record Timed(TimedSequence matched, Shape shape, long nanos, long from, long to) {}
+  private record Timed(MatchedSequence matched, Shape shape, long nanos, long from, long to) {}
 
   /** A node's links out can be slow while those in are not. */
   private record End(String node, boolean sends) {}
 
   private SlowTransfers() {}
 
-  static boolean crossesNodes(Run job, TimedSequence matched) {
-    return matched != null
-        && matched.timed.stream()
-            .anyMatch(
-                participant ->
-                    !job.node(participant.member).equals(job.node(matched.timed.get(0).member)));
+  static boolean crossesNodes(Job job, MatchedSequence matched) {
+    return matched.timed().stream()
+        .anyMatch(
+            participant ->
+                !job.placement()
+                    .node(participant.member())
+                    .equals(job.placement().node(matched.timed().get(0).member())));
   }
 
   /** About how long the sequence's transfers have taken since this time, not counting waits. */
-  static long nanos(TimedParticipant participant, long since) {
-    Samples samples = participant.timing.kernels();
-    int first = Numbers.first(samples.size(), row -> participant.kernelStart(row) >= since);
+  static long nanos(Participant participant, long since) {
+    Samples samples = participant.timing().kernels();
+    int first = Numbers.first(samples.size(), row -> participant.times().kernelStart(row) >= since);
     long[] transfers = new long[Math.min(MOST_SAMPLES, samples.size() - first)];
     for (int i = 0; i < transfers.length; i++) {
-      transfers[i] = transfer(participant.sequence, samples.number(samples.size() - 1 - i));
+      transfers[i] = transfer(participant.sequence(), samples.number(samples.size() - 1 - i));
     }
     return transfers.length == 0
         ? 0
@@ -57,19 +61,20 @@ final class SlowTransfers {
   }
 
   /** The shortest of the members' kernels, or 0 if one of them is not known. */
-  private static long transfer(TimedSequence matched, long sequence) {
+  private static long transfer(MatchedSequence matched, long sequence) {
     long shortest = Long.MAX_VALUE;
-    for (TimedParticipant participant : matched.timed) {
-      int row = participant.timing.kernels().find(sequence);
-      shortest = Math.min(shortest, row < 0 ? 0 : participant.kernel(row, KernelLog.DURATION));
+    for (Participant participant : matched.timed()) {
+      int row = participant.timing().kernels().find(sequence);
+      shortest =
+          Math.min(shortest, row < 0 ? 0 : participant.times().kernel(row, KernelLog.DURATION));
     }
     return shortest;
   }
 
-  static List<SlowLink> find(Run job, List<String> notes) {
+  static List<SlowLink> find(Job job, List<String> notes) {
     Map<Shape, List<Timed>> alike = new LinkedHashMap<>();
-    for (TimedSequence matched : job.timed) {
-      if (matched.timed.get(0).timing.kernels().size() >= FEWEST_SAMPLES
+    for (MatchedSequence matched : job.timedSequences()) {
+      if (matched.timed().get(0).timing().kernels().size() >= FEWEST_SAMPLES
           && crossesNodes(job, matched)) {
         time(job, matched)
             .forEach(
@@ -96,10 +101,15 @@ final class SlowTransfers {
     return blame(job, slow, cleared, notes);
   }
 
-  private static List<Timed> time(Run job, TimedSequence matched) {
-    TimedParticipant participant = matched.timed.get(0);
-    Samples samples = participant.timing.kernels();
-    int nodes = (int) matched.timed.stream().map(each -> job.node(each.member)).distinct().count();
+  private static List<Timed> time(Job job, MatchedSequence matched) {
+    Participant participant = matched.timed().get(0);
+    Samples samples = participant.timing().kernels();
+    int nodes =
+        (int)
+            matched.timed().stream()
+                .map(each -> job.placement().node(each.member()))
+                .distinct()
+                .count();
     Map<Long, List<Integer>> rows = new LinkedHashMap<>();
     Map<Integer, Long> transfers = new LinkedHashMap<>();
     for (int row = Math.max(0, samples.size() - MOST_SAMPLES); row < samples.size(); row++) {
@@ -107,7 +117,7 @@ final class SlowTransfers {
       long nanos =
           KernelLog.bytes(shape) < LEAST_BYTES ? 0 : transfer(matched, samples.number(row));
       if (nanos > 0
-          && participant.kernelStart(row) > participant.member.startUpEnd
+          && participant.times().kernelStart(row) > participant.member().startUpEnd()
           && !KernelLog.kind(shape).rooted()) {
         rows.computeIfAbsent(
                 matched.collective() ? shape : -KernelLog.bytes(shape), unused -> new ArrayList<>())
@@ -128,28 +138,29 @@ final class SlowTransfers {
             timed.add(
                 new Timed(
                     matched,
-                    new Shape(shape, matched.timed.size(), nodes),
+                    new Shape(shape, matched.timed().size(), nodes),
                     nanos,
-                    participant.kernelStart(same.get(0)),
-                    participant.kernelEnd(same.get(same.size() - 1))));
+                    participant.times().kernelStart(same.get(0)),
+                    participant.times().kernelEnd(same.get(same.size() - 1))));
           }
         });
     return timed;
   }
 
-  private static Set<End> ends(Run job, TimedSequence matched) {
+  private static Set<End> ends(Job job, MatchedSequence matched) {
     Set<End> ends = new HashSet<>();
-    for (TimedParticipant participant : matched.timed) {
-      SequenceTiming.Way way = participant.timing.key().way();
-      ends.add(new End(job.node(participant.member), way != SequenceTiming.Way.RECEIVE));
-      ends.add(new End(job.node(participant.member), way == SequenceTiming.Way.SEND));
+    for (Participant participant : matched.timed()) {
+      SequenceTiming.Way way = participant.timing().key().way();
+      ends.add(
+          new End(job.placement().node(participant.member()), way != SequenceTiming.Way.RECEIVE));
+      ends.add(new End(job.placement().node(participant.member()), way == SequenceTiming.Way.SEND));
     }
     return ends;
   }
 
   /** A node is to blame if it alone can explain some slow sequence, or alone explains them all. */
   private static List<SlowLink> blame(
-      Run job, Map<Timed, Long> slow, Set<End> cleared, List<String> notes) {
+      Job job, Map<Timed, Long> slow, Set<End> cleared, List<String> notes) {
     Map<String, List<Timed>> explains = new LinkedHashMap<>();
     Set<String> guilty = new HashSet<>();
     for (Timed timed : slow.keySet()) {
@@ -175,35 +186,35 @@ final class SlowTransfers {
     if (nodes.isEmpty() && !slow.isEmpty()) {
       notes.add(
           "Transfers on communicator "
-              + Text.hash(slow.keySet().iterator().next().matched().key.comm())
+              + Text.hash(slow.keySet().iterator().next().matched().comm())
               + " are slower than the same ones elsewhere. Kernel times do not show on which host;"
               + " MEGATRACE_DETAIL=network would.");
     }
     return nodes.stream().map(node -> link(job, node, explains.get(node), slow)).toList();
   }
 
-  private static SlowLink link(Run job, String node, List<Timed> own, Map<Timed, Long> usual) {
+  private static SlowLink link(Job job, String node, List<Timed> own, Map<Timed, Long> usual) {
     Timed worst =
         own.stream()
             .max(Comparator.comparingLong(timed -> timed.nanos() - usual.get(timed)))
             .orElseThrow();
-    TimedParticipant participant =
-        worst.matched().timed.stream()
-            .filter(each -> job.node(each.member).equals(node))
+    Participant participant =
+        worst.matched().timed().stream()
+            .filter(each -> job.placement().node(each.member()).equals(node))
             .findFirst()
             .orElseThrow();
     double factor = (double) worst.nanos() / usual.get(worst);
     long from = began(participant, worst, usual.get(worst));
     String evidence =
         "Once all members are there, a "
-            + participant.call()
+            + participant.times().call()
             + " that includes this host takes "
             + Text.duration(worst.nanos())
             + ", and the same one without it "
             + Text.duration(usual.get(worst))
             + ".";
     return new SlowLink(
-        job.on(node),
+        job.placement().on(node),
         factor,
         participant,
         from,
@@ -213,19 +224,21 @@ final class SlowTransfers {
   }
 
   /** The first slow transfer since the last one of its shape that was not. */
-  private static long began(TimedParticipant participant, Timed slow, long usual) {
-    Samples samples = participant.timing.kernels();
+  private static long began(Participant participant, Timed slow, long usual) {
+    Samples samples = participant.timing().kernels();
     long from = slow.to();
     for (int row = samples.size() - 1; row >= 0; row--) {
       long shape = samples.get(row, KernelLog.SHAPE);
       long nanos =
           shape == slow.shape().shape() || -KernelLog.bytes(shape) == slow.shape().shape()
-              ? transfer(participant.sequence, samples.number(row))
+              ? transfer(participant.sequence(), samples.number(row))
               : 0;
-      if (nanos > 0 && 4 * nanos <= 5 * usual && participant.kernelStart(row) < slow.from()) {
+      if (nanos > 0
+          && 4 * nanos <= 5 * usual
+          && participant.times().kernelStart(row) < slow.from()) {
         break;
       }
-      from = nanos > 0 ? participant.kernelStart(row) : from;
+      from = nanos > 0 ? participant.times().kernelStart(row) : from;
     }
     return from;
   }

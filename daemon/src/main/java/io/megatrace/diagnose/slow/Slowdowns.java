@@ -4,9 +4,11 @@ import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.explain.SlowdownWording;
 import io.megatrace.diagnose.job.ClockOffsets;
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
+import io.megatrace.diagnose.job.Participant;
 import io.megatrace.diagnose.slow.Pauses.Pause;
-import io.megatrace.state.timing.Timing;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -30,56 +32,39 @@ public final class Slowdowns {
     void accept(int rank, long time, long nanos);
   }
 
-  private final Run job;
+  private final Job job;
   private final ClockOffsets offsets;
-  private final List<List<TimedParticipant>> cohorts;
+  private final List<List<Participant>> cohorts;
   private final long step;
   private final List<String> notes = new ArrayList<>();
   private Waits waits;
 
-  private Slowdowns(Run job, ClockOffsets offsets) {
+  private Slowdowns(Job job) {
     this.job = job;
-    this.offsets = offsets;
-    for (TimedRank member : job.members) {
-      member.offset = offsets.of(member.rank());
-      member.startUpEnd = Rhythm.startUpEnd(member);
-    }
-    long completeFrom = job.members.stream().mapToLong(TimedRank::keptFrom).max().orElse(0);
-    // A rank that happened to be quick in one slow step is still starting up with the others.
-    long startUpEnd = Numbers.median(job.members, member -> member.startUpEnd);
-    for (TimedRank member : job.members) {
-      member.completeFrom = completeFrom;
-      member.startUpEnd = Math.max(member.startUpEnd, startUpEnd);
-    }
-    cohorts = Cohorts.of(job);
-    step = Rhythm.step(job);
-  }
-
-  /** The slowdowns of one run, the costliest first. It changes none of the timings. */
-  public static Verdict find(List<Timing> timings) {
-    Run job = new Run(timings);
-    return new Slowdowns(job, ClockOffsets.estimate(job)).verdict();
+    offsets = job.offsets();
+    cohorts = job.cohorts().all();
+    step = job.rhythm().step();
   }
 
   /**
-   * The same, for a caller that has the offsets already.
+   * The slowdowns of one run, the costliest first.
    *
    * @throws java.util.concurrent.CancellationException soon after the thread is interrupted
    */
-  public static Verdict find(List<Timing> timings, ClockOffsets offsets) {
-    return new Slowdowns(new Run(timings), offsets).verdict();
+  public static Verdict find(Job job) {
+    return new Slowdowns(job).verdict();
   }
 
   /**
    * Tells the sink, in no order, of the delays that the verdict rests on and the meetings on time.
    */
-  public static void lateness(List<Timing> timings, ClockOffsets offsets, Lateness sink) {
-    new Slowdowns(new Run(timings), offsets)
+  public static void lateness(Job job, Lateness sink) {
+    new Slowdowns(job)
         .tell(delay -> sink.accept(delay.member().rank(), delay.time(), delay.nanos()));
   }
 
   private void tell(Consumer<Delay> sink) {
-    Map<TimedRank, List<Delay>> delays =
+    Map<JobRank, List<Delay>> delays =
         withLoneStages(new HostDelays(cohorts, sink).own(this::waits));
     GpuDelays gpu = new GpuDelays(job, cohorts, step);
     gpu.episodes()
@@ -112,8 +97,8 @@ public final class Slowdowns {
     return waits;
   }
 
-  private Map<TimedRank, List<Delay>> withLoneStages(Map<TimedRank, List<Delay>> delays) {
-    job.members.stream()
+  private Map<JobRank, List<Delay>> withLoneStages(Map<JobRank, List<Delay>> delays) {
+    job.members().stream()
         .filter(LoneDelays::applies)
         .forEach(member -> delays.put(member, LoneDelays.of(member, waits(), step)));
     return delays;
@@ -121,11 +106,11 @@ public final class Slowdowns {
 
   private Verdict verdict() {
     HostDelays host = new HostDelays(cohorts, onTime -> {});
-    Map<TimedRank, List<Delay>> delays =
+    Map<JobRank, List<Delay>> delays =
         withLoneStages(
             Turns.worthFollowing(host.arrivals()) ? host.own(this::waits) : new LinkedHashMap<>());
-    Turns turns = new Turns(delays.values(), job.members.size(), step);
-    Map<TimedRank, List<Pause>> pauses = new Pauses(job, this::waits, offsets.certain()).find();
+    Turns turns = new Turns(delays.values(), job.members().size(), step);
+    Map<JobRank, List<Pause>> pauses = new Pauses(job, this::waits, offsets.certain()).find();
     List<Episode> onHost =
         delays.values().stream()
             .flatMap(own -> Episode.dense(own, Episode.SHARE, step).stream())
@@ -165,28 +150,31 @@ public final class Slowdowns {
   /** Kernel times, where there are any, have the last word on who is slow. */
   private List<Episode> withKernels(List<Episode> onHost, boolean rotating) {
     GpuDelays gpu = new GpuDelays(job, cohorts, step);
-    Set<TimedRank> lateHosts = Stragglers.members(onHost);
+    Set<JobRank> lateHosts = Stragglers.members(onHost);
     List<Episode> suspects = new ArrayList<>(gpu.episodes());
     // Of ranks that wait for each other unseen, the slowest is far ahead of those it slows.
     List<Episode> unseen =
-        suspects.stream().filter(episode -> episode.member().kernelsUnseen()).toList();
-    TimedRank slowest = rotating || unseen.isEmpty() ? null : Stragglers.byFar(unseen);
-    suspects.removeIf(episode -> episode.member().kernelsUnseen() && episode.member() != slowest);
+        suspects.stream().filter(episode -> episode.member().calls().kernelsUnseen()).toList();
+    JobRank slowest = rotating || unseen.isEmpty() ? null : Stragglers.byFar(unseen);
+    suspects.removeIf(
+        episode -> episode.member().calls().kernelsUnseen() && episode.member() != slowest);
     // Samples far apart cannot tell a rank that is always late from one that has had its turn.
     suspects.removeIf(
         episode ->
             rotating
                 && episode.source() == Episode.Source.STARVED_GPU
                 && !lateHosts.contains(episode.member()));
-    List<Episode> lone = suspects.stream().filter(episode -> !episode.member().twinned).toList();
+    List<Episode> lone = suspects.stream().filter(episode -> !episode.member().twinned()).toList();
     if (2 * Stragglers.members(lone).size()
-        > job.members.stream().filter(LoneDelays::applies).count()) {
+        > job.members().stream().filter(LoneDelays::applies).count()) {
       suspects.removeAll(lone);
     }
-    Set<TimedRank> confirmed = Stragglers.members(suspects);
+    Set<JobRank> confirmed = Stragglers.members(suspects);
     for (Episode episode : onHost) {
       boolean slowed =
-          slowest != null && episode.member().kernelsUnseen() && !lateAlone(episode, onHost);
+          slowest != null
+              && episode.member().calls().kernelsUnseen()
+              && !lateAlone(episode, onHost);
       if (!confirmed.contains(episode.member()) && !slowed && !gpu.clears(episode)) {
         suspects.add(episode);
       }
@@ -200,7 +188,7 @@ public final class Slowdowns {
   }
 
   /** A straggler that is late by seconds in every step makes no pause by being so once more. */
-  private void dropRoutine(Episode episode, Map<TimedRank, List<Pause>> pauses) {
+  private void dropRoutine(Episode episode, Map<JobRank, List<Pause>> pauses) {
     double share = (double) episode.nanos() / Math.max(1, episode.to() - episode.from());
     double routine =
         Math.max(
@@ -212,7 +200,7 @@ public final class Slowdowns {
     pauses.values().removeIf(List::isEmpty);
   }
 
-  private static long paused(Episode episode, Map<TimedRank, List<Pause>> pauses) {
+  private static long paused(Episode episode, Map<JobRank, List<Pause>> pauses) {
     return pauses.getOrDefault(episode.member(), List.of()).stream()
         .mapToLong(
             pause ->
@@ -227,8 +215,8 @@ public final class Slowdowns {
           "Some ranks' calls are a constant time apart, and nothing recorded tells a clock offset"
               + " from a rank that is late for every call. It was taken for an offset.");
     }
-    List<TimedRank> crowded =
-        job.members.stream().filter(member -> member.timing.turnedAway() > 0).toList();
+    List<JobRank> crowded =
+        job.members().stream().filter(member -> member.timing().turnedAway() > 0).toList();
     if (!crowded.isEmpty()) {
       notes.add(
           "Some operations of "
@@ -237,9 +225,12 @@ public final class Slowdowns {
               + " peers at once.");
     }
     long judged =
-        job.members.stream()
-            .filter(member -> member.truncated() && member.points.size() > 0)
-            .mapToLong(member -> member.time(member.points.size() - 1) - member.keptFrom())
+        job.members().stream()
+            .filter(member -> member.calls().truncated() && member.calls().points().size() > 0)
+            .mapToLong(
+                member ->
+                    member.calls().time(member.calls().points().size() - 1)
+                        - member.calls().keptFrom())
             .min()
             .orElse(0);
     if (judged > 0) {

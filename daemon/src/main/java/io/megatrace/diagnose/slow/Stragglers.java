@@ -1,6 +1,9 @@
 package io.megatrace.diagnose.slow;
 
 import io.megatrace.diagnose.job.Groups;
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.MatchedSequence;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -17,11 +20,11 @@ import java.util.function.Supplier;
 public final class Stragglers {
   private static final int RANKS_IN_A_NOTE = 12;
 
-  private final Run job;
+  private final Job job;
   private final Supplier<Waits> waits;
   private final List<String> notes;
 
-  Stragglers(Run job, Supplier<Waits> waits, List<String> notes) {
+  Stragglers(Job job, Supplier<Waits> waits, List<String> notes) {
     this.waits = waits;
     this.job = job;
     this.notes = notes;
@@ -30,11 +33,11 @@ public final class Stragglers {
   /** The episodes of each fault. */
   List<List<Episode>> faults(List<Episode> suspects) {
     List<Episode> episodes = withoutUnseenVictims(suspects);
-    Set<TimedRank> late = members(episodes);
-    Groups together = new Groups(job.members.size());
-    for (TimedSequence matched : job.timed) {
-      if (matched.timed.stream().allMatch(participant -> late.contains(participant.member))) {
-        Run.join(together, matched.timed);
+    Set<JobRank> late = members(episodes);
+    Groups together = new Groups(job.members().size());
+    for (MatchedSequence matched : job.timedSequences()) {
+      if (matched.timed().stream().allMatch(participant -> late.contains(participant.member()))) {
+        together.join(matched.timed());
       }
     }
     joinWholeNodes(late, together);
@@ -42,7 +45,7 @@ public final class Stragglers {
     episodes.forEach(
         episode ->
             groups
-                .computeIfAbsent(together.root(episode.member().index), root -> new ArrayList<>())
+                .computeIfAbsent(together.root(episode.member().index()), root -> new ArrayList<>())
                 .add(episode));
     return groups.values().stream()
         .map(Stragglers::withoutHeldUpStages)
@@ -61,19 +64,23 @@ public final class Stragglers {
         .filter(
             episode ->
                 episode.source() != Episode.Source.CALLS
-                    || episode.member().timed.stream()
-                        .noneMatch(TimedParticipant::exchangesRegularly)
+                    || episode.member().timed().stream()
+                        .noneMatch(side -> side.times().exchangesRegularly())
                     || slowGpus.stream().noneMatch(episode::overlaps))
         .toList();
   }
 
-  private void joinWholeNodes(Set<TimedRank> late, Groups together) {
-    Map<String, List<TimedRank>> nodes = new HashMap<>();
-    job.members.forEach(
-        member -> nodes.computeIfAbsent(job.node(member), node -> new ArrayList<>()).add(member));
-    for (List<TimedRank> node : nodes.values()) {
+  private void joinWholeNodes(Set<JobRank> late, Groups together) {
+    Map<String, List<JobRank>> nodes = new HashMap<>();
+    job.members()
+        .forEach(
+            member ->
+                nodes
+                    .computeIfAbsent(job.placement().node(member), node -> new ArrayList<>())
+                    .add(member));
+    for (List<JobRank> node : nodes.values()) {
       if (late.containsAll(node)) {
-        node.forEach(member -> together.join(member.index, node.get(0).index));
+        node.forEach(member -> together.join(member.index(), node.get(0).index()));
       }
     }
   }
@@ -82,8 +89,8 @@ public final class Stragglers {
    * Hosts that wait for each other's GPUs are all late if one GPU or one link among them is slow.
    */
   private boolean toldApart(List<Episode> group) {
-    Set<TimedRank> members = members(group);
-    boolean oneNode = members.stream().map(job::node).distinct().count() == 1;
+    Set<JobRank> members = members(group);
+    boolean oneNode = members.stream().map(job.placement()::node).distinct().count() == 1;
     if (oneNode || group.stream().allMatch(episode -> episode.source() != Episode.Source.CALLS)) {
       return true;
     }
@@ -103,7 +110,7 @@ public final class Stragglers {
         suspects.stream()
             .filter(
                 episode ->
-                    episode.member().waitsUnseen()
+                    episode.member().calls().waitsUnseen()
                         && suspects.stream()
                             .anyMatch(
                                 other ->
@@ -112,9 +119,8 @@ public final class Stragglers {
     if (blind.isEmpty()) {
       return suspects;
     }
-    Set<TimedRank> late = members(suspects);
-    Set<TimedRank> proven =
-        members(blind.stream().filter(episode -> proven(episode, late)).toList());
+    Set<JobRank> late = members(suspects);
+    Set<JobRank> proven = members(blind.stream().filter(episode -> proven(episode, late)).toList());
     if (proven.isEmpty()) {
       notes.add(
           ranks(members(blind))
@@ -126,37 +132,39 @@ public final class Stragglers {
         .toList();
   }
 
-  private boolean proven(Episode episode, Set<TimedRank> late) {
-    return episode.member().timed.stream()
-        .filter(participant -> participant.sequence != null && !participant.sequence.spansStages)
-        .flatMap(participant -> participant.sequence.timed.stream())
-        .filter(twin -> !late.contains(twin.member))
+  private boolean proven(Episode episode, Set<JobRank> late) {
+    return episode.member().timed().stream()
+        .filter(participant -> !job.cohorts().spansStages(participant.sequence()))
+        .flatMap(participant -> participant.sequence().timed().stream())
+        .filter(twin -> !late.contains(twin.member()))
         .findFirst()
         .filter(
             twin ->
-                certainWork(episode.member(), episode) - certainWork(twin.member, episode)
+                certainWork(episode.member(), episode) - certainWork(twin.member(), episode)
                     >= episode.nanos() / 3)
         .isPresent();
   }
 
-  private long certainWork(TimedRank member, Episode episode) {
+  private long certainWork(JobRank member, Episode episode) {
     long work = 0;
-    for (int point = member.pointFrom(episode.from()) + 1;
-        point < member.points.size() && member.time(point) <= episode.to();
+    for (int point = member.calls().pointFrom(episode.from()) + 1;
+        point < member.calls().points().size() && member.calls().time(point) <= episode.to();
         point++) {
-      if (!member.waitsUnseenBefore(point)) {
+      if (!member.calls().waitsUnseenBefore(point)) {
         work +=
-            member.time(point) - member.time(point - 1) - waits.get().atMostBefore(member, point);
+            member.calls().time(point)
+                - member.calls().time(point - 1)
+                - waits.get().atMostBefore(member, point);
       }
     }
     return work;
   }
 
   /** The member that is twice as late as any other, or null. */
-  static TimedRank byFar(List<Episode> episodes) {
-    Map<TimedRank, Long> scores = new LinkedHashMap<>();
+  static JobRank byFar(List<Episode> episodes) {
+    Map<JobRank, Long> scores = new LinkedHashMap<>();
     episodes.forEach(episode -> scores.merge(episode.member(), episode.nanos(), Long::sum));
-    List<TimedRank> ranked =
+    List<JobRank> ranked =
         scores.keySet().stream()
             .sorted(Comparator.comparingLong(member -> -scores.get(member)))
             .toList();
@@ -164,13 +172,13 @@ public final class Stragglers {
     return scores.get(ranked.get(0)) > 2 * second ? ranked.get(0) : null;
   }
 
-  public static Set<TimedRank> members(Collection<Episode> episodes) {
-    Set<TimedRank> members = new HashSet<>();
+  public static Set<JobRank> members(Collection<Episode> episodes) {
+    Set<JobRank> members = new HashSet<>();
     episodes.forEach(episode -> members.add(episode.member()));
     return members;
   }
 
-  private static String ranks(Collection<TimedRank> members) {
-    return "Ranks " + Text.ranges(Run.ranks(members), RANKS_IN_A_NOTE);
+  private static String ranks(Collection<JobRank> members) {
+    return "Ranks " + Text.ranges(members.stream().map(JobRank::rank).toList(), RANKS_IN_A_NOTE);
   }
 }

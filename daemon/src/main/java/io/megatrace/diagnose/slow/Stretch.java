@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Participant;
 import io.megatrace.state.timing.KernelLog;
 import io.megatrace.state.timing.Samples;
 
@@ -10,7 +11,7 @@ import io.megatrace.state.timing.Samples;
  * @param longWork the cube root of the summed cubes of the stretches of its own work, in any unit
  */
 record Stretch(
-    TimedParticipant participant,
+    Participant participant,
     long from,
     long to,
     long kernels,
@@ -20,8 +21,8 @@ record Stretch(
     long longWork,
     long unseen) {
   /** Null if the rank lacks either sample. */
-  static Stretch between(TimedParticipant participant, long firstSequence, long lastSequence) {
-    Samples samples = participant.timing.kernels();
+  static Stretch between(Participant participant, long firstSequence, long lastSequence) {
+    Samples samples = participant.timing().kernels();
     int first = samples.find(firstSequence);
     int last = samples.find(lastSequence);
     if (first < 0 || last < 0) {
@@ -30,20 +31,22 @@ record Stretch(
     long cubes = samples.get(last, KernelLog.OWN_CUBED) - samples.get(first, KernelLog.OWN_CUBED);
     return new Stretch(
         participant,
-        participant.kernelEnd(first),
-        participant.kernelEnd(last),
+        participant.times().kernelEnd(first),
+        participant.times().kernelEnd(last),
         lastSequence - firstSequence,
-        participant.kernel(last, KernelLog.OWN) - participant.kernel(first, KernelLog.OWN),
-        participant.kernel(last, KernelLog.STARVED) - participant.kernel(first, KernelLog.STARVED),
-        participant.kernel(last, KernelLog.OTHER_BUSY)
-            - participant.kernel(first, KernelLog.OTHER_BUSY),
+        participant.times().kernel(last, KernelLog.OWN)
+            - participant.times().kernel(first, KernelLog.OWN),
+        participant.times().kernel(last, KernelLog.STARVED)
+            - participant.times().kernel(first, KernelLog.STARVED),
+        participant.times().kernel(last, KernelLog.OTHER_BUSY)
+            - participant.times().kernel(first, KernelLog.OTHER_BUSY),
         (long) (1000 * Math.cbrt((double) cubes)),
         samples.get(last, KernelLog.UNSEEN) - samples.get(first, KernelLog.UNSEEN));
   }
 
   /** Whether no records were lost in it, which would make the rank's work seem less than it was. */
   boolean whole() {
-    return !participant.member.lostRecords(from, to);
+    return !participant.member().calls().lostRecords(from, to);
   }
 
   long nanos() {

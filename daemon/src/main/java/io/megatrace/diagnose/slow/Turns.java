@@ -2,7 +2,9 @@ package io.megatrace.diagnose.slow;
 
 import static io.megatrace.diagnose.job.Numbers.MILLI;
 
+import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
+import io.megatrace.diagnose.job.Participant;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -35,7 +37,7 @@ final class Turns {
 
   /** Whether a few late arrivals are enough to be worth following to their cause. */
   static boolean worthFollowing(List<Delay> arrivals) {
-    Map<TimedParticipant, Integer> counts = new HashMap<>();
+    Map<Participant, Integer> counts = new HashMap<>();
     return arrivals.stream().filter(delay -> delay.nanos() >= LEAST_TURN).count() >= FEWEST_TURNS
         || arrivals.stream()
             .anyMatch(
@@ -56,7 +58,7 @@ final class Turns {
             .stream()
             .filter(delay -> delay.nanos() >= comparable)
             .toList();
-    Map<TimedRank, Integer> counts = new HashMap<>();
+    Map<JobRank, Integer> counts = new HashMap<>();
     during.forEach(delay -> counts.merge(delay.member(), 1, Integer::sum));
     counts.remove(own.get(0).member());
     long rivals = counts.values().stream().filter(count -> 4 * count >= own.size()).count();
@@ -107,14 +109,14 @@ final class Turns {
     long met =
         next.member() == first.member()
             ? Long.MAX_VALUE
-            : first.member().nextMeeting(next.member(), first.time());
+            : first.member().calls().nextMeeting(next.member(), first.time());
     // Ranks that do not meet each other still wait for each other through others, once a step.
     long surely = met <= next.time() + step ? step : step / 2;
     return met <= next.from() || next.time() - first.time() >= surely;
   }
 
   /** The stalls in which ranks other than these took turns; none if they did not. */
-  List<Delay> rotating(Collection<TimedRank> stragglers) {
+  List<Delay> rotating(Collection<JobRank> stragglers) {
     List<Delay> stalls =
         chain(
             all.stream()
@@ -124,7 +126,7 @@ final class Turns {
             this::addsUp);
     List<Delay> turns =
         Episode.dense(stalls, ROTATING_SHARE, step).stream().flatMap(List::stream).toList();
-    Map<TimedRank, Integer> counts = new HashMap<>();
+    Map<JobRank, Integer> counts = new HashMap<>();
     turns.forEach(delay -> counts.merge(delay.member(), 1, Integer::sum));
     int most = counts.values().stream().max(Integer::compare).orElse(0);
     boolean rotates =

@@ -1,5 +1,8 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.MatchedSequence;
 import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.state.timing.Spell;
 import java.util.ArrayList;
@@ -18,34 +21,35 @@ final class UnrecordedTimes {
   /** In order, and apart from each other. */
   private final List<Hole> merged = new ArrayList<>();
 
-  UnrecordedTimes(Run job) {
+  UnrecordedTimes(Job job) {
     List<Hole> all = new ArrayList<>();
-    for (TimedRank member : job.members) {
-      for (Spell hole : member.timing.holes()) {
-        all.add(new Hole(hole.from() - member.offset, hole.to() - member.offset));
+    for (JobRank member : job.members()) {
+      for (Spell hole : member.timing().holes()) {
+        all.add(new Hole(hole.from() - member.offset(), hole.to() - member.offset()));
       }
     }
     // A loss shows as a hole only once a later call is recorded.
-    for (TimedRank member : behind(job)) {
-      all.add(new Hole(member.time(member.points.size() - 1), Long.MAX_VALUE));
+    for (JobRank member : behind(job)) {
+      all.add(new Hole(member.calls().time(member.calls().points().size() - 1), Long.MAX_VALUE));
     }
     all.sort(Comparator.comparingLong(Hole::from));
     all.forEach(this::append);
   }
 
   /** The members whose record ends before an operation that a partner has called. */
-  private static Set<TimedRank> behind(Run job) {
-    Set<TimedRank> behind = new HashSet<>();
-    for (TimedSequence matched : job.timed) {
+  private static Set<JobRank> behind(Job job) {
+    Set<JobRank> behind = new HashSet<>();
+    for (MatchedSequence matched : job.timedSequences()) {
       long newest =
-          matched.timed.stream()
-              .mapToLong(participant -> participant.timing.lastSequence())
+          matched.timed().stream()
+              .mapToLong(participant -> participant.timing().lastSequence())
               .max()
               .orElse(0);
-      matched.timed.stream()
+      matched.timed().stream()
           .filter(
-              participant -> participant.size() > 0 && participant.timing.lastSequence() < newest)
-          .forEach(participant -> behind.add(participant.member));
+              participant ->
+                  participant.times().size() > 0 && participant.timing().lastSequence() < newest)
+          .forEach(participant -> behind.add(participant.member()));
     }
     return behind;
   }

@@ -3,7 +3,11 @@ package io.megatrace.diagnose.slow;
 import static io.megatrace.diagnose.job.Numbers.MILLI;
 
 import io.megatrace.diagnose.job.Cancellation;
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.MatchedSequence;
 import io.megatrace.diagnose.job.Numbers;
+import io.megatrace.diagnose.job.Participant;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
@@ -21,9 +25,9 @@ final class Waits {
 
   private static final int POINT_BITS = 25;
 
-  private record Reached(TimedRank member, int point) {}
+  private record Reached(JobRank member, int point) {}
 
-  private final Run job;
+  private final Job job;
   private final UnrecordedTimes holes;
   private final int[] firstPoint;
   private final int[] cause;
@@ -33,30 +37,34 @@ final class Waits {
 
   private final long[] sequenceLabelledFrom;
 
-  Waits(Run job) {
+  Waits(Job job) {
     this.job = job;
     holes = new UnrecordedTimes(job);
-    firstPoint = new int[job.members.size() + 1];
-    labelledFrom = new int[job.members.size()];
-    for (TimedRank member : job.members) {
-      firstPoint[member.index + 1] = firstPoint[member.index] + member.points.size();
-      labelledFrom[member.index] = member.points.size();
+    firstPoint = new int[job.members().size() + 1];
+    labelledFrom = new int[job.members().size()];
+    for (JobRank member : job.members()) {
+      firstPoint[member.index() + 1] = firstPoint[member.index()] + member.calls().points().size();
+      labelledFrom[member.index()] = member.calls().points().size();
     }
-    cause = new int[firstPoint[job.members.size()]];
-    sequenceLabelledFrom = new long[job.timedCount];
+    cause = new int[firstPoint[job.members().size()]];
+    sequenceLabelledFrom = new long[job.timedSequences().size()];
     Arrays.fill(sequenceLabelledFrom, Long.MAX_VALUE);
     int[] owner = new int[cause.length];
-    job.members.forEach(
-        member ->
-            Arrays.fill(
-                owner, firstPoint[member.index], firstPoint[member.index + 1], member.index));
+    job.members()
+        .forEach(
+            member ->
+                Arrays.fill(
+                    owner,
+                    firstPoint[member.index()],
+                    firstPoint[member.index() + 1],
+                    member.index()));
     long[] order = inOrderOfTime();
     Deque<Reached> reached = new ArrayDeque<>();
     for (int i = order.length - 1; i >= 0; i--) {
       int source = (int) (order[i] & (1 << POINT_BITS) - 1);
       int point = source - firstPoint[owner[source]];
       if (point < labelledFrom[owner[source]]) {
-        reached.add(new Reached(job.members.get(owner[source]), point));
+        reached.add(new Reached(job.members().get(owner[source]), point));
         spread(source, reached);
       }
     }
@@ -66,18 +74,18 @@ final class Waits {
   private long[] inOrderOfTime() {
     long earliest = Long.MAX_VALUE;
     long latest = Long.MIN_VALUE;
-    for (TimedRank member : job.members) {
-      if (member.points.size() > 0) {
-        earliest = Math.min(earliest, member.time(0));
-        latest = Math.max(latest, member.time(member.points.size() - 1));
+    for (JobRank member : job.members()) {
+      if (member.calls().points().size() > 0) {
+        earliest = Math.min(earliest, member.calls().time(0));
+        latest = Math.max(latest, member.calls().time(member.calls().points().size() - 1));
       }
     }
     int shift = Math.max(0, POINT_BITS + 1 - Long.numberOfLeadingZeros(latest - earliest));
     long[] order = new long[cause.length];
-    for (TimedRank member : job.members) {
-      for (int point = 0; point < member.points.size(); point++) {
-        int id = firstPoint[member.index] + point;
-        order[id] = member.time(point) - earliest >>> shift << POINT_BITS | id;
+    for (JobRank member : job.members()) {
+      for (int point = 0; point < member.calls().points().size(); point++) {
+        int id = firstPoint[member.index()] + point;
+        order[id] = member.calls().time(point) - earliest >>> shift << POINT_BITS | id;
       }
     }
     Arrays.sort(order);
@@ -88,25 +96,28 @@ final class Waits {
     while (!reached.isEmpty()) {
       Cancellation.check();
       Reached next = reached.pop();
-      TimedRank member = next.member();
-      while (labelledFrom[member.index] > next.point()) {
-        int point = --labelledFrom[member.index];
-        cause[firstPoint[member.index] + point] = source;
-        reachPartners(member.participant(point).sequence, member.points.sequence(point), reached);
+      JobRank member = next.member();
+      while (labelledFrom[member.index()] > next.point()) {
+        int point = --labelledFrom[member.index()];
+        cause[firstPoint[member.index()] + point] = source;
+        reachPartners(
+            member.calls().participant(point).sequence(),
+            member.calls().points().sequence(point),
+            reached);
       }
     }
   }
 
-  private void reachPartners(TimedSequence matched, long sequence, Deque<Reached> reached) {
-    if (matched == null || sequence >= sequenceLabelledFrom[matched.index]) {
+  private void reachPartners(MatchedSequence matched, long sequence, Deque<Reached> reached) {
+    if (matched.timed().size() < 2 || sequence >= sequenceLabelledFrom[matched.index()]) {
       return;
     }
-    sequenceLabelledFrom[matched.index] = sequence;
-    for (TimedParticipant participant : matched.timed) {
-      int place = participant.placeFrom(sequence);
-      if (place < participant.size()
-          && participant.points[place] < labelledFrom[participant.member.index]) {
-        reached.push(new Reached(participant.member, participant.points[place]));
+    sequenceLabelledFrom[matched.index()] = sequence;
+    for (Participant participant : matched.timed()) {
+      int place = participant.times().placeFrom(sequence);
+      if (place < participant.times().size()
+          && participant.times().points()[place] < labelledFrom[participant.member().index()]) {
+        reached.push(new Reached(participant.member(), participant.times().points()[place]));
       }
     }
   }
@@ -122,42 +133,46 @@ final class Waits {
   }
 
   /** The member whose call this one depends on last. It may be the member itself. */
-  TimedRank awaited(TimedRank member, int point) {
-    int source = cause[firstPoint[member.index] + point];
-    return job.members.get(
-        Numbers.first(job.members.size(), index -> firstPoint[index + 1] > source));
+  JobRank awaited(JobRank member, int point) {
+    int source = cause[firstPoint[member.index()] + point];
+    return job.members()
+        .get(Numbers.first(job.members().size(), index -> firstPoint[index + 1] > source));
   }
 
   /** When that call was made. */
-  long released(TimedRank member, int point) {
-    TimedRank awaited = awaited(member, point);
-    return awaited.time(cause[firstPoint[member.index] + point] - firstPoint[awaited.index]);
+  long released(JobRank member, int point) {
+    JobRank awaited = awaited(member, point);
+    return awaited
+        .calls()
+        .time(cause[firstPoint[member.index()] + point] - firstPoint[awaited.index()]);
   }
 
   /** How much of the time up to this point, since the one before, can have been waiting. */
-  long atMostBefore(TimedRank member, int point) {
+  long atMostBefore(JobRank member, int point) {
     return Math.max(
-        0, Math.min(released(member, point - 1), member.time(point)) - member.time(point - 1));
+        0,
+        Math.min(released(member, point - 1), member.calls().time(point))
+            - member.calls().time(point - 1));
   }
 
   /** How much of the time between two of the member's calls can have been waiting. */
-  long atMost(TimedRank member, long from, long to) {
+  long atMost(JobRank member, long from, long to) {
     return between(member, from, to, false);
   }
 
   /** The same, but a host that went on before its partners had called was not waiting for them. */
-  long evident(TimedRank member, long from, long to) {
+  long evident(JobRank member, long from, long to) {
     return between(member, from, to, true);
   }
 
-  private long between(TimedRank member, long from, long to, boolean evident) {
+  private long between(JobRank member, long from, long to, boolean evident) {
     long sum = 0;
-    for (int point = member.pointFrom(from) + 1;
-        point < member.points.size() && member.time(point) <= to;
+    for (int point = member.calls().pointFrom(from) + 1;
+        point < member.calls().points().size() && member.calls().time(point) <= to;
         point++) {
       boolean blocked =
-          member.points.afterGap(point)
-              && released(member, point - 1) <= member.time(point) + CLOCK_ERROR;
+          member.calls().points().afterGap(point)
+              && released(member, point - 1) <= member.calls().time(point) + CLOCK_ERROR;
       sum += blocked || !evident ? atMostBefore(member, point) : 0;
     }
     return sum;

@@ -1,6 +1,9 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
+import io.megatrace.diagnose.job.Participant;
 import io.megatrace.state.timing.KernelLog;
 import io.megatrace.state.timing.Samples;
 import io.megatrace.state.timing.WireLog;
@@ -16,14 +19,14 @@ final class WireSpeeds {
   private static final int FEWEST_STEPS = 8;
 
   /** What a rank sent from one of its samples on. */
-  private record Sent(TimedRank member, long from, long to, long bytes, long micros) {
-    static Sent since(TimedRank member, int row) {
-      Samples samples = member.timing.wire().samples();
+  private record Sent(JobRank member, long from, long to, long bytes, long micros) {
+    static Sent since(JobRank member, int row) {
+      Samples samples = member.timing().wire().samples();
       int last = samples.size() - 1;
       return new Sent(
           member,
-          samples.get(row, WireLog.TIME) * KernelLog.MICRO - member.offset,
-          samples.get(last, WireLog.TIME) * KernelLog.MICRO - member.offset,
+          samples.get(row, WireLog.TIME) * KernelLog.MICRO - member.offset(),
+          samples.get(last, WireLog.TIME) * KernelLog.MICRO - member.offset(),
           samples.get(last, WireLog.BYTES) - samples.get(row, WireLog.BYTES),
           samples.get(last, WireLog.MICROS) - samples.get(row, WireLog.MICROS));
     }
@@ -36,29 +39,34 @@ final class WireSpeeds {
   private WireSpeeds() {}
 
   /** Whether the proxy's steps were recorded on two nodes or more. */
-  static boolean known(Run job) {
-    return job.members.stream().filter(WireSpeeds::sends).map(job::node).distinct().limit(2).count()
+  static boolean known(Job job) {
+    return job.members().stream()
+            .filter(WireSpeeds::sends)
+            .map(job.placement()::node)
+            .distinct()
+            .limit(2)
+            .count()
         == 2;
   }
 
-  private static boolean sends(TimedRank member) {
-    Samples samples = member.timing.wire().samples();
+  private static boolean sends(JobRank member) {
+    Samples samples = member.timing().wire().samples();
     return samples.size() > 0 && samples.number(samples.size() - 1) >= 2 * FEWEST_STEPS;
   }
 
   /**
    * Nodes are compared over the later half of their steps. One slow sender slows its node's ring.
    */
-  static List<SlowLink> find(Run job) {
+  static List<SlowLink> find(Job job) {
     Map<String, Sent> slowest = new LinkedHashMap<>();
-    for (TimedRank member : job.members) {
+    for (JobRank member : job.members()) {
       if (sends(member)) {
-        Samples samples = member.timing.wire().samples();
+        Samples samples = member.timing().wire().samples();
         long half = samples.number(samples.size() - 1) / 2;
         int row =
             Math.max(0, Numbers.first(samples.size(), each -> samples.number(each) > half) - 1);
         slowest.merge(
-            job.node(member),
+            job.placement().node(member),
             Sent.since(member, row),
             (one, other) -> one.bytesASecond() <= other.bytesASecond() ? one : other);
       }
@@ -76,7 +84,7 @@ final class WireSpeeds {
 
   /** A proxy that loses its core for a moment spoils the mean too, but not most of the steps. */
   private static boolean slowThroughout(Sent recent, long usual) {
-    Samples samples = recent.member().timing.wire().samples();
+    Samples samples = recent.member().timing().wire().samples();
     int stretches = 0;
     int slow = 0;
     for (int row = samples.size() - 1;
@@ -88,9 +96,9 @@ final class WireSpeeds {
     return 4 * slow >= 3 * stretches;
   }
 
-  private static SlowLink link(Run job, Sent recent, long usual) {
-    TimedRank member = recent.member();
-    Samples samples = member.timing.wire().samples();
+  private static SlowLink link(Job job, Sent recent, long usual) {
+    JobRank member = recent.member();
+    Samples samples = member.timing().wire().samples();
     int row = samples.size() - 1;
     while (row > 0
         && (Sent.since(member, row).from() > recent.from() || slow(samples, row, usual))) {
@@ -98,9 +106,9 @@ final class WireSpeeds {
     }
     Sent sent = Sent.since(member, row);
     double factor = (double) usual / Math.max(1, sent.bytesASecond());
-    TimedParticipant participant =
-        member.timed.stream()
-            .filter(each -> SlowTransfers.crossesNodes(job, each.sequence))
+    Participant participant =
+        member.timed().stream()
+            .filter(each -> SlowTransfers.crossesNodes(job, each.sequence()))
             .max(Comparator.comparingLong(each -> SlowTransfers.nanos(each, sent.from())))
             .orElse(null);
     long lost =
@@ -116,7 +124,13 @@ final class WireSpeeds {
             + Text.bytes(usual)
             + ".";
     return new SlowLink(
-        job.on(job.node(member)), factor, participant, sent.from(), sent.to(), lost, evidence);
+        job.placement().on(job.placement().node(member)),
+        factor,
+        participant,
+        sent.from(),
+        sent.to(),
+        lost,
+        evidence);
   }
 
   /** Whether the steps between this sample and the one before were slow. */

@@ -1,6 +1,8 @@
 package io.megatrace.view.html;
 
 import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
@@ -11,14 +13,12 @@ import io.megatrace.operation.OperationAssembler;
 import io.megatrace.source.JudgedRun;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
-import io.megatrace.state.timing.Timing;
 import io.megatrace.text.Text;
 import io.megatrace.view.html.LatenessSection.Late;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -33,7 +33,6 @@ import java.util.stream.Stream;
 public final class Report {
   private static final int SAMPLED_RANKS = 16;
   private static final long SAMPLED_OPERATIONS = 2_000_000;
-  private static final long REPLAYED_OPERATIONS = 2_000_000;
   private static final int MAX_NOTES = 200;
   private static final int RANKS_WIDTH = 200;
 
@@ -91,30 +90,9 @@ public final class Report {
   private List<Late> lateness() throws IOException {
     List<Late> samples = new ArrayList<>();
     Slowdowns.lateness(
-        timings(), run.offsets(), (rank, time, nanos) -> samples.add(new Late(rank, time, nanos)));
+        Job.of(run.states().nodes(), Thresholds.DEFAULT, run.offsets()),
+        (rank, time, nanos) -> samples.add(new Late(rank, time, nanos)));
     return samples;
-  }
-
-  /** A state holds only recent arrivals, so a run that is not too long is replayed whole. */
-  private List<Timing> timings() throws IOException {
-    List<Timing> saved = run.timings();
-    LongSummaryStatistics operations =
-        states().mapToLong(RankState::operations).summaryStatistics();
-    if (operations.getMax() <= Timing.Bounds.LIVE.calls()
-        || operations.getSum() > REPLAYED_OPERATIONS
-        || streams.size() < saved.size()) {
-      return saved;
-    }
-    List<Timing> whole = new ArrayList<>();
-    for (Recording.Stream stream : streams.values()) {
-      RankState state = new RankState(new Timing(Timing.Bounds.history(streams.size())));
-      stream.replay(state, notes::add);
-      if (state.info() == null) {
-        return saved;
-      }
-      whole.add(state.timing());
-    }
-    return whole;
   }
 
   private Stream<RankState> states() {

@@ -20,11 +20,8 @@ final class ReportWords {
    */
   static String ranks(Collection<Integer> ranks, int width) {
     String ranges = Text.ranges(ranks);
-    if (ranks.size() == 1) {
-      return "rank " + ranges;
-    }
-    if (ranges.length() <= width) {
-      return "ranks " + ranges;
+    if (ranks.size() == 1 || ranges.length() <= width) {
+      return Text.ranks(ranks, ranks.size());
     }
     int cut = ranges.lastIndexOf(',', width);
     return Text.count(ranks.size(), "rank")

@@ -1,7 +1,7 @@
 package io.megatrace.view.html;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Finding.Wait;
+import io.megatrace.diagnose.Finding.Hop;
 import io.megatrace.diagnose.Kind;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -27,7 +27,7 @@ final class WaitDiagram {
   private static final int LABEL_WIDTH = 14;
 
   private final Finding finding;
-  private final List<Wait> waits;
+  private final List<Hop> waits;
   private final Set<Integer> culprits;
 
   /** Columns of nodes, each node a set of ranks, from the right of the picture to its left. */
@@ -35,7 +35,7 @@ final class WaitDiagram {
 
   private final Set<Integer> placed = new HashSet<>();
 
-  WaitDiagram(Finding finding, List<Wait> waits) {
+  WaitDiagram(Finding finding, List<Hop> waits) {
     this.finding = finding;
     this.waits = waits;
     this.culprits = new TreeSet<>(finding.culprits());
@@ -59,12 +59,12 @@ final class WaitDiagram {
   private void placeWaiters() {
     for (int distance = 1; distance <= MAX_DISTANCE; distance++) {
       boolean takesTheRest = distance == MAX_DISTANCE;
-      List<Wait> near =
+      List<Hop> near =
           waits.stream()
               .filter(wait -> takesTheRest || wait.on().stream().anyMatch(placed::contains))
               .toList();
       List<Set<Integer>> nodes = new ArrayList<>();
-      for (Wait wait : near) {
+      for (Hop wait : near) {
         Set<Integer> node = new TreeSet<>();
         wait.ranks().stream().filter(placed::add).forEach(node::add);
         if (!node.isEmpty()) {
@@ -127,7 +127,7 @@ final class WaitDiagram {
    */
   private List<Object> edges(Map<Integer, Integer> nodeOfRank, List<Integer> columnOfNode) {
     Map<Integer, Set<Integer>> targets = new TreeMap<>();
-    for (Wait wait : waits) {
+    for (Hop wait : waits) {
       for (int from : nodesOf(wait.ranks(), nodeOfRank)) {
         targets
             .computeIfAbsent(from, node -> new TreeSet<>())

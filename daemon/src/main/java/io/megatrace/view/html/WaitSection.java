@@ -1,7 +1,7 @@
 package io.megatrace.view.html;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Finding.Wait;
+import io.megatrace.diagnose.Finding.Hop;
 import io.megatrace.text.Text;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -42,16 +42,16 @@ final class WaitSection {
   }
 
   /** A slowdown may name its victims without tracing each wait. */
-  static List<Wait> waits(Finding finding) {
+  static List<Hop> waits(Finding finding) {
     if (!finding.waits().isEmpty() || finding.waiting().isEmpty()) {
       return finding.waits();
     }
-    return List.of(new Wait(finding.waiting(), finding.culprits(), finding.comm(), finding.call()));
+    return List.of(new Hop(finding.waiting(), finding.culprits(), finding.comm(), finding.call()));
   }
 
   private static void table(Html html, Finding finding) {
     Set<Integer> culprits = new HashSet<>(finding.culprits());
-    List<Wait> waits = waits(finding);
+    List<Hop> waits = waits(finding);
     List<List<String>> rows =
         waits.stream()
             .sorted(Comparator.comparing(wait -> wait.on().stream().noneMatch(culprits::contains)))
@@ -68,7 +68,7 @@ final class WaitSection {
     }
   }
 
-  private static List<String> row(Wait wait) {
+  private static List<String> row(Hop wait) {
     return List.of(
         ReportWords.ranks(wait.ranks(), RANKS_WIDTH),
         wait.on().isEmpty() ? "no one rank" : ReportWords.ranks(wait.on(), RANKS_WIDTH),

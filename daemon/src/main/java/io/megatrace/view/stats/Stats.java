@@ -188,7 +188,7 @@ public final class Stats {
   }
 
   private static String which(Set<Integer> ranks) {
-    return (ranks.size() == 1 ? "rank " : "ranks ") + Text.ranges(ranks, RANKS_SHOWN);
+    return Text.ranks(ranks, RANKS_SHOWN);
   }
 
   private record Series(long comm, OpKind kind) {}

@@ -1,12 +1,16 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.job.Job;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
 import io.megatrace.simulate.JobSimulator;
-import io.megatrace.state.timing.Timing;
+import io.megatrace.simulate.Simulation;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -18,7 +22,7 @@ import java.util.stream.IntStream;
 final class Loop {
   static final long MILLI = 1_000_000;
 
-  private final List<Timing> timings = new ArrayList<>();
+  private final List<RankState> ranks = new ArrayList<>();
   private final Map<List<Integer>, Long> sequences = new HashMap<>();
   private final long[] now;
   private final long[] offsets;
@@ -29,8 +33,8 @@ final class Loop {
     now = new long[offsets.length];
     Arrays.fill(now, JobSimulator.START);
     for (int rank = 0; rank < now.length; rank++) {
-      timings.add(new Timing());
-      timings
+      ranks.add(new RankState());
+      ranks
           .get(rank)
           .accept(
               new RankInfo(
@@ -39,12 +43,12 @@ final class Loop {
   }
 
   /** A blocking creation of a communicator of these ranks, or of all. */
-  Loop create(int... ranks) {
-    List<Integer> members = members(ranks);
+  Loop create(int... who) {
+    List<Integer> members = members(who);
     long end = latest(members);
     for (int rank : members) {
       now[rank] = end;
-      timings
+      ranks
           .get(rank)
           .accept(
               new CommReady(
@@ -62,18 +66,18 @@ final class Loop {
   }
 
   /** These ranks, or all, work for so many milliseconds. */
-  Loop work(long millis, int... ranks) {
-    members(ranks).forEach(rank -> now[rank] += millis * MILLI);
+  Loop work(long millis, int... who) {
+    members(who).forEach(rank -> now[rank] += millis * MILLI);
     return this;
   }
 
   /** An all-reduce of these ranks, or of all. */
-  Loop reduce(int... ranks) {
-    List<Integer> members = members(ranks);
+  Loop reduce(int... who) {
+    List<Integer> members = members(who);
     long sequence = sequences.merge(members, 1L, Long::sum) - 1;
     long end = latest(members) + MILLI;
     for (int rank : members) {
-      timings
+      ranks
           .get(rank)
           .accept(
               new Operation(
@@ -103,21 +107,19 @@ final class Loop {
     offsets[rank] += millis * MILLI;
   }
 
-  List<Timing> timings() {
-    return timings;
+  List<NodeState> nodes() {
+    return Simulation.apart(ranks);
   }
 
   Verdict verdict() {
-    return Slowdowns.find(timings);
+    return Slowdowns.find(Job.of(nodes(), Thresholds.DEFAULT));
   }
 
   private long latest(List<Integer> members) {
     return members.stream().mapToLong(rank -> now[rank]).max().orElseThrow();
   }
 
-  private List<Integer> members(int... ranks) {
-    return (ranks.length == 0 ? IntStream.range(0, now.length) : IntStream.of(ranks))
-        .boxed()
-        .toList();
+  private List<Integer> members(int... who) {
+    return (who.length == 0 ? IntStream.range(0, now.length) : IntStream.of(who)).boxed().toList();
   }
 }

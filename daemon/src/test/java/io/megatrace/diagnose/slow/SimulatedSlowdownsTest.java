@@ -10,6 +10,7 @@ import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.ClockOffsets;
+import io.megatrace.diagnose.job.Job;
 import io.megatrace.event.Event;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;
@@ -17,6 +18,7 @@ import io.megatrace.simulate.JobSpec.Detail;
 import io.megatrace.simulate.Simulation;
 import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.Sources;
+import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
 import io.megatrace.store.logdir.TestRuns;
 import io.megatrace.textlog.LineLayout;
@@ -62,14 +64,16 @@ class SimulatedSlowdownsTest {
     JobSpec job = JobSpec.of(1, 1, 4).steps(60).stageSpread(2).syncAfterExchange(true);
     Map<Integer, List<Event>> events = JobSimulator.events(job);
     for (int cut = 0; cut < job.ranks(); cut++) {
-      List<Timing> timings = new ArrayList<>();
+      List<RankState> ranks = new ArrayList<>();
       for (int rank = 0; rank < job.ranks(); rank++) {
         List<Event> own = events.get(rank);
-        Timing timing = new Timing(Timing.Bounds.history(job.ranks()));
-        own.subList(0, rank == cut ? own.size() * 2 / 3 : own.size()).forEach(timing::accept);
-        timings.add(timing);
+        RankState state = new RankState(new Timing(Timing.Bounds.history(job.ranks())));
+        own.subList(0, rank == cut ? own.size() * 2 / 3 : own.size()).forEach(state::accept);
+        ranks.add(state);
       }
-      assertThat(said(Slowdowns.find(timings))).as("rank %d cut short", cut).isEmpty();
+      assertThat(said(Slowdowns.find(Job.of(Simulation.apart(ranks), Thresholds.DEFAULT))))
+          .as("rank %d cut short", cut)
+          .isEmpty();
     }
   }
 
@@ -130,7 +134,7 @@ class SimulatedSlowdownsTest {
             .detail(detail)
             .clockSpread(2000 * MILLI)
             .plant(Kind.STRAGGLER);
-    ClockOffsets offsets = ClockOffsets.estimate(Simulation.of(job).timings());
+    ClockOffsets offsets = ClockOffsets.estimate(Simulation.of(job).nodes());
     for (int rank = 0; rank < job.ranks(); rank++) {
       assertThat(offsets.of(rank) - offsets.of(0))
           .isCloseTo(
@@ -146,7 +150,7 @@ class SimulatedSlowdownsTest {
     for (int step = 0; step < 20; step++) {
       loop.work(50).reduce();
     }
-    assertThat(ClockOffsets.estimate(loop.timings()).of(1)).isZero();
+    assertThat(ClockOffsets.estimate(loop.nodes()).of(1)).isZero();
   }
 
   @ParameterizedTest

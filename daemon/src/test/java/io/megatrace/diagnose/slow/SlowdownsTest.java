@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.ClockOffsets;
+import io.megatrace.diagnose.job.Job;
 import io.megatrace.simulate.JobSimulator;
 import java.util.List;
 import java.util.concurrent.CancellationException;
@@ -195,7 +197,7 @@ class SlowdownsTest {
   void offsetsCrossHostsThatShareNoCommunicator() {
     ClockOffsets offsets =
         ClockOffsets.estimate(
-            new Loop(0, 300, -700, 50).create(0, 1).create(1, 2).create(2, 3).timings());
+            new Loop(0, 300, -700, 50).create(0, 1).create(1, 2).create(2, 3).nodes());
     assertThat(offsets.of(2) - offsets.of(0)).isEqualTo(-700 * MILLI);
     assertThat(offsets.of(3) - offsets.of(0)).isEqualTo(50 * MILLI);
   }
@@ -224,7 +226,8 @@ class SlowdownsTest {
 
   @Test
   void nothingAtAllIsQuiet() {
-    assertThat(Slowdowns.find(List.of())).isEqualTo(new Verdict(List.of(), List.of()));
+    assertThat(Slowdowns.find(Job.of(List.of(), Thresholds.DEFAULT)))
+        .isEqualTo(new Verdict(List.of(), List.of()));
     assertThat(four().verdict().findings()).isEmpty();
   }
 

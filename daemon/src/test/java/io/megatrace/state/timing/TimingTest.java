@@ -5,8 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.megatrace.codec.ByteSink;
 import io.megatrace.codec.ByteSource;
+import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.Kind;
-import io.megatrace.diagnose.slow.Slowdowns;
+import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
@@ -15,6 +16,8 @@ import io.megatrace.operation.Kernel;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -160,7 +163,8 @@ class TimingTest {
             .detail(JobSpec.Detail.NETWORK)
             .slowSteps(2)
             .plant(Kind.PAUSE);
-    List<Timing> whole = Simulation.of(job).timings();
+    Simulation run = Simulation.of(job);
+    List<Timing> whole = run.timings();
     byte[] good = bytes(whole.get(1));
     SplittableRandom random = new SplittableRandom(7);
     int refused = 0;
@@ -171,11 +175,13 @@ class TimingTest {
       Arrays.fill(
           bad, at, Math.min(bad.length, at + (trial % 7 == 0 ? 8 : 1)), (byte) random.nextInt());
       try {
-        List<Timing> timings = new ArrayList<>(whole);
-        timings.set(1, read(bad));
-        timings.get(1).accept(whole.get(1).info());
-        Slowdowns.find(timings);
-        feed(timings.get(1), 0, 20);
+        Timing damaged = read(bad);
+        RankState state = new RankState(damaged);
+        state.accept(whole.get(1).info());
+        List<NodeState> nodes = new ArrayList<>(run.nodes());
+        nodes.set(1, Simulation.apart(List.of(state)).get(0));
+        Diagnosis.diagnose(nodes, run.now(), Thresholds.DEFAULT);
+        feed(damaged, 0, 20);
       } catch (IOException expected) {
         refused++;
       }

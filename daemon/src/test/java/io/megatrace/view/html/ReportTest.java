@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.megatrace.cli.Megatrace;
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Finding.Wait;
+import io.megatrace.diagnose.Finding.Hop;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.simulate.JobSpec;
@@ -145,7 +145,7 @@ class ReportTest {
             1,
             0,
             true,
-            List.of(new Wait(List.of(0), List.of(2), 1, name)),
+            List.of(new Hop(List.of(0), List.of(2), 1, name)),
             List.of(name),
             name);
     Verdict verdict = new Verdict(List.of(finding), List.of(name));
@@ -182,12 +182,12 @@ class ReportTest {
   @Test
   void sixteenThousandRanksAndFindingsMakeASmallPageThatStillNamesTheCulprit() throws IOException {
     List<Integer> ranks = IntStream.range(0, 16_384).boxed().toList();
-    List<Wait> chain = new ArrayList<>();
+    List<Hop> chain = new ArrayList<>();
     List<LatenessSection.Late> samples = new ArrayList<>();
     for (int rank : ranks) {
       samples.add(new LatenessSection.Late(rank, rank * 1_000L, rank == 700 ? 5_000_000 : 900));
       if (rank != 9_001) {
-        chain.add(new Wait(List.of(rank), List.of((rank + 1) % ranks.size()), rank, "Recv"));
+        chain.add(new Hop(List.of(rank), List.of((rank + 1) % ranks.size()), rank, "Recv"));
       }
     }
     List<Integer> waiting = ranks.stream().filter(rank -> rank % 2 == 0).toList();

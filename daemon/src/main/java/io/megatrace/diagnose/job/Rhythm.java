@@ -1,15 +1,15 @@
-package io.megatrace.diagnose.slow;
+package io.megatrace.diagnose.job;
 
 import static io.megatrace.diagnose.job.Numbers.MILLI;
 import static io.megatrace.diagnose.job.Numbers.SECOND;
 
-import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.state.timing.Timing;
+import java.util.Arrays;
 import java.util.List;
 
 /** NCCL knows nothing of training steps. This guesses how long one is, and when start-up ended. */
-final class Rhythm {
+public final class Rhythm {
   private static final long SHORTEST_STEP = 10 * MILLI;
   private static final long LONGEST_STEP = 30 * SECOND;
   private static final int FEWEST_STEPS = 16;
@@ -19,19 +19,45 @@ final class Rhythm {
   private static final long ALWAYS_START_UP_NANOS = 120 * SECOND;
   private static final double MOST_START_UP = 0.25;
 
-  private Rhythm() {}
+  private final long step;
+  private final long completeFrom;
+  private final long[] startUpEnds;
 
-  /** The time between the rounds of the sequence that has them least often. */
-  static long step(Run job) {
-    List<TimedRank> active =
-        job.members.stream().filter(member -> member.points.size() > 0).toList();
-    return Math.max(SHORTEST_STEP, Math.min(LONGEST_STEP, Numbers.median(active, Rhythm::step)));
+  Rhythm(Job job) {
+    step = step(job);
+    completeFrom =
+        job.members().stream().mapToLong(member -> member.calls().keptFrom()).max().orElse(0);
+    startUpEnds = job.members().stream().mapToLong(Rhythm::ownStartUpEnd).toArray();
+    // A rank that happened to be quick in one slow step is still starting up with the others.
+    long usual = Numbers.median(startUpEnds.clone(), startUpEnds.length);
+    Arrays.setAll(startUpEnds, index -> Math.max(startUpEnds[index], usual));
   }
 
-  private static long step(TimedRank member) {
+  /** About how long a step is, in nanoseconds. */
+  public long step() {
+    return step;
+  }
+
+  long completeFrom() {
+    return completeFrom;
+  }
+
+  long startUpEnd(JobRank member) {
+    return startUpEnds[member.index()];
+  }
+
+  /** The time between the rounds of the sequence that has them least often. */
+  private static long step(Job job) {
+    List<JobRank> active =
+        job.members().stream().filter(member -> member.calls().points().size() > 0).toList();
+    return Math.max(
+        SHORTEST_STEP, Math.min(LONGEST_STEP, Numbers.median(active, member -> step(member))));
+  }
+
+  private static long step(JobRank member) {
     long step = 0;
     long running = 0;
-    for (SequenceTiming lane : member.timing.lanes()) {
+    for (SequenceTiming lane : member.timing().lanes()) {
       if (lane.rounds() > SequenceTiming.WARM_UP_ROUNDS) {
         step =
             Math.max(
@@ -49,14 +75,14 @@ final class Rhythm {
    * each other. Since some sequences are rare, and some jobs have only slow steps, it is at most
    * the first quarter of the calls.
    */
-  static long startUpEnd(TimedRank member) {
-    TimedParticipant busiest = member.busiest();
+  private static long ownStartUpEnd(JobRank member) {
+    Participant busiest = member.calls().busiest();
     if (busiest == null) {
       return Long.MIN_VALUE;
     }
     SequenceTiming lane = busiest.timing;
     long allWarm =
-        member.timing.lanes().stream().mapToLong(SequenceTiming::warmTime).max().orElse(0)
+        member.timing().lanes().stream().mapToLong(SequenceTiming::warmTime).max().orElse(0)
             - member.offset;
     long warm = lane.warmTime() == 0 ? Long.MAX_VALUE : lane.warmTime() - member.offset;
     boolean bursts = lane.rounds() >= 2 * SequenceTiming.WARM_UP_ROUNDS;
@@ -65,15 +91,18 @@ final class Rhythm {
     long sequence = 0;
     long slowUntil = 0;
     boolean slowStart = false;
-    for (int point = 0; point < member.points.size(); point++) {
-      long time = member.time(point);
+    for (int point = 0; point < member.calls().points().size(); point++) {
+      long time = member.calls().time(point);
       boolean slow =
-          member.points.afterGap(point)
+          member.calls().points().afterGap(point)
               && point > 0
-              && time - member.time(point - 1) >= Timing.LONG_GAP;
+              && time - member.calls().time(point - 1) >= Timing.LONG_GAP;
       slowUntil = slow ? 3 * sequence : slowUntil;
       slowStart |= slow;
-      sequence = member.participant(point) == busiest ? member.points.sequence(point) : sequence;
+      sequence =
+          member.calls().participant(point) == busiest
+              ? member.calls().points().sequence(point)
+              : sequence;
       double share = sequence / (lane.lastSequence() + 1.0);
       boolean startUp =
           time < warm && (bursts || sequence < FIRST_CALLS)

@@ -1,46 +1,59 @@
-package io.megatrace.diagnose.slow;
+package io.megatrace.diagnose.job;
 
-import io.megatrace.diagnose.job.Numbers;
+import io.megatrace.event.Event;
 import io.megatrace.state.timing.KernelLog;
 import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.state.timing.Timing;
 
-/** The calls that were kept of one member's sequence. A place counts them from 0. */
-public final class TimedParticipant {
+/** The calls that are kept of one participant. A place counts them from 0. */
+public final class CallTimes {
   /** A time that is not known. */
   public static final long NONE = Long.MIN_VALUE;
 
   private static final int ONE_OFF = 4;
 
-  public final TimedRank member;
-  public final SequenceTiming timing;
+  private final Participant participant;
+  private final JobRank member;
+  private final SequenceTiming timing;
+  private int[] points;
 
-  /** For each place, the member's point. */
-  final int[] points;
-
-  /** Null if its partners are not known. */
-  public TimedSequence sequence;
-
-  TimedParticipant(TimedRank member, SequenceTiming timing, int[] points) {
-    this.member = member;
-    this.timing = timing;
-    this.points = points;
+  CallTimes(Participant participant) {
+    this.participant = participant;
+    member = participant.member();
+    timing = participant.timing();
   }
 
+  /** For each place, the point among the rank's {@link KeptCalls}. */
+  public int[] points() {
+    if (points == null) {
+      points = member.calls().pointsOf(participant);
+    }
+    return points;
+  }
+
+  /** How many calls are kept. */
   public int size() {
-    return points.length;
+    return points().length;
   }
 
+  /** A call's number in its sequence. */
   public long number(int place) {
-    return member.points.sequence(points[place]);
+    return member.calls().points().sequence(points()[place]);
   }
 
+  /** When a call was made, on the shared clock. */
   public long time(int place) {
-    return member.time(points[place]);
+    return member.calls().time(points()[place]);
+  }
+
+  /** Whether it is sends or receives whose other end the recording does not name. */
+  public boolean unpaired() {
+    return !timing.key().way().everyone()
+        && (participant.comm() == null || participant.comm().rank() == Event.UNKNOWN);
   }
 
   /** The first place with this sequence number or a later one; the size if there is none. */
-  int placeFrom(long number) {
+  public int placeFrom(long number) {
     int low = 0;
     int high = size();
     while (low < high) {
@@ -61,7 +74,7 @@ public final class TimedParticipant {
   }
 
   /** The earliest that the call can have been made, given its {@link #placeFrom}, or NONE. */
-  long earliest(int place, long number) {
+  public long earliest(int place, long number) {
     if (place == size() || number(place) == number) {
       return place == size() ? NONE : time(place);
     }
@@ -72,7 +85,7 @@ public final class TimedParticipant {
   }
 
   /** How far the sequence had got at this time, between the calls that were kept. */
-  double progress(long time) {
+  public double progress(long time) {
     int after = Numbers.first(size(), place -> time(place) > time);
     if (after == 0 || after == size()) {
       return number(Math.max(0, after - 1));
@@ -82,7 +95,7 @@ public final class TimedParticipant {
   }
 
   /** When the kernel of a sample started. */
-  long kernelStart(int row) {
+  public long kernelStart(int row) {
     return kernel(row, KernelLog.START) - member.offset;
   }
 
@@ -91,12 +104,12 @@ public final class TimedParticipant {
   }
 
   /** One of the times in a kernel sample, in nanoseconds. */
-  long kernel(int row, int column) {
+  public long kernel(int row, int column) {
     return timing.kernels().get(row, column) * KernelLog.MICRO;
   }
 
   /** Whether it is sends or receives that are part of the job's routine. */
-  boolean exchangesRegularly() {
+  public boolean exchangesRegularly() {
     return !timing.key().way().everyone() && timing.operations() >= ONE_OFF;
   }
 

@@ -9,18 +9,18 @@ import io.megatrace.diagnose.job.Participant;
  * @param made the calls that its host has made
  * @param arrived those of them that its GPU may have begun
  */
-public record Progress(long made, long arrived) {
-  static Progress of(JobRank member) {
-    return new Progress(
-        member.participants.stream().mapToLong(participant -> participant.made).sum(),
-        member.participants.stream().mapToLong(Participant::arrived).sum());
+record Headway(long made, long arrived) {
+  static Headway of(JobRank member) {
+    return new Headway(
+        member.participants().stream().mapToLong(participant -> participant.made()).sum(),
+        member.participants().stream().mapToLong(Participant::arrived).sum());
   }
 
   /**
    * Whether its GPU is further on in what seems to be the same program. Then it has begun all that
    * the other's GPU has, seen or not, and cannot be what that one waits for.
    */
-  boolean past(Progress other) {
+  boolean past(Headway other) {
     return made == other.made && arrived > other.arrived;
   }
 }

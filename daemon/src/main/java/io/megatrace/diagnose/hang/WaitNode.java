@@ -3,10 +3,10 @@ package io.megatrace.diagnose.hang;
 import java.util.List;
 
 /** A place in the graph of waits: ranks wait at wait points, and wait points wait for ranks. */
-public abstract class Node {
+public abstract class WaitNode {
   /** What it waits for. */
-  public abstract List<? extends Node> next(boolean sureOnly);
+  abstract List<? extends WaitNode> next(boolean sureOnly);
 
   /** What waits for it. */
-  public abstract List<? extends Node> previous();
+  abstract List<? extends WaitNode> previous();
 }

@@ -1,0 +1,27 @@
+package io.megatrace.diagnose.explain;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.hang.Hangs;
+import io.megatrace.diagnose.hang.WaitGraph;
+import io.megatrace.diagnose.job.Job;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+
+/** The way into the wording: what the rules found goes in, and findings and notes come out. */
+public final class Explanations {
+  private Explanations() {}
+
+  /** The findings on hangs and mismatches, hangs first, and the notes on the job as a whole. */
+  public static Verdict of(Job job, Hangs hangs, long now) {
+    WaitGraph graph = hangs.graph();
+    List<Finding> findings = new ArrayList<>();
+    hangs.mismatches().forEach(fault -> findings.add(MismatchWording.of(fault, graph)));
+    hangs.roots().forEach(root -> findings.add(HangWording.of(root, graph)));
+    findings.sort(Comparator.comparing(Finding::hang).reversed());
+    boolean hung = findings.stream().anyMatch(Finding::hang);
+    hangs.silence().ifPresent(silence -> findings.add(SilenceWording.of(silence, graph)));
+    return new Verdict(findings, Notes.on(job, graph, now, hung));
+  }
+}
