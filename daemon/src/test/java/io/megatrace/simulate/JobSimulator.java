@@ -46,16 +46,23 @@ public final class JobSimulator {
     Layout layout = new Layout(job);
     Fault fault = Fault.planted(job, layout);
     Fabric fabric = new Fabric(job, fault, scheduler);
+    List<Recorder> recorders = new ArrayList<>();
     for (int number = 0; number < job.ranks(); number++) {
       Integer boxed = number;
       Recorder recorder =
           new Recorder(job, number, layout.world(), scheduler, event -> sink.accept(boxed, event));
+      recorders.add(recorder);
       Program program = new Program(job, layout, number);
       scheduler.after(
           0, new Rank(job, number, program, fault, scheduler, fabric, recorder)::advance);
     }
     boolean running = scheduler.run();
     long wait = running ? 0 : (job.fault == Kind.SILENT ? 660 : 60) * JobSpec.SECOND;
+    for (int rank = 0; !running && rank < job.ranks(); rank++) {
+      if (job.host(rank) != fault.silentHost()) {
+        recorders.get(rank).standStill(scheduler.now() + wait);
+      }
+    }
     return new Outcome(
         Optional.ofNullable(fault.truth()),
         scheduler.now(),

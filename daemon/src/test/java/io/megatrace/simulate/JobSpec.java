@@ -13,6 +13,7 @@ public final class JobSpec {
   /** MEGATRACE_DETAIL. */
   public enum Detail {
     CALLS(6),
+    PROGRESS(6),
     GPU(70),
     NETWORK(94);
 
@@ -20,6 +21,11 @@ public final class JobSpec {
 
     Detail(int mask) {
       this.mask = mask;
+    }
+
+    /** Whether NCCL reports its kernels. */
+    boolean kernels() {
+      return this == GPU || this == NETWORK;
     }
   }
 
@@ -103,7 +109,7 @@ public final class JobSpec {
     job.reduceLoss = random.nextInt(4) > 0;
     job.checkpoint = random.nextInt(4) == 0;
     job.finishes = random.nextBoolean();
-    job.detail = Detail.values()[random.nextInt(Detail.values().length)];
+    job.detail = List.of(Detail.CALLS, Detail.GPU, Detail.NETWORK).get(random.nextInt(3));
     return job;
   }
 

@@ -5,6 +5,7 @@ import io.megatrace.event.CommBegin;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
+import io.megatrace.event.GpuStatus;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
@@ -46,6 +47,7 @@ final class Recorder {
     long send;
     long receive;
     long started;
+    MarkWatcher.Marked marked;
   }
 
   private record Counter(long comm, OpKind kind, int peer) {}
@@ -57,6 +59,7 @@ final class Recorder {
   private final Consumer<Event> sink;
   private final long clock;
   private final long gpuClock;
+  private final MarkWatcher watcher;
   private final int lossFrom;
   private final int lossTo;
   private final Map<Counter, Long> counters = new HashMap<>();
@@ -79,6 +82,7 @@ final class Recorder {
     this.scheduler = scheduler;
     this.sink = sink;
     clock = job.clockOffset(rank);
+    watcher = new MarkWatcher(job, rank, scheduler, this::emit);
     SplittableRandom random = job.random("recorder", rank);
     gpuClock = clock + random.nextLong(20_000, 400_000);
     // Losses end before the middle of the run, where hangs are planted.
@@ -126,6 +130,18 @@ final class Recorder {
             String.format("0000:%02x:00.0", 0x18 + rank % job.ranksPerHost),
             String.format("GPU-%08x", rank),
             job.detail.mask));
+    if (marks()) {
+      emit(new GpuStatus(now(), GpuStatus.Sight.SEEN, 0));
+    }
+  }
+
+  private boolean marks() {
+    return job.detail == JobSpec.Detail.PROGRESS;
+  }
+
+  /** Nothing more will happen, and the job is looked at then. */
+  void standStill(long until) {
+    watcher.standStill(until);
   }
 
   void endInit(Comm comm, long call) {
@@ -144,6 +160,7 @@ final class Recorder {
   }
 
   void destroy(Comm comm) {
+    watcher.poll();
     long call = nextId++;
     emit(new Call(now(), call, THREAD, "ncclCommDestroy", "c", List.of(handle(comm)), comm.id()));
     emit(new CommEnd(now(), comm.id(), CommEnd.How.DESTROY));
@@ -234,6 +251,10 @@ final class Recorder {
         stopKernel(entry, stale[1]);
       }
     }
+    if (marks()) {
+      entries.get(0).marked =
+          watcher.launched(comm, entries.get(0).id, entries.get(entries.size() - 1).id);
+    }
     emit(new Return(now(), launch.collective() ? entries.get(0).id : groupEnd, 0));
   }
 
@@ -267,6 +288,9 @@ final class Recorder {
   }
 
   void kernelStarted(Comm comm, Entry entry) {
+    if (entry.marked != null) {
+      watcher.reached(entry.marked);
+    }
     entry.started = scheduler.now() + gpuClock;
     if (entry.kernel == 0) {
       startKernel(comm, entry, entry.started);
@@ -310,6 +334,9 @@ final class Recorder {
   }
 
   void kernelEnded(Comm comm, Entry entry) {
+    if (entry.marked != null) {
+      watcher.ended(entry.marked);
+    }
     long timer = scheduler.now() + gpuClock;
     if (entry.kernel > 0) {
       stopKernel(entry, timer);
@@ -318,7 +345,7 @@ final class Recorder {
   }
 
   private void startKernel(Comm comm, Entry entry, long timer) {
-    if (job.detail != JobSpec.Detail.CALLS) {
+    if (job.detail.kernels()) {
       entry.kernel = nextId++;
       emit(
           new SpanStart(

@@ -20,7 +20,7 @@ final class SlowFaults {
     this.layout = layout;
     this.culprit = culprit;
     random = job.random("fault", 0);
-    kernels = job.detail != JobSpec.Detail.CALLS;
+    kernels = job.detail.kernels();
   }
 
   Fault make() {

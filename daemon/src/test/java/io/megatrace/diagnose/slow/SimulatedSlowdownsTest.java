@@ -139,7 +139,7 @@ class SimulatedSlowdownsTest {
       assertThat(offsets.of(rank) - offsets.of(0))
           .isCloseTo(
               job.clockOffset(rank) - job.clockOffset(0),
-              within(detail == Detail.CALLS ? 5 * MILLI : MILLI));
+              within(detail.compareTo(Detail.GPU) < 0 ? 5 * MILLI : MILLI));
     }
   }
 
