@@ -1,7 +1,7 @@
 /*
  * Brief records, of queue format 2. One gives its id and its ticks as distances from those of the
  * lane's last operation, and leaves out all else that it shares with that.
- * io.megatrace.record.RawRecord mirrors the head, and BriefDecoder the rest.
+ * io.megatrace.record.RawRecord mirrors the head, and its decoders the rest.
  *
  *   O  an operation of the same communicator, stream and group, with the next sequence number
  *   P  a lone call's GroupApi span starts

@@ -6,7 +6,6 @@ import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainCall;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
@@ -91,19 +90,6 @@ public final class KernelTracker {
         sweep(event.time());
       }
     }
-  }
-
-  /**
-   * Whether it needs no more of the call than the operation and the start of the Coll span. The
-   * other events could only set off a sweep.
-   */
-  public boolean canSkim(PlainCall call) {
-    return !enabled
-        || held < CAPACITY - 1
-            && !sweepIsDue(call.operation().time())
-            && !sweepIsDue(call.returned())
-            && !(call.hasSpans()
-                && (sweepIsDue(call.collStarted()) || sweepIsDue(call.collStopped())));
   }
 
   private boolean sweepIsDue(long now) {

@@ -7,7 +7,6 @@ import io.megatrace.event.GpuProgress;
 import io.megatrace.event.GpuStatus;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
@@ -81,21 +80,6 @@ public final class OperationAssembler implements Consumer<Event> {
       emitIfComplete(drafts.get(operation.id()));
       sweep(event.time());
     }
-  }
-
-  /**
-   * Takes a run without handing on its calls, if nothing later can add to them, and tells whether
-   * it did. Each would have been handed on once enqueued, with no kernel.
-   */
-  public boolean passOver(PlainRun run) {
-    boolean complete =
-        !tracker.enabled()
-            && !marking
-            && (plugin ? run.form(0).hasSpans() : !run.form(0).pluginOnly());
-    if (complete) {
-      sweep(run.time(run.size() - 1));
-    }
-    return complete;
   }
 
   /** The stream is over: hands on the rest as they stand. */

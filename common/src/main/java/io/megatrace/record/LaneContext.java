@@ -33,14 +33,4 @@ public record LaneContext(
     long elapsed = at - ticks;
     return unixNanos + (Math.multiplyHigh(elapsed, scale) << 32 | (elapsed * scale) >>> 32);
   }
-
-  /** What {@link #time} leaves off, in 2^-32 nanoseconds. */
-  long fraction(long at) {
-    return (at - ticks) * scale & 0xffff_ffffL;
-  }
-
-  /** What a brief record's ticks add to a time that left off this fraction. */
-  long nanos(long fraction, int later) {
-    return fraction + later * scale >>> 32;
-  }
 }

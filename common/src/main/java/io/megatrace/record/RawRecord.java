@@ -31,19 +31,16 @@ public final class RawRecord {
   /** Where the bytes that Chronicle hands over begin. */
   public static final int PAYLOAD = 4;
 
-  static final int ID = 8;
-  static final int TICKS = 16;
-  static final int BODY = 24;
+  private static final int ID = 8;
+  private static final int TICKS = 16;
+  private static final int BODY = 24;
   static final int BRIEF_BODY = 12;
-  static final int BRIEF_TICKS_SHIFT = 11;
+  private static final int BRIEF_TICKS_SHIFT = 11;
 
   /** What each of a lane's ids adds to the one before it. */
   static final int ID_STEP = ControlLayout.LANES;
 
   private static final int SEAT_BITS = 6;
-
-  /** What {@link #ID_STEP} adds to an {@link #idField}. */
-  static final long ID_FIELD_STEP = ID_STEP << SEAT_BITS << Byte.SIZE;
 
   private static final int TEXT_HEADER = 6;
   private static final VarHandle LONG =
@@ -66,7 +63,7 @@ public final class RawRecord {
 
   private long ticks;
 
-  /** The same of the last operation; -1 if there is none. */
+  /** The whole id of the last operation; -1 if there is none. */
   private long operationId = -1;
 
   private long operationTicks;
@@ -99,8 +96,9 @@ public final class RawRecord {
     } else if (operationId < 0) {
       throw new MalformedRecordException("a record refers to an operation that is not there");
     } else {
-      wholeId = operationId + ((long) idsLater(bytes, at) * ID_STEP << SEAT_BITS);
-      ticks = operationTicks + ticksLater(bytes, at);
+      int distances = (int) (frame >>> Integer.SIZE);
+      wholeId = operationId + ((long) (distances >> Byte.SIZE & 7) * ID_STEP << SEAT_BITS);
+      ticks = operationTicks + (distances >>> BRIEF_TICKS_SHIFT);
     }
     if (letter == 'o' || letter == 'O') {
       operationId = wholeId;
@@ -124,29 +122,13 @@ public final class RawRecord {
     operationId = -1;
   }
 
-  /** Notes a later operation on the last one's seat, which was read in another way. */
-  void passedOver(long id, long at) {
-    operationId = id << SEAT_BITS | operationId & (1 << SEAT_BITS) - 1;
-    operationTicks = at;
-  }
-
   boolean isBrief() {
     return letter >= 'A' && letter <= 'Z';
   }
 
-  /** How many ids after the last operation's that of the brief record at this place is. */
-  static int idsLater(byte[] array, int at) {
-    return intAt(array, at + ID) >> Byte.SIZE & 7;
-  }
-
-  /** The same of its ticks. */
-  static int ticksLater(byte[] array, int at) {
-    return (int) longAt(array, at + ID) >>> BRIEF_TICKS_SHIFT;
-  }
-
   /** The document header at a place in the array. */
   public int headerAt(int at) {
-    return intAt(bytes, at);
+    return (int) INT.get(bytes, at);
   }
 
   /** Takes a record from the shelves, where it is whole with its header. */
@@ -172,26 +154,6 @@ public final class RawRecord {
     return wholeId >>> SEAT_BITS;
   }
 
-  /** Where it starts in the array. */
-  public int start() {
-    return base;
-  }
-
-  /** Where it ends in the array. */
-  public int end() {
-    return base + size;
-  }
-
-  /** The eight bytes in which a record that is not brief would have this one's id. */
-  long idField() {
-    return wholeId << Byte.SIZE | 0x8a;
-  }
-
-  /** Makes the records that follow a part of this one. */
-  void extend(int wholeSize) {
-    size = wholeSize;
-  }
-
   long idAt(int offset) {
     return longAt(offset) >>> SEAT_BITS;
   }
@@ -208,19 +170,11 @@ public final class RawRecord {
   }
 
   long longAt(int offset) {
-    return longAt(bytes, base + offset);
-  }
-
-  static long longAt(byte[] array, int at) {
-    return (long) LONG.get(array, at);
+    return (long) LONG.get(bytes, base + offset);
   }
 
   int intAt(int offset) {
-    return intAt(bytes, base + offset);
-  }
-
-  static int intAt(byte[] array, int at) {
-    return (int) INT.get(array, at);
+    return (int) INT.get(bytes, base + offset);
   }
 
   int shortAt(int offset) {

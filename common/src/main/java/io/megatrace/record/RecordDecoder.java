@@ -8,42 +8,21 @@ import io.megatrace.event.Event;
 import io.megatrace.event.MarkBegin;
 import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
-import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.event.Return;
-import io.megatrace.event.SpanState;
-import io.megatrace.event.SpanStop;
 import java.util.List;
 
-/** Turns one lane's records into events. It mirrors {@code records.h} and {@code marks.c}. */
+/** Turns one lane's records into rows. It mirrors {@code records.h} and {@code marks.c}. */
 public final class RecordDecoder {
   /** The letter of a record that says of an earlier operation that it was only captured. */
   public static final char CAPTURED = 'g';
 
-  // An operation's size and fields.
-  static final int OPERATION = 100;
-  private static final int COMM_AT = 24;
-  private static final int SEQUENCE_AT = 32;
-  private static final int OTHERS_AT = 40;
-  private static final int COUNT_AT = 48;
-  private static final int STREAM_AT = 56;
-  private static final int SEND_AT = 64;
-  private static final int RECV_AT = 72;
-  private static final int GROUP_AT = 80;
-  private static final int PEER_AT = 88;
-  private static final int REDUCTION_AT = 92;
-  private static final int KIND_AT = 96;
-  private static final int FLAGS_AT = 97;
-  private static final int TYPE_AT = 98;
-
-  private static final OpKind[] KINDS = OpKind.values();
   private static final int ARGUMENTS_AT = 36;
 
   private record Function(String name, String signature) {}
 
   private final Function[] functions;
-  private final int extraFlags;
-  private Operation lastOperation;
+  private final OperationDecoder operations;
+  private final SpanDecoder spans;
 
   /**
    * Starts a lane.
@@ -52,7 +31,8 @@ public final class RecordDecoder {
    * @param extraFlags to set on every operation
    */
   public RecordDecoder(String functionList, int extraFlags) {
-    this.extraFlags = extraFlags;
+    operations = new OperationDecoder(extraFlags);
+    spans = new SpanDecoder(operations);
     functions =
         functionList
             .lines()
@@ -64,37 +44,46 @@ public final class RecordDecoder {
   /** Whether the library counted the record among operations. */
   public static boolean countsAsOperation(RawRecord raw) {
     return raw.letter() == 'O'
-        || raw.letter() == 'o' && (raw.byteAt(FLAGS_AT) & Operation.CAPTURED) == 0;
+        || raw.letter() == 'o' && (raw.byteAt(OperationDecoder.FLAGS_AT) & Operation.CAPTURED) == 0;
   }
 
-  /** The record's event, or null for a kind that has none in this release. */
-  public Event decode(RawRecord raw, LaneContext context) throws MalformedRecordException {
+  /** Adds the record to the batch as one row, or if it is malformed, adds nothing. */
+  public void decode(RawRecord raw, LaneContext context, EventBatch batch)
+      throws MalformedRecordException {
     long time = context.time(raw.ticks());
     int thread = context.thread();
-    if (raw.isBrief()) {
-      Event event = BriefDecoder.decode(raw, time, thread, lastOperation);
-      lastOperation = event instanceof Operation operation ? operation : lastOperation;
-      return event;
+    switch (raw.letter()) {
+      case 'o' -> operations.full(raw, time, thread, batch);
+      case 'O' -> operations.brief(raw, time, thread, batch);
+      case 'r' -> {
+        raw.require(28);
+        batch.add(EventBatch.RETURN, time, raw.id()).put(raw.intAt(24));
+      }
+      case 'R' -> batch.add(EventBatch.RETURN, time, raw.id()).put(0);
+      case 'p' -> spans.groupApi(raw, time, thread, batch);
+      case 'P' -> spans.briefGroupApi(raw, time, thread, batch);
+      case 'a', 'A' -> spans.collApi(raw, time, thread, batch);
+      case 'l', 'L' -> spans.coll(raw, time, thread, batch);
+      case 's' -> spans.longForm(raw, time, thread, batch);
+      case 'u' -> {
+        raw.require(36);
+        batch.add(EventBatch.SPAN_STATE, time, raw.id()).put(raw.intAt(32)).put(raw.longAt(24));
+      }
+      case 'e', 'E', 'F' -> batch.add(EventBatch.SPAN_STOP, time, raw.id());
+      default -> {
+        Event event = whole(raw, time, thread);
+        if (event == null) {
+          batch.add(EventBatch.EMPTY, time, 0);
+        } else {
+          batch.add(event);
+        }
+      }
     }
-    return switch (raw.letter()) {
-      case 'o' -> operation(raw, time, thread);
-      case 'r' -> result(raw, time);
-      case 'e' -> new SpanStop(time, raw.id());
-      case 'p' -> SpanDecoder.groupApi(raw, time, thread);
-      case 'a', 'l' -> SpanDecoder.shortForm(raw, time, thread, lastOperation);
-      case 's' -> SpanDecoder.longForm(raw, time, thread);
-      default -> rarer(raw, time, thread);
-    };
   }
 
-  /** Notes the lane's last operation, which was read in another way. */
-  void passedOver(Operation operation) {
-    lastOperation = operation;
-  }
-
-  private Event rarer(RawRecord raw, long time, int thread) throws MalformedRecordException {
+  /** The event of a record whose row has no columns, or null if it has none in this release. */
+  private Event whole(RawRecord raw, long time, int thread) throws MalformedRecordException {
     return switch (raw.letter()) {
-      case 'u' -> state(raw, time);
       case 'c' -> call(raw, time, thread);
       case 'b' -> commBegin(raw, time);
       case 'y' -> commReady(raw, time);
@@ -104,41 +93,6 @@ public final class RecordDecoder {
       case 'n' -> new MarkEnd(time, raw.id());
       default -> null;
     };
-  }
-
-  private Operation operation(RawRecord raw, long time, int thread)
-      throws MalformedRecordException {
-    raw.require(OPERATION);
-    long sequence = raw.longAt(SEQUENCE_AT);
-    lastOperation =
-        new Operation(
-            time,
-            raw.id(),
-            thread,
-            raw.longAt(COMM_AT),
-            raw.choice(raw.byteAt(KIND_AT), KINDS),
-            sequence + raw.longAt(OTHERS_AT),
-            sequence,
-            raw.longAt(COUNT_AT),
-            raw.shortAt(TYPE_AT),
-            raw.intAt(REDUCTION_AT),
-            raw.intAt(PEER_AT),
-            raw.longAt(STREAM_AT),
-            raw.longAt(SEND_AT),
-            raw.longAt(RECV_AT),
-            raw.idAt(GROUP_AT),
-            raw.byteAt(FLAGS_AT) | extraFlags);
-    return lastOperation;
-  }
-
-  private static Return result(RawRecord raw, long time) throws MalformedRecordException {
-    raw.require(28);
-    return new Return(time, raw.id(), raw.intAt(24));
-  }
-
-  private static SpanState state(RawRecord raw, long time) throws MalformedRecordException {
-    raw.require(36);
-    return new SpanState(time, raw.id(), raw.intAt(32), raw.longAt(24));
   }
 
   private Call call(RawRecord raw, long time, int thread) throws MalformedRecordException {

@@ -1,11 +1,10 @@
 package io.megatrace.cli;
 
-import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.metrics.DaemonMetrics;
 import io.megatrace.metrics.ListenAddress;
+import io.megatrace.record.EventBatch;
 import io.megatrace.service.StateListener;
 import io.megatrace.state.NodeState;
 import io.megatrace.watch.kafka.StatePublisher;
@@ -91,11 +90,6 @@ final class ClusterOptions {
     }
 
     @Override
-    public boolean wantsEvents() {
-      return false;
-    }
-
-    @Override
     public void close() {
       publisher.close();
     }
@@ -109,13 +103,8 @@ final class ClusterOptions {
     }
 
     @Override
-    public void event(RankInfo rank, Event event) {
-      metrics.event(rank, event);
-    }
-
-    @Override
-    public void run(RankInfo rank, PlainRun run) {
-      metrics.run(rank, run);
+    public void events(RankInfo rank, EventBatch batch) {
+      metrics.events(rank, batch);
     }
 
     @Override

@@ -2,9 +2,9 @@ package io.megatrace.metrics;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.operation.OperationAssembler;
+import io.megatrace.record.EventBatch;
 import io.megatrace.state.NodeState;
 import io.megatrace.watch.StateSource;
 import io.megatrace.watch.kafka.StatePublisher;
@@ -72,19 +72,9 @@ public final class DaemonMetrics implements Closeable {
     server = new MetricsServer(address, this::collect, this::trouble);
   }
 
-  /** Takes a rank's next event. */
-  public void event(RankInfo rank, Event event) {
-    meter(rank).accept(event);
-  }
-
-  /** Takes a rank's next calls. */
-  public void run(RankInfo rank, PlainRun run) {
-    Meter meter = meter(rank);
-    if (meter.assembler.passOver(run)) {
-      meter.tally.whole(run);
-    } else {
-      run.events(meter::accept);
-    }
+  /** Takes a rank's next events. */
+  public void events(RankInfo rank, EventBatch batch) {
+    batch.forEach(meter(rank)::accept);
   }
 
   /** Shows a run's figures as of this flush. */

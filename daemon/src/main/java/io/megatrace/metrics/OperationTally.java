@@ -3,7 +3,6 @@ package io.megatrace.metrics;
 import io.megatrace.event.DataTypes;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainRun;
 import io.megatrace.operation.Execution;
 import io.prometheus.metrics.model.snapshots.Labels;
 import java.util.EnumMap;
@@ -18,33 +17,15 @@ final class OperationTally {
     private double bytes;
     private double busBytes;
     private long busNanos;
-
-    void count(long elements, long elementSize) {
-      operations++;
-      bytes += (double) Math.max(0, elements) * elementSize;
-    }
   }
 
   private final Map<OpKind, Figures> kinds = new EnumMap<>(OpKind.class);
 
   /** An operation counts at its entry, so that one that hangs is counted too. */
   void started(Operation operation) {
-    of(operation.kind()).count(operation.count(), DataTypes.size(operation.dataType()));
-  }
-
-  /** The start and the finish of calls whose kernels are not followed. */
-  void whole(PlainRun run) {
-    long[] sizes = run.mapForms(form -> DataTypes.size(form.operation().dataType()));
-    Figures[] byForm = new Figures[run.forms()];
-    for (int call = 0; call < run.size(); call++) {
-      int form = run.formIndex(call);
-      if (byForm[form] == null) {
-        byForm[form] = of(run.form(call).operation().kind());
-      }
-      Figures figures = byForm[form];
-      figures.count(run.count(call), sizes[form]);
-      figures.enqueue.observe(run.enqueued(call) - run.time(call));
-    }
+    Figures figures = of(operation.kind());
+    figures.operations++;
+    figures.bytes += (double) Math.max(0, operation.count()) * DataTypes.size(operation.dataType());
   }
 
   void finished(Execution execution) {

@@ -1,9 +1,7 @@
 package io.megatrace.queue;
 
-import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
-import io.megatrace.event.PlainCall;
-import io.megatrace.event.PlainRun;
+import io.megatrace.record.EventBatch;
 import java.io.Closeable;
 import java.io.IOException;
 
@@ -11,18 +9,11 @@ import java.io.IOException;
 public interface EventQueue extends Closeable {
   /** Takes the events of a process's ranks. */
   interface Sink {
-    /** Takes one event. A seat's first is a RankInfo, also after {@link EventQueue#seek}. */
-    void accept(int seat, Event event);
-
-    /** Takes all the events of one call. */
-    default void accept(int seat, PlainCall call) {
-      call.events(event -> accept(seat, event));
-    }
-
-    /** Takes all the events of some calls. The run holds only until this returns. */
-    default void accept(int seat, PlainRun run) {
-      run.calls(call -> accept(seat, call));
-    }
+    /**
+     * Takes one or more events of a rank, which hold only until this returns. A RankInfo comes
+     * alone, and is a seat's first event, also after {@link EventQueue#seek}.
+     */
+    void accept(int seat, EventBatch batch);
   }
 
   /** The random number that names the process: {@code RankInfo.process}. */

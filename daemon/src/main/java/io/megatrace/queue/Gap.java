@@ -1,9 +1,10 @@
 package io.megatrace.queue;
 
-import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Operation;
+import io.megatrace.record.Column;
 import io.megatrace.record.ControlLayout;
+import io.megatrace.record.EventBatch;
 import io.megatrace.record.LaneContext;
 import io.megatrace.record.MalformedRecordException;
 import io.megatrace.record.RawRecord;
@@ -19,9 +20,9 @@ import java.util.List;
  * @param vanished records that were written and then deleted
  * @param dropped records that found the ring full, those recovered included
  */
-record Gap(Tally vanished, Tally dropped, List<Recovered> recovered, long time) {
+record Gap(Tally vanished, Tally dropped, EventBatch rows, List<Recovered> recovered, long time) {
   /** A record from the shelves. */
-  record Recovered(int seat, long ticks, boolean operation, Event event) {}
+  record Recovered(int seat, long ticks, boolean operation, int row) {}
 
   /** Finds what is left of the lane's drops after {@code reported}, up to {@code dropped}. */
   static Gap of(
@@ -29,6 +30,7 @@ record Gap(Tally vanished, Tally dropped, List<Recovered> recovered, long time) 
       throws MalformedRecordException {
     Tally count = dropped.beyond(reported);
     List<Recovered> recovered = new ArrayList<>();
+    EventBatch rows = new EventBatch();
     List<Long> captured = new ArrayList<>();
     if (count.total() > 0) {
       RecordDecoder decoder =
@@ -43,30 +45,21 @@ record Gap(Tally vanished, Tally dropped, List<Recovered> recovered, long time) 
           if (raw.letter() == RecordDecoder.CAPTURED) {
             captured.add(raw.id());
           }
-          recovered.add(
-              new Recovered(
-                  raw.seat(), raw.ticks(), operation, decoder.decode(raw, LaneContext.of(kept))));
+          recovered.add(new Recovered(raw.seat(), raw.ticks(), operation, rows.size()));
+          decoder.decode(raw, LaneContext.of(kept), rows);
         }
       }
     }
-    recovered.replaceAll(
-        one ->
-            one.event() instanceof Operation operation && captured.contains(operation.id())
-                ? new Recovered(
-                    one.seat(), one.ticks(), one.operation(), Batch.asCaptured(operation))
-                : one);
+    captured.forEach(rows::markCaptured);
     recovered.sort(Comparator.comparingLong(Recovered::ticks));
-    return new Gap(vanished, count, recovered, time);
+    return new Gap(vanished, count, rows, recovered, time);
   }
 
   /** The losses first, since what the shelves kept is the newest of the gap. */
   void deliver(ProcessRanks seats) {
-    long first =
-        recovered.stream()
-            .filter(one -> one.event() != null)
-            .mapToLong(one -> one.event().time())
-            .findFirst()
-            .orElse(time);
+    List<Recovered> events =
+        recovered.stream().filter(one -> rows.type(one.row()) != EventBatch.EMPTY).toList();
+    long first = events.isEmpty() ? time : rows.get(events.get(0).row(), Column.TIME);
     if (vanished.total() > 0) {
       seats.lose(new Loss(first, vanished.total(), vanished.operations(), Loss.Cause.DAMAGED));
     }
@@ -75,6 +68,6 @@ record Gap(Tally vanished, Tally dropped, List<Recovered> recovered, long time) 
     if (lost.total() > 0) {
       seats.lose(new Loss(first, lost.total(), lost.operations(), Loss.Cause.RING_FULL));
     }
-    recovered.forEach(one -> seats.deliver(one.seat(), one.event()));
+    events.forEach(one -> seats.deliver(one.seat(), rows.select(one.row(), one.row() + 1)));
   }
 }

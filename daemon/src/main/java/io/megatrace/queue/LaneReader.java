@@ -1,13 +1,8 @@
 package io.megatrace.queue;
 
-import io.megatrace.event.Event;
-import io.megatrace.event.Operation;
-import io.megatrace.event.PlainCall;
-import io.megatrace.event.PlainRun;
 import io.megatrace.record.ControlLayout;
 import io.megatrace.record.LaneContext;
 import io.megatrace.record.MalformedRecordException;
-import io.megatrace.record.PlainRunDecoder;
 import io.megatrace.record.RawRecord;
 import io.megatrace.record.RecordDecoder;
 import io.megatrace.record.Tally;
@@ -15,7 +10,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.regex.Pattern;
 
-/** Reads one lane ahead into a batch, and accounts for every record that its writer counted. */
+/** Reads one lane ahead into a buffer, and accounts for every record that its writer counted. */
 final class LaneReader {
   private static final Pattern SHORTAGE =
       Pattern.compile("Too many open files|Cannot allocate memory|Map failed|No space left");
@@ -24,29 +19,23 @@ final class LaneReader {
   private final SegmentReader files;
   private final RecordDecoder decoder;
   private final RawRecord raw = new RawRecord();
-  private final Batch batch = new Batch();
-
-  /** Null until the lane has had a plain call. */
-  private PlainRunDecoder runs;
+  private final LaneBuffer buffer;
 
   private ControlLayout control;
   private LaneContext context;
   private int filesFirst;
 
   /**
-   * Records in the batch or delivered. After the files are opened, those up to it are passed over.
+   * Records in the buffer or delivered. After the files are opened, those up to it are passed over.
    */
   private long buffered;
 
   /** The count of the records before the next one in the files. */
   private long scanned;
 
-  private long deliveredOperations;
-  private long deliveredOthers;
   private Tally reported;
-  private int cycle;
 
-  /** Comes after the batch; nothing more is read until it has been delivered. */
+  /** Comes after the buffer; nothing more is read until it has been delivered. */
   private Gap gap;
 
   private long gapTicks;
@@ -57,11 +46,9 @@ final class LaneReader {
     this.control = control;
     files = new SegmentReader(queue.resolve("lane-" + index), control.segmentSize());
     decoder = new RecordDecoder(Manifest.functionList(control), 0);
-    deliveredOperations = start.written().operations();
-    deliveredOthers = start.written().others();
+    buffer = new LaneBuffer(start);
     buffered = start.written().total();
     reported = start.dropped();
-    cycle = start.cycle();
   }
 
   /** Goes on with the control file of a queue that was made anew. */
@@ -71,7 +58,7 @@ final class LaneReader {
   }
 
   LanePosition position() {
-    return new LanePosition(cycle, delivered(), reported);
+    return new LanePosition(buffer.cycle(), buffer.delivered(), reported);
   }
 
   /** Whether the writer has published records that have not been read. */
@@ -81,46 +68,23 @@ final class LaneReader {
 
   /** Whether every record, written or dropped, has been delivered or reported. */
   boolean drained() {
-    return batch.isEmpty()
+    return buffer.isEmpty()
         && gap == null
         && !behind()
         && control.dropped(index).beyond(reported).total() == 0;
   }
 
   boolean hasNext() {
-    return batch.hasNext() || gap != null;
+    return buffer.hasNext() || gap != null;
   }
 
   long nextTicks() {
-    return batch.hasNext() ? batch.nextTicks() : gapTicks;
+    return buffer.hasNext() ? buffer.nextTicks() : gapTicks;
   }
 
-  /**
-   * Delivers the next record and any that must go with it, and returns how many. In a run it goes
-   * on with the calls whose ticks are below {@code before}, up to {@code limit} records.
-   */
+  /** Delivers a gap, or records as {@link LaneBuffer#deliver} does, and returns how many. */
   int deliver(ProcessRanks seats, long before, int limit) {
-    if (!batch.hasNext()) {
-      return deliverGap(seats);
-    }
-    if (batch.nextIsCall()) {
-      return deliverCall(seats);
-    }
-    if (batch.nextIsRun()) {
-      return deliverRun(seats, before, limit);
-    }
-    int count = 0;
-    do {
-      if (batch.nextIsOperation()) {
-        deliveredOperations++;
-      } else {
-        deliveredOthers++;
-      }
-      cycle = batch.nextCycle();
-      seats.deliver(batch.nextSeat(), batch.take());
-      count++;
-    } while (batch.nextIsGlued());
-    return count;
+    return buffer.hasNext() ? buffer.deliver(seats, before, limit) : deliverGap(seats);
   }
 
   /**
@@ -136,20 +100,20 @@ final class LaneReader {
     Tally dropped = control.dropped(index);
     Tally written = control.written(index);
     long before = buffered;
-    batch.compact();
+    buffer.compact();
     boolean readable = buffered >= written.total() || readOrRecover(written.total());
     if (buffered != before) {
       heldSince = System.nanoTime();
     }
     boolean moreMayCome =
-        writerAlive && !batch.isEmpty() && System.nanoTime() - heldSince < holdNanos;
-    if (gap == null && (batch.isFull() || moreMayCome)) {
-      batch.releaseSettled();
+        writerAlive && !buffer.isEmpty() && System.nanoTime() - heldSince < holdNanos;
+    if (gap == null && (buffer.isFull() || moreMayCome)) {
+      buffer.releaseSettled();
     } else {
-      batch.releaseAll();
+      buffer.releaseAll();
     }
     boolean gone = !readable && !writerAlive;
-    if (gap == null && batch.isEmpty() && (gone || buffered >= written.total())) {
+    if (gap == null && buffer.isEmpty() && (gone || buffered >= written.total())) {
       // A gap stands at its end, after all that it could concern.
       long ticks = gone ? Long.MAX_VALUE : control.droppedAt(index);
       noteGap(gone ? written : Tally.NONE, dropped, control.aliveAt(), ticks);
@@ -159,7 +123,7 @@ final class LaneReader {
 
   /** How many segments lie before the next record to deliver. */
   int releasable() {
-    return Math.max(0, cycle - control.oldest(index));
+    return Math.max(0, buffer.cycle() - control.oldest(index));
   }
 
   void release(LanePosition saved) throws IOException {
@@ -179,38 +143,9 @@ final class LaneReader {
     return (int) Math.min(control.ringSegments(), 1 << 20);
   }
 
-  private Tally delivered() {
-    return new Tally(deliveredOperations, deliveredOthers);
-  }
-
-  private int deliverCall(ProcessRanks seats) {
-    int seat = batch.nextSeat();
-    cycle = batch.nextCycle();
-    PlainCall call = batch.takeCall();
-    deliveredOperations++;
-    deliveredOthers += call.size() - 1;
-    seats.deliver(seat, call);
-    return call.size();
-  }
-
-  private int deliverRun(ProcessRanks seats, long before, int limit) {
-    int seat = batch.nextSeat();
-    cycle = batch.nextCycle();
-    PlainRun run = batch.takeRun(before, limit);
-    deliveredOperations += run.size();
-    deliveredOthers += run.events() - run.size();
-    if (run.size() == 1) {
-      seats.deliver(seat, run.get(0));
-    } else {
-      seats.deliver(seat, run);
-    }
-    return run.events();
-  }
-
   private int deliverGap(ProcessRanks seats) {
     gap.deliver(seats);
-    deliveredOperations += gap.vanished().operations();
-    deliveredOthers += gap.vanished().others();
+    buffer.passOver(gap.vanished());
     reported = reported.plus(gap.dropped());
     gap = null;
     return 1;
@@ -222,7 +157,8 @@ final class LaneReader {
     if (!vanishes && dropped.beyond(reported).total() == 0) {
       return;
     }
-    Tally vanished = vanishes ? written.beyond(delivered().plus(batch.waiting())) : Tally.NONE;
+    Tally vanished =
+        vanishes ? written.beyond(buffer.delivered().plus(buffer.waiting())) : Tally.NONE;
     try {
       gap = Gap.of(control, index, vanished, reported, dropped, time);
     } catch (MalformedRecordException e) {
@@ -252,8 +188,8 @@ final class LaneReader {
         files.close();
       }
     }
-    if (!batch.isEmpty()) {
-      batch.releaseAll(); // what came before the damage goes out first
+    if (!buffer.isEmpty()) {
+      buffer.releaseAll(); // what came before the damage goes out first
       return true;
     }
     if (isShortage(failure)) {
@@ -271,7 +207,7 @@ final class LaneReader {
     int newest = control.current(index);
     int start =
         Math.max(
-            Math.max(cycle, newest - ringSegments()),
+            Math.max(buffer.cycle(), newest - ringSegments()),
             Math.max(filesFirst, control.released(index)));
     if (start > newest || !files.exists()) {
       return false;
@@ -287,7 +223,7 @@ final class LaneReader {
 
   private void read(long target) throws IOException {
     files.refresh();
-    while (buffered < target && gap == null && !batch.isFull()) {
+    while (buffered < target && gap == null && !buffer.isFull()) {
       if (!files.read(raw)) {
         throw new MalformedRecordException(
             "it ends after " + buffered + " of " + target + " records");
@@ -299,49 +235,20 @@ final class LaneReader {
       } else if (context == null) {
         throw new MalformedRecordException("a segment does not open with its context");
       } else {
-        take(target);
+        take();
       }
     }
   }
 
-  private void take(long target) throws MalformedRecordException {
-    Event event = decoder.decode(raw, context);
+  /** A record that was read before is decoded again, since the next ones may lean on it. */
+  private void take() throws MalformedRecordException {
+    decoder.decode(raw, context, buffer.rows());
     if (scanned++ < buffered) {
-      return;
+      buffer.discard();
+    } else {
+      buffer.keep(raw, files.cycle());
+      buffered++;
     }
-    if (event instanceof Operation operation) {
-      PlainCall call =
-          files.readCall(batch.last(raw.seat()), raw, operation, context, target - buffered);
-      if (call != null) {
-        if (call.pluginOnly()) {
-          batch.dropLast();
-          buffered--;
-          scanned--;
-        }
-        int records = takeCalls(call, target);
-        scanned += records - 1;
-        buffered += records;
-        return;
-      }
-    } else if (raw.letter() == RecordDecoder.CAPTURED) {
-      batch.markCaptured(raw.id());
-    }
-    batch.add(event, raw.seat(), raw.ticks(), files.cycle(), RecordDecoder.countsAsOperation(raw));
-    buffered++;
-  }
-
-  /** Adds a plain call and all that continue it to the batch, and returns their records. */
-  private int takeCalls(PlainCall first, long target) {
-    int seat = raw.seat();
-    long ticks = raw.ticks();
-    runs = runs == null ? new PlainRunDecoder(decoder) : runs;
-    PlainRun run = files.readRun(raw, first, context, target - buffered, runs);
-    if (run == null) {
-      batch.add(first, seat, ticks, files.cycle());
-      return first.size();
-    }
-    batch.add(run, seat, files.cycle());
-    return run.events();
   }
 
   /**

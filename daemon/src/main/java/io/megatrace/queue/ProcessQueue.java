@@ -19,9 +19,6 @@ final class ProcessQueue implements EventQueue {
   private static final long LONGEST_HOLD_NANOS = Duration.ofMillis(200).toNanos();
   private static final long LONGEST_UNNUMBERED_NANOS = Duration.ofMinutes(1).toNanos();
 
-  /** No run has this many records. A poll for as many goes past its limit rather than cut one. */
-  private static final int WHOLE_RUNS = 4096;
-
   private final Path path;
   private final Manifest manifest;
   private final ProcessRanks seats;
@@ -87,7 +84,7 @@ final class ProcessQueue implements EventQueue {
       if (!seats.announce(control, alive, sink)) {
         return count;
       }
-      step = merge(limit - count, limit >= WHOLE_RUNS);
+      step = merge(limit - count);
       count += step;
     } while (step > 0 && count < limit);
     if (!alive && !ended && Arrays.stream(lanes, 0, laneCount).allMatch(LaneReader::drained)) {
@@ -247,7 +244,7 @@ final class ProcessQueue implements EventQueue {
     }
   }
 
-  private int merge(int limit, boolean wholeRuns) {
+  private int merge(int limit) {
     int count = 0;
     while (count < limit) {
       LaneReader earliest = null;
@@ -268,7 +265,7 @@ final class ProcessQueue implements EventQueue {
       if (earliest == null) {
         break;
       }
-      count += earliest.deliver(seats, second, wholeRuns ? WHOLE_RUNS : limit - count);
+      count += earliest.deliver(seats, second, limit - count);
     }
     return count;
   }

@@ -2,11 +2,11 @@ package io.megatrace.queue;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
-import io.megatrace.event.PlainCall;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
+import io.megatrace.record.Column;
 import io.megatrace.record.ControlLayout;
+import io.megatrace.record.EventBatch;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -22,11 +22,7 @@ final class ProcessRanks {
   private int generation;
   private int unsteadyPolls;
 
-  /** Asking each event for its time would cost a tenth of the whole delivery. */
-  private Event newest;
-
-  /** The time of the last event if that ended a plain call; {@link #newest} is then null. */
-  private long returned;
+  private long newest;
 
   ProcessRanks(Manifest manifest) {
     this.manifest = manifest;
@@ -41,7 +37,7 @@ final class ProcessRanks {
 
   /** The time of the last event delivered. */
   long newest() {
-    return newest == null ? returned : newest.time();
+    return newest;
   }
 
   boolean announced() {
@@ -68,29 +64,15 @@ final class ProcessRanks {
         announced.add(null);
       }
       if (!info.equals(announced.set(seat, info))) {
-        sink.accept(seat, info);
+        sink.accept(seat, EventBatch.of(info));
       }
     }
     return true;
   }
 
-  void deliver(int seat, Event event) {
-    if (event != null) {
-      newest = event;
-      sink.accept(seat < announced.size() ? seat : 0, event);
-    }
-  }
-
-  void deliver(int seat, PlainCall call) {
-    newest = null;
-    returned = call.returned();
-    sink.accept(seat < announced.size() ? seat : 0, call);
-  }
-
-  void deliver(int seat, PlainRun run) {
-    newest = null;
-    returned = run.returned(run.size() - 1);
-    sink.accept(seat < announced.size() ? seat : 0, run);
+  void deliver(int seat, EventBatch batch) {
+    newest = batch.get(batch.end() - 1, Column.TIME);
+    sink.accept(seat < announced.size() ? seat : 0, batch);
   }
 
   /**
@@ -98,13 +80,14 @@ final class ProcessRanks {
    */
   void lose(Loss loss) {
     for (int seat = 0; seat < announced.size(); seat++) {
-      sink.accept(seat, seat == 0 ? loss : new Loss(loss.time(), 0, 0, loss.cause()));
+      sink.accept(
+          seat, EventBatch.of(seat == 0 ? loss : new Loss(loss.time(), 0, 0, loss.cause())));
     }
   }
 
   void end(RankEnd end) {
     for (int seat = 0; seat < announced.size(); seat++) {
-      sink.accept(seat, end);
+      sink.accept(seat, EventBatch.of(end));
     }
   }
 

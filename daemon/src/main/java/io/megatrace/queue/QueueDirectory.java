@@ -1,6 +1,5 @@
 package io.megatrace.queue;
 
-import io.megatrace.record.ControlLayout;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.DirectoryStream;
@@ -28,6 +27,10 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class QueueDirectory implements QueueSource {
   static final String REMOVED = "removed-";
   private static final String LOCK = "daemon.lock";
+
+  /** Every release locks these bytes, so that any daemon excludes any other. */
+  private static final int LOCKED_BYTES = 2;
+
   private static final long ROOM_TO_SPARE = 512L << 20;
   private static final Duration ABANDONED = Duration.ofMinutes(10);
 
@@ -74,9 +77,8 @@ public final class QueueDirectory implements QueueSource {
     FileChannel channel = FileChannel.open(file, options);
     QueueDirectory taken = null;
     try {
-      // The lock's length tells a library which queue formats it may write.
       if (!DeletedLock.isHeld(file.toRealPath())
-          && channel.tryLock(0, ControlLayout.VERSION, false) != null) {
+          && channel.tryLock(0, LOCKED_BYTES, false) != null) {
         Files.deleteIfExists(path.resolve("daemon.starting"));
         taken =
             new QueueDirectory(

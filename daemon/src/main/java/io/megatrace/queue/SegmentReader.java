@@ -1,13 +1,6 @@
 package io.megatrace.queue;
 
-import io.megatrace.event.Event;
-import io.megatrace.event.Operation;
-import io.megatrace.event.PlainCall;
-import io.megatrace.event.PlainRun;
-import io.megatrace.record.LaneContext;
 import io.megatrace.record.MalformedRecordException;
-import io.megatrace.record.PlainCallDecoder;
-import io.megatrace.record.PlainRunDecoder;
 import io.megatrace.record.RawRecord;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -38,6 +31,7 @@ final class SegmentReader {
   private final int segmentSize;
   private SingleChronicleQueue queue;
   private ExcerptTailer tailer;
+  private int cycle;
 
   /** The tailer's view of its segment, or null until it has read a document there. */
   private Bytes<?> view;
@@ -101,52 +95,13 @@ final class SegmentReader {
       return true;
     }
     if (view != null) {
-      boolean ample = windowEnd - next >= PlainCallDecoder.LARGEST;
-      if ((ample && readFromWindow(into)) || (slideWindow(into) && readFromWindow(into))) {
+      if (readFromWindow(into) || (slideWindow(into) && readFromWindow(into))) {
         return true;
       }
       view.readLimitToCapacity().readPosition(next);
       view = null;
     }
     return readWithTailer(into);
-  }
-
-  /**
-   * The plain call of the operation just read, if it is whole; else null.
-   *
-   * @param before the event before it, if that can still become part of the call
-   */
-  PlainCall readCall(
-      Event before, RawRecord raw, Operation operation, LaneContext context, long counted) {
-    if (view == null || windowEnd == next) {
-      return null;
-    }
-    int filled = windowEnd - windowStart - raw.start();
-    PlainCall call =
-        operation.is(Operation.PRELOAD)
-            ? PlainCallDecoder.decode(raw, operation, context, counted, filled)
-            : PlainCallDecoder.decodeAfter(before, raw, operation, context, counted, filled);
-    next = windowStart + raw.end();
-    return call;
-  }
-
-  /**
-   * The run that begins with the plain call just read, or null if no call continues that.
-   *
-   * @param counted how many records from that call on the writer has counted
-   */
-  PlainRun readRun(
-      RawRecord raw, PlainCall first, LaneContext context, long counted, PlainRunDecoder run) {
-    if (counted < 2L * first.size() || !run.begin(raw, first, context)) {
-      return null;
-    }
-    for (int length = 1; length > 0; next += length) {
-      if (windowEnd - next < PlainCallDecoder.LARGEST) {
-        slideWindow(raw);
-      }
-      length = run.add(next - windowStart, counted, windowEnd - next);
-    }
-    return run.finish();
   }
 
   private boolean readFromWindow(RawRecord into) throws MalformedRecordException {
@@ -178,6 +133,7 @@ final class SegmentReader {
       if (!document.isPresent()) {
         return false;
       }
+      cycle = tailer.cycle();
       Bytes<?> bytes = document.wire().bytes();
       long length = bytes.readRemaining();
       if (length > LARGEST_PAYLOAD) {
@@ -195,9 +151,9 @@ final class SegmentReader {
     }
   }
 
-  /** The segment being read. */
+  /** The segment of the last record read. */
   int cycle() {
-    return tailer.cycle();
+    return cycle;
   }
 
   /** Deletes the segments from one cycle up to another. */

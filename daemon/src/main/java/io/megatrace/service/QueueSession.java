@@ -3,11 +3,11 @@ package io.megatrace.service;
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Loss;
-import io.megatrace.event.PlainCall;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.queue.EventQueue;
 import io.megatrace.queue.QueueException;
+import io.megatrace.record.Column;
+import io.megatrace.record.EventBatch;
 import io.megatrace.service.Checkpoint.SavedSeat;
 import io.megatrace.store.logdir.RankFiles;
 import java.io.IOException;
@@ -59,10 +59,7 @@ final class QueueSession implements EventQueue.Sink {
   private long unflushed;
   private long unflushedSince;
   private long flushedAt;
-  private Event lastEvent;
-
-  /** Stands in for {@link #lastEvent}'s time while that is null. */
-  private long lastReturn;
+  private long lastEventTime;
 
   private long aliveAt;
   private long longestDelay;
@@ -122,7 +119,7 @@ final class QueueSession implements EventQueue.Sink {
     long alive = queue.aliveAt();
     int limit = seats.isEmpty() ? Math.min(FIRST_BATCH, batch) : batch;
     int read = poll(limit);
-    aliveAt = read == 0 || lastEventTime() == 0 ? alive : Math.min(alive, lastEventTime());
+    aliveAt = read == 0 || lastEventTime == 0 ? alive : Math.min(alive, lastEventTime);
     behind = read >= limit;
     unflushed += read;
     pending |= read > 0;
@@ -169,7 +166,8 @@ final class QueueSession implements EventQueue.Sink {
   void abandon() throws IOException {
     if (!seats.isEmpty() && !finished) {
       for (RankRecorder seat : seats) {
-        seat.accept(new Loss(Math.max(lastEventTime(), aliveAt), 0, 0, Loss.Cause.DAMAGED));
+        seat.accept(
+            EventBatch.of(new Loss(Math.max(lastEventTime, aliveAt), 0, 0, Loss.Cause.DAMAGED)));
       }
       beginSeats();
       commit(NOWHERE, true);
@@ -178,50 +176,22 @@ final class QueueSession implements EventQueue.Sink {
   }
 
   @Override
-  public void accept(int seat, Event event) {
-    arrived(seat, event);
-    if (!(event instanceof RankInfo)) {
-      lastEvent = event;
-    }
-    try {
-      current.accept(event);
-    } catch (IOException failure) {
-      throw new UncheckedIOException(failure);
-    }
-  }
-
-  @Override
-  public void accept(int seat, PlainCall call) {
-    arrived(seat, call.operation());
-    lastEvent = null;
-    lastReturn = call.returned();
-    try {
-      current.accept(call);
-    } catch (IOException failure) {
-      throw new UncheckedIOException(failure);
-    }
-  }
-
-  @Override
-  public void accept(int seat, PlainRun run) {
-    arrived(seat, run.operation(0));
-    lastEvent = null;
-    lastReturn = run.returned(run.size() - 1);
-    try {
-      current.accept(run);
-    } catch (IOException failure) {
-      throw new UncheckedIOException(failure);
-    }
-  }
-
-  private void arrived(int seat, Event event) {
+  public void accept(int seat, EventBatch events) {
+    boolean describes = events.whole(events.first()) instanceof RankInfo;
     if (current == null || currentNumber != seat) {
       currentNumber = seat;
-      current = seat(seat, event);
+      current = seat(seat, describes);
     }
     pending = true;
-    if (oldestUnflushed == 0 && !(event instanceof RankInfo)) {
-      oldestUnflushed = event.time();
+    if (!describes) {
+      lastEventTime = events.get(events.end() - 1, Column.TIME);
+      oldestUnflushed =
+          oldestUnflushed == 0 ? events.get(events.first(), Column.TIME) : oldestUnflushed;
+    }
+    try {
+      current.accept(events);
+    } catch (IOException failure) {
+      throw new UncheckedIOException(failure);
     }
   }
 
@@ -263,7 +233,7 @@ final class QueueSession implements EventQueue.Sink {
   }
 
   long lastEventTime() {
-    return lastEvent == null ? lastReturn : lastEvent.time();
+    return lastEventTime;
   }
 
   int rank() {
@@ -295,13 +265,13 @@ final class QueueSession implements EventQueue.Sink {
     }
   }
 
-  private RankRecorder seat(int number, Event first) {
+  private RankRecorder seat(int number, boolean describes) {
     for (RankRecorder seat : seats) {
       if (seat.info().seat() == number) {
         return seat;
       }
     }
-    if (!(first instanceof RankInfo)) {
+    if (!describes) {
       throw new IllegalStateException("an event comes before its rank is described");
     }
     RankRecorder seat = new RankRecorder(environment, settings, messages, cuts);

@@ -3,10 +3,9 @@ package io.megatrace.service;
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.Loss;
-import io.megatrace.event.PlainCall;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.output.Output;
+import io.megatrace.record.EventBatch;
 import io.megatrace.service.Checkpoint.SavedSeat;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
@@ -52,10 +51,7 @@ final class RankRecorder {
     this.messages = messages;
     this.cuts = cuts;
     this.state = state;
-    listeners =
-        environment.listeners().stream()
-            .filter(StateListener::wantsEvents)
-            .toArray(StateListener[]::new);
+    listeners = environment.listeners().toArray(StateListener[]::new);
   }
 
   /** Goes on from a checkpoint; {@code finished} if no event will follow. */
@@ -106,52 +102,23 @@ final class RankRecorder {
     return files;
   }
 
-  void accept(Event event) throws IOException {
-    if (event instanceof RankInfo && event.equals(state.info())) {
+  void accept(EventBatch batch) throws IOException {
+    if (batch.whole(batch.first()) instanceof RankInfo info && info.equals(state.info())) {
       return;
     }
-    state.accept(event);
-    world = world.after(event);
-    if (event instanceof Loss) {
-      messages.lost(state);
-    }
-    toListeners(event);
-    if (early == null) {
-      write(event);
-    } else {
-      early.add(event);
-    }
-  }
-
-  void accept(PlainCall call) throws IOException {
-    state.accept(call);
-    if (listeners.length > 0) {
-      call.events(this::toListeners);
-    }
-    if (early != null) {
-      call.events(early::add);
-      return;
-    }
-    files.accept(call);
-    if (outputs.length > 0) {
-      call.events(this::toOutputs);
-    }
-  }
-
-  void accept(PlainRun calls) throws IOException {
-    if (early != null) {
-      for (int call = 0; call < calls.size(); call++) {
-        accept(calls.get(call));
+    state.fold(batch);
+    for (int row = batch.first(); row < batch.end(); row++) {
+      if (batch.type(row) == EventBatch.WHOLE) {
+        note(batch.whole(row));
       }
-      return;
     }
-    state.accept(calls);
     for (StateListener listener : listeners) {
-      listener.run(state.info(), calls);
+      listener.events(state.info(), batch);
     }
-    files.accept(calls);
-    if (outputs.length > 0) {
-      calls.events(this::toOutputs);
+    if (early == null) {
+      write(batch);
+    } else {
+      batch.forEach(early::add);
     }
   }
 
@@ -160,9 +127,8 @@ final class RankRecorder {
     RankInfo info = info();
     files = RankFiles.create(settings, info, world.sharedBy(info), environment.clock().unixNanos());
     startOutputs(Optional.empty());
-    for (Event event : early) {
-      write(event instanceof RankInfo first && first.rank() != info.rank() ? info : event);
-    }
+    early.replaceAll(event -> renumbered(event, info));
+    write(EventBatch.of(early));
     early = null;
     messages.began(info, files.run());
   }
@@ -191,14 +157,17 @@ final class RankRecorder {
     }
   }
 
-  private void write(Event event) throws IOException {
-    files.accept(event);
-    toOutputs(event);
+  private void note(Event event) {
+    world = world.after(event);
+    if (event instanceof Loss) {
+      messages.lost(state);
+    }
   }
 
-  private void toListeners(Event event) {
-    for (StateListener listener : listeners) {
-      listener.event(state.info(), event);
+  private void write(EventBatch batch) throws IOException {
+    files.append(batch);
+    if (outputs.length > 0) {
+      batch.forEach(this::toOutputs);
     }
   }
 
@@ -206,6 +175,11 @@ final class RankRecorder {
     for (LiveOutput output : outputs) {
       output.accept(event);
     }
+  }
+
+  /** The event, unless it describes the rank under an earlier number. */
+  private static Event renumbered(Event event, RankInfo latest) {
+    return event instanceof RankInfo old && old.rank() != latest.rank() ? latest : event;
   }
 
   private void startOutputs(Optional<SavedSeat> saved) {
@@ -236,9 +210,7 @@ final class RankRecorder {
       return;
     }
     toOutputs(info);
-    Consumer<Event> sink =
-        event ->
-            toOutputs(event instanceof RankInfo old && old.rank() != info.rank() ? info : event);
+    Consumer<Event> sink = event -> toOutputs(renumbered(event, info));
     Consumer<String> problems = text -> messages.errorOnce(info.rank(), text);
     if (renumbered) {
       HistoryReader.replay(files.historyFolder(), sink, problems);

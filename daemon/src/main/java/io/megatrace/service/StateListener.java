@@ -1,9 +1,8 @@
 package io.megatrace.service;
 
-import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
+import io.megatrace.record.EventBatch;
 import io.megatrace.state.NodeState;
 
 /**
@@ -27,18 +26,11 @@ public interface StateListener extends AutoCloseable {
       long flushDelayNanos,
       double ringFill) {}
 
-  /** Whether to call {@link #event} and {@link #run}. */
-  default boolean wantsEvents() {
-    return true;
-  }
-
-  /** One event was read. After a disk fault, those since the last flush come again. */
-  default void event(RankInfo rank, Event event) {}
-
-  /** Some calls were read. Unless this takes them, each of their events goes to {@link #event}. */
-  default void run(RankInfo rank, PlainRun run) {
-    run.events(event -> event(rank, event));
-  }
+  /**
+   * Some events were read; they hold only during the call. After a disk fault, those since the last
+   * flush come again.
+   */
+  default void events(RankInfo rank, EventBatch batch) {}
 
   /** The daemon is about to exit. */
   @Override

@@ -4,7 +4,6 @@ import io.megatrace.event.DataTypes;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainCall;
 import io.megatrace.event.SpanDetail;
 import java.util.List;
 
@@ -57,11 +56,6 @@ public record Arguments(long count, long shape) {
         | root << 21 & ROOT;
   }
 
-  static long shape(PlainCall call) {
-    long shape = shape(call.operation());
-    return call.hasSpans() ? tuned(shape, call.coll()) : shape;
-  }
-
   static boolean valid(long shape) {
     return (shape & KIND) < KINDS.length;
   }
@@ -81,11 +75,9 @@ public record Arguments(long count, long shape) {
 
   /** A number that is equal on all sides of a sound operation that was seen through one door. */
   static long essence(long count, long shape) {
-    return pointToPoint(shape) ? bytes(count, shape) : collectiveEssence(count, shape);
-  }
-
-  static long collectiveEssence(long count, long shape) {
-    return count * 0x9e3779b97f4a7c15L + (shape & ~TUNING);
+    return pointToPoint(shape)
+        ? bytes(count, shape)
+        : count * 0x9e3779b97f4a7c15L + (shape & ~TUNING);
   }
 
   /** How two calls differ, or null. What one side did not see is no difference. */

@@ -1,6 +1,5 @@
 package io.megatrace.state;
 
-import io.megatrace.event.PlainRun;
 import java.io.IOException;
 import java.util.Arrays;
 
@@ -55,32 +54,6 @@ final class CallDigest {
     points[TIME] = micros;
     if (points[POSITION] % SPACING == 0) {
       checkpoint(limit);
-    }
-  }
-
-  /** The same for many collectives, given the shapes of their forms. */
-  void add(PlainRun run, long[] shapes, int limit) {
-    for (int call = 0; call < run.size(); ) {
-      long position = points[POSITION];
-      int calls = (int) Math.min(run.size() - call, SPACING - position % SPACING);
-      long sum = points[SUM];
-      long tuningSum = points[TUNING_SUM];
-      int untuned = 0;
-      for (int end = call + calls; call < end; call++, position++) {
-        long shape = shapes[run.formIndex(call)];
-        long tuning = Arguments.tuning(shape);
-        untuned += tuning == 0 ? 1 : 0;
-        sum += mix(position, Arguments.collectiveEssence(run.count(call), shape));
-        tuningSum += tuning == 0 ? 0 : mix(position, tuning);
-      }
-      points[POSITION] = position;
-      points[SUM] = (int) sum;
-      points[TUNING_SUM] = (int) tuningSum;
-      points[UNTUNED] += untuned;
-      points[TIME] = run.time(call - 1) / 1000;
-      if (position % SPACING == 0) {
-        checkpoint(limit);
-      }
     }
   }
 

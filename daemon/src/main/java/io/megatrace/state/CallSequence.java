@@ -2,7 +2,6 @@ package io.megatrace.state;
 
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.SpanDetail;
 import io.megatrace.state.timing.SequenceTiming;
 import java.io.IOException;
@@ -206,62 +205,7 @@ public final class CallSequence {
    * @return its index, or -1 if it needs no partner or is not news
    */
   long add(Operation op, long time, long losses) {
-    return add(op.sequence(), op.id(), op.count(), Arguments.shape(op), time, losses, door(op));
-  }
-
-  /** The same for many calls, with no loss since the lane's last. */
-  void add(PlainRun run) {
-    long[] shapes = run.mapForms(Arguments::shape);
-    for (int call = digestAhead(run, run.size() - depth, shapes); call < run.size(); call++) {
-      add(
-          run.sequence(call),
-          run.id(call),
-          run.count(call),
-          shapes[run.formIndex(call)],
-          run.time(call),
-          lossesSurvived,
-          door(run.form(call).operation()));
-    }
-  }
-
-  private static int door(Operation op) {
-    return op.is(Operation.PRELOAD) ? PRELOAD_DOOR : OTHER_DOOR;
-  }
-
-  /** Digests what it holds and the first calls, as the rest would. Returns those calls, or 0. */
-  private int digestAhead(PlainRun run, int calls, long[] shapes) {
-    if (calls <= 0
-        || held == 0
-        || run.sequence(0) - skipped != calls()
-        || calls() + run.size() >= MAX_CALLS) {
-      return 0;
-    }
-    for (int call = 0; call < run.size(); call++) {
-      if (run.count(call) == 0) {
-        return 0;
-      }
-    }
-    noteGaps(run);
-    while (held > 0) {
-      retire();
-    }
-    digest.add(run.slice(0, calls), shapes, checkpointLimit());
-    return calls;
-  }
-
-  private void noteGaps(PlainRun run) {
-    longestGap = Math.max(longestGap, run.time(0) / 1000 - get(calls() - 1, TIME));
-    // A gap within the run is no longer than the run.
-    if (run.time(run.size() - 1) / 1000 - run.time(0) / 1000 > longestGap) {
-      for (int call = 1; call < run.size(); call++) {
-        longestGap = Math.max(longestGap, run.time(call) / 1000 - run.time(call - 1) / 1000);
-      }
-    }
-  }
-
-  private long add(
-      long sequence, long id, long count, long shape, long time, long losses, int door) {
-    long index = sequence - skipped;
+    long index = op.sequence() - skipped;
     if (index < calls() || index >= MAX_CALLS) {
       return -1;
     }
@@ -275,8 +219,8 @@ public final class CallSequence {
       longestGap = Math.max(longestGap, micros - get(index - 1, TIME));
     }
     lossesSurvived = losses;
-    seen |= door;
-    if (count == 0) {
+    seen |= op.is(Operation.PRELOAD) ? PRELOAD_DOOR : OTHER_DOOR;
+    if (op.count() == 0) {
       seen |= EMPTY_CALLS;
       skipped++;
       return -1;
@@ -287,10 +231,10 @@ public final class CallSequence {
       grow();
     }
     int at = slot(index);
-    ring[at + COUNT] = count;
-    ring[at + SHAPE] = shape;
+    ring[at + COUNT] = op.count();
+    ring[at + SHAPE] = Arguments.shape(op);
     ring[at + TIME] = micros;
-    ring[at + ID] = id;
+    ring[at + ID] = op.id();
     held++;
     return index;
   }

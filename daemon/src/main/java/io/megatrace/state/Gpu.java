@@ -3,7 +3,6 @@ package io.megatrace.state;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainCall;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.SpanDetail;
 import io.megatrace.event.SpanStart;
@@ -111,11 +110,6 @@ public final class Gpu {
       }
       tracker.accept(op, listener);
     }
-  }
-
-  /** See {@link KernelTracker#canSkim}. */
-  boolean canSkim(PlainCall call) {
-    return tracker.canSkim(call);
   }
 
   /** Takes any event but an operation. */

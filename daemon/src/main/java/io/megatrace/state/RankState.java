@@ -10,8 +10,6 @@ import io.megatrace.event.MarkBegin;
 import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainCall;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
@@ -21,6 +19,7 @@ import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
 import io.megatrace.evidence.Readings;
+import io.megatrace.record.EventBatch;
 import io.megatrace.state.timing.Timing;
 import java.io.IOException;
 import java.util.List;
@@ -83,53 +82,17 @@ public final class RankState implements Consumer<Event> {
     }
   }
 
-  /** Folds in the events of the rank's next call. */
-  public void accept(PlainCall call) {
-    if (call.pluginOnly() || !gpu.canSkim(call)) {
-      call.events(this);
-      return;
-    }
-    // Of the spans, only the Coll has a meaning: for its algorithm, and for kernel reports.
-    Operation op = call.operation();
-    timing.accept(op);
-    enqueued(op);
-    if (call.hasSpans()) {
-      tune(op.comm(), op.id(), call.coll());
-      if (gpu.asked()) {
-        gpu.accept(call.collStart());
-      }
-    }
-    returned(call.result());
-  }
-
-  /** Folds in the events of the rank's next calls. */
-  public void accept(PlainRun run) {
-    if (gpu.asked() || launches.seen() || run.size() < 3) {
-      run.calls(this::accept);
-      return;
-    }
-    accept(run.get(0));
-    passThrough(run.slice(1, run.size() - 1));
-    accept(run.get(run.size() - 1));
-  }
-
-  /**
-   * For the calls between a run's first, which is {@link #last} now, and its final one, which
-   * overwrites most of what they do.
-   */
-  private void passThrough(PlainRun run) {
-    timing.accept(run);
-    totals.add(run);
-    CallSequence lane = comms.lane(comms.getOrAdd(last.comm()), last);
-    if (lane != null) {
-      lane.add(run);
+  /** Folds in the rank's next events. */
+  public void fold(EventBatch batch) {
+    for (int row = batch.first(); row < batch.end(); row++) {
+      accept(batch.event(row));
     }
   }
 
   /** Folds all but times and kernels, which a search for an old call has no use for. */
   void fold(Event event) {
     if (event instanceof Return done) {
-      returned(done);
+      lastSuccess = host.leave(done, comms, lastSuccess) ? done.time() : lastSuccess;
     } else if (event instanceof SpanStart span) {
       started(span);
     } else if (event instanceof SpanStop stop) {
@@ -201,21 +164,13 @@ public final class RankState implements Consumer<Event> {
     return lane == null ? -1 : lane.add(op, groupTime, losses);
   }
 
-  private void returned(Return done) {
-    lastSuccess = host.leave(done, comms, lastSuccess) ? done.time() : lastSuccess;
-  }
-
-  private void tune(long commId, long operation, SpanDetail.Coll coll) {
-    CommState comm = comms.get(commId);
-    CallSequence lane = comm == null ? null : comm.lane(CallSequence.COLLECTIVES);
-    if (lane != null && operation != 0) {
-      lane.tune(operation, coll);
-    }
-  }
-
   private void started(SpanStart span) {
     if (span.detail() instanceof SpanDetail.Coll coll) {
-      tune(span.comm(), span.operation(), coll);
+      CommState comm = comms.get(span.comm());
+      CallSequence lane = comm == null ? null : comm.lane(CallSequence.COLLECTIVES);
+      if (lane != null && span.operation() != 0) {
+        lane.tune(span.operation(), coll);
+      }
     } else if (span.type() == SpanType.GROUP_API) {
       host.enterGroup(span);
     } else if (span.type() == SpanType.P2P_API) {

@@ -2,7 +2,6 @@ package io.megatrace.state;
 
 import io.megatrace.event.DataTypes;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainRun;
 import java.io.IOException;
 
 /** How much a rank has called for, in all and lately. */
@@ -19,28 +18,7 @@ final class Totals {
   private final long[] samples = new long[3 * WIDTH];
 
   void add(Operation op) {
-    add(op.time(), op.count() * DataTypes.size(op.dataType()));
-  }
-
-  void add(PlainRun run) {
-    long[] sizes = run.mapForms(form -> DataTypes.size(form.operation().dataType()));
-    long last = run.time(run.size() - 1);
-    if (last - samples[WIDTH + TIME] >= PERIOD) {
-      for (int call = 0; call < run.size(); call++) {
-        add(run.time(call), run.count(call) * sizes[run.formIndex(call)]);
-      }
-      return;
-    }
-    long bytes = 0;
-    for (int call = 0; call < run.size(); call++) {
-      bytes += run.count(call) * sizes[run.formIndex(call)];
-    }
-    samples[TIME] = last;
-    samples[CALLS] += run.size();
-    samples[BYTES] += bytes;
-  }
-
-  private void add(long time, long bytes) {
+    long time = op.time();
     if (time - samples[WIDTH + TIME] >= PERIOD) {
       boolean first = samples[CALLS] == 0;
       samples[TIME] = time;
@@ -49,7 +27,7 @@ final class Totals {
     }
     samples[TIME] = time;
     samples[CALLS]++;
-    samples[BYTES] += bytes;
+    samples[BYTES] += op.count() * DataTypes.size(op.dataType());
   }
 
   long calls() {

@@ -3,7 +3,6 @@ package io.megatrace.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 import static org.assertj.core.api.Assertions.tuple;
-import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -17,7 +16,7 @@ import io.megatrace.event.Recording;
 import io.megatrace.event.SpanDetail;
 import io.megatrace.event.SpanStart;
 import io.megatrace.queue.QueueContents;
-import io.megatrace.service.Workload;
+import io.megatrace.record.EventBatch;
 import io.megatrace.source.Sources;
 import io.megatrace.store.history.HistoryReader;
 import io.megatrace.store.history.HistoryWriter;
@@ -176,17 +175,12 @@ class RecordingsTest {
       throws IOException {
     Path tables = root.resolve("tables").resolve(doors).resolve("history");
     try (HistoryWriter writer = new HistoryWriter(rows, 1 << 20, HistoryWriter.Position.START)) {
-      for (Event event : QueueContents.events(tables.resolveSibling("queue"))) {
-        writer.accept(event);
-      }
+      writer.append(EventBatch.of(QueueContents.events(tables.resolveSibling("queue"))));
       writer.flush();
     }
 
     assertThat(historyOf(tables)).isEqualTo(historyOf(rows));
     assertThat(historyOf(tables)).filteredOn(Operation.class::isInstance).hasSize(calls);
-    assertThat(Workload.bytesUnder(tables))
-        .as("the size of the tables, and of the same events one by one")
-        .isNotCloseTo(Workload.bytesUnder(rows), withinPercentage(5));
   }
 
   /** Without the rank's description, which holds the address of the machine that read its queue. */

@@ -1,5 +1,6 @@
 package io.megatrace.it;
 
+import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Event;
@@ -14,6 +15,7 @@ import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Brief records say what the full ones do. */
@@ -50,9 +52,56 @@ class QueueFormatIT extends JobFixture {
     assertThat(firstSegment()).containsPattern(BRIEF_RECORD);
   }
 
-  @Test
-  void aReaderGoesOnFromAnyRecord() throws Exception {
-    job.sim(2, "loop 3 { burst 6; group { allreduce 1; allreduce 2 }; capture { allreduce 3 } }")
+  @ParameterizedTest
+  @CsvSource({
+    "PRELOAD, allreduce, 60",
+    "BOTH, allreduce, 116",
+    "BOTH, allgather, 124",
+    "PLUGIN, allreduce, 240"
+  })
+  void aCallThatFollowsAnotherTakesFewBytes(TracedJob.Door door, String operation, int bytes)
+      throws Exception {
+    job.door(door).sim(2, "loop 200 { " + operation + " 1+i }").succeed();
+
+    assertThat(firstSegment().split("(?=\u00c1O\u0080)"))
+        .filteredOn(call -> call.length() == bytes)
+        .hasSizeGreaterThan(100);
+  }
+
+  @ParameterizedTest
+  @EnumSource(TracedJob.Door.class)
+  void callsKeepTheirOrderAmongThreads(TracedJob.Door door) throws Exception {
+    String step = "loop 40 { allgather 512; allreduce 4096; reducescatter 8; allreduce 1+i }";
+    job.door(door)
+        .env("MEGATRACE_RING_SIZE", null)
+        .traced(SIM_JOB, "--no-init", "initall 2; threads 2 { device t; loop 50 { " + step + " } }")
+        .succeed();
+
+    List<Operation> operations =
+        QueueContents.events(job.queues().get(0)).stream()
+            .filter(Operation.class::isInstance)
+            .map(Operation.class::cast)
+            .toList();
+
+    // Each lane turns ticks into time with a calibration of its own.
+    long newest = 0;
+    for (Operation operation : operations) {
+      assertThat(operation.time()).isGreaterThan(newest - 20_000);
+      newest = Math.max(newest, operation.time());
+    }
+    assertThat(operations.stream().collect(groupingBy(Operation::thread)).values())
+        .hasSize(2)
+        .allSatisfy(
+            own ->
+                assertThat(own.stream().map(Operation::opCount).toList())
+                    .isEqualTo(Workload.range(0, 8000)));
+  }
+
+  @ParameterizedTest
+  @EnumSource(TracedJob.Door.class)
+  void aReaderGoesOnFromAnyRecord(TracedJob.Door door) throws Exception {
+    job.door(door)
+        .sim(2, "loop 3 { burst 6; group { allreduce 1; allreduce 2 }; capture { allreduce 3 } }")
         .succeed();
     Path path = job.queue(0);
     List<String> whole = QueueContents.gist(QueueContents.events(path));

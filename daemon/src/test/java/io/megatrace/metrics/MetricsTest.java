@@ -10,12 +10,10 @@ import io.megatrace.diagnose.Kind;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainRun;
-import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.operation.Execution;
 import io.megatrace.operation.OperationAssembler;
-import io.megatrace.service.RandomRuns;
+import io.megatrace.record.EventBatch;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
@@ -36,8 +34,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 class MetricsTest {
   private static final Path LOGS = Path.of("/logs");
@@ -65,7 +61,7 @@ class MetricsTest {
   private static List<Execution> feed(DaemonMetrics metrics, JobSpec job) {
     List<Execution> executions = new ArrayList<>();
     for (List<Event> events : JobSimulator.events(job).values()) {
-      events.forEach(event -> metrics.event((RankInfo) events.get(0), event));
+      metrics.events((RankInfo) events.get(0), EventBatch.of(events));
       events.forEach(new OperationAssembler(executions::add));
     }
     metrics.saved(Simulation.of(job).nodes().get(0), LOGS, 2_500_000_000L, 0.25);
@@ -112,47 +108,6 @@ class MetricsTest {
       assertThat(samples)
           .containsEntry(
               "megatrace_findings{effect=\"hang\",kind=\"missing-call\",run=\"simulated\"}", 1.0);
-    }
-  }
-
-  /** The masks are those of the preload alone, of calls and of gpu. */
-  @ParameterizedTest
-  @ValueSource(ints = {0, 6, 70})
-  void runsAreMeasuredAsTheirEventsAre(int mask) throws Exception {
-    Map<String, Double> byEvent = measureRuns(mask, false);
-
-    assertThat(measureRuns(mask, true)).isEqualTo(byEvent);
-    assertThat(byEvent.get("megatrace_enqueue_duration_seconds_count" + ALL_REDUCE))
-        .isGreaterThan(1000)
-        .isEqualTo(byEvent.get("megatrace_operations_total" + ALL_REDUCE));
-  }
-
-  /** Sums are rounded, since calls that wait for a launch are added in another order. */
-  private Map<String, Double> measureRuns(int mask, boolean whole) throws Exception {
-    NodeState node = Simulation.of(JobSpec.of(4, 1, 1).steps(2)).nodes().get(0);
-    RankInfo known = node.ranks().get(0).state().info();
-    RankInfo rank =
-        new RankInfo(0, known.process(), known.seat(), 0, 4, true, 0, "", "", 1, "", "", mask);
-    RandomRuns runs = new RandomRuns(3);
-    try (DaemonMetrics metrics = daemon()) {
-      metrics.event(rank, rank);
-      for (int i = 0; i < 100; i++) {
-        PlainRun run = runs.next().run();
-        if (mask == 0 && run.form(0).pluginOnly()) {
-          continue;
-        }
-        if (whole) {
-          metrics.run(rank, run);
-        } else {
-          run.calls(call -> call.events(event -> metrics.event(rank, event)));
-        }
-      }
-      metrics.event(rank, new RankEnd(0, RankEnd.How.EXITED, 0));
-      metrics.saved(node, LOGS, 0, 0);
-      Map<String, Double> samples = scrape();
-      samples.replaceAll(
-          (name, value) -> name.contains("_sum") ? Math.rint(value * 1e9) / 1e9 : value);
-      return samples;
     }
   }
 

@@ -35,7 +35,7 @@ public final class QueueContents {
         EventQueue queue = directory.open(path)) {
       for (int polls = 0; !queue.finished(); polls++) {
         assertThat(polls).as("polls of a dead process's queue").isLessThan(100_000);
-        queue.poll(1000, (seat, event) -> events.add(event));
+        queue.poll(1000, (seat, batch) -> batch.forEach(events::add));
       }
     }
     return events;
@@ -51,7 +51,7 @@ public final class QueueContents {
           if (position != null) {
             queue.seek(position);
           }
-          queue.poll(limits.getAsInt(), (seat, event) -> events.add(event));
+          queue.poll(limits.getAsInt(), (seat, batch) -> batch.forEach(events::add));
           position = queue.position();
           queue.release(position);
           finished = queue.finished();

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Event;
 import io.megatrace.operation.OperationAssembler;
+import io.megatrace.record.EventBatch;
 import io.megatrace.record.LaneContext;
 import io.megatrace.record.MalformedRecordException;
 import io.megatrace.record.RawRecord;
@@ -54,14 +55,17 @@ class RecordFuzzTest {
     RecordDecoder decoder = new RecordDecoder("ncclGroupEnd:\nncclCommCount:cp", 0);
     List<Event> events = new ArrayList<>(List.of(Workload.info(1, 0, 2)));
     RawRecord raw = new RawRecord();
+    EventBatch batch = new EventBatch();
     for (int i = 0; i < 2000; i++) {
       try {
         if (!raw.loadSecond()) {
           raw.loaded(fill(raw.bytes(), random));
         }
-        Event event = decoder.decode(raw, CONTEXT);
-        if (event != null) {
-          events.add(event);
+        batch.truncate(0);
+        decoder.decode(raw, CONTEXT, batch);
+        assertThat(batch.size()).isOne();
+        if (batch.type(0) != EventBatch.EMPTY) {
+          events.add(batch.event(0));
         }
       } catch (MalformedRecordException refused) {
         assertThat(refused).hasMessageStartingWith("a ");

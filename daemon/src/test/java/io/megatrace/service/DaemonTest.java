@@ -7,8 +7,8 @@ import static io.megatrace.service.Workload.range;
 import static io.megatrace.service.Workload.settings;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.megatrace.event.Event;
 import io.megatrace.event.RankInfo;
+import io.megatrace.record.EventBatch;
 import io.megatrace.service.MemoryQueues.Job;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -94,7 +94,7 @@ class DaemonTest implements Clock {
         daemon(
             new StateListener() {
               @Override
-              public void event(RankInfo rank, Event event) {
+              public void events(RankInfo rank, EventBatch batch) {
                 throw new NoClassDefFoundError("Too many open files");
               }
             });
@@ -126,7 +126,7 @@ class DaemonTest implements Clock {
         daemon(
             new StateListener() {
               @Override
-              public void event(RankInfo rank, Event event) {
+              public void events(RankInfo rank, EventBatch batch) {
                 if (rank.process() == 1) {
                   reached.complete(null);
                   answers.join();

@@ -7,6 +7,7 @@ import io.megatrace.event.RankInfo;
 import io.megatrace.queue.EventQueue;
 import io.megatrace.queue.QueueException;
 import io.megatrace.queue.QueueSource;
+import io.megatrace.record.EventBatch;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.NoSuchFileException;
@@ -140,7 +141,7 @@ final class MemoryQueues implements QueueSource {
     public int poll(int limit, Sink sink) throws QueueException {
       atEachCall.run();
       if (repeat != null) {
-        sink.accept(0, repeat);
+        sink.accept(0, EventBatch.of(repeat));
         repeat = null;
       }
       int start = next;
@@ -150,7 +151,7 @@ final class MemoryQueues implements QueueSource {
         if (next == job.corruptAt) {
           throw new QueueException("a record is corrupt");
         }
-        sink.accept(0, event);
+        sink.accept(0, EventBatch.of(event));
         finished = event instanceof RankEnd;
         next++;
       }

@@ -83,28 +83,6 @@ final class CallLog {
     lastTime = time;
   }
 
-  /**
-   * Adds the calls that follow one in order, up to a time, if none of them would be kept.
-   *
-   * @return false if it did nothing
-   */
-  boolean addQuietly(SequenceTiming lane, long after, int calls, long until) {
-    boolean quiet =
-        !lost
-            && packed == null
-            && lane.lastSequence == after
-            && until >= lastTime
-            && until - lane.lastTime < Timing.GAP
-            && until - lane.keptTime < Timing.LONGEST_BURST;
-    if (quiet) {
-      lane.pending = true;
-      lane.lastSequence = after + calls;
-      lane.lastTime = until;
-      lastTime = until;
-    }
-    return quiet;
-  }
-
   private void beginRound(
       SequenceTiming lane, long sequence, long time, List<SequenceTiming> lanes) {
     if (lane.pending) {

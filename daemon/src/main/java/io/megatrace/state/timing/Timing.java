@@ -8,7 +8,6 @@ import io.megatrace.event.GpuProgress;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
@@ -112,23 +111,6 @@ public final class Timing {
     } else if (event instanceof Loss) {
       calls.lost();
       kernels.unseen();
-    }
-  }
-
-  /** Folds in the operations of the rank's next calls. */
-  public void accept(PlainRun run) {
-    called(run.operation(0));
-    int last = run.size() - 1;
-    SequenceTiming lane = lanes.find(run.form(0).operation());
-    if (lane != null && last > 0 && calls.addQuietly(lane, run.sequence(0), last, run.time(last))) {
-      Operation newest = run.operation(last);
-      lane.operations += last;
-      lane.kind = newest.kind();
-      lane.count = newest.count();
-      return;
-    }
-    for (int call = 1; call <= last; call++) {
-      called(run.operation(call));
     }
   }
 

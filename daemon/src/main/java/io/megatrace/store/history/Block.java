@@ -2,8 +2,10 @@ package io.megatrace.store.history;
 
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdException;
+import io.megatrace.codec.ByteSink;
+import io.megatrace.codec.ByteSource;
 import io.megatrace.codec.NewerFormatException;
-import java.io.ByteArrayOutputStream;
+import io.megatrace.codec.Varints;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -20,14 +22,8 @@ import java.util.zip.CRC32C;
  * </pre>
  */
 record Block(Kind kind, byte[] payload) {
-  /** The version that adds tables of calls that only the plugin saw. Only those bring it about. */
-  static final int VERSION = 3;
-
-  /** The version that adds tables. */
-  static final int VERSION_WITH_TABLES = 2;
-
-  /** For an {@link EventList}, which nodes that know only this version must read too. */
-  static final int VERSION_WITHOUT_TABLES = 1;
+  /** The version that is written. Versions 2 and 3 have tables, and 4 has more shapes. */
+  static final int VERSION = 4;
 
   /** A writer ends a block once it holds this much. */
   static final int TARGET_BYTES = 48 << 10;
@@ -50,9 +46,9 @@ record Block(Kind kind, byte[] payload) {
     CONTEXT
   }
 
-  static void writeFileHeader(int version, ByteArrayOutputStream out) {
-    out.writeBytes(MAGIC);
-    out.write(version);
+  static void writeFileHeader(ByteSink out) {
+    out.write(MAGIC);
+    out.write(VERSION);
   }
 
   /** Returns the version. */
@@ -67,18 +63,14 @@ record Block(Kind kind, byte[] payload) {
     return version;
   }
 
-  static void write(Kind kind, byte[] bytes, int size, ByteArrayOutputStream out) {
+  static void write(Kind kind, byte[] bytes, int size, ByteSink out) {
     byte[] packed = size < WORTH_COMPRESSING ? null : compress(bytes, size);
     boolean compressed = packed != null;
     byte[] stored = compressed ? packed : Arrays.copyOf(bytes, size);
     int header = stored.length << 3 | kind.ordinal() << 1 | (compressed ? 1 : 0);
-    int rest = header;
-    for (; rest >= 0x80; rest >>>= 7) {
-      out.write(rest | 0x80);
-    }
-    out.write(rest);
-    out.writeBytes(stored);
-    out.writeBytes(ByteBuffer.allocate(Integer.BYTES).putInt(checksum(header, stored)).array());
+    out.unsignedNumber(header);
+    out.write(stored);
+    out.write(ByteBuffer.allocate(Integer.BYTES).putInt(checksum(header, stored)).array());
   }
 
   /** Null if that makes it no shorter. */
@@ -88,25 +80,28 @@ record Block(Kind kind, byte[] payload) {
     return length < size ? Arrays.copyOf(packed, length) : null;
   }
 
-  /** The next block, or null at the end of the file. */
+  /** The next block, or null at the end of the file. The stream must support a mark. */
   static Block read(InputStream in) throws IOException {
-    int next = in.read();
-    if (next < 0) {
+    in.mark(1);
+    if (in.read() < 0) {
       return null;
     }
-    int header = next & 0x7F;
-    for (int shift = 7; next >= 0x80 && shift < 28; shift += 7) {
-      next = readFully(in, 1)[0] & 0xFF;
-      header |= (next & 0x7F) << shift;
-    }
-    if (next >= 0x80 || header >>> 3 > MAX_BYTES) {
+    in.reset();
+    long claimed = Varints.read(in);
+    if (claimed >>> 3 > MAX_BYTES) {
       throw new IOException("a block claims an impossible length");
     }
+    int header = (int) claimed;
     byte[] stored = readFully(in, header >>> 3);
     if (ByteBuffer.wrap(readFully(in, Integer.BYTES)).getInt() != checksum(header, stored)) {
       throw new IOException("a block fails its checksum");
     }
     return new Block(KINDS[header >> 1 & 3], (header & 1) == 0 ? stored : decompress(stored));
+  }
+
+  /** A reader of a payload. */
+  static ByteSource source(byte[] payload) {
+    return new ByteSource("a block", payload);
   }
 
   private static byte[] decompress(byte[] stored) throws IOException {

@@ -1,24 +1,19 @@
 package io.megatrace.store.history;
 
 import io.megatrace.event.Call;
-import io.megatrace.event.CommBegin;
-import io.megatrace.event.CommEnd;
-import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
-import io.megatrace.event.Loss;
 import io.megatrace.event.MarkBegin;
 import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
 import io.megatrace.event.OpKind;
-import io.megatrace.event.Operation;
-import io.megatrace.event.RankEnd;
-import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
-import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
+import io.megatrace.record.EventBatch;
 import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 
 /** Reads what an {@link EventEncoder} wrote, field for field. */
@@ -28,29 +23,31 @@ final class EventDecoder {
   private static final MarkBegin.Kind[] MARK_KINDS = MarkBegin.Kind.values();
 
   private final FieldReader in = new FieldReader();
-  private final Model model = new Model();
+  private final Model model;
 
-  /** Null until there has been a table. */
-  private TableDecoder table;
+  /** Where an operation or the start of a span is put together. */
+  private final EventBatch row = new EventBatch();
+
+  /** What is left of the last table. */
+  private final Deque<Event> table = new ArrayDeque<>();
+
+  EventDecoder(int version) {
+    model = new Model(version);
+  }
 
   void load(byte[] block) {
     in.load(block);
   }
 
   boolean hasNext() {
-    return in.remaining() > 0 || inTable();
+    return in.remaining() > 0 || !table.isEmpty();
   }
 
   Event next() throws IOException {
-    if (!inTable() && in.beginTable()) {
-      table = table == null ? new TableDecoder(in, this::single) : table;
-      table.read();
+    if (table.isEmpty() && in.beginTable()) {
+      new TableDecoder(in, this::single).read(table::add);
     }
-    return inTable() ? table.next() : single();
-  }
-
-  private boolean inTable() {
-    return table != null && table.hasNext();
+    return table.isEmpty() ? single() : table.remove();
   }
 
   private Event single() throws IOException {
@@ -65,13 +62,12 @@ final class EventDecoder {
       case Fields.MARK_BEGIN -> markBegin(time);
       case Fields.MARK_META -> new MarkMeta(time, referred(), in.text(), in.text());
       case Fields.MARK_END -> new MarkEnd(time, referred());
-      case Fields.RANK_INFO -> rankInfo(time);
-      case Fields.RANK_END -> rankEnd(time);
-      case Fields.COMM_BEGIN -> commBegin(time);
-      case Fields.COMM_READY -> commReady(time);
-      case Fields.COMM_END -> commEnd(time);
-      case Fields.LOSS -> loss(time);
-      default -> spanStart(time, SPAN_TYPES[shape - Fields.SPAN_START]);
+      default -> {
+        int span = shape - Fields.SPAN_START;
+        yield span >= 0 && span < SPAN_TYPES.length
+            ? spanStart(time, SPAN_TYPES[span])
+            : RecordShape.read(shape, in);
+      }
     };
   }
 
@@ -85,7 +81,7 @@ final class EventDecoder {
     return model.lastId - in.number();
   }
 
-  private Operation operation(long time) throws IOException {
+  private Event operation(long time) throws IOException {
     int thread = in.integer();
     long id = introduced(thread);
     long comm = in.number();
@@ -93,33 +89,15 @@ final class EventDecoder {
     int peer = in.integer();
     long opCount = in.number() + model.expectedOpCount(comm, kind, peer);
     long sequence = in.number() + opCount;
-    long count = in.number();
-    int dataType = in.integer();
-    int reduction = in.integer();
-    long stream = in.number();
+    row.truncate(0);
+    row.add(EventBatch.OPERATION, time, id).put(thread).put(comm).put(kind.ordinal());
+    row.put(opCount).put(sequence);
+    // The count, the data type and the reduction; after the peer, the stream.
+    row.put(in.number()).put(in.number()).put(in.number()).put(peer).put(in.number());
     long send = in.number();
-    long recv = in.number() + send;
-    long group = Model.reference(in.number(), id);
-    Operation event =
-        new Operation(
-            time,
-            id,
-            thread,
-            comm,
-            kind,
-            opCount,
-            sequence,
-            count,
-            dataType,
-            reduction,
-            peer,
-            stream,
-            send,
-            recv,
-            group,
-            in.integer());
-    model.saw(event);
-    return event;
+    row.put(send).put(in.number() + send).put(Model.reference(in.number(), id)).put(in.number());
+    model.saw(row, 0);
+    return row.event(0);
   }
 
   private Call call(long time) throws IOException {
@@ -134,19 +112,21 @@ final class EventDecoder {
     }
     Long[] arguments = new Long[(int) count];
     for (int i = 0; i < count; i++) {
-      arguments[i] = in.varint();
+      arguments[i] = in.trailing();
     }
     return new Call(time, id, thread, function, signature, List.of(arguments), comm);
   }
 
-  private SpanStart spanStart(long time, SpanType type) throws IOException {
+  private Event spanStart(long time, SpanType type) throws IOException {
     int thread = in.integer();
     long id = introduced(thread);
     long parent = Model.reference(in.number(), id);
-    long comm = Model.reference(in.number(), model.operation.comm());
-    long operation = Model.reference(in.number(), model.operation.id());
-    return new SpanStart(
-        time, id, parent, thread, type, comm, operation, SpanDetails.read(in, model));
+    long comm = Model.reference(in.number(), model.operationComm);
+    long operation = Model.reference(in.number(), model.operationId);
+    row.truncate(0);
+    row.addSpan(time, id, parent, thread, type, comm, operation);
+    SpanDetails.read(in, model, row);
+    return row.event(0);
   }
 
   private SpanState spanState(long time) {
@@ -162,59 +142,5 @@ final class EventDecoder {
     long parent = Model.reference(in.number(), id);
     return new MarkBegin(
         time, id, parent, thread, in.oneOf(MARK_KINDS), in.text(), in.integer(), in.integer());
-  }
-
-  private RankInfo rankInfo(long time) {
-    return new RankInfo(
-        time,
-        in.number(),
-        in.integer(),
-        in.integer(),
-        in.integer(),
-        in.flag(),
-        in.number(),
-        in.text(),
-        in.text(),
-        in.integer(),
-        in.text(),
-        in.text(),
-        in.integer());
-  }
-
-  private RankEnd rankEnd(long time) throws IOException {
-    return new RankEnd(time, in.oneOf(RankEnd.How.values()), in.integer());
-  }
-
-  private CommBegin commBegin(long time) throws IOException {
-    return new CommBegin(
-        time,
-        in.number(),
-        in.number(),
-        in.oneOf(CommBegin.How.values()),
-        in.number(),
-        in.integer(),
-        in.integer(),
-        in.integer());
-  }
-
-  private CommReady commReady(long time) {
-    return new CommReady(
-        time,
-        in.number(),
-        in.integer(),
-        in.integer(),
-        in.integer(),
-        in.number(),
-        in.number(),
-        in.text(),
-        in.flag());
-  }
-
-  private CommEnd commEnd(long time) throws IOException {
-    return new CommEnd(time, in.number(), in.oneOf(CommEnd.How.values()));
-  }
-
-  private Loss loss(long time) throws IOException {
-    return new Loss(time, in.number(), in.number(), in.oneOf(Loss.Cause.values()));
   }
 }

@@ -1,8 +1,9 @@
 package io.megatrace.store.history;
 
+import io.megatrace.codec.ByteSink;
 import io.megatrace.event.Event;
+import io.megatrace.record.EventBatch;
 import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.ArrayList;
@@ -16,8 +17,8 @@ public final class EventList {
 
   /** The bytes for these events. */
   public static byte[] encode(List<? extends Event> events) {
-    ByteArrayOutputStream out = new ByteArrayOutputStream();
-    Block.writeFileHeader(Block.VERSION_WITHOUT_TABLES, out);
+    ByteSink out = new ByteSink();
+    Block.writeFileHeader(out);
     write(events, new EventEncoder(), out);
     return out.toByteArray();
   }
@@ -25,8 +26,7 @@ public final class EventList {
   /** The events in these bytes. */
   public static List<Event> decode(byte[] bytes) throws IOException {
     InputStream in = new ByteArrayInputStream(bytes);
-    Block.readFileHeader(in);
-    EventDecoder decoder = new EventDecoder();
+    EventDecoder decoder = new EventDecoder(Block.readFileHeader(in));
     List<Event> events = new ArrayList<>();
     for (Block block = Block.read(in); block != null; block = Block.read(in)) {
       decoder.load(block.payload());
@@ -40,10 +40,11 @@ public final class EventList {
     return events;
   }
 
-  static void write(List<? extends Event> events, EventEncoder encoder, ByteArrayOutputStream out) {
-    FieldWriter fields = encoder.output();
+  static void write(List<? extends Event> events, EventEncoder encoder, ByteSink out) {
+    ByteSink fields = encoder.output();
+    EventBatch batch = EventBatch.of(events);
     for (int i = 0; i < events.size(); i++) {
-      encoder.encode(events.get(i));
+      encoder.encode(batch, i);
       if (fields.size() >= Block.TARGET_BYTES || i == events.size() - 1) {
         Block.write(Block.Kind.CONTEXT, fields.bytes(), fields.size(), out);
         fields.clear();

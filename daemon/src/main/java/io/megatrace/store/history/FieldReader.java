@@ -1,31 +1,27 @@
 package io.megatrace.store.history;
 
+import io.megatrace.codec.ByteSource;
+import io.megatrace.codec.Varints;
 import java.io.IOException;
-import java.nio.charset.StandardCharsets;
 
 /** Reads rows of {@link Fields} from one block after another. */
 final class FieldReader extends Fields {
-  private byte[] bytes = new byte[0];
-  private int at;
+  private ByteSource in = Block.source(new byte[0]);
 
   void load(byte[] block) {
-    bytes = block;
-    at = 0;
+    in = Block.source(block);
   }
 
   int remaining() {
-    return bytes.length - at;
+    return in.available();
   }
 
   /** Reads the next event's time and changes, and returns its shape. */
   int begin() throws IOException {
-    int header = nextByte();
+    int header = in.nextByte();
     boolean brief = (header & SHORT) != 0;
     int shape = brief ? expectedShape() : header & ~MORE;
-    if (shape >= SHAPES) {
-      throw new IOException("unknown kind of event " + shape);
-    }
-    long step = brief ? header & ~SHORT : varint();
+    long step = brief ? header & ~SHORT : in.number();
     if (exact(shape)) {
       moveTo(time + step);
     } else {
@@ -33,7 +29,7 @@ final class FieldReader extends Fields {
     }
     enter(shape);
     while (!brief && (header & MORE) != 0) {
-      header = nextByte();
+      header = in.nextByte();
       change(shape, header);
     }
     return shape;
@@ -41,24 +37,22 @@ final class FieldReader extends Fields {
 
   /** Takes the first byte of a table, if one is next. */
   boolean beginTable() {
-    boolean table = at < bytes.length && bytes[at] == TABLE;
-    at += table ? 1 : 0;
-    return table;
+    return in.skipIf(TABLE);
   }
 
   long[] column(int count, int leastWidth) throws IOException {
-    int width = nextByte();
+    int width = in.nextByte();
     if (width < leastWidth || width > Long.BYTES || width * count > remaining()) {
       throw new IOException("a table's column cannot be " + width + " bytes wide");
     }
     long[] values = new long[count];
-    for (int plane = 0; plane < width; plane++, at += count) {
+    for (int plane = 0; plane < width; plane++) {
       for (int i = 0; i < count; i++) {
-        values[i] |= (bytes[at + i] & 0xFFL) << plane * Byte.SIZE;
+        values[i] |= (long) in.nextByte() << plane * Byte.SIZE;
       }
     }
     for (int i = 0; i < count; i++) {
-      values[i] = signed(values[i]);
+      values[i] = Varints.signed(values[i]);
     }
     return values;
   }
@@ -69,10 +63,6 @@ final class FieldReader extends Fields {
 
   int integer() {
     return (int) number();
-  }
-
-  boolean flag() {
-    return number() != 0;
   }
 
   String text() {
@@ -95,14 +85,14 @@ final class FieldReader extends Fields {
       throw new IOException("unknown field " + field);
     }
     if (text) {
-      texts[row + field] = known ? knownTexts[nextByte()] : newText();
+      texts[row + field] = known ? knownTexts[in.nextByte()] : newText();
     } else {
-      numbers[row + field] = known ? knownNumbers[nextByte()] : newNumber(numbers[row + field]);
+      numbers[row + field] = known ? knownNumbers[in.nextByte()] : newNumber(numbers[row + field]);
     }
   }
 
   private long newNumber(long previous) throws IOException {
-    long difference = varint();
+    long difference = in.number();
     long value = previous + difference;
     if (worthKnowing(difference)) {
       knownNumbers[Model.slot(value)] = value;
@@ -111,36 +101,13 @@ final class FieldReader extends Fields {
   }
 
   private String newText() throws IOException {
-    long length = varint();
-    if (length < 0 || length > remaining()) {
-      throw new IOException("a text runs past its block");
-    }
-    String value = new String(bytes, at, (int) length, StandardCharsets.UTF_8);
-    at += (int) length;
+    String value = in.text();
     knownTexts[Model.slot(value.hashCode())] = value;
     return value;
   }
 
-  long varint() throws IOException {
-    long value = 0;
-    for (int shift = 0; shift < Long.SIZE; shift += 7) {
-      int next = nextByte();
-      value |= (long) (next & 0x7F) << shift;
-      if (next < 0x80) {
-        return signed(value);
-      }
-    }
-    throw new IOException("a number is too long");
-  }
-
-  private static long signed(long zigzag) {
-    return (zigzag >>> 1) ^ -(zigzag & 1);
-  }
-
-  private int nextByte() throws IOException {
-    if (at == bytes.length) {
-      throw new IOException("an event runs past its block");
-    }
-    return bytes[at++] & 0xFF;
+  /** A number after the row of an exact shape, or in a table's head. */
+  long trailing() throws IOException {
+    return in.number();
   }
 }

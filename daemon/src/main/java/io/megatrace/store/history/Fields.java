@@ -1,6 +1,5 @@
 package io.megatrace.store.history;
 
-import io.megatrace.event.SpanType;
 import java.util.Arrays;
 
 /**
@@ -15,15 +14,11 @@ import java.util.Arrays;
  *         T=0 K=1  slot of a known number   T=1 K=1  slot of a known text
  * </pre>
  *
- * Numbers are zigzag varints. Shapes below {@link #RETURN} keep nanoseconds.
+ * Numbers are zigzag varints. Shapes below {@link #RETURN} and from {@link #LATER} on keep
+ * nanoseconds.
  */
 abstract class Fields {
-  static final int RANK_INFO = 0;
-  static final int RANK_END = 1;
-  static final int COMM_BEGIN = 2;
-  static final int COMM_READY = 3;
-  static final int COMM_END = 4;
-  static final int LOSS = 5;
+  // The shapes, beside those that RecordShape lists.
   static final int OPERATION = 6;
   static final int CALL = 7;
   static final int RETURN = 8;
@@ -36,9 +31,10 @@ abstract class Fields {
   /** A span's start has this shape plus its type. */
   static final int SPAN_START = 14;
 
-  static final int SHAPES = SPAN_START + SpanType.values().length;
+  /** From here up to {@link #TABLE} are the shapes that version 4 and later ones add. */
+  static final int LATER = SPAN_START + Integer.SIZE;
 
-  /** In the place of a shape, it begins what a {@link TableEncoder} writes. */
+  /** In the place of a shape, it begins what a {@link TableDecoder} reads. */
   static final int TABLE = 0x3F;
 
   static final int SHORT = 0x80;
@@ -84,14 +80,10 @@ abstract class Fields {
     row = isShort(shape) ? shortRow(shape) : shape * WIDTH;
     cursor = row;
     successor[lastTwo] = (byte) shape;
-    follow(shape);
-  }
-
-  final void follow(int shape) {
     lastTwo = lastShape() << 6 | shape;
   }
 
-  final int lastShape() {
+  private int lastShape() {
     return lastTwo & 63;
   }
 
@@ -108,7 +100,7 @@ abstract class Fields {
   }
 
   static boolean exact(int shape) {
-    return shape < RETURN;
+    return shape < RETURN || shape >= LATER;
   }
 
   final void moveTo(long exactTime) {

@@ -1,5 +1,6 @@
 package io.megatrace.store.history;
 
+import io.megatrace.codec.ByteSource;
 import io.megatrace.codec.NewerFormatException;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
@@ -27,6 +28,7 @@ public final class HistoryReader {
   private final Consumer<Event> sink;
   private final Consumer<String> problems;
   private final Context delivered = new Context();
+  private int version;
   private EventDecoder decoder;
   private long events;
   private long operations;
@@ -89,8 +91,8 @@ public final class HistoryReader {
   }
 
   private void readSegment(InputStream in) throws IOException {
-    Block.readFileHeader(in);
-    decoder = new EventDecoder();
+    version = Block.readFileHeader(in);
+    decoder = new EventDecoder(version);
     gapEnd = null;
     for (Block block = Block.read(in); block != null; block = Block.read(in)) {
       switch (block.kind()) {
@@ -102,9 +104,8 @@ public final class HistoryReader {
   }
 
   private void origin(byte[] payload) throws IOException {
-    FieldReader in = new FieldReader();
-    in.load(payload);
-    long[] counts = {in.varint(), in.varint()};
+    ByteSource in = Block.source(payload);
+    long[] counts = {in.number(), in.number()};
     if (counts[0] > events) {
       gapEnd = counts;
       known = new HashSet<>(delivered.events());
@@ -125,7 +126,7 @@ public final class HistoryReader {
 
   private void events(Block block) throws IOException {
     if (block.kind() == Block.Kind.FRESH_EVENTS) {
-      decoder = new EventDecoder();
+      decoder = new EventDecoder(version);
     }
     decoder.load(block.payload());
     while (decoder.hasNext()) {

@@ -1,15 +1,10 @@
 package io.megatrace.store.history;
 
+import io.megatrace.codec.ByteSink;
 import io.megatrace.event.Event;
-import io.megatrace.event.Operation;
-import io.megatrace.event.PlainCall;
-import io.megatrace.event.PlainRun;
-import io.megatrace.event.Return;
-import io.megatrace.event.SpanStart;
-import io.megatrace.event.SpanStop;
+import io.megatrace.record.EventBatch;
 import io.megatrace.store.file.AppendFile;
 import io.megatrace.store.file.AtomicFiles;
-import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
@@ -41,7 +36,7 @@ public final class HistoryWriter implements Closeable {
   private final long segmentBytes;
   private final Context context = new Context();
   private final NavigableMap<Integer, Long> closedSegments = new TreeMap<>();
-  private final ByteArrayOutputStream pending = new ByteArrayOutputStream();
+  private final ByteSink pending = new ByteSink();
   private EventEncoder encoder = new EventEncoder();
   private Block.Kind nextKind = Block.Kind.FRESH_EVENTS;
   private AppendFile file;
@@ -51,9 +46,6 @@ public final class HistoryWriter implements Closeable {
   private long events;
   private long operations;
   private boolean needsSegment;
-
-  /** No newer than its events need, so that older releases read all that they can. */
-  private int version = Block.VERSION_WITH_TABLES;
 
   /** What the segment's length was before someone cut it, so that the next writer leaves it too. */
   private long uncutLength;
@@ -78,67 +70,37 @@ public final class HistoryWriter implements Closeable {
       current.cut();
     }
     uncutLength = from.length();
-    int found = versionOnDisk();
-    version = Math.max(version, found);
     needsSegment =
-        file.length() == 0 || file.length() < from.length() || isFull() || found != version;
+        file.length() == 0
+            || file.length() < from.length()
+            || isFull()
+            || versionOnDisk() != Block.VERSION;
   }
 
-  /** Takes the next event. */
-  public void accept(Event event) throws IOException {
-    if (needsSegment) {
-      beginSegment();
-    }
-    encoder.encode(event);
-    events++;
-    if (event instanceof Operation operation) {
-      operations += operation.captured() ? 0 : 1;
-    } else if (!(event instanceof Return
-        || event instanceof SpanStart
-        || event instanceof SpanStop)) {
-      context.accept(event);
-    }
-    if (encoder.output().size() >= Block.TARGET_BYTES) {
-      writeBlock();
-    }
-  }
-
-  /** Takes the events of the next call. */
-  public void accept(PlainCall call) throws IOException {
-    if (needsSegment) {
-      beginSegment();
-    }
-    encoder.encode(call);
-    events += call.size();
-    operations++;
-    if (encoder.output().size() >= Block.TARGET_BYTES) {
-      writeBlock();
-    }
-  }
-
-  /** Takes the events of the next calls. */
-  public void accept(PlainRun run) throws IOException {
-    if (version < Block.VERSION
-        && run.form(0).pluginOnly()
-        && run.size() >= TableEncoder.LEAST_CALLS) {
-      writeAnyBlock();
-      version = Block.VERSION;
-      needsSegment = true;
-    }
-    if (needsSegment) {
-      beginSegment();
-    }
-    encoder.encode(run);
-    events += run.events();
-    operations += run.size();
-    if (encoder.output().size() >= Block.TARGET_BYTES) {
-      writeBlock();
+  /** Takes the rank's next events. */
+  public void append(EventBatch batch) throws IOException {
+    for (int row = batch.first(); row < batch.end(); row++) {
+      if (needsSegment) {
+        beginSegment();
+      }
+      encoder.encode(batch, row);
+      events++;
+      if (batch.isLine(row)) {
+        operations++;
+      } else if (batch.type(row) == EventBatch.WHOLE) {
+        context.accept(batch.whole(row));
+      }
+      if (encoder.output().size() >= Block.TARGET_BYTES) {
+        writeBlock();
+      }
     }
   }
 
   /** Writes all that it has taken, and returns the place reached. */
   public Position flush() throws IOException {
-    writeAnyBlock();
+    if (encoder.output().size() > 0) {
+      writeBlock();
+    }
     file.close();
     long length = Math.max(file.length(), uncutLength);
     return new Position(segment, length, events, operations, context.events());
@@ -185,11 +147,10 @@ public final class HistoryWriter implements Closeable {
       file.cut();
     }
     encoder = new EventEncoder();
-    Block.writeFileHeader(version, pending);
+    Block.writeFileHeader(pending);
     if (events > 0) {
-      FieldWriter origin = new FieldWriter();
-      origin.trailing(events);
-      origin.trailing(operations);
+      ByteSink origin = new ByteSink();
+      origin.numbers(events, operations);
       Block.write(Block.Kind.ORIGIN, origin.bytes(), origin.size(), pending);
       EventList.write(context.events(), encoder, pending);
     }
@@ -199,22 +160,16 @@ public final class HistoryWriter implements Closeable {
     needsSegment = false;
   }
 
-  private void writeAnyBlock() throws IOException {
-    if (encoder.output().size() > 0) {
-      writeBlock();
-    }
-  }
-
   private void writeBlock() throws IOException {
     // A block depends on those before it, so it must not start a file that was deleted meanwhile.
     if (AtomicFiles.sizeOrZero(file.path()) < file.length()) {
       throw new NoSuchFileException(file.path().toString());
     }
-    FieldWriter fields = encoder.output();
+    ByteSink fields = encoder.output();
     Block.write(nextKind, fields.bytes(), fields.size(), pending);
-    file.write(pending.toByteArray(), 0, pending.size());
+    file.write(pending.bytes(), 0, pending.size());
     fields.clear();
-    pending.reset();
+    pending.clear();
     nextKind = Block.Kind.EVENTS;
     needsSegment = isFull();
   }

@@ -1,7 +1,8 @@
 package io.megatrace.store.history;
 
 import io.megatrace.event.OpKind;
-import io.megatrace.event.Operation;
+import io.megatrace.record.Column;
+import io.megatrace.record.EventBatch;
 
 /**
  * What encoder and decoder both expect of the next event. Each field is stored relative to this,
@@ -14,12 +15,21 @@ final class Model {
   /** The newest id of any thread. */
   long lastId;
 
-  /** The newest GPU timer. */
-  long lastTimer;
+  // Of the newest operation, which its spans name.
+  long operationId;
+  long operationComm;
 
-  /** The newest operation, whose arguments its spans repeat. */
-  Operation operation =
-      new Operation(0, 0, 0, 0, OpKind.ALL_REDUCE, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+  /**
+   * By {@link SpanDetails}'s numbers for them, the values that a span's fields are likely to
+   * repeat.
+   */
+  final long[] bases = new long[SpanDetails.BASES];
+
+  private final int version;
+
+  Model(int version) {
+    this.version = version;
+  }
 
   long lastIdOf(int thread) {
     return lastIdOfThread[thread & 63];
@@ -34,9 +44,22 @@ final class Model {
     return nextOpCount[counter(comm, kind, peer)];
   }
 
-  void saw(Operation next) {
-    nextOpCount[counter(next.comm(), next.kind(), next.peer())] = next.opCount() + 1;
-    operation = next;
+  /** Notes the operation in a row. */
+  void saw(EventBatch batch, int row) {
+    long opCount = batch.get(row, Column.OP_COUNT);
+    operationId = batch.get(row, Column.ID);
+    operationComm = batch.get(row, Column.COMM);
+    nextOpCount[counter(operationComm, batch.kind(row), batch.integer(row, Column.PEER))] =
+        opCount + 1;
+    bases[SpanDetails.OP_COUNT] = opCount;
+    bases[SpanDetails.COUNT] = batch.get(row, Column.COUNT);
+    bases[SpanDetails.STREAM] = batch.get(row, Column.STREAM);
+    bases[SpanDetails.SEND] = batch.get(row, Column.SEND_BUFFER);
+    bases[SpanDetails.RECV] = batch.get(row, Column.RECV_BUFFER);
+    if (version >= 4) {
+      bases[SpanDetails.KIND] = batch.get(row, Column.KIND);
+      bases[SpanDetails.TYPE] = batch.get(row, Column.DATA_TYPE);
+    }
   }
 
   private static int counter(long comm, OpKind kind, int peer) {

@@ -1,207 +1,94 @@
 package io.megatrace.store.history;
 
 import io.megatrace.event.OpKind;
-import io.megatrace.event.Operation;
-import io.megatrace.event.PlainCall;
-import io.megatrace.event.SpanDetail;
+import io.megatrace.record.Column;
+import io.megatrace.record.DetailKind;
+import io.megatrace.record.EventBatch;
 import java.io.IOException;
+import java.util.Arrays;
 
-/** The fields of each {@link SpanDetail}, in both directions. */
+/**
+ * The fields of each span's detail, in both directions. Each is stored as it differs from a base.
+ */
 final class SpanDetails {
-  private static final OpKind[] KINDS = OpKind.values();
-  private static final int NONE = 0;
-  private static final int GROUP_API = 1;
-  private static final int API = 2;
-  private static final int COLL = 3;
-  private static final int KERNEL_CH = 4;
-  private static final int P2P = 5;
-  private static final int LAUNCH = 6;
-  private static final int PROXY_OP = 7;
-  private static final int PROXY_STEP = 8;
-  private static final int NET_PLUGIN = 9;
-  private static final int CE_COLL = 10;
-  private static final int CE_SYNC = 11;
-  private static final int CE_BATCH = 12;
+  // The bases: zero, the newest GPU timer, and the newest operation's fields.
+  private static final int ZERO = 0;
+  private static final int TIMER = 1;
+  static final int KIND = 2;
+  static final int OP_COUNT = 3;
+  static final int COUNT = 4;
+  static final int TYPE = 5;
+  static final int STREAM = 6;
+  static final int SEND = 7;
+  static final int RECV = 8;
+  static final int BASES = 9;
+
+  private static final DetailKind[] DETAILS = DetailKind.values();
+  private static final int KINDS = OpKind.values().length;
+  private static final int[][] FIELDS =
+      Arrays.stream(DETAILS).map(SpanDetails::bases).toArray(int[][]::new);
 
   private SpanDetails() {}
 
-  static void write(SpanDetail detail, FieldWriter out, Model model) {
-    if (detail instanceof SpanDetail.GroupApi event) {
-      out.number(GROUP_API);
-      out.flag(event.captured());
-      out.number(event.depth());
-    } else if (detail instanceof SpanDetail.Api event) {
-      write(event, model.operation, out);
-    } else if (detail instanceof SpanDetail.Coll event) {
-      write(event, model.operation, out);
-    } else if (detail instanceof SpanDetail.KernelCh event) {
-      out.number(KERNEL_CH);
-      out.number(event.channel());
-      writeTimer(event.timer(), out, model);
-    } else if (detail instanceof SpanDetail.P2p event) {
-      out.number(P2P);
-      out.number(event.kind().ordinal());
-      out.number(event.buffer());
-      out.number(event.count() - model.operation.count());
-      out.number(event.dataType());
-      out.number(event.peer());
-      out.number(event.channels());
-    } else {
-      writeUncommon(detail, out, model);
-    }
-  }
-
-  private static void write(SpanDetail.Api event, Operation operation, FieldWriter out) {
-    out.number(API);
-    out.number(event.kind().ordinal());
-    out.number(event.count() - operation.count());
-    out.number(event.dataType());
-    out.number(event.root());
-    out.number(event.stream() - operation.stream());
-    out.flag(event.captured());
-  }
-
-  private static void write(SpanDetail.Coll event, Operation operation, FieldWriter out) {
-    out.number(COLL);
-    out.number(event.kind().ordinal());
-    out.number(event.seq() - operation.opCount());
-    out.number(event.sendBuffer() - operation.sendBuffer());
-    out.number(event.recvBuffer() - operation.recvBuffer());
-    out.number(event.count() - operation.count());
-    out.number(event.dataType());
-    out.number(event.root());
-    out.number(event.channels());
-    out.number(event.warps());
-    out.text(event.algorithm());
-    out.text(event.protocol());
-  }
-
-  /** Whether {@link #write} gives the CollApi and Coll spans of two calls the same fields. */
-  static boolean sameRows(PlainCall call, PlainCall other) {
-    Operation own = call.operation();
-    Operation its = other.operation();
-    SpanDetail.Coll one = call.coll();
-    SpanDetail.Coll two = other.coll();
-    return own.kind() == its.kind()
-        && own.dataType() == its.dataType()
-        && own.peer() == its.peer()
-        && one.kind() == two.kind()
-        && one.seq() - own.opCount() == two.seq() - its.opCount()
-        && one.sendBuffer() - own.sendBuffer() == two.sendBuffer() - its.sendBuffer()
-        && one.recvBuffer() - own.recvBuffer() == two.recvBuffer() - its.recvBuffer()
-        && one.count() - own.count() == two.count() - its.count()
-        && one.dataType() == two.dataType()
-        && one.root() == two.root()
-        && one.channels() == two.channels()
-        && one.warps() == two.warps()
-        && one.algorithm().equals(two.algorithm())
-        && one.protocol().equals(two.protocol());
-  }
-
-  private static void writeUncommon(SpanDetail detail, FieldWriter out, Model model) {
-    if (detail instanceof SpanDetail.Launch event) {
-      out.number(LAUNCH);
-      out.number(event.stream() - model.operation.stream());
-    } else if (detail instanceof SpanDetail.ProxyOp event) {
-      out.number(PROXY_OP);
-      out.number(event.pid());
-      out.number(event.channel());
-      out.number(event.peer());
-      out.number(event.steps());
-      out.number(event.chunkSize());
-      out.flag(event.send());
-    } else if (detail instanceof SpanDetail.ProxyStep event) {
-      out.number(PROXY_STEP);
-      out.number(event.step());
-    } else if (detail instanceof SpanDetail.NetPlugin event) {
-      out.number(NET_PLUGIN);
-      out.number(event.pluginId());
-    } else if (detail instanceof SpanDetail.CeColl event) {
-      out.number(CE_COLL);
-      out.number(event.kind().ordinal());
-      out.number(event.seq() - model.operation.opCount());
-      out.number(event.count() - model.operation.count());
-      out.number(event.dataType());
-      out.number(event.root());
-      out.number(event.batchSize());
-      out.number(event.batches());
-    } else if (detail instanceof SpanDetail.CeSync event) {
-      out.number(CE_SYNC);
-      out.flag(event.complete());
-      out.number(event.ranks());
-    } else if (detail instanceof SpanDetail.CeBatch event) {
-      out.number(CE_BATCH);
-      out.number(event.operations());
-      out.number(event.bytes());
-      out.flag(event.intraSync());
-    } else {
-      out.number(NONE);
-    }
-  }
-
-  static SpanDetail read(FieldReader in, Model model) throws IOException {
-    return switch (in.integer()) {
-      case NONE -> SpanDetail.NONE;
-      case GROUP_API -> new SpanDetail.GroupApi(in.flag(), in.integer());
-      case API ->
-          new SpanDetail.Api(
-              in.oneOf(KINDS),
-              in.number() + model.operation.count(),
-              in.integer(),
-              in.integer(),
-              in.number() + model.operation.stream(),
-              in.flag());
-      case COLL ->
-          new SpanDetail.Coll(
-              in.oneOf(KINDS),
-              in.number() + model.operation.opCount(),
-              in.number() + model.operation.sendBuffer(),
-              in.number() + model.operation.recvBuffer(),
-              in.number() + model.operation.count(),
-              in.integer(),
-              in.integer(),
-              in.integer(),
-              in.integer(),
-              in.text(),
-              in.text());
-      case KERNEL_CH -> new SpanDetail.KernelCh(in.integer(), readTimer(in, model));
-      case P2P ->
-          new SpanDetail.P2p(
-              in.oneOf(KINDS),
-              in.number(),
-              in.number() + model.operation.count(),
-              in.integer(),
-              in.integer(),
-              in.integer());
-      case LAUNCH -> new SpanDetail.Launch(in.number() + model.operation.stream());
-      case PROXY_OP ->
-          new SpanDetail.ProxyOp(
-              in.integer(), in.integer(), in.integer(), in.integer(), in.integer(), in.flag());
-      case PROXY_STEP -> new SpanDetail.ProxyStep(in.integer());
-      case NET_PLUGIN -> new SpanDetail.NetPlugin(in.number());
-      case CE_COLL ->
-          new SpanDetail.CeColl(
-              in.oneOf(KINDS),
-              in.number() + model.operation.opCount(),
-              in.number() + model.operation.count(),
-              in.integer(),
-              in.integer(),
-              in.integer(),
-              in.integer());
-      case CE_SYNC -> new SpanDetail.CeSync(in.flag(), in.integer());
-      case CE_BATCH -> new SpanDetail.CeBatch(in.integer(), in.number(), in.flag());
-      default -> throw new IOException("unknown kind of span detail");
+  /** The base of each of a detail's numbers. Changing one changes the format; append a new one. */
+  private static int[] bases(DetailKind detail) {
+    return switch (detail) {
+      case NONE -> new int[] {};
+      case GROUP_API, CE_SYNC -> new int[] {ZERO, ZERO};
+      case API -> new int[] {KIND, COUNT, TYPE, ZERO, STREAM, ZERO};
+      case COLL -> new int[] {KIND, OP_COUNT, SEND, RECV, COUNT, TYPE, ZERO, ZERO, ZERO};
+      case KERNEL_CH -> new int[] {ZERO, TIMER};
+      case P2P -> new int[] {KIND, ZERO, COUNT, TYPE, ZERO, ZERO};
+      case LAUNCH -> new int[] {STREAM};
+      case PROXY_OP -> new int[] {ZERO, ZERO, ZERO, ZERO, ZERO, ZERO};
+      case PROXY_STEP, NET_PLUGIN -> new int[] {ZERO};
+      case CE_COLL -> new int[] {KIND, OP_COUNT, COUNT, TYPE, ZERO, ZERO, ZERO};
+      case CE_BATCH -> new int[] {ZERO, ZERO, ZERO};
     };
+  }
+
+  static void write(EventBatch batch, int row, FieldWriter out, Model model) {
+    int detail = batch.integer(row, Column.DETAIL_KIND);
+    int[] fields = FIELDS[detail];
+    out.number(detail);
+    for (int i = 0; i < fields.length; i++) {
+      long value = batch.get(row, Column.DETAIL + i);
+      if (fields[i] == TIMER) {
+        writeTimer(value, out, model);
+      } else {
+        out.number(value - model.bases[fields[i]]);
+      }
+    }
+    if (detail == DetailKind.COLL.ordinal()) {
+      out.text(batch.plan(row).algorithm());
+      out.text(batch.plan(row).protocol());
+    }
+  }
+
+  /** Completes the span that was just added to the batch. */
+  static void read(FieldReader in, Model model, EventBatch batch) throws IOException {
+    DetailKind detail = in.oneOf(DETAILS);
+    batch.detail(detail);
+    for (int base : FIELDS[detail.ordinal()]) {
+      long value = base == TIMER ? readTimer(in, model) : in.number() + model.bases[base];
+      if (base == KIND && (value < 0 || value >= KINDS)) {
+        throw new IOException("unknown code " + value);
+      }
+      batch.put(value);
+    }
+    if (detail == DetailKind.COLL) {
+      batch.put(new DetailKind.Plan(in.text(), in.text()));
+    }
   }
 
   /** GPU timers are kept exactly: a stale one is told by its value. */
   static void writeTimer(long timer, FieldWriter out, Model model) {
-    out.number(timer - model.lastTimer);
-    model.lastTimer = timer;
+    out.number(timer - model.bases[TIMER]);
+    model.bases[TIMER] = timer;
   }
 
   static long readTimer(FieldReader in, Model model) {
-    model.lastTimer += in.number();
-    return model.lastTimer;
+    model.bases[TIMER] += in.number();
+    return model.bases[TIMER];
   }
 }

@@ -1,11 +1,8 @@
 package io.megatrace.store.logdir;
 
-import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
-import io.megatrace.event.Operation;
-import io.megatrace.event.PlainCall;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
+import io.megatrace.record.EventBatch;
 import io.megatrace.store.file.AtomicFiles;
 import io.megatrace.store.history.HistoryWriter;
 import io.megatrace.store.ranklog.RankLogWriter;
@@ -120,30 +117,15 @@ public final class RankFiles implements Closeable {
     return RunLayout.history(run, placedAs.rank());
   }
 
-  /** Takes the next event. */
-  public void accept(Event event) throws IOException {
-    verifyOnce();
-    history.accept(event);
-    if (event instanceof Operation operation) {
-      log.accept(operation);
-    } else if (event instanceof RankInfo latest) {
-      info = latest;
-      log.describe(latest);
+  /** Takes the rank's next events. */
+  public void append(EventBatch batch) throws IOException {
+    if (!verified) {
+      verify();
+      verified = true;
     }
-  }
-
-  /** Takes the events of the next call. */
-  public void accept(PlainCall call) throws IOException {
-    verifyOnce();
-    history.accept(call);
-    log.accept(call.operation());
-  }
-
-  /** Takes the events of the next calls. */
-  public void accept(PlainRun calls) throws IOException {
-    verifyOnce();
-    history.accept(calls);
-    log.accept(calls);
+    history.append(batch);
+    log.append(batch);
+    info = log.rank();
   }
 
   /** Writes all that it has taken. If that is the last for these files, stale lines are cut. */
@@ -212,13 +194,6 @@ public final class RankFiles implements Closeable {
       log.close();
     } finally {
       history.close();
-    }
-  }
-
-  private void verifyOnce() throws IOException {
-    if (!verified) {
-      verify();
-      verified = true;
     }
   }
 

@@ -1,87 +1,60 @@
 package io.megatrace.store.ranklog;
 
+import io.megatrace.codec.ByteSink;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
-import java.util.Arrays;
 
-/** Text and numbers appended as bytes, with no garbage. The caller reserves room first. */
-final class LineBuffer {
+/** A buffer that also takes numbers as decimal text, with no garbage. */
+final class LineBuffer extends ByteSink {
   private static final VarHandle INT =
       MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
 
-  private byte[] bytes = new byte[0];
-  private int size;
+  /** The text of each number below 10,000, with its first digit in the highest byte. */
+  private static final int[] FOUR_DIGITS = new int[10_000];
 
-  byte[] bytes() {
-    return bytes;
-  }
-
-  int size() {
-    return size;
-  }
-
-  void clear() {
-    size = 0;
-  }
-
-  void reserve(int count) {
-    if (size + count > bytes.length) {
-      bytes = Arrays.copyOf(bytes, Math.max(size + count, bytes.length * 3 / 2));
+  static {
+    for (int i = 0; i < FOUR_DIGITS.length; i++) {
+      FOUR_DIGITS[i] = 0x30303030 | i / 1000 << 24 | i / 100 % 10 << 16 | i / 10 % 10 << 8 | i % 10;
     }
-  }
-
-  void put(byte[] text) {
-    System.arraycopy(text, 0, bytes, size, text.length);
-    size += text.length;
-  }
-
-  /** Takes in what was written straight into {@link #bytes}, up to this size. */
-  void extendTo(int filled) {
-    size = filled;
-  }
-
-  void put(char ascii) {
-    bytes[size++] = (byte) ascii;
   }
 
   /** Nine digits, with leading zeros. */
   void nanos(int value) {
-    put((char) ('0' + value / 100_000_000));
-    four(value / 10_000 % 10_000);
-    four(value % 10_000);
+    write('0' + value / 100_000_000);
+    digits(value / 10_000 % 10_000, 4);
+    digits(value % 10_000, 4);
   }
 
   void unsigned(long value) {
     if (value < 0) {
-      put(Long.toUnsignedString(value).getBytes(StandardCharsets.US_ASCII));
+      write(Long.toUnsignedString(value).getBytes(StandardCharsets.US_ASCII));
     } else if (value < 10_000) {
       upToFour((int) value);
     } else if (value < 100_000_000) {
       upToFour((int) value / 10_000);
-      four((int) value % 10_000);
+      digits((int) value % 10_000, 4);
     } else {
       unsigned(value / 10_000);
-      four((int) (value % 10_000));
+      digits((int) (value % 10_000), 4);
     }
   }
 
   void signed(long value) {
     if (value < 0) {
-      put('-');
+      write('-');
     }
     unsigned(Math.abs(value));
   }
 
-  private void four(int value) {
-    INT.set(bytes, size, Digits.four(value));
-    size += 4;
+  private void upToFour(int value) {
+    digits(value, value >= 1000 ? 4 : value >= 100 ? 3 : value >= 10 ? 2 : 1);
   }
 
-  private void upToFour(int value) {
-    int zeros = value >= 1000 ? 0 : value >= 100 ? 1 : value >= 10 ? 2 : 3;
-    INT.set(bytes, size, Digits.four(value) << 8 * zeros);
-    size += 4 - zeros;
+  /** The last so many of a value's four digits. */
+  private void digits(int value, int count) {
+    INT.set(reserve(Integer.BYTES), size(), FOUR_DIGITS[value] << Byte.SIZE * (4 - count));
+    resize(size() + count);
   }
 }

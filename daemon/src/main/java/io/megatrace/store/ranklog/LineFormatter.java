@@ -2,9 +2,9 @@ package io.megatrace.store.ranklog;
 
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.OpKind;
-import io.megatrace.event.Operation;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
+import io.megatrace.record.Column;
+import io.megatrace.record.EventBatch;
 import java.nio.charset.StandardCharsets;
 import java.util.function.LongFunction;
 import java.util.regex.Pattern;
@@ -45,15 +45,9 @@ final class LineFormatter {
   private final byte[] peerLabel;
   private final Texts streams = new Texts(this::stream);
   private final Texts comms = new Texts(this::groupHash);
-  private final ModelLines models = new ModelLines();
   private byte[] head;
   private long headSecond;
   private long headSave;
-
-  // Where the last line's numbers end.
-  private int timeEnd;
-  private int countEnd;
-  private int opCountEnd;
 
   LineFormatter(JobSettings settings, RankInfo rank) {
     prefixed = settings.prefixed();
@@ -74,44 +68,25 @@ final class LineFormatter {
     return "[save_count " + saveCount + "]";
   }
 
-  void format(Operation operation, long saveCount, LineBuffer out) {
-    format(operation, operation.time(), operation.count(), operation.opCount(), saveCount, out);
-  }
-
-  /** Most lines are copied from an earlier one of the same form and a count of about that size. */
-  void format(PlainRun run, long saveCount, LineBuffer out) {
-    models.begin(run);
-    for (int call = 0; call < run.size(); call = models.copy(call + 1, out)) {
-      int start = out.size();
-      Operation form = run.form(call).operation();
-      format(form, run.time(call), run.count(call), run.opCount(call), saveCount, out);
-      models.add(call, out, start, timeEnd, countEnd, opCountEnd);
-    }
-  }
-
-  /** The line of an operation that differs from this one in its time and its two counts. */
-  private void format(
-      Operation operation, long called, long count, long opCount, long saveCount, LineBuffer out) {
-    out.reserve(MAX_LINE);
-    long time = Math.max(0, called);
-    out.put(head(time / NANOS, saveCount));
+  /** Appends the line of the operation in a row. */
+  void format(EventBatch batch, int row, long saveCount, LineBuffer out) {
+    OpKind kind = batch.kind(row);
+    long time = Math.max(0, batch.get(row, Column.TIME));
+    out.write(head(time / NANOS, saveCount));
     out.nanos((int) (time % NANOS));
-    timeEnd = out.size();
-    out.put(functions[operation.kind().ordinal()]);
-    out.unsigned(count);
-    countEnd = out.size();
-    out.put(streams.of(operation.stream()));
-    out.signed(opCount);
-    opCountEnd = out.size();
-    out.put(comms.of(operation.comm()));
-    if (operation.kind().pointToPoint()) {
-      out.put(peerLabel);
-      out.signed(operation.peer());
+    out.write(functions[kind.ordinal()]);
+    out.unsigned(batch.get(row, Column.COUNT));
+    out.write(streams.of(batch.get(row, Column.STREAM)));
+    out.signed(batch.get(row, Column.OP_COUNT));
+    out.write(comms.of(batch.get(row, Column.COMM)));
+    if (kind.pointToPoint()) {
+      out.write(peerLabel);
+      out.signed(batch.get(row, Column.PEER));
     }
     if (prefixed) {
-      out.put(']');
+      out.write(']');
     }
-    out.put('\n');
+    out.write('\n');
   }
 
   private byte[] head(long second, long saveCount) {

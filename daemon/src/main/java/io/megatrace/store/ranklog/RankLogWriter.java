@@ -1,9 +1,8 @@
 package io.megatrace.store.ranklog;
 
 import io.megatrace.event.JobSettings;
-import io.megatrace.event.Operation;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
+import io.megatrace.record.EventBatch;
 import io.megatrace.store.file.AppendFile;
 import io.megatrace.store.file.AtomicFiles;
 import java.io.Closeable;
@@ -32,6 +31,7 @@ public final class RankLogWriter implements Closeable {
   private final JobSettings settings;
   private final long rotateAt;
   private final LineBuffer buffer = new LineBuffer();
+  private RankInfo rank;
   private LineFormatter formatter;
   private AppendFile file;
   private long olderBytes;
@@ -44,6 +44,7 @@ public final class RankLogWriter implements Closeable {
       throws IOException {
     this.settings = settings;
     this.rotateAt = rotateAt;
+    this.rank = rank;
     formatter = new LineFormatter(settings, rank);
     olderBytes = AtomicFiles.sizeOrZero(older(path));
     boolean rotated = from.full() && (olderBytes > 0 || begunSince(from, path));
@@ -72,27 +73,27 @@ public final class RankLogWriter implements Closeable {
     }
   }
 
-  /** Later lines describe this rank. */
-  public void describe(RankInfo rank) {
-    formatter = new LineFormatter(settings, rank);
-  }
-
-  /** Takes an operation; a capture is no line. */
-  public void accept(Operation operation) throws IOException {
-    if (!operation.captured()) {
-      formatter.format(operation, saveCount, buffer);
-      if (buffer.size() >= SPILL_BYTES) {
-        spill();
+  /**
+   * Takes the rank's next events: a line for each operation that ran, as the latest RankInfo has
+   * it.
+   */
+  public void append(EventBatch batch) throws IOException {
+    for (int row = batch.first(); row < batch.end(); row++) {
+      if (batch.isLine(row)) {
+        formatter.format(batch, row, saveCount, buffer);
+        if (buffer.size() >= SPILL_BYTES) {
+          spill();
+        }
+      } else if (batch.whole(row) instanceof RankInfo latest) {
+        rank = latest;
+        formatter = new LineFormatter(settings, rank);
       }
     }
   }
 
-  /** Takes the operations of some calls. */
-  public void accept(PlainRun run) throws IOException {
-    formatter.format(run, saveCount, buffer);
-    if (buffer.size() >= SPILL_BYTES) {
-      spill();
-    }
+  /** The latest description of the rank. */
+  public RankInfo rank() {
+    return rank;
   }
 
   /** Writes all that it has taken, and returns the place reached. */

@@ -4,17 +4,16 @@ import static io.megatrace.service.Workload.START;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
+import io.megatrace.codec.ByteSink;
 import io.megatrace.event.Call;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.Operation;
-import io.megatrace.event.PlainRun;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Return;
-import io.megatrace.service.RandomRuns;
+import io.megatrace.record.EventBatch;
 import io.megatrace.service.Workload;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -35,7 +34,7 @@ class HistoryTest {
       throws IOException {
     HistoryWriter writer = new HistoryWriter(folder, segmentBytes, HistoryWriter.Position.START);
     for (int i = 0; i < events.size(); i++) {
-      writer.accept(events.get(i));
+      writer.append(EventBatch.of(events.get(i)));
       if (i % flushEvery == flushEvery - 1) {
         HistoryWriter.Position position = writer.flush();
         writer =
@@ -95,6 +94,16 @@ class HistoryTest {
   }
 
   @Test
+  void aBatchGivesBackTheEventsThatItTook() {
+    List<Event> given = arbitrary(5, 5000);
+    List<Event> taken = new ArrayList<>();
+
+    EventBatch.of(given).forEach(taken::add);
+
+    assertThat(taken).isEqualTo(given);
+  }
+
+  @Test
   void aRoundedReturnNeverPrecedesItsCall() throws IOException {
     write(
         List.of(INFO, Workload.operation(0, START + 700), new Return(START + 900, 1, 0)),
@@ -132,7 +141,7 @@ class HistoryTest {
     position = new HistoryWriter(folder, 1 << 20, position).flush();
 
     HistoryWriter writer = new HistoryWriter(folder, 1 << 20, position);
-    writer.accept(Workload.operation(48));
+    writer.append(EventBatch.of(Workload.operation(48)));
     position = writer.flush();
 
     assertThat(read()).endsWith(Workload.operation(48));
@@ -203,10 +212,10 @@ class HistoryTest {
 
   @Test
   void aNewerFormatIsRefused() throws IOException {
-    Files.write(Segments.path(folder, 1), new byte[] {'M', 'T', 'H', 4});
+    Files.write(Segments.path(folder, 1), new byte[] {'M', 'T', 'H', 5});
     assertThatIOException()
         .isThrownBy(this::read)
-        .withMessageContainingAll("000001.events", "format 4", "upgrade");
+        .withMessageContainingAll("000001.events", "format 5", "upgrade");
   }
 
   @Test
@@ -219,7 +228,7 @@ class HistoryTest {
 
     for (int i = 48; i < 50; i++) {
       HistoryWriter writer = new HistoryWriter(folder, 1 << 20, position);
-      writer.accept(Workload.operation(i));
+      writer.append(EventBatch.of(Workload.operation(i)));
       position = writer.flush();
     }
 
@@ -227,36 +236,8 @@ class HistoryTest {
     assertThat(problems).isEmpty();
     assertThat(Segments.list(folder)).containsExactly(1, 2);
     assertThat(Segments.path(folder, 1)).hasBinaryContent(old);
-    assertThat(Files.readAllBytes(Segments.path(folder, 2))).startsWith('M', 'T', 'H', 2);
-  }
-
-  @Test
-  void onlyATableOfThePluginsCallsBringsFormatThreeWhichThenStays() throws IOException {
-    RandomRuns runs = new RandomRuns(2);
-    HistoryWriter writer = write(operations(1), 1 << 30, 10);
-    long calls = 1;
-    boolean needed = false;
-    for (int i = 0; i < 60; i++) {
-      PlainRun run = runs.next().run();
-      needed |= run.form(0).pluginOnly() && run.size() >= TableEncoder.LEAST_CALLS;
-      calls += run.size();
-      writer.accept(run);
-      if (i % 3 == 0) {
-        writer = new HistoryWriter(folder, 1 << 30, writer.flush());
-        assertThat(Files.readAllBytes(Segments.path(folder, writer.segment())))
-            .startsWith('M', 'T', 'H', needed ? 3 : 2);
-      }
-    }
-    writer.flush();
-
-    assertThat(Segments.list(folder)).containsExactly(1, 2);
-    assertThat(read()).filteredOn(Operation.class::isInstance).hasSize((int) calls);
-    assertThat(problems).isEmpty();
-  }
-
-  @Test
-  void ownersStayOfFormatOneForNodesThatAreNotYetUpgraded() {
-    assertThat(EventList.encode(List.of(INFO))).startsWith('M', 'T', 'H', 1);
+    assertThat(Files.readAllBytes(Segments.path(folder, 2)))
+        .startsWith('M', 'T', 'H', Block.VERSION);
   }
 
   @Test
@@ -280,17 +261,20 @@ class HistoryTest {
   @Test
   void mutatedBlocksWithRightChecksumsNeverCrashTheDecoder() throws IOException {
     EventEncoder encoder = new EventEncoder();
-    arbitrary(3, 200).forEach(encoder::encode);
+    EventBatch batch = EventBatch.of(arbitrary(3, 200));
+    for (int row = 0; row < batch.size(); row++) {
+      encoder.encode(batch, row);
+    }
     Random random = new Random(4);
     int refused = 0;
     for (int round = 0; round < 2000; round++) {
-      byte[] payload = Arrays.copyOf(encoder.output().bytes(), encoder.output().size());
+      byte[] payload = encoder.output().toByteArray();
       for (int flips = 1 + random.nextInt(5); flips > 0; flips--) {
         payload[random.nextInt(payload.length)] =
             (byte) (random.nextBoolean() ? -1 : random.nextInt());
       }
-      ByteArrayOutputStream file = new ByteArrayOutputStream();
-      Block.writeFileHeader(Block.VERSION, file);
+      ByteSink file = new ByteSink();
+      Block.writeFileHeader(file);
       Block.write(Block.Kind.values()[random.nextInt(4)], payload, payload.length, file);
       Files.write(Segments.path(folder, 1), file.toByteArray());
       assertThat(read().size()).isLessThanOrEqualTo(8 * payload.length);

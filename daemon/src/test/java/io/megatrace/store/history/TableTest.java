@@ -3,31 +3,25 @@ package io.megatrace.store.history;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
+import io.megatrace.codec.ByteSink;
 import io.megatrace.event.Event;
-import io.megatrace.event.PlainRun;
-import io.megatrace.event.SpanStop;
-import io.megatrace.service.RandomRuns;
+import io.megatrace.record.EventBatch;
 import io.megatrace.service.Workload;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
-import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Runs of calls that the history stores by column. */
+/** The limits of the tables in histories 2 and 3. RecordingsTest reads real ones. */
 class TableTest {
-  private static final int SEEDS = 300;
-
-  private static byte[] bytes(EventEncoder encoder) {
-    return Arrays.copyOf(encoder.output().bytes(), encoder.output().size());
-  }
+  private static final int COLUMNS = 5;
 
   private static List<Event> decode(byte[] payload) throws IOException {
-    EventDecoder decoder = new EventDecoder();
+    EventDecoder decoder = new EventDecoder(3);
     decoder.load(payload);
     List<Event> events = new ArrayList<>();
     while (decoder.hasNext()) {
@@ -36,56 +30,27 @@ class TableTest {
     return events;
   }
 
-  private static byte[] table(long seed) {
-    RandomRuns runs = new RandomRuns(seed);
-    PlainRun run = runs.next().run();
-    while (run.size() < TableEncoder.LEAST_CALLS) {
-      run = runs.next().run();
-    }
+  /** A table without spans, whose calls all have one form and are a nanosecond apart. */
+  private static byte[] table(int calls, int forms, int form, int timeWidth) {
     EventEncoder encoder = new EventEncoder();
-    encoder.encode(run.slice(0, TableEncoder.LEAST_CALLS));
-    return bytes(encoder);
+    ByteSink out = encoder.output();
+    out.write(Fields.TABLE);
+    out.numbers(calls, forms, 1, 0);
+    for (int i = 0; i < forms; i++) {
+      encoder.encode(EventBatch.of(Workload.operation(i)), 0);
+    }
+    column(out, calls, 1, form);
+    column(out, calls, timeWidth, 1);
+    for (int column = 1; column < COLUMNS; column++) {
+      column(out, calls, 1, 0);
+    }
+    return out.toByteArray();
   }
 
-  /** The head and the forms of a table without spans. */
-  private static FieldWriter begin(EventEncoder encoder, int calls, int forms) {
-    FieldWriter out = encoder.output();
-    out.beginTable();
-    for (long number : new long[] {calls, forms, 1, 0}) {
-      out.trailing(number);
-    }
-    for (int form = 0; form < forms; form++) {
-      encoder.encode(Workload.operation(form));
-    }
-    return out;
-  }
-
-  @Test
-  void runsReadBackAsTheirEventsDoWhateverComesBetween() throws IOException {
-    for (int seed = 0; seed < SEEDS; seed++) {
-      EventEncoder whole = new EventEncoder();
-      EventEncoder apart = new EventEncoder();
-      Consumer<Event> both = whole::encode;
-      both = both.andThen(apart::encode);
-      RandomRuns runs = new RandomRuns(seed);
-      RandomEvents others = new RandomEvents(seed);
-      Random random = new Random(seed);
-      for (int i = 0; i < 20; i++) {
-        PlainRun run = runs.next().run();
-
-        whole.encode(run);
-        run.calls(call -> call.events(apart::encode));
-
-        if (random.nextBoolean()) {
-          // It shares a microsecond with the last call, whose time it is rounded to.
-          both.accept(new SpanStop(run.returned(run.size() - 1), 1));
-        }
-        if (random.nextInt(3) == 0) {
-          both.accept(others.next());
-        }
-      }
-      assertThat(decode(bytes(whole))).as("seed %d", seed).isEqualTo(decode(bytes(apart)));
-      assertThat(bytes(whole)).as("seed %d has a table", seed).isNotEqualTo(bytes(apart));
+  private static void column(ByteSink out, int calls, int width, int value) {
+    out.write(width);
+    for (int i = 0; i < width * calls; i++) {
+      out.number(value);
     }
   }
 
@@ -95,7 +60,7 @@ class TableTest {
     int rounds = Integer.getInteger("fuzz.rounds", 20_000);
     int refused = 0;
     for (int round = 0; round < rounds; round++) {
-      byte[] payload = table(round % 50);
+      byte[] payload = table(32, 1 + round % 3, 0, 1);
       for (int flips = 1 + random.nextInt(3); flips > 0; flips--) {
         payload[random.nextInt(random.nextBoolean() ? payload.length : 16)] =
             (byte) (random.nextBoolean() ? random.nextInt(-1, 3) : random.nextInt());
@@ -111,18 +76,12 @@ class TableTest {
 
   @Test
   void theLargestTableOfTheFormatIsRead() throws IOException {
-    EventEncoder encoder = new EventEncoder();
-    FieldWriter out = begin(encoder, 488, 16);
-    for (int column = 0; column < 6; column++) {
-      out.column(new long[488], 488, 1);
-    }
-
-    assertThat(decode(bytes(encoder))).hasSize(2 * 488);
+    assertThat(decode(table(488, 16, 15, 1))).hasSize(2 * 488);
   }
 
   @Test
   void aTableThatIsCutShortIsRefused() {
-    byte[] payload = table(1);
+    byte[] payload = table(32, 2, 1, 1);
     for (int length = 1; length < payload.length; length++) {
       byte[] cut = Arrays.copyOf(payload, length);
       assertThatIOException().isThrownBy(() -> decode(cut));
@@ -137,12 +96,9 @@ class TableTest {
     "1, 1, 1, 1, has no form 1",
     "1, 1, 0, 0, cannot be 0 bytes wide"
   })
-  void pastALimitComesARefusal(int calls, int forms, long form, int timeWidth, String message) {
-    EventEncoder encoder = new EventEncoder();
-    FieldWriter out = begin(encoder, calls, forms);
-    out.column(new long[] {form}, 1, 0);
-    out.column(new long[1], 1, timeWidth);
-
-    assertThatIOException().isThrownBy(() -> decode(bytes(encoder))).withMessageContaining(message);
+  void pastALimitComesARefusal(int calls, int forms, int form, int timeWidth, String message) {
+    assertThatIOException()
+        .isThrownBy(() -> decode(table(calls, forms, form, timeWidth)))
+        .withMessageContaining(message);
   }
 }

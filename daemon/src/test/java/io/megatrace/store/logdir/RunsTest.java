@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.RankInfo;
+import io.megatrace.record.EventBatch;
 import io.megatrace.service.Workload;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -43,7 +44,7 @@ class RunsTest {
   private static String place(JobSettings settings, RankInfo info, long world, long now)
       throws IOException {
     try (RankFiles files = RankFiles.create(settings, info, world, now)) {
-      files.accept(info);
+      files.append(EventBatch.of(info));
       files.flush(false);
       files.link();
       return files.run().getFileName().toString();

@@ -3,6 +3,7 @@ package io.megatrace.store.logdir;
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.RankInfo;
+import io.megatrace.record.EventBatch;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.StateCodec;
@@ -84,7 +85,7 @@ public final class TestRuns {
       throws IOException {
     try (RankFiles files = RankFiles.create(settings, latest, 0, now)) {
       for (Event event : events) {
-        files.accept(event);
+        files.append(EventBatch.of(event));
         if (files.trimDue()) {
           files.flush(false);
           files.trim();

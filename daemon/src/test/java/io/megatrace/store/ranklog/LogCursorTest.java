@@ -2,6 +2,7 @@ package io.megatrace.store.ranklog;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.megatrace.record.EventBatch;
 import io.megatrace.service.Workload;
 import io.megatrace.store.ranklog.RankLogWriter.Position;
 import java.io.IOException;
@@ -39,7 +40,7 @@ class LogCursorTest {
         new RankLogWriter(
             log, Workload.settings(temp), Workload.info(1, 0, 1), 9000, Position.START)) {
       for (int number = 0; number < 2000; number++) {
-        writer.accept(Workload.operation(number));
+        writer.append(EventBatch.of(Workload.operation(number)));
         if (number % 10 == 9) {
           writer.flush();
         }

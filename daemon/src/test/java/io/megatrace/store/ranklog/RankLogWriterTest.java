@@ -6,6 +6,7 @@ import io.megatrace.event.JobSettings;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
+import io.megatrace.record.EventBatch;
 import io.megatrace.service.Workload;
 import io.megatrace.store.ranklog.RankLogWriter.Position;
 import java.io.IOException;
@@ -41,7 +42,7 @@ class RankLogWriterTest {
     try (RankLogWriter writer =
         new RankLogWriter(log, settings, rank, 1 << 20, new Position(0, saveCount, false))) {
       for (Operation operation : operations) {
-        writer.accept(operation);
+        writer.append(EventBatch.of(operation));
       }
       writer.flush();
     }
@@ -120,7 +121,6 @@ class RankLogWriterTest {
   void numbersReadAsJavaWritesThem() {
     Random random = new Random(1);
     LineBuffer buffer = new LineBuffer();
-    buffer.reserve(100);
     for (int round = 0; round < 50_000; round++) {
       long value = round < 11_000 ? round : random.nextLong() >> random.nextInt(64);
       buffer.clear();
