@@ -47,7 +47,7 @@ public final class Diagnosis {
         .forEach(findings::add);
     List<String> notes = new ArrayList<>(faults.notes());
     notes.addAll(slow.notes());
-    return new Verdict(findings, notes);
+    return faults.with(findings, notes);
   }
 
   /** Ranks that are out of step look late, and the start of a hang can look like a pause. */

@@ -15,6 +15,8 @@ import java.util.List;
  * @param hang whether ranks are stuck now, or were when the job ended
  * @param waits who waits for whom; for a deadlock, the cycle in order
  * @param advice what to try next
+ * @param rule the name of the rule that found it, or empty
+ * @param suspects if no culprit can be named, the ranks among which to look first
  */
 public record Finding(
     Kind kind,
@@ -30,7 +32,44 @@ public record Finding(
     boolean hang,
     List<Hop> waits,
     List<String> evidence,
-    String advice) {
+    String advice,
+    String rule,
+    List<RankInfo> suspects) {
+
+  /** One that names no rule and has no suspects. */
+  public Finding(
+      Kind kind,
+      List<Integer> culprits,
+      List<Integer> waiting,
+      String summary,
+      List<RankInfo> where,
+      long comm,
+      String call,
+      long since,
+      long durationNanos,
+      long lostNanos,
+      boolean hang,
+      List<Hop> waits,
+      List<String> evidence,
+      String advice) {
+    this(
+        kind,
+        culprits,
+        waiting,
+        summary,
+        where,
+        comm,
+        call,
+        since,
+        durationNanos,
+        lostNanos,
+        hang,
+        waits,
+        evidence,
+        advice,
+        "",
+        List.of());
+  }
 
   /** Some ranks wait for others in a call on a communicator. */
   public record Hop(List<Integer> ranks, List<Integer> on, long comm, String call) {}

@@ -7,5 +7,16 @@ import java.util.List;
  *
  * @param findings the root cause first
  * @param notes what could not be seen
+ * @param doubt why a hang cannot be ruled out though none was found, as a clause; else empty
  */
-public record Verdict(List<Finding> findings, List<String> notes) {}
+public record Verdict(List<Finding> findings, List<String> notes, String doubt) {
+  /** One that leaves no doubt. */
+  public Verdict(List<Finding> findings, List<String> notes) {
+    this(findings, notes, "");
+  }
+
+  /** The same doubt, with other findings and notes. */
+  public Verdict with(List<Finding> otherFindings, List<String> otherNotes) {
+    return new Verdict(otherFindings, otherNotes, doubt);
+  }
+}

@@ -32,7 +32,7 @@ public record Standstill(Set<Integer> farBehind) {
       }
     }
     notes.addAll(verdict.notes());
-    return new Verdict(kept, notes);
+    return verdict.with(kept, notes);
   }
 
   private boolean convincing(Finding finding, List<NodeState> nodes) {

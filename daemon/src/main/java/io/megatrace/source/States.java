@@ -38,7 +38,7 @@ public record States(
     }
     List<String> all = new ArrayList<>(notes);
     all.addAll(verdict.notes());
-    return new Verdict(verdict.findings(), all);
+    return verdict.with(verdict.findings(), all);
   }
 
   /** A node for a rank that has no heartbeat. It counts as alive, so silence cannot accuse it. */

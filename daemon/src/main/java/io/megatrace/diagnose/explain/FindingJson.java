@@ -20,7 +20,7 @@ public final class FindingJson {
 
   private FindingJson() {}
 
-  /** An object with the keys {@code findings} and {@code notes}. */
+  /** An object with the keys {@code findings}, {@code doubt} and {@code notes}. */
   public static String of(Verdict verdict) {
     return object(
         json -> {
@@ -31,6 +31,7 @@ public final class FindingJson {
             json.writeEndObject();
           }
           json.writeEndArray();
+          writeKnown(json, "doubt", verdict.doubt());
           writeTexts(json, "notes", verdict.notes());
         });
   }
@@ -43,6 +44,7 @@ public final class FindingJson {
   /** Writes a finding's keys into an open object, to which the caller may add its own. */
   public static void writeFields(JsonGenerator json, Finding finding) throws IOException {
     json.writeStringField("kind", finding.kind().label());
+    writeKnown(json, "rule", finding.rule());
     writeRanks(json, "culprits", finding.culprits());
     writeRanks(json, "waiting", finding.waiting());
     json.writeStringField("summary", finding.summary());
@@ -53,6 +55,11 @@ public final class FindingJson {
     writeCall(json, finding.comm(), finding.call());
     json.writeArrayFieldStart("where");
     for (RankInfo place : finding.where()) {
+      writePlace(json, place);
+    }
+    json.writeEndArray();
+    json.writeArrayFieldStart("suspects");
+    for (RankInfo place : finding.suspects()) {
       writePlace(json, place);
     }
     json.writeEndArray();

@@ -8,6 +8,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** Findings as text for a terminal. Whatever a job named stays text. */
 public final class FindingText {
@@ -21,9 +22,7 @@ public final class FindingText {
   public static String of(Verdict verdict) {
     List<String> blocks =
         new ArrayList<>(verdict.findings().stream().map(FindingText::of).toList());
-    if (blocks.isEmpty()) {
-      blocks.add("No finding.\n");
-    }
+    opening(verdict).ifPresent(line -> blocks.add(0, Text.printable(line) + "\n"));
     if (!verdict.notes().isEmpty()) {
       StringBuilder notes = new StringBuilder();
       verdict
@@ -34,10 +33,21 @@ public final class FindingText {
     return String.join("\n", blocks);
   }
 
+  /** What must be said before any finding: that there is none, or that a hang may be unseen. */
+  public static Optional<String> opening(Verdict verdict) {
+    boolean none = verdict.findings().isEmpty();
+    if (verdict.doubt().isEmpty()) {
+      return none ? Optional.of("No finding.") : Optional.empty();
+    }
+    return Optional.of(
+        (none ? "No finding, but a" : "A") + " hang cannot be ruled out: " + verdict.doubt() + ".");
+  }
+
   /** One finding: its kind and summary, and then a field a line. It ends in a line break. */
   public static String of(Finding finding) {
     StringBuilder out = new StringBuilder(headline(finding)).append('\n');
     field(out, finding.culprits().size() == 1 ? "culprit" : "culprits", culprits(finding));
+    field(out, finding.suspects().size() == 1 ? "suspect" : "suspects", suspects(finding));
     field(
         out,
         "waiting",
@@ -74,6 +84,13 @@ public final class FindingText {
     }
     finding.where().stream().limit(MAX_PLACES).map(FindingText::place).forEach(lines::add);
     return lines;
+  }
+
+  private static List<String> suspects(Finding finding) {
+    List<RankInfo> suspects = finding.suspects();
+    return suspects.size() <= 1
+        ? suspects.stream().map(FindingText::place).toList()
+        : List.of(Words.ranksAndHosts(suspects));
   }
 
   private static String place(RankInfo info) {

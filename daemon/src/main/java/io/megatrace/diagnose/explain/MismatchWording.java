@@ -19,11 +19,9 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /** Puts a mismatch into words. */
 public final class MismatchWording {
-  private static final int MAX_HOSTS_SHOWN = 4;
 
   private final WaitGraph graph;
   private final MismatchFault fault;
@@ -204,19 +202,8 @@ public final class MismatchWording {
   }
 
   private String hosts(int camp) {
-    List<String> hosts =
-        mismatch.camps().get(camp).stream()
-            .map(participant -> participant.member().state().info().host())
-            .filter(host -> !host.isEmpty())
-            .distinct()
-            .sorted()
-            .toList();
-    if (hosts.isEmpty()) {
-      return "";
-    }
-    return hosts.size() > MAX_HOSTS_SHOWN
-        ? " on " + Text.count(hosts.size(), "host")
-        : hosts.stream().collect(Collectors.joining(", ", " on ", ""));
+    return Words.hosts(
+        mismatch.camps().get(camp).stream().map(side -> side.member().info()).toList());
   }
 
   private String advice() {

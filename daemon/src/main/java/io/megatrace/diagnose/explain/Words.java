@@ -21,6 +21,8 @@ final class Words {
   /** A sentence names this many ranks or runs of them; the finding's lists have them all. */
   private static final int RANGES = 8;
 
+  private static final int HOSTS = 4;
+
   private Words() {}
 
   /** Their ranks, ascending, each once. */
@@ -43,6 +45,27 @@ final class Words {
   /** The ranks and the form of a verb that fits their number. */
   static String ranks(Collection<Integer> ranks, String one, String several) {
     return ranks(ranks) + " " + (ranks.size() == 1 ? one : several);
+  }
+
+  /** For example {@code ranks 2, 3 on node2, node3}. */
+  static String ranksAndHosts(List<RankInfo> places) {
+    return ranks(places.stream().map(RankInfo::rank).distinct().toList()) + hosts(places);
+  }
+
+  /** Where the ranks run, as words to follow them; empty if that is not known. */
+  static String hosts(List<RankInfo> places) {
+    List<String> hosts =
+        places.stream()
+            .map(RankInfo::host)
+            .filter(host -> !host.isEmpty())
+            .distinct()
+            .sorted()
+            .toList();
+    if (hosts.isEmpty()) {
+      return "";
+    }
+    return " on "
+        + (hosts.size() > HOSTS ? Text.count(hosts.size(), "host") : String.join(", ", hosts));
   }
 
   static String sentence(String text) {

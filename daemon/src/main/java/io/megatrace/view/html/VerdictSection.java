@@ -21,7 +21,11 @@ final class VerdictSection {
   static void write(Html html, Verdict verdict) {
     html.newline().open("section", "id", "verdict");
     List<Finding> findings = verdict.findings();
-    if (findings.isEmpty()) {
+    if (!verdict.doubt().isEmpty()) {
+      html.open("article", "class", "finding slow");
+      html.element("span", "? A hang cannot be ruled out", "class", "badge");
+      html.element("h2", ReportWords.capitalised(verdict.doubt()) + ".", "class", "long").close();
+    } else if (findings.isEmpty()) {
       noFinding(html, verdict.notes().size());
     }
     findings.stream().limit(MAX_CARDS).forEach(finding -> card(html, finding));
@@ -57,6 +61,10 @@ final class VerdictSection {
     if (!finding.where().isEmpty()) {
       List<String> places = finding.where().stream().map(VerdictSection::place).toList();
       html.element("h3", "Where").list(places, MAX_PLACES);
+    }
+    if (!finding.suspects().isEmpty()) {
+      List<String> places = finding.suspects().stream().map(VerdictSection::place).toList();
+      html.element("h3", "Suspects").list(places, MAX_PLACES);
     }
     if (!finding.advice().isEmpty()) {
       html.element("h3", "What to try next")

@@ -1,6 +1,7 @@
 package io.megatrace.view.top;
 
 import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.List;
@@ -75,15 +76,16 @@ final class Frame {
 
   private void writeHead(int maxFindings, int maxLines) {
     head.add(line(Text.printable(snapshot.title()), AttributedStyle.BOLD));
+    int mood =
+        snapshot.verdict().doubt().isEmpty() ? AttributedStyle.GREEN : AttributedStyle.YELLOW;
+    FindingText.opening(snapshot.verdict())
+        .ifPresent(text -> wrap(Text.printable(text), maxLines, mood));
     List<Finding> findings = snapshot.verdict().findings();
     int shown = Math.min(findings.size(), maxFindings);
     for (Finding finding : findings.subList(0, shown)) {
       String text = finding.kind().label() + ": " + finding.summary();
       int colour = finding.kind().slowdown() ? AttributedStyle.YELLOW : AttributedStyle.RED;
       wrap(Text.printable(text), Math.max(1, maxLines / shown), colour);
-    }
-    if (findings.isEmpty()) {
-      wrap("No finding.", 1, AttributedStyle.GREEN);
     }
     List<String> more = new ArrayList<>();
     int notes = snapshot.verdict().notes().size();
