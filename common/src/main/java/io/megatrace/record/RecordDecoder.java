@@ -71,7 +71,7 @@ public final class RecordDecoder {
       }
       case 'e', 'E', 'F' -> batch.add(EventBatch.SPAN_STOP, time, raw.id());
       default -> {
-        Event event = whole(raw, time, thread);
+        Event event = whole(raw, time, context);
         if (event == null) {
           batch.add(EventBatch.EMPTY, time, 0);
         } else {
@@ -82,15 +82,18 @@ public final class RecordDecoder {
   }
 
   /** The event of a record whose row has no columns, or null if it has none in this release. */
-  private Event whole(RawRecord raw, long time, int thread) throws MalformedRecordException {
+  private Event whole(RawRecord raw, long time, LaneContext context)
+      throws MalformedRecordException {
     return switch (raw.letter()) {
-      case 'c' -> call(raw, time, thread);
+      case 'c' -> call(raw, time, context.thread());
       case 'b' -> commBegin(raw, time);
       case 'y' -> commReady(raw, time);
       case 'd' -> commEnd(raw, time);
-      case 'm' -> mark(raw, time, thread);
+      case 'm' -> mark(raw, time, context.thread());
       case 'k' -> new MarkMeta(time, raw.id(), raw.text(), raw.text());
       case 'n' -> new MarkEnd(time, raw.id());
+      case 'j' -> ProgressDecoder.progress(raw, context);
+      case 'i' -> ProgressDecoder.status(raw, time);
       default -> null;
     };
   }

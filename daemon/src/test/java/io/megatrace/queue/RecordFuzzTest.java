@@ -3,6 +3,7 @@ package io.megatrace.queue;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Event;
+import io.megatrace.event.GpuProgress;
 import io.megatrace.operation.OperationAssembler;
 import io.megatrace.record.EventBatch;
 import io.megatrace.record.LaneContext;
@@ -28,7 +29,7 @@ import org.junit.jupiter.api.Test;
 /** A job can write over its own queue. Whatever is in a sound frame, the daemon must outlive it. */
 class RecordFuzzTest {
   private static final int ROUNDS = Integer.getInteger("fuzz.rounds", 50);
-  private static final String LETTERS = "ocrgbydsssspaluemkn?OPALERFZ";
+  private static final String LETTERS = "ocrgbydsssspaluemknjji?OPALERFZ";
   private static final LaneContext CONTEXT =
       new LaneContext(0, Workload.START, 1L << 32, 7, Tally.NONE, Tally.NONE);
 
@@ -44,7 +45,10 @@ class RecordFuzzTest {
       byte[] saved = StateCodec.encode(new NodeState("run", "node", "host", 1, 1, false, ranks));
 
       assertThat(StateCodec.encode(StateCodec.decode(saved))).as("seed %d", seed).isEqualTo(saved);
-      assertThat(EventList.decode(EventList.encode(events))).hasSameSizeAs(events);
+      assertThat(EventList.decode(EventList.encode(events)))
+          .hasSameSizeAs(events)
+          .filteredOn(GpuProgress.class::isInstance)
+          .isEqualTo(events.stream().filter(GpuProgress.class::isInstance).toList());
     }
     assertThat(decoded)
         .as("all kinds of event but a loss and a rank's end")

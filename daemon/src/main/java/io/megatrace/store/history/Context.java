@@ -4,6 +4,7 @@ import io.megatrace.event.CommBegin;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
+import io.megatrace.event.GpuStatus;
 import io.megatrace.event.MarkBegin;
 import io.megatrace.event.MarkEnd;
 import io.megatrace.event.RankInfo;
@@ -23,10 +24,13 @@ final class Context {
   private final Map<Long, List<Event>> communicators = new LinkedHashMap<>();
   private final Map<Long, MarkBegin> marks = new LinkedHashMap<>();
   private RankInfo info;
+  private GpuStatus gpu;
 
   void accept(Event event) {
     if (event instanceof RankInfo latest) {
       info = latest;
+    } else if (event instanceof GpuStatus latest) {
+      gpu = latest;
     } else if (event instanceof CommBegin begin && begin.comm() != 0) {
       add(begin.comm(), event);
     } else if (event instanceof CommReady ready) {
@@ -45,6 +49,9 @@ final class Context {
     List<Event> events = new ArrayList<>();
     if (info != null) {
       events.add(info);
+    }
+    if (gpu != null) {
+      events.add(gpu);
     }
     communicators.values().forEach(events::addAll);
     events.addAll(marks.values());

@@ -2,6 +2,7 @@ package io.megatrace.store.history;
 
 import io.megatrace.event.Call;
 import io.megatrace.event.Event;
+import io.megatrace.event.GpuProgress;
 import io.megatrace.event.MarkBegin;
 import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
@@ -19,6 +20,7 @@ import java.util.List;
 /** Reads what an {@link EventEncoder} wrote, field for field. */
 final class EventDecoder {
   private static final OpKind[] KINDS = OpKind.values();
+  private static final GpuProgress.State[] PROGRESS_STATES = GpuProgress.State.values();
   private static final SpanType[] SPAN_TYPES = SpanType.values();
   private static final MarkBegin.Kind[] MARK_KINDS = MarkBegin.Kind.values();
 
@@ -62,6 +64,7 @@ final class EventDecoder {
       case Fields.MARK_BEGIN -> markBegin(time);
       case Fields.MARK_META -> new MarkMeta(time, referred(), in.text(), in.text());
       case Fields.MARK_END -> new MarkEnd(time, referred());
+      case Fields.GPU_PROGRESS -> progress(time);
       default -> {
         int span = shape - Fields.SPAN_START;
         yield span >= 0 && span < SPAN_TYPES.length
@@ -69,6 +72,19 @@ final class EventDecoder {
             : RecordShape.read(shape, in);
       }
     };
+  }
+
+  private GpuProgress progress(long time) throws IOException {
+    long comm = in.number();
+    long last = Model.reference(in.number(), model.operationId);
+    long first = Model.reference(in.number(), last);
+    GpuProgress.State state = in.oneOf(PROGRESS_STATES);
+    int flags = in.integer();
+    long doneAfter = Model.reference(in.number(), time);
+    long reachedBy = Model.reference(in.number(), time);
+    long reachedAfter = Model.reference(in.number(), doneAfter);
+    return new GpuProgress(
+        time, comm, first, last, state, flags, reachedAfter, reachedBy, doneAfter, in.integer());
   }
 
   private long introduced(int thread) {

@@ -3,6 +3,7 @@ package io.megatrace.store.history;
 import io.megatrace.codec.ByteSink;
 import io.megatrace.event.Call;
 import io.megatrace.event.Event;
+import io.megatrace.event.GpuProgress;
 import io.megatrace.event.MarkBegin;
 import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
@@ -40,6 +41,8 @@ final class EventEncoder {
   private void whole(Event event) {
     if (event instanceof Call call) {
       call(call);
+    } else if (event instanceof GpuProgress report) {
+      progress(report);
     } else if (event instanceof MarkBegin mark) {
       markBegin(mark);
     } else if (event instanceof MarkEnd end) {
@@ -51,6 +54,20 @@ final class EventEncoder {
     } else {
       RecordShape.write(event, out);
     }
+  }
+
+  /** A short launch is reached and ended between the same two polls, so its times repeat. */
+  private void progress(GpuProgress report) {
+    out.begin(Fields.GPU_PROGRESS, report.time());
+    out.number(report.comm());
+    out.number(Model.reference(report.last(), model.operationId));
+    out.number(Model.reference(report.first(), report.last()));
+    out.number(report.state().ordinal());
+    out.number(report.flags());
+    out.number(Model.reference(report.doneAfter(), report.time()));
+    out.number(Model.reference(report.reachedBy(), report.time()));
+    out.number(Model.reference(report.reachedAfter(), report.doneAfter()));
+    out.number(report.error());
   }
 
   private void introduce(int shape, long time, int thread, long id) {

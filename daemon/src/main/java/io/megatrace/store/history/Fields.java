@@ -34,6 +34,8 @@ abstract class Fields {
   /** From here up to {@link #TABLE} are the shapes that version 4 and later ones add. */
   static final int LATER = SPAN_START + Integer.SIZE;
 
+  static final int GPU_PROGRESS = LATER;
+
   /** In the place of a shape, it begins what a {@link TableDecoder} reads. */
   static final int TABLE = 0x3F;
 

@@ -4,7 +4,6 @@ import io.megatrace.event.CommBegin;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
-import io.megatrace.event.GpuProgress;
 import io.megatrace.event.GpuStatus;
 import io.megatrace.event.Loss;
 import io.megatrace.event.RankEnd;
@@ -26,7 +25,6 @@ final class RecordShape {
           new RecordShape(3, CommReady.class),
           new RecordShape(4, CommEnd.class),
           new RecordShape(5, Loss.class),
-          new RecordShape(46, GpuProgress.class),
           new RecordShape(47, GpuStatus.class));
 
   private final int shape;
