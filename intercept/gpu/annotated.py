@@ -8,8 +8,6 @@ workloads.py needs, NCCL_CTRAN_ENABLE_PERFTRACE=1, and the tree's lib/python on 
 import sys
 import time
 
-import workloads  # noqa: F401  (first, since it sets what PyTorch and NCCL read as they start)
-
 import megatrace
 import torch
 import torch.distributed as dist
@@ -28,7 +26,7 @@ def load(stall: bool) -> torch.Tensor:
         if job.RANK == STALLED_RANK:
             job.wait_for_the_timer()
     time.sleep(0.005)
-    return training.new_batch()
+    return training.new_batch(job.RANK)
 
 
 def train(stall: bool) -> None:
@@ -42,7 +40,7 @@ def train(stall: bool) -> None:
             with megatrace.interval("train"):
                 loss = training.step(model, optimizer, batch)
             record.meta(loss=loss)
-        job.say("loss", step=number, loss=loss, bits=loss.hex())
+        job.say_loss(number, loss)
 
 
 def main(arguments: list[str]) -> int:
@@ -52,12 +50,11 @@ def main(arguments: list[str]) -> int:
     if arguments and job.SIZE <= STALLED_RANK:
         print(f"stall needs {STALLED_RANK + 1} ranks or more, not {job.SIZE}", file=sys.stderr)
         return 2
-    job.exit_after(job.DEADLINE_SECONDS, "deadline", 3)
     job.say("annotations", enabled=megatrace.enabled())
-    job.join()
+    training.join()
     train(stall=bool(arguments))
     dist.destroy_process_group()
-    job.say("done")
+    job.say_done()
     return 0
 
 

@@ -1,6 +1,5 @@
 """Jobs of four ranks with a planted fault. Each docstring ends with the right finding."""
 
-import ctypes
 import os
 import signal
 import time
@@ -9,23 +8,24 @@ from typing import Callable
 import torch
 import torch.distributed as dist
 
+import gpu
 import job
-from operations import SUM, all_reduce_of, open_nccl
+from direct import SUM, open_nccl
 
 LAST_COUNT: int = 4321
 
 
 def warmed_up(eager: bool = True) -> torch.Tensor:
-    job.join(eager)
-    data = job.floats()
-    job.all_reduce_loop(data, 5)
+    gpu.join(eager)
+    data = gpu.floats()
+    gpu.all_reduce_loop(data, 5)
     return data
 
 
 def go_on(data: torch.Tensor) -> None:
     """Carries on training until it hangs, and stays alive if NCCL reports a lost peer instead."""
     try:
-        job.all_reduce_loop(data, 20)
+        gpu.all_reduce_loop(data, 20)
         job.say("no-hang")
     except RuntimeError as error:
         job.say("error", text=str(error)[:200])
@@ -46,15 +46,27 @@ def gpu_stall() -> None:
     data = warmed_up()
     job.plant_hang()
     if job.RANK == 1:
-        job.occupy_gpu(2 * job.HANG_SECONDS)
+        gpu.occupy(2 * job.HANG_SECONDS)
+    go_on(data)
+
+
+def assertion() -> None:
+    """A kernel of rank 1 fails an assertion, ahead of a call that it has made: rank 1."""
+    data = warmed_up()
+    inside, outside = (torch.tensor([index], device="cuda") for index in (0, gpu.SMALL))
+    data.index_fill_(0, inside, 0)  # loading this kernel later would wait for the GPU
+    job.plant_hang()
+    if job.RANK == 1:
+        gpu.occupy(0.5)
+        data.index_fill_(0, outside, 0)
     go_on(data)
 
 
 def graph_stall() -> None:
     """Rank 3 stops replaying a captured all-reduce: missing-call 3."""
-    job.join()
-    data = job.floats()
-    captured = job.capture_all_reduce(data)
+    gpu.join()
+    data = gpu.floats()
+    captured = gpu.capture_all_reduce(data)
     for number in range(4):
         if number == 3:
             job.plant_hang()
@@ -68,7 +80,7 @@ def graph_stall() -> None:
 def count_mismatch() -> None:
     """Rank 3 passes twice the count: mismatch 3."""
     data = warmed_up()
-    odd = job.floats(2 * job.SMALL)
+    odd = gpu.floats(2 * gpu.SMALL)
     job.plant_hang()
     dist.all_reduce(odd if job.RANK == 3 else data)
     go_on(data)
@@ -103,7 +115,7 @@ def cross_order() -> None:
     own = groups if job.RANK < 2 else []
     for group in own:
         dist.all_reduce(data, group=group)
-    job.all_reduce_loop(data, 1)
+    gpu.all_reduce_loop(data, 1)
     job.plant_hang()
     for group in own if job.RANK == 0 else reversed(own):
         dist.all_reduce(data, group=group)
@@ -120,7 +132,7 @@ def p2p_deadlock() -> None:
             dist.send(data, other)
         else:
             dist.recv(data, other)
-    job.all_reduce_loop(data, 1)
+    gpu.all_reduce_loop(data, 1)
     job.plant_hang()
     if job.RANK < 2:
         dist.recv(data, other)
@@ -131,9 +143,9 @@ def p2p_deadlock() -> None:
 def killed() -> None:
     """Rank 2 gets SIGKILL right after an all-reduce of 4321 floats: dead-rank 2."""
     data = warmed_up()
-    last = job.floats(LAST_COUNT)
+    last = gpu.floats(LAST_COUNT)
     job.plant_hang()
-    job.all_reduce_loop(last, 1)
+    gpu.all_reduce_loop(last, 1)
     if job.RANK == 2:
         job.say("last-call", name="AllReduce", count=LAST_COUNT)
         os.kill(os.getpid(), signal.SIGKILL)
@@ -157,9 +169,7 @@ def failed_call() -> None:
         # PyTorch checks arguments itself, so the call is made on its communicator directly.
         comm = dist.group.WORLD._get_backend(data.device)._comm_ptr()
         pointer = data.data_ptr()
-        everything = ctypes.CDLL(None)  # holds a preload's wrappers, but not PyTorch's NCCL
-        nccl = everything if hasattr(everything, "ncclAllReduce") else open_nccl()
-        result = all_reduce_of(nccl)(pointer, pointer, job.SMALL, 99, SUM, comm, None)
+        result = open_nccl(True).ncclAllReduce(pointer, pointer, gpu.SMALL, 99, SUM, comm, None)
         job.say("failed-call", result=result)
         job.wait_for_the_timer()
     go_on(data)
@@ -167,8 +177,8 @@ def failed_call() -> None:
 
 def init_stall() -> None:
     """Rank 1 never creates its communicator: init-stall 1."""
-    job.join(eager=False)
-    data = job.floats()
+    gpu.join(eager=False)
+    data = gpu.floats()
     job.plant_hang()
     if job.RANK == 1:
         job.wait_for_the_timer()
@@ -179,7 +189,7 @@ def slowed(before_step: Callable[[int], None]) -> None:
     data = warmed_up()
     for number in range(job.steps(40)):
         before_step(number)
-        job.all_reduce_loop(data, 1)
+        gpu.all_reduce_loop(data, 1)
 
 
 def host_straggler() -> None:
@@ -189,7 +199,7 @@ def host_straggler() -> None:
 
 def gpu_straggler() -> None:
     """Rank 1's GPU works 80 ms longer in every step: straggler 1."""
-    slowed(lambda _: job.occupy_gpu(0.08 if job.RANK == 1 else 0))
+    slowed(lambda _: gpu.occupy(0.08 if job.RANK == 1 else 0))
 
 
 def one_pause() -> None:

@@ -1,10 +1,9 @@
-"""Starts a workload's ranks under an installed tree, and reads what they and the daemon wrote."""
+"""Starts a workload's ranks under an installed tree."""
 
 import contextlib
-import csv
-import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -12,22 +11,15 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Callable
+from typing import Callable
+
+from recording import Failure, Recording, require
 
 HERE: Path = Path(__file__).resolve().parent
 DEFAULT_TREE: Path = HERE.parent.parent / "target" / "megatrace"
-PATIENCE_SECONDS: float = 180
+PATIENCE_SECONDS: float = 120
 # Below those that the kernel hands out, which another job could get before rank 0 has started.
 PORTS: Iterator[int] = iter(range(20_000 + os.getpid() % 100 * 100, 32_768))
-
-
-class Failure(Exception):
-    """A check did not hold."""
-
-
-def require(condition: object, message: str) -> None:
-    if not condition:
-        raise Failure(message)
 
 
 def wait_until(what: str, condition: Callable[[], object]) -> None:
@@ -45,33 +37,49 @@ def free_port() -> int:
     raise Failure("no port is free")
 
 
-class Run:
+class Run(Recording):
     """One job in a directory of its own. The job starts its own daemon, as it would for a user."""
 
-    def __init__(self, tree: Path, directory: Path, ranks: int = 4, door: str = "preload") -> None:
-        self.tree, self.directory, self.ranks = tree, directory, ranks
-        self.logs = directory / "logs"
+    def __init__(
+        self,
+        tree: Path,
+        directory: Path,
+        ranks: int = 4,
+        door: str = "preload",
+        nccl: Path | None = None,
+    ) -> None:
+        super().__init__(tree, directory, ranks)
+        self.torchrun = False
         self.processes: list[subprocess.Popen[bytes]] = []
         shutil.rmtree(directory, ignore_errors=True)
         directory.mkdir(parents=True)
         self.queues = Path(tempfile.mkdtemp(prefix="megatrace-check-", dir="/dev/shm"))
         library = tree / "lib" / ("libncclprof.so" if door == "everything" else "libmegatrace.so")
-        self.environment = {"MEGATRACE_QUEUE_DIR": str(self.queues), "MEGATRACE_LOG_LEVEL": "WARN"}
-        if door != "untraced":
-            variable = "NCCL_PROFILER_PLUGIN" if door == "plugin" else "LD_PRELOAD"
-            self.environment[variable] = str(library)
+        preloads = [library] if door in ("preload", "everything") else []
+        self.environment = {
+            "LD_PRELOAD": " ".join(str(each) for each in (*preloads, nccl) if each),
+            "MEGATRACE_QUEUE_DIR": str(self.queues),
+            "PYTHONPATH": f"{tree / 'lib' / 'python'}:{os.environ.get('PYTHONPATH', '')}",
+        }
+        if door == "plugin":
+            self.environment["NCCL_PROFILER_PLUGIN"] = str(library)
 
     def __enter__(self) -> "Run":
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def kill(self) -> None:
         for process in self.processes:
-            process.kill()
+            # torchrun must have the time to end its ranks.
+            process.send_signal(signal.SIGTERM if self.torchrun else signal.SIGKILL)
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
         if (self.queues / "daemon.log").exists():
             shutil.copy(self.queues / "daemon.log", self.directory)
         shutil.rmtree(self.queues, ignore_errors=True)
 
     def start(self, script: str, *arguments: str, torchrun: bool = False, **variables: str) -> None:
+        self.torchrun = torchrun
         port = str(free_port())
         shared = {**os.environ, **self.environment, **variables}
         command = [str(HERE / script), *arguments]
@@ -105,33 +113,3 @@ class Run:
         statuses = [process.wait(PATIENCE_SECONDS) for process in self.processes]
         require(not succeeds or not any(statuses), f"the ranks ended with {statuses}")
         wait_until("the daemon", lambda: not list(self.queues.glob("q-*")))
-
-    def said(self, kind: str, rank: int | None = None) -> list[dict[str, Any]]:
-        """What the ranks have said so far. A read can end inside a line that is being written."""
-        *lines, _ = (self.directory / "out.txt").read_text(errors="replace").split("\n")
-        records = [json.loads(line) for line in lines if line.startswith('{"kind"')]
-        return [r for r in records if r["kind"] == kind and rank in (None, r["rank"])]
-
-    def lines(self, rank: int) -> list[dict[str, str]]:
-        """A rank's log, each line as its names and values."""
-        lines = (self.logs / f"rank_{rank}.log").read_text().splitlines()
-        words = [line[line.index("Fun ") :].split() for line in lines]
-        return [dict(zip(line[::2], line[1::2])) for line in words]
-
-    def megatrace(self, *arguments: str) -> str:
-        command = [str(self.tree / "bin" / "megatrace"), *arguments, str(self.logs)]
-        result = subprocess.run(
-            command, cwd=self.directory, capture_output=True, text=True, check=False
-        )
-        require(result.returncode in (0, 1), f"megatrace {arguments[0]}: {result.stderr}")
-        return result.stdout
-
-    def operations(self, rank: int) -> list[dict[str, str]]:
-        self.megatrace("export", "--format", "csv", "-o", "operations.csv")
-        with open(self.directory / "operations.csv", newline="", encoding="utf-8") as table:
-            return [row for row in csv.DictReader(table) if row["rank"] == str(rank)]
-
-    def verdict(self, name: str) -> dict[str, Any]:
-        text = self.megatrace("diagnose", "--json", "--stall-after", "4s")
-        (self.directory / f"{name}.json").write_text(text)
-        return dict(json.loads(text))

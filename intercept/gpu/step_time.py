@@ -9,7 +9,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from runner import DEFAULT_TREE, Run, require, wait_until
+from recording import require
+from runner import DEFAULT_TREE, Run, wait_until
 
 SETTINGS: list[str] = ["untraced", "calls", "gpu", "network", "all"]
 # Student's t at 95%, by degrees of freedom.

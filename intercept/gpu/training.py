@@ -8,6 +8,7 @@ import torch
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
+import gpu
 import job
 
 WIDTH: int = 512
@@ -20,8 +21,8 @@ def new_model() -> nn.Sequential:
     return nn.Sequential(*blocks).cuda()
 
 
-def new_batch() -> torch.Tensor:
-    generator = torch.Generator().manual_seed(1 + job.RANK)
+def new_batch(shard: int) -> torch.Tensor:
+    generator = torch.Generator().manual_seed(1 + shard)
     return torch.randn(64, WIDTH, generator=generator).cuda()
 
 
@@ -33,12 +34,24 @@ def step(model: nn.Module, optimizer: torch.optim.Optimizer, batch: torch.Tensor
     return float(loss.item())
 
 
-def train(model: nn.Module, times: int) -> None:
+def warm_up(model: nn.Module) -> None:
+    """A first step loads much, which is better done before the job's turn."""
     optimizer = torch.optim.SGD(model.parameters(), lr=0.5)
-    batch = new_batch()
+    step(model, optimizer, new_batch(0))
+    optimizer.zero_grad()
+
+
+def join() -> None:
+    gpu.use()
+    warm_up(new_model())
+    gpu.join()
+
+
+def train(model: nn.Module, times: int, batch: torch.Tensor) -> None:
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.5)
     for number in range(times):
-        loss = step(model, optimizer, batch)
-        job.say("loss", step=number, loss=loss, bits=loss.hex())
+        gpu.before_step(number)
+        job.say_loss(number, step(model, optimizer, batch))
     torch.cuda.synchronize()
 
 
@@ -54,8 +67,8 @@ def say_collectives() -> None:
 
 def ddp() -> None:
     """DistributedDataParallel; prints each loss and every collective."""
-    job.join()
-    train(DistributedDataParallel(new_model(), bucket_cap_mb=1), job.steps(8))
+    join()
+    train(DistributedDataParallel(new_model(), bucket_cap_mb=1), job.steps(8), new_batch(job.RANK))
     say_collectives()
 
 
@@ -63,12 +76,12 @@ def fsdp() -> None:
     """Fully sharded training; prints each loss and every collective."""
     from torch.distributed.fsdp import fully_shard  # slow to import, and only needed here
 
-    job.join()
+    join()
     model = new_model()
     for block in model:
         fully_shard(block)
     fully_shard(model)
-    train(model, job.steps(4))
+    train(model, job.steps(4), new_batch(job.RANK))
     say_collectives()
 
 
@@ -77,10 +90,10 @@ def timed_step() -> None:
 
     With WORKLOAD_TURNS it takes that many turns of steps, each once the file turn-<n> exists.
     """
-    job.join()
+    gpu.join()
     model = DistributedDataParallel(new_model())
     optimizer = torch.optim.SGD(model.parameters(), lr=0.5)
-    batch = new_batch()
+    batch = new_batch(job.RANK)
     for _ in range(WARM_UP_STEPS):
         step(model, optimizer, batch)
     job.say("warm")

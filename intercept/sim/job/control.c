@@ -124,7 +124,9 @@ static void run_group(struct context *context, const struct statement *s) {
   run_block(context, s->block);
   context->group_depth--;
   ANNOUNCE(context, "ncclGroupEnd");
+  const struct gpu_context *current = gpu_current();
   note_result(context, "ncclGroupEnd", context->nccl->ncclGroupEnd());
+  if (gpu_current() != current) die("ncclGroupEnd changed the thread's context");
   communicators_settle(context);
 }
 

@@ -87,7 +87,9 @@ static void perform(struct context *context, const struct transfer *t, struct co
   ANNOUNCE(context, "%s count=%zu type=%d op=%d peer=%d comm=%s stream=%#zx", t->function, t->count,
            t->type, t->op, t->peer, comm->name, (size_t)stream);
   uint64_t entry = ledger_enter(t->count);
+  const struct gpu_context *current = gpu_current();
   call(context, t, comm->handle, stream);
+  if (gpu_current() != current) die("%s changed the thread's context", t->function);
   ledger_return(entry);
   communicator_used(context, comm);
 }
