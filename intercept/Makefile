@@ -30,6 +30,9 @@ $(OUT)/obj/%-everything.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -DMT_WRAP_EVERYTHING -MMD -MP -c $< -o $@
 
+# See the top of that file.
+$(OUT)/obj/src/preload/dlsym.o: FLAGS += -O2 -foptimize-sibling-calls -fno-lto -fno-sanitize=all
+
 $(OUT)/libmegatrace.so: $(OBJECTS) $(WRAPPERS)
 	$(LINK_LIBRARY) $^ -ldl -o $@
 

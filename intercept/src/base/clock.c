@@ -84,6 +84,16 @@ void mt_anchor_renew(struct mt_anchor *anchor) {
   anchor->unix_nanos = now.unix_nanos;
 }
 
+uint64_t mt_ticks_in(uint64_t nanos) {
+  static _Atomic uint64_t scale;
+  if (!MT_LOAD(scale)) {
+    struct mt_anchor anchor = {0};
+    mt_anchor_renew(&anchor);
+    MT_STORE(scale, anchor.scale);
+  }
+  return (nanos << 32) / MT_LOAD(scale);
+}
+
 int64_t mt_anchor_unix_nanos(const struct mt_anchor *anchor, uint64_t ticks) {
   return anchor->unix_nanos +
          (int64_t)((wide)(int64_t)(ticks - anchor->ticks) * anchor->scale >> 32);

@@ -53,6 +53,9 @@ void mt_clock_start(bool allow_counter);
 /* Ties the anchor, zeroed at first, to the present. */
 void mt_anchor_renew(struct mt_anchor *anchor);
 
+/* About how many ticks make so many nanoseconds, up to four seconds. */
+uint64_t mt_ticks_in(uint64_t nanos);
+
 int64_t mt_anchor_unix_nanos(const struct mt_anchor *anchor, uint64_t ticks);
 
 #endif

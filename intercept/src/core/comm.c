@@ -65,8 +65,14 @@ static void clear(struct mt_comm *comm) {
   MT_STORE(comm->nonblocking, false);
   MT_STORE(comm->nodes, MT_UNKNOWN);
   MT_STORE(comm->size, MT_UNKNOWN);
-  memset(&comm->held_by_preload, 0, sizeof *comm - offsetof(struct mt_comm, held_by_preload));
+  memset(&comm->held_by_preload, 0,
+         offsetof(struct mt_comm, collectives) - offsetof(struct mt_comm, held_by_preload));
   comm->rank = MT_UNKNOWN;
+  MT_STORE(comm->progress.tail_at, 0);
+  MT_STORE(comm->progress.blocking, false);
+  MT_STORE(comm->progress.abandoned, false);
+  MT_STORE(comm->progress.replays_counted, false);
+  MT_STORE(comm->progress.context, NULL);
 }
 
 struct mt_comm *mt_comm_allocate(void) {

@@ -47,6 +47,7 @@ struct __attribute__((aligned(128))) mt_comm {
 
   /* Every call writes it, so it is far from the id, which the proxy thread reads. */
   struct mt_counter collectives;
+  struct mt_comm_progress progress;
 };
 
 extern MT_HIDDEN pthread_mutex_t mt_comms_mutex;

@@ -1,7 +1,6 @@
 #include "core/recorder.h"
 
 #include <dirent.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/guard.h"
+#include "base/spawn.h"
 #include "core/autostart.h"
 #include "core/comm.h"
 #include "core/comm_id.h"
@@ -99,17 +99,7 @@ static void *keep(void *unused) {
 }
 
 static void start_keeper(void) {
-  sigset_t all;
-  sigset_t before;
-  pthread_attr_t attributes;
-  pthread_t thread;
-  sigfillset(&all);
-  pthread_attr_init(&attributes);
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  int error = pthread_create(&thread, &attributes, keep, NULL);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  pthread_attr_destroy(&attributes);
+  int error = mt_spawn(keep);
   if (error) {
     MT_LOG(MT_ERROR, "Cannot start a thread (%s); tracing stops once the queue is full",
            strerror(error));

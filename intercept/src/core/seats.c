@@ -78,6 +78,13 @@ void mt_seat_set_device(unsigned seat, int device) {
   count_change();
 }
 
+void mt_seat_set_gpu(unsigned seat, const struct mt_gpu *gpu) {
+  count_change();
+  atomic_signal_fence(memory_order_seq_cst);
+  mt_control->gpus[seat] = *gpu;
+  count_change();
+}
+
 void mt_seats_set_mask(int mask) {
   if (MT_LOAD(mt_control->mask) == mask) return;
   count_change();

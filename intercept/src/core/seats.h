@@ -14,6 +14,7 @@ void mt_seat_assign(struct mt_thread *thread, struct mt_comm *comm, uint64_t has
 void mt_seat_offer(const struct mt_comm *comm);
 
 void mt_seat_set_device(unsigned seat, int device);
+void mt_seat_set_gpu(unsigned seat, const struct mt_gpu *gpu);
 
 /* Tells the daemon which events NCCL has been asked for. */
 void mt_seats_set_mask(int mask);

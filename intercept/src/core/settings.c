@@ -97,11 +97,17 @@ static int window_millis(void) {
   return 3000;
 }
 
+bool mt_progress_wanted(void) {
+  const char *detail = mt_env("MEGATRACE_DETAIL");
+  return !detail || strcasecmp(detail, "calls") != 0;
+}
+
 static int event_mask(enum mt_alias alias) {
-  static const char *const details[] = {"calls", "gpu", "network", "all"};
-  static const int masks[] = {MT_MASK_CALLS, MT_MASK_GPU, MT_MASK_NETWORK, MT_MASK_ALL};
+  static const char *const details[] = {"calls", "progress", "gpu", "network", "all"};
+  static const int masks[] = {MT_MASK_CALLS, MT_MASK_CALLS, MT_MASK_GPU, MT_MASK_NETWORK,
+                              MT_MASK_ALL};
   int detail = choice("MEGATRACE_DETAIL", details, MT_COUNT(details),
-                      alias == MT_ALIAS_NCCLTRACE ? 2 : 0, "calls, gpu, network or all");
+                      alias == MT_ALIAS_NCCLTRACE ? 3 : 1, "calls, progress, gpu, network or all");
   int mask = masks[detail];
   if (alias == MT_ALIAS_MINIMAL && !mt_env("MEGATRACE_DETAIL")) mask = MT_MASK_MINIMAL;
 
@@ -161,6 +167,7 @@ void mt_settings_load(enum mt_alias alias) {
   s->prefixed = choice("MEGATRACE_LOG_LAYOUT", layouts, MT_COUNT(layouts), 0, "plain or prefixed");
   s->window_millis = window_millis();
   s->mask = event_mask(alias);
+  s->progress = mt_progress_wanted();
   s->log_limit = size("MEGATRACE_LOG_LIMIT", SMALLEST_LOG_LIMIT, "a size of 64K or more", "1G");
   s->ring_bytes = size("MEGATRACE_RING_SIZE", SMALLEST_RING, "a size of 256K or more", "32M");
   if (!getcwd(s->directory, sizeof s->directory - 8)) {

@@ -14,6 +14,7 @@ struct mt_settings {
   enum mt_level level;
   bool autostart;
   bool prefixed;
+  bool progress;
   bool queue_dir_given;
   int window_millis;
   int mask;
@@ -36,6 +37,9 @@ bool mt_env_flag(const char *name, bool fallback, bool complain);
 
 /* Whether MEGATRACE_CLOCK allows the processor's counter. */
 bool mt_counter_allowed(bool complain);
+
+/* Whether MEGATRACE_DETAIL lets the library use the CUDA driver. It can be asked at any time. */
+bool mt_progress_wanted(void);
 
 /* A decimal number from 0 to INT_MAX, or MT_UNKNOWN. */
 int mt_parse_count(const char *text);

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "core/pending.h"
 #include "queue/lane.h"
 
 /* An id is counter << 10 | lane << 6 | seat, in 48 bits. The daemon drops the seat. */
@@ -47,6 +48,8 @@ struct mt_thread {
     uint64_t captured;
     uint64_t replay;
   } replays[MT_REPLAYS_REMEMBERED]; /* of that plan's all-to-alls, gathers and scatters */
+  struct mt_budget budget;
+  struct mt_pending pending;
 };
 
 struct __attribute__((aligned(4096))) mt_writer {

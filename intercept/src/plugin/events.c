@@ -128,4 +128,5 @@ void mt_span_stop(const void *handle) {
   if (!id) return;
   if (id == thread->group_api) thread->capturing = false;
   mt_record_bare(thread, 'e', id, MT_KEEP_NOWHERE);
+  mt_progress_span_stops(thread, id);
 }

@@ -3,6 +3,7 @@
 #define MT_PLUGIN_EVENTS_H
 
 #include "plugin/view.h"
+#include "progress/progress.h"
 
 /* At `calls` and `gpu`, what NCCL sends unasked is recorded only if it is an ancestor. */
 MT_INLINE bool mt_frugal(void) {
@@ -13,6 +14,7 @@ MT_INLINE bool mt_frugal(void) {
 MT_INLINE void mt_plan_begin(struct mt_thread *thread) {
   thread->plan = 0;
   thread->replay_count = 0;
+  mt_progress_plan(thread);
 }
 
 MT_INLINE void mt_group_api_begin(struct mt_thread *thread, uint64_t id, int depth, bool captured) {
@@ -20,6 +22,7 @@ MT_INLINE void mt_group_api_begin(struct mt_thread *thread, uint64_t id, int dep
   thread->group_api_explicit = depth > 1;
   thread->capturing = captured;
   thread->lone_since = 0;
+  mt_progress_group_api(thread);
 }
 
 /* Returns the span's handle, or NULL to hear no more of it. */

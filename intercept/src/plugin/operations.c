@@ -4,6 +4,7 @@
 #include "core/unmatched.h"
 #include "plugin/links.h"
 #include "plugin/names.h"
+#include "progress/progress.h"
 
 static struct mt_operation described(struct mt_comm *comm, const struct mt_view *view) {
   return (struct mt_operation){
@@ -43,6 +44,7 @@ static uint64_t unintercepted_api(struct mt_thread *thread, struct mt_comm *comm
   } else {
     record_new(thread, operation, now, now);
   }
+  mt_progress_add_unintercepted(thread, operation);
   *span = mt_new_id(thread, mt_comm_seat(comm));
   if (waits || view->captured) mt_template_put(*span, view->captured, &template);
   return waits ? 0 : operation->id;
@@ -75,7 +77,11 @@ static uint64_t replay(struct mt_thread *thread, struct mt_comm *comm, const str
   mt_template_launch(mt_handle_id(view->parent), true, &template);
   bool intercepted = operation->flags & MT_FLAG_PRELOAD;
   bool peer_known = intercepted || view->type != MT_P2P;
-  if (reports_capture(thread, comm, template.launched)) return peer_known ? operation->id : 0;
+  if (reports_capture(thread, comm, template.launched)) {
+    if (!peer_known) mt_graph_learn_peer(operation->id, view->peer);
+    return peer_known ? operation->id : 0;
+  }
+  if (comm && MT_LOAD(comm->progress.replays_counted)) return 0;
 
   uint64_t captured = operation->id;
   bool composite = mt_kind_is_composite(operation->kind);

@@ -194,6 +194,7 @@ MT_INLINE bool mt_quick_api(const void *context, void **handle, const struct abi
   };
   mt_operation_append(lane, &operation, now);
   *handle = mt_short_api(thread, lane, d, operation.id, now);
+  mt_progress_add_uncaptured(thread, comm, operation.stream, operation.id);
   return true;
 }
 
@@ -269,11 +270,12 @@ MT_INLINE bool mt_quick_stop(const void *handle) {
   struct mt_lane *lane = thread->quick_lane;
   if (mt_brief_fits(lane, id, now)) {
     mt_brief_append(lane, 'E', id, now);
-    return true;
+  } else {
+    struct mt_head *head = (void *)lane->cursor;
+    mt_head_fill(head, 'e', sizeof *head, id, now);
+    mt_lane_append(lane, head, sizeof *head, MT_OTHERS);
   }
-  struct mt_head *head = (void *)lane->cursor;
-  mt_head_fill(head, 'e', sizeof *head, id, now);
-  mt_lane_append(lane, head, sizeof *head, MT_OTHERS);
+  mt_progress_span_stops(thread, id);
   return true;
 }
 

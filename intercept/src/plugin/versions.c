@@ -202,8 +202,17 @@ static MT_APART int change_any(void *handle, int state, const union abi_state_ar
 
 MT_INLINE int change_state(void *handle, int state, const union abi_state_argument *argument,
                            int version) {
+  if (state == ABI_GROUP_END_START && mt_this_thread) mt_progress_group_ending(mt_this_thread);
   bool unwanted = (state == ABI_GROUP_START_STOP || state == ABI_GROUP_END_START) && mt_frugal();
   return MT_LIKELY(unwanted) ? 0 : change_any(handle, state, argument, version);
+}
+
+static void start_progress(struct mt_thread *thread, struct mt_comm *comm, int version) {
+  if (comm && (version >= 5 || comm == thread->creating)) {
+    mt_progress_comm_made(thread, comm);
+  } else if (version < 5 && !MT_LOAD(mt_progress_on)) {
+    mt_progress_without_streams(thread, comm);
+  }
 }
 
 /* NCCL copes badly with a failed init and with a NULL context, so it never sees either. */
@@ -219,6 +228,7 @@ static int init(void **context, int *mask, const struct mt_comm_facts *facts, in
   }
   if (mask) __atomic_store_n(mask, wanted, __ATOMIC_RELAXED);
   if (context) *context = thread ? mt_context_open(thread, facts) : mt_as_pointer(1);
+  if (context && thread) start_progress(thread, mt_quick_comm(*context), version);
   return 0;
 }
 
@@ -234,6 +244,8 @@ static MT_HOT int stop(void *handle) {
 
 static int finalize(void *context) {
   struct mt_thread *thread = mt_recorder_state() == MT_RECORDING ? mt_thread() : NULL;
+  struct mt_comm *comm = thread ? mt_quick_comm(context) : NULL;
+  if (comm) mt_progress_comm_ends(comm);
   if (thread) mt_context_close(thread, context);
   return 0;
 }

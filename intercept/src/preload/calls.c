@@ -17,6 +17,8 @@ void mt_operation_enter(struct mt_thread *thread, struct mt_operation *operation
   mt_operation_record(thread, operation, now, now);
   thread->operation = operation;
   if (MT_LOAD(mt_unmatched_needed) && !mt_kind_is_composite(kind)) mt_unmatched_add(operation);
+  mt_progress_add(thread, operation);
+  mt_progress_call(thread, now);
 }
 
 void mt_operation_leave(struct mt_thread *thread, int result) {
@@ -27,6 +29,7 @@ void mt_operation_leave(struct mt_thread *thread, int result) {
     mt_record_return(thread, operation->id, result, mt_ticks(), mt_comm_keep(operation->comm));
     if (mt_failed(result) && MT_LOAD(mt_unmatched_needed)) mt_unmatched_withdraw(operation->id);
   }
+  mt_progress_return(thread, result == MT_IN_PROGRESS);
   thread->operation = NULL;
   thread->stranger = NULL;
   thread->inside = false;
@@ -74,6 +77,7 @@ void mt_group_enter(struct mt_frame *frame, int levels, const struct mt_argument
   if (opens || thread->group_depth == 0 || mt_wraps_everything)
     record_entry(frame, NULL, MT_KEEP_GENERAL);
   if (opens) thread->group = frame->id;
+  if (thread->pending.count) mt_progress_call(thread, mt_ticks());
 }
 
 void mt_group_leave(struct mt_frame *frame, int result) {
@@ -82,6 +86,7 @@ void mt_group_leave(struct mt_frame *frame, int result) {
     if (thread->group_creates) mt_creation_settle(thread, frame->nccl, result);
     thread->group_creates = false;
     thread->group = 0;
+    mt_progress_return(thread, result == MT_IN_PROGRESS);
   }
   mt_call_leave(frame, result);
 }
@@ -104,5 +109,7 @@ void mt_end_enter(struct mt_frame *frame, enum mt_ending how, const struct mt_ar
   if (!frame->thread) return;
   struct mt_comm *comm = mt_comm_recognise(a->comm);
   record_entry(frame, comm, mt_comm_keep(comm));
-  if (comm) mt_ending_begin(frame->thread, comm, how);
+  if (!comm) return;
+  if (how == MT_ABORT || how == MT_REVOKE) mt_progress_comm_ends(comm);
+  mt_ending_begin(frame->thread, comm, how);
 }

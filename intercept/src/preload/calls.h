@@ -6,6 +6,7 @@
 #include "core/recorder.h"
 #include "core/unmatched.h"
 #include "preload/lifetime.h"
+#include "progress/progress.h"
 
 /* Enters a call of the application. NULL if NCCL itself made it, or nothing is being recorded. */
 MT_INLINE struct mt_thread *mt_enter(void) {
@@ -56,6 +57,8 @@ MT_INLINE bool mt_operation_enter_quickly(struct mt_thread *thread, struct mt_op
   *operation = called;
   thread->operation = operation;
   mt_operation_append(lane, &called, now);
+  mt_progress_add(thread, operation);
+  mt_progress_call(thread, now);
   return true;
 }
 
@@ -86,6 +89,7 @@ MT_INLINE void mt_operation_leave_quickly(struct mt_thread *thread,
     mt_return_fill((void *)at, operation->id, MT_SUCCESS, now);
     mt_lane_append(lane, at, size, MT_OTHERS);
   }
+  mt_progress_return(thread, false);
   thread->ends_with_call = 0;
   thread->operation = NULL;
   thread->inside = false;

@@ -7,6 +7,7 @@
 #include "core/seats.h"
 #include "core/settings.h"
 #include "preload/real.h"
+#include "progress/progress.h"
 #include "queue/store.h"
 
 enum { NO_COLOR = -1, CONFIG_BLOCKING_AT = 16 };
@@ -170,6 +171,7 @@ static void examine(struct mt_thread *thread, struct mt_comm *comm, uintptr_t nc
   int size = sized ? MT_UNKNOWN : ask(&count, "ncclCommCount", nccl, handle);
   int rank = sized ? MT_UNKNOWN : ask(&user_rank, "ncclCommUserRank", nccl, handle);
   int device = placed ? MT_UNKNOWN : ask(&cu_device, "ncclCommCuDevice", nccl, handle);
+  mt_progress_comm_examined(thread, comm, device);
   MT_GUARDED(&mt_comms_mutex);
   if (size > 0) {
     MT_STORE(comm->size, size);

@@ -10,12 +10,12 @@
 #define MT_CONTROL_MAGIC "MEGATRCQ"
 
 enum {
-  MT_QUEUE_VERSION = 2,
+  MT_QUEUE_VERSION = 3,
   MT_LANE_BITS = 4,
   MT_LANES = 1 << MT_LANE_BITS,
   MT_SEAT_BITS = 6,
   MT_SEATS = 1 << MT_SEAT_BITS,
-  MT_CONTROL_TEXT = 28672,
+  MT_CONTROL_TEXT = 26112,
   MT_SHELVES = 64,
   MT_SHELF_PLACES = 16,
   MT_KEPT_RECORD = 104,
@@ -42,6 +42,12 @@ struct mt_seat {
   _Atomic int32_t rank;
   _Atomic int32_t device; /* its CUDA ordinal plus one; 0 if not known */
   int32_t padding;
+};
+
+/* A seat's GPU, as the CUDA driver names it. All zero if it was not asked. */
+struct mt_gpu {
+  uint8_t uuid[16];
+  char address[24]; /* on the PCI bus */
 };
 
 /* A record that the ring had no room for. */
@@ -72,6 +78,7 @@ struct mt_control {
   struct mt_lane_status lanes[MT_LANES];
   char more_padding[384];
   char text[MT_CONTROL_TEXT]; /* name=value entries, each ending in a zero byte */
+  struct mt_gpu gpus[MT_SEATS];
   struct mt_kept shelves[MT_SHELVES][MT_SHELF_PLACES];
 };
 
@@ -79,6 +86,7 @@ _Static_assert(offsetof(struct mt_control, identity) == 60, "control layout");
 _Static_assert(offsetof(struct mt_control, seats) == 128, "control layout");
 _Static_assert(offsetof(struct mt_control, lanes) == 1664, "control layout");
 _Static_assert(offsetof(struct mt_control, text) == 4096, "control layout");
+_Static_assert(offsetof(struct mt_control, gpus) == 30208, "control layout");
 _Static_assert(offsetof(struct mt_control, shelves) == 32768, "control layout");
 _Static_assert(sizeof(struct mt_control) == 163840, "control layout");
 

@@ -34,7 +34,7 @@ struct mt_keep {
   int16_t shelf; /* -1: nowhere */
   int16_t place; /* -1: rotating */
 };
-enum { MT_FIXED_PLACES = 3 };
+enum { MT_FIXED_PLACES = 4 };
 #define MT_KEEP_NOWHERE ((struct mt_keep){-1, -1})
 
 /* The lane's last operation in this segment. Later records may refer to its fields. */

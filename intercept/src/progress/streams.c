@@ -1,0 +1,87 @@
+#include "progress/streams.h"
+
+#include "base/guard.h"
+#include "base/spawn.h"
+#include "progress/driver.h"
+#include "progress/turnstile.h"
+
+enum { MOST_STREAMS = 4096 };
+
+MT_HOT_DATA _Atomic int mt_open_captures;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static const void *alive[MOST_STREAMS];
+static size_t count;
+static _Atomic bool intercepted;
+static struct mt_turnstile asking;
+
+MT_IN_FORKED_CHILD(forget_streams) {
+  pthread_mutex_init(&mutex, NULL);
+  count = 0;
+  MT_STORE(mt_open_captures, 0);
+  asking = (struct mt_turnstile){0};
+}
+
+void mt_streams_intercepted(void) {
+  MT_STORE(intercepted, true);
+}
+
+static size_t place_of(const void *stream) {
+  size_t place = 0;
+  while (place < count && alive[place] != stream) place++;
+  return place;
+}
+
+void mt_stream_created(const void *stream) {
+  MT_GUARDED(&mutex);
+  if (count < MOST_STREAMS && place_of(stream) == count) alive[count++] = stream;
+}
+
+static void remove_stream(const void *stream) {
+  MT_GUARDED(&mutex);
+  size_t place = place_of(stream);
+  if (place < count) alive[place] = alive[--count];
+}
+
+void mt_stream_destroying(const void *stream) {
+  mt_turnstile_close(&asking);
+  remove_stream(stream);
+  mt_turnstile_open(&asking);
+}
+
+void mt_capture_beginning(void) {
+  atomic_fetch_add(&mt_open_captures, 1);
+  mt_turnstile_close(&asking);
+}
+
+void mt_capture_ended(void) {
+  int open = MT_LOAD(mt_open_captures);
+  while (open > 0 && !atomic_compare_exchange_weak(&mt_open_captures, &open, open - 1)) {
+  }
+  if (open > 0) mt_turnstile_open(&asking);
+}
+
+static bool is_alive(const void *stream) {
+  /* On the watcher, the per-thread stream would be the watcher's own. */
+  if (mt_stream_is_default(stream)) return stream != MT_PER_THREAD_STREAM;
+  MT_GUARDED(&mutex);
+  return place_of(stream) < count;
+}
+
+static bool ask(void *context, const void *stream, int *result) {
+  bool pushed;
+  bool capturing = false;
+  void *graph;
+  *result = mt_driver_enter(context, &pushed);
+  if (!*result) *result = mt_driver_capture(stream, &capturing, &graph);
+  if (!*result && !capturing) *result = mt_driver.query_stream(stream);
+  mt_driver_leave(pushed);
+  return !capturing;
+}
+
+bool mt_stream_ask(void *context, const void *stream, int *result) {
+  if (!MT_LOAD(intercepted) || !mt_turnstile_enter(&asking)) return false;
+  bool asked = is_alive(stream) && ask(context, stream, result);
+  mt_turnstile_leave(&asking);
+  return asked;
+}
