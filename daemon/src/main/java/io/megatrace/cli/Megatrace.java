@@ -14,6 +14,7 @@ import picocli.CommandLine.ScopeType;
     scope = ScopeType.INHERIT,
     subcommands = {
       RunCommand.class,
+      EnvCommand.class,
       DaemonCommand.class,
       TailCommand.class,
       DiagnoseCommand.class,

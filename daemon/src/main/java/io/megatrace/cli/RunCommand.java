@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
@@ -25,18 +26,19 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "run",
     description = "Run a job under the recorder, then print its verdict.",
-    customSynopsis = "megatrace run -- COMMAND [ARGUMENT...]",
+    customSynopsis = "megatrace run [--detail LEVEL] [--logs DIR] -- COMMAND [ARGUMENT...]",
     footer = {
       "",
       "The job keeps its input, output, signals and exit status. The verdict goes to",
-      "standard error. Settings are variables, such as NCCL_MEGATRACE_LOG_PATH.",
+      "standard error. Other settings are variables, such as MEGATRACE_RUN_ID.",
       "",
       "Examples:",
       "  megatrace run -- torchrun --nproc-per-node 8 train.py",
-      "  MEGATRACE_DETAIL=gpu megatrace run -- mpirun -np 8 ./train"
+      "  megatrace run --detail gpu -- mpirun -np 8 ./train"
     })
 final class RunCommand implements Callable<Integer> {
   @Spec private CommandSpec spec;
+  @Mixin private JobOptions options;
 
   @Option(names = "--ended", hidden = true, description = "When the job began, in nanoseconds.")
   private Long started;
