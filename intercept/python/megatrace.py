@@ -13,6 +13,8 @@ from __future__ import annotations
 import contextvars
 import ctypes
 import os
+import site
+import sysconfig
 from ctypes import c_char_p, c_int, c_uint64
 from typing import TypeVar
 
@@ -44,7 +46,13 @@ def _connect() -> _Api | None:
     if not os.environ.get("NCCL_CTRAN_ENABLE_PERFTRACE"):
         return None
     lib = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
-    for path in (None, os.path.join(lib, "libmegatrace.so"), "libmegatrace.so"):
+    # pip puts the tree under the environment's prefix, or under the user's.
+    wheels = [
+        f"{base}/libexec/megatrace/lib"
+        for base in (sysconfig.get_path("data"), site.USER_BASE)
+        if base
+    ]
+    for path in (None, *(os.path.join(each, "libmegatrace.so") for each in (lib, *wheels, ""))):
         try:
             entry = ctypes.PyDLL(path).megatrace_annotations
         except (OSError, AttributeError):
