@@ -23,9 +23,10 @@ static bool hides_hash;  // NCCL's adapter from version 4 down to 3 and 2 drops 
 static int users;
 static bool failed;  // NCCL never tries twice
 static int event_mask;
+static _Atomic int overriding_mask = -1;
 
 int profiler_newest_version(void) {
-  return (int)env_integer("NCCL_SIM_PROFILER_VERSION", 5, OLDEST_VERSION, 6);
+  return (int)env_integer("NCCL_SIM_PROFILER_VERSION", 5, OLDEST_VERSION, 7);
 }
 
 static void *open_library(void) {
@@ -91,6 +92,7 @@ void profiler_open(struct profiler_context *context, uint64_t hash, int nodes, i
   } else {
     plugin->init_v2(out, &event_mask);
   }
+  if (overriding_mask >= 0) profiler_override_mask(overriding_mask);
 }
 
 void profiler_close(struct profiler_context *context) {
@@ -104,6 +106,11 @@ void profiler_close(struct profiler_context *context) {
 
 int profiler_mask(void) {
   return __atomic_load_n(&event_mask, __ATOMIC_RELAXED);
+}
+
+void profiler_override_mask(int mask) {
+  overriding_mask = mask;
+  __atomic_store_n(&event_mask, mask, __ATOMIC_RELAXED);
 }
 
 static int enabling_bits(uint64_t type) {

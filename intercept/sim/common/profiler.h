@@ -22,6 +22,9 @@ void profiler_close(struct profiler_context *context);
 // The plugin's event mask now; 0 without a plugin.
 int profiler_mask(void);
 
+// Sets the mask, which later calls of the plugin's init then cannot change.
+void profiler_override_mask(int mask);
+
 // Whether `mask` delivers events of `type`, asked for or as an ancestor.
 bool profiler_delivers(int mask, uint64_t type);
 

@@ -97,6 +97,21 @@ static inline size_t nccl_type_size(ncclDataType_t type) {
   X(ncclGather, const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) \
   X(ncclScatter, const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream) \
   X(ncclSendRecv, const void *send, size_t send_count, ncclDataType_t send_type, int to, void *recv, size_t recv_count, ncclDataType_t recv_type, int from, ncclComm_t comm, cudaStream_t stream) \
+  X(ncclAllReduceConfig, const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream, const void *config) \
+  X(ncclReduceScatterConfig, const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream, const void *config) \
+  X(ncclReduceConfig, const void *send, void *recv, size_t count, ncclDataType_t type, ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream, const void *config) \
+  X(ncclAllGatherConfig, const void *send, void *recv, size_t count, ncclDataType_t type, ncclComm_t comm, cudaStream_t stream, const void *config) \
+  X(ncclBroadcastConfig, const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream, const void *config) \
+  X(ncclAlltoAllConfig, const void *send, void *recv, size_t count, ncclDataType_t type, ncclComm_t comm, cudaStream_t stream, const void *config) \
+  X(ncclGatherConfig, const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream, const void *config) \
+  X(ncclScatterConfig, const void *send, void *recv, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream, const void *config) \
+  X(ncclPutSignal, const void *send, size_t count, ncclDataType_t type, int peer, void *window, size_t offset, int signal, int context, unsigned flags, ncclComm_t comm, cudaStream_t stream) \
+  X(ncclSignal, int peer, int signal, int context, unsigned flags, ncclComm_t comm, cudaStream_t stream) \
+  X(ncclWaitSignal, int count, const void *signals, ncclComm_t comm, cudaStream_t stream) \
+  X(ncclCommWindowRegister, ncclComm_t comm, void *buffer, size_t size, void **window, int flags) \
+  X(ncclDevCommCreate, ncclComm_t comm, const void *requirements, void *out) \
+  X(ncclCommSuspend, ncclComm_t comm, int flags) \
+  X(ncclCommResume, ncclComm_t comm) \
   X(ncclCommShrink, ncclComm_t comm, int *excluded, int nexcluded, ncclComm_t *out, ncclConfig_t *config, int flags) \
   X(ncclCommGetUniqueId, ncclComm_t comm, ncclUniqueId *id) \
   X(ncclCommGrow, ncclComm_t comm, int nranks, const ncclUniqueId *id, int rank, ncclComm_t *out, ncclConfig_t *config) \

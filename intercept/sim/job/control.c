@@ -43,7 +43,9 @@ static void run_kill(struct context *context, const struct statement *s) {
 }
 
 static void run_exit(struct context *context, const struct statement *s) {
-  exit((int)argument(context, s, 0));
+  int status = (int)argument(context, s, 0);
+  if (option_value(context, s, "now", 0)) _exit(status);
+  exit(status);
 }
 
 static void run_exec(struct context *context, const struct statement *s) {
@@ -137,7 +139,7 @@ const struct verb control_verbs[] = {
     {"print", run_print, 1, 1, "", false},
     {"await", run_await, 1, 1, "", false},
     {"kill", run_kill, 0, 1, "", false},
-    {"exit", run_exit, 0, 1, "", false},
+    {"exit", run_exit, 0, 1, " now ", false},
     {"exec", run_exec, 1, MAX_WORDS, "", false},
     {"fork", run_fork, 0, 0, " wait ", true},
     {"threads", run_threads, 1, 1, "", true},

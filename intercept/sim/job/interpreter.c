@@ -9,7 +9,7 @@
 
 static const struct verb *find_verb(const char *name) {
   const struct verb *const tables[] = {control_verbs, gpu_verbs, communicator_verbs,
-                                       operation_verbs};
+                                       operation_verbs, other_call_verbs};
   for (size_t i = 0; i < COUNT_OF(tables); i++) {
     for (const struct verb *verb = tables[i]; verb->name; verb++) {
       if (strcmp(verb->name, name) == 0) return verb;

@@ -41,7 +41,8 @@ struct verb {
 };
 
 // Each table ends with a NULL name.
-extern const struct verb control_verbs[], gpu_verbs[], communicator_verbs[], operation_verbs[];
+extern const struct verb control_verbs[], gpu_verbs[], communicator_verbs[], operation_verbs[],
+    other_call_verbs[];
 
 // Finds each statement's verb, and dies on one that is unknown or misused.
 void resolve(struct statement *script);

@@ -25,37 +25,41 @@ static int choice(const struct context *context, const struct statement *s, cons
   return found >= 0 ? found : (int)value_of(context, text);
 }
 
+#define COLLECTIVE(function, ...)                                               \
+  (t->configured ? CALL(c, function##Config, __VA_ARGS__, NCCL_SIM_COLL_CONFIG) \
+                 : CALL(c, function, __VA_ARGS__))
+
 static void call(struct context *c, const struct transfer *t, ncclComm_t comm,
                  cudaStream_t stream) {
   void *in = t->send, *out = t->recv;
   size_t n = t->count;
   switch (t->operation) {
     case ALLREDUCE:
-      CALL(c, ncclAllReduce, in, out, n, t->type, t->op, comm, stream);
+      COLLECTIVE(ncclAllReduce, in, out, n, t->type, t->op, comm, stream);
       break;
     case REDUCESCATTER:
-      CALL(c, ncclReduceScatter, in, out, n, t->type, t->op, comm, stream);
+      COLLECTIVE(ncclReduceScatter, in, out, n, t->type, t->op, comm, stream);
       break;
     case REDUCE:
-      CALL(c, ncclReduce, in, out, n, t->type, t->op, t->peer, comm, stream);
+      COLLECTIVE(ncclReduce, in, out, n, t->type, t->op, t->peer, comm, stream);
       break;
     case ALLGATHER:
-      CALL(c, ncclAllGather, in, out, n, t->type, comm, stream);
+      COLLECTIVE(ncclAllGather, in, out, n, t->type, comm, stream);
       break;
     case BROADCAST:
-      CALL(c, ncclBroadcast, in, out, n, t->type, t->peer, comm, stream);
+      COLLECTIVE(ncclBroadcast, in, out, n, t->type, t->peer, comm, stream);
       break;
     case BCAST:
       CALL(c, ncclBcast, in, n, t->type, t->peer, comm, stream);
       break;
     case ALLTOALL:
-      CALL(c, ncclAlltoAll, in, out, n, t->type, comm, stream);
+      COLLECTIVE(ncclAlltoAll, in, out, n, t->type, comm, stream);
       break;
     case GATHER:
-      CALL(c, ncclGather, in, out, n, t->type, t->peer, comm, stream);
+      COLLECTIVE(ncclGather, in, out, n, t->type, t->peer, comm, stream);
       break;
     case SCATTER:
-      CALL(c, ncclScatter, in, out, n, t->type, t->peer, comm, stream);
+      COLLECTIVE(ncclScatter, in, out, n, t->type, t->peer, comm, stream);
       break;
     case SEND:
       CALL(c, ncclSend, in, n, t->type, t->peer, comm, stream);
@@ -78,6 +82,7 @@ static struct transfer describe(const struct context *context, const struct stat
                            .op = choice(context, s, "op", reductions, ncclSum),
                            .peer = (int)option_value(context, s, peer, 0),
                            .from = (int)option_value(context, s, "from", 0),
+                           .configured = option_value(context, s, "config", 0),
                            .send = HOLLOW_SEND,
                            .recv = HOLLOW_RECV};
 }
@@ -121,7 +126,7 @@ static void run_burst(struct context *context, const struct statement *s) {
   }
 }
 
-#define COMMON " comm stream type check "
+#define COMMON " comm stream type check config "
 
 // In the order of `enum operation`.
 const struct verb operation_verbs[] = {

@@ -23,6 +23,7 @@ struct transfer {
   struct transfer *next;
   enum operation operation;
   const char *function;
+  bool configured;  // made through the ...Config function
   size_t count;
   ncclDataType_t type;
   ncclRedOp_t op;

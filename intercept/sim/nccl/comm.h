@@ -20,6 +20,7 @@ struct ncclComm {
   bool blocking;
   int children;  // Split and Grow calls so far
   uint64_t splits;
+  uint64_t meetings;  // of the hosts, in calls such as ncclCommWindowRegister
   struct profiler_context profiler;
   struct proxy *proxy;
   _Atomic uint64_t seq[COLLECTIVE_KINDS];

@@ -39,6 +39,7 @@ struct fabric {
   _Atomic uint64_t joined;
   _Atomic bool complete;
   _Atomic uint64_t kernel_arrivals;
+  _Atomic uint64_t host_arrivals;
   _Atomic uint64_t split_arrivals;
   _Atomic uint64_t grow_number;  // which child of this communicator `grow_id` is for
   ncclUniqueId grow_id;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "settings.h"
 #include "util.h"
 
 enum api_phase { API_IDLE, API_STARTED, API_COLLECTING };
@@ -69,6 +70,7 @@ void group_add_task(ncclComm_t comm, cudaStream_t stream, struct task task) {
     group.api_phase = API_COLLECTING;
   }
   task.api_handle = report_call(*link, &task, stream);
+  if (task.func == BROADCAST && settings()->hides_broadcasts) task.mask = 0;
   (*link)->group_api_handle = group.api_handle;
   plan_add(*link, task);
 }

@@ -138,3 +138,23 @@ ncclResult_t ncclScatter(const void *send, void *recv, size_t count, ncclDataTyp
                          ncclComm_t comm, cudaStream_t stream) {
   return enqueue_pattern(comm, stream, SCATTER, task_of(SEND, send, recv, count, type, 0, root));
 }
+
+// As in NCCL, these do not go through the plain functions' exports.
+// clang-format off
+#define CONFIGURED(name, body, ...)                                                            \
+  ncclResult_t name(const void *send, void *recv, size_t count, __VA_ARGS__, ncclComm_t comm,  \
+                    cudaStream_t stream, const void *config) {                                 \
+    return config == NCCL_SIM_COLL_CONFIG ? (body) : ncclInvalidArgument;                      \
+  }
+#define TASK(func, op, root) enqueue(comm, stream, task_of(func, send, recv, count, type, op, root))
+#define PATTERN(pattern, root) enqueue_pattern(comm, stream, pattern, task_of(SEND, send, recv, count, type, 0, root))
+
+CONFIGURED(ncclAllReduceConfig, TASK(ALL_REDUCE, op, 0), ncclDataType_t type, ncclRedOp_t op)
+CONFIGURED(ncclReduceScatterConfig, TASK(REDUCE_SCATTER, op, 0), ncclDataType_t type, ncclRedOp_t op)
+CONFIGURED(ncclReduceConfig, TASK(REDUCE, op, root), ncclDataType_t type, ncclRedOp_t op, int root)
+CONFIGURED(ncclAllGatherConfig, TASK(ALL_GATHER, ncclSum, 0), ncclDataType_t type)
+CONFIGURED(ncclBroadcastConfig, TASK(BROADCAST, ncclSum, root), ncclDataType_t type, int root)
+CONFIGURED(ncclAlltoAllConfig, PATTERN(ALL_TO_ALL, 0), ncclDataType_t type)
+CONFIGURED(ncclGatherConfig, PATTERN(GATHER, root), ncclDataType_t type, int root)
+CONFIGURED(ncclScatterConfig, PATTERN(SCATTER, root), ncclDataType_t type, int root)
+// clang-format on

@@ -100,10 +100,11 @@ static void report(const struct notice *notice) {
   if (notice->phase == POSTED) report_append(work->plan);
   for (int i = 0; i < work->plan->count; i++) {
     const struct task *task = &work->plan->tasks[i];
-    if (is_p2p(task) && task->peer == comm->rank) continue;
+    bool to_self = is_p2p(task) && task->peer == comm->rank;
+    if (to_self && settings()->release < 23100) continue;
     for (int channel = 0; channel < task_channels(task); channel++) {
       struct channel_events *events = &work->events[i][channel];
-      if (notice->phase == POSTED) start_network(comm, task, channel, events);
+      if (notice->phase == POSTED && !to_self) start_network(comm, task, channel, events);
       if (notice->phase == STARTED) start_kernel(comm, task, channel, events, notice->gpu_time);
       if (notice->phase == ENDED && work->finished) end_channel(task, events, notice->gpu_time);
     }

@@ -18,9 +18,23 @@ const char *ncclGetErrorString(ncclResult_t result) {
   return result >= 0 && (size_t)result < COUNT_OF(texts) ? texts[result] : "unknown result";
 }
 
+static const char *_Atomic last_warning = "";
+
 const char *ncclGetLastError(ncclComm_t comm) {
   (void)comm;
-  return "";
+  return last_warning;
+}
+
+ncclResult_t ncclSimBreak(ncclComm_t comm, ncclResult_t result, const char *warning) {
+  if (!comm_valid(comm)) return ncclInvalidArgument;
+  last_warning = warning;
+  comm->state = result;
+  return ncclSuccess;
+}
+
+ncclResult_t ncclSimSetMask(int mask) {
+  profiler_override_mask(mask);
+  return ncclSuccess;
 }
 
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *state) {

@@ -5,9 +5,10 @@
 #include <stdbool.h>
 
 struct settings {
-  bool network;   // every rank looks like a node of its own
-  int gigabytes;  // moved in a second; 0 takes no time
-  int release;    // NCCL's version code
+  bool network;           // every rank looks like a node of its own
+  int gigabytes;          // moved in a second; 0 takes no time
+  int release;            // NCCL's version code
+  bool hides_broadcasts;  // the profiler hears only of their calls
 };
 
 const struct settings *settings(void);

@@ -23,7 +23,7 @@ static const char usage[] =
     "  --loop N         play the steady part N times\n"
     "  --linger TIME    after a cut tape, die of SIGKILL this much later; default: never\n"
     "  --real-clock     let the tracer see the machine's clock instead of the tape's\n"
-    "  --interface V    profiler interface 2 to 6; default: NCCL_SIM_PROFILER_VERSION, else 5\n"
+    "  --interface V    profiler interface 2 to 7; default: NCCL_SIM_PROFILER_VERSION, else 5\n"
     "  --no-plugin      load no profiler plugin\n\n"
     "Example: megatrace-tape-player --all --linger 30s intercept/sim/tapes/host-stall\n";
 
@@ -66,7 +66,7 @@ static void read_option(int option) {
       playback.real_clock = true;
       break;
     case 'i':
-      parse_integer("--interface", optarg, 2, 6);
+      parse_integer("--interface", optarg, 2, 7);
       setenv("NCCL_SIM_PROFILER_VERSION", optarg, 1);
       break;
     case 'n':
