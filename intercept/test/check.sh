@@ -48,7 +48,7 @@ check run "$out/test/traps"
 for seed in $(seq 1 "${FUZZ_SEEDS-5}"); do check run "$out/test/fuzz-callbacks" "$seed" 20000; done
 
 export NCCL_SIM_GPU=off
-for version in 2 3 4 5 6; do
+for version in 2 3 4 5 6 7; do
   export NCCL_SIM_PROFILER_VERSION=$version
   check job 7 'allreduce 8; bcast 8; group { send 8 to=0; recv 8 from=0 }; split half color=0; allgather 8 comm=half
     alltoall 8; fork { sleep 1ms }; init second blocking=0; reduce 8 comm=second; abort second'

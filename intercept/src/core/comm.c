@@ -65,6 +65,7 @@ static void clear(struct mt_comm *comm) {
   MT_STORE(comm->nonblocking, false);
   MT_STORE(comm->nodes, MT_UNKNOWN);
   MT_STORE(comm->size, MT_UNKNOWN);
+  MT_STORE(comm->async_error, 0);
   memset(&comm->held_by_preload, 0,
          offsetof(struct mt_comm, collectives) - offsetof(struct mt_comm, held_by_preload));
   comm->rank = MT_UNKNOWN;

@@ -30,6 +30,7 @@ struct __attribute__((aligned(128))) mt_comm {
   _Atomic bool nonblocking;
   _Atomic int nodes;
   _Atomic int size;
+  _Atomic int async_error; /* the last one recorded */
 
   /* The rest needs mt_comms_mutex. */
   bool held_by_preload;

@@ -17,6 +17,7 @@
 #include "core/early_calls.h"
 #include "core/instance.h"
 #include "core/manifest.h"
+#include "core/nccl.h"
 #include "core/settings.h"
 #include "queue/store.h"
 
@@ -77,6 +78,11 @@ static unsigned long long dropped(enum mt_class class) {
   return count;
 }
 
+static void look_for_nvshmem(void) {
+  MT_GUARDED(&mutex); /* which holds off forks */
+  mt_nccl_look_for_nvshmem();
+}
+
 /* The keeper does all that could make a caller wait. It never ends, since threads may go on calling
  * NCCL while the process exits. */
 static void *keep(void *unused) {
@@ -86,10 +92,12 @@ static void *keep(void *unused) {
   for (;;) {
     mt_store_tend();
     MT_STORE(mt_control->alive_at, mt_nanos(CLOCK_REALTIME));
+    mt_nccl_check_mask();
     int64_t now = mt_nanos(CLOCK_MONOTONIC);
     if (now - checked_at < CHECK_NANOS) continue;
     checked_at = now;
     mt_store_repair();
+    look_for_nvshmem();
     if (mt_store_published()) mt_autostart_check();
     if (dropped(MT_OPERATIONS)) {
       MT_LOG_ONCE(MT_WARN, "The queue is full, so records are being dropped and counted");
@@ -106,11 +114,16 @@ static void start_keeper(void) {
   }
 }
 
-static void at_exit(int status, void *unused) {
-  (void)unused;
-  if (MT_LOAD(state) != MT_RECORDING || getpid() != mt_settings.pid) return;
+bool mt_recorder_note_exit(int status) {
+  if (MT_LOAD(state) != MT_RECORDING || getpid() != mt_settings.pid) return false;
   MT_STORE(mt_control->exit_status, status & 0xff);
   MT_STORE(mt_control->exited_at, mt_nanos(CLOCK_REALTIME));
+  return true;
+}
+
+static void at_exit(int status, void *unused) {
+  (void)unused;
+  if (!mt_recorder_note_exit(status)) return;
   if (mt_store_published()) {
     mt_autostart_last_check();
   } else {

@@ -24,6 +24,9 @@ MT_INLINE struct mt_thread *mt_thread(void) {
   return MT_LIKELY(thread) ? thread : mt_recorder_admit_thread();
 }
 
+/* Notes the exit status, and returns whether this process records. Safe in a signal handler. */
+bool mt_recorder_note_exit(int status);
+
 /*
  * Whether this process is a worker of a traced rank, such as a data loader. It has the rank's
  * environment without being the rank, so only an NCCL call of its own should start its recorder.

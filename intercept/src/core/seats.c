@@ -85,9 +85,9 @@ void mt_seat_set_gpu(unsigned seat, const struct mt_gpu *gpu) {
   count_change();
 }
 
-void mt_seats_set_mask(int mask) {
-  if (MT_LOAD(mt_control->mask) == mask) return;
+void mt_seats_set_fact(_Atomic int32_t *fact, int value) {
+  if (MT_LOAD(*fact) == value) return;
   count_change();
-  MT_STORE(mt_control->mask, mask);
+  MT_STORE(*fact, value);
   count_change();
 }

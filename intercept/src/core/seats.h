@@ -16,7 +16,7 @@ void mt_seat_offer(const struct mt_comm *comm);
 void mt_seat_set_device(unsigned seat, int device);
 void mt_seat_set_gpu(unsigned seat, const struct mt_gpu *gpu);
 
-/* Tells the daemon which events NCCL has been asked for. */
-void mt_seats_set_mask(int mask);
+/* Sets a number of the control file that holds for all seats, such as the mask. */
+void mt_seats_set_fact(_Atomic int32_t *fact, int value);
 
 #endif

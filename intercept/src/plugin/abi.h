@@ -1,4 +1,4 @@
-/* The memory that NCCL's profiler interfaces 2 to 6 share with a plugin, as far as we read it. */
+/* The memory that NCCL's profiler interfaces 2 to 7 share with a plugin, as far as we read it. */
 #ifndef MT_PLUGIN_ABI_H
 #define MT_PLUGIN_ABI_H
 

@@ -13,7 +13,7 @@ static const char *const vocabularies[MT_VOCABULARIES][16] = {
                        "ncclFloat8e4m3", "ncclFloat8e5m2"},
     [MT_ALGORITHMS] = {"TREE", "RING", "COLLNET_DIRECT", "COLLNET_CHAIN", "NVLS", "NVLS_TREE",
                        "PAT"},
-    [MT_PROTOCOLS] = {"LL", "LL128", "SIMPLE"},
+    [MT_PROTOCOLS] = {"LL", "LL128", "SIMPLE", "" /* a symmetric kernel */},
 };
 
 enum { UINT8_TYPE = 1 };

@@ -3,6 +3,7 @@
 
 #include "base/guard.h"
 #include "core/instance.h"
+#include "core/nccl.h"
 #include "core/recorder.h"
 #include "core/seats.h"
 #include "core/settings.h"
@@ -12,6 +13,12 @@
 #include "plugin/links.h"
 #include "plugin/names.h"
 #include "plugin/quick.h"
+#include "queue/store.h"
+
+/* RCCL's timer counts ticks of a rate that it does not tell, so it is passed on as no timer. */
+MT_INLINE bool has_timer(int version) {
+  return version >= 4 && !mt_nccl_is_rccl();
+}
 
 MT_INLINE void view_call(struct mt_view *view, const char *function, size_t count,
                          const char *data_type, int peer) {
@@ -93,7 +100,7 @@ MT_INLINE void view_fields(struct mt_view *view, const struct abi_descriptor *d,
       view->narrow[0] = d->proxy_step.step;
       break;
     case MT_KERNEL_CH:
-      view->wide[0] = version < 4 ? 0 : d->kernel.timer;
+      view->wide[0] = has_timer(version) ? d->kernel.timer : 0;
       view->narrow[0] = d->kernel.channel;
       break;
     case MT_NET_PLUGIN:
@@ -191,7 +198,7 @@ static MT_APART int change_any(void *handle, int state, const union abi_state_ar
   bool step = (state >= ABI_FIRST_STEP_STATE && state <= ABI_LAST_STEP_STATE) ||
               state == ABI_SEND_PEER_WAIT;
   bool wide = version < 4 ? state >= 0 && state <= ABI_LAST_OLD_PROXY_OP_STATE
-                          : step || state == ABI_KERNEL_STOP;
+                          : step || (state == ABI_KERNEL_STOP && has_timer(version));
   uint64_t value = 0;
   if (argument && wide) value = argument->wide;
   if (argument && (state == ABI_APPEND || state == ABI_APPEND_END))
@@ -222,11 +229,12 @@ static int init(void **context, int *mask, const struct mt_comm_facts *facts, in
   if (thread) {
     MT_GUARDED(&mt_comms_mutex);
     if (mt_links_start()) wanted = mt_settings.mask & known_types(version);
-    mt_seats_set_mask(wanted);
+    mt_seats_set_fact(&mt_control->mask, wanted);
     mt_names_forget();
     if (version < 5) MT_STORE(mt_unmatched_needed, true);
   }
   if (mask) __atomic_store_n(mask, wanted, __ATOMIC_RELAXED);
+  if (thread) mt_nccl_plugin_loaded(version, mask);
   if (context) *context = thread ? mt_context_open(thread, facts) : mt_as_pointer(1);
   if (context && thread) start_progress(thread, mt_quick_comm(*context), version);
   return 0;
@@ -284,12 +292,13 @@ INTERFACE(3, v2)
 INTERFACE(4, v4)
 INTERFACE(5, v5)
 INTERFACE(6, v5)
+INTERFACE(7, v5) /* it only appends fields */
 // clang-format on
 
 /* With libncclprof.so preloaded and libmegatrace.so named as the plugin, one copy must do both. */
 __attribute__((constructor)) static void defer_to_first_copy(void) {
   struct abi_profiler *own[] = {&ncclProfiler_v2, &ncclProfiler_v3, &ncclProfiler_v4,
-                                &ncclProfiler_v5, &ncclProfiler_v6};
+                                &ncclProfiler_v5, &ncclProfiler_v6, &ncclProfiler_v7};
   if (mt_recorder_state() != MT_OFF || !mt_instance_is_second()) return;
   for (size_t i = 0; i < MT_COUNT(own); i++) {
     char name[32];

@@ -28,6 +28,7 @@ struct mt_arguments {
   void *const *out;
   const struct mt_unique_id *id;
   const void *config;
+  const int *state;
   const int *excluded;
   int excluded_count;
   int size;
@@ -58,6 +59,7 @@ struct mt_arguments {
 #define MT_ROLE_ID(use, x)             use(x, struct mt_unique_id, h, a.id = &(x))
 #define MT_ROLE_IDS(use, x)            use(x, const struct mt_unique_id *, p, a.id = (x))
 #define MT_ROLE_CONFIG(use, x)         use(x, const void *, p, a.config = (x))
+#define MT_ROLE_STATE(use, x)          use(x, int *, p, a.state = (x))
 #define MT_ROLE_EXCLUDED(use, x)       use(x, int *, p, a.excluded = (x))
 #define MT_ROLE_EXCLUDED_COUNT(use, x) use(x, int, i, a.excluded_count = (x))
 #define MT_ROLE_RANKS(use, x)          use(x, int, i, a.size = (x))

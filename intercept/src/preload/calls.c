@@ -52,6 +52,13 @@ void mt_call_enter(struct mt_frame *frame, uintptr_t caller, const struct mt_arg
   if (frame->thread) record_entry(frame, mt_comm_find(a->comm), MT_KEEP_NOWHERE);
 }
 
+void mt_traffic_enter(struct mt_frame *frame, enum mt_trait trait, const struct mt_arguments *a) {
+  frame->thread = mt_enter();
+  if (!frame->thread) return;
+  mt_nccl_note(trait);
+  record_entry(frame, mt_comm_find(a->comm), MT_KEEP_NOWHERE);
+}
+
 static void leave_early_call(const struct mt_frame *frame, int result) {
   struct mt_early_call early = {frame->call, frame->early_since, mt_ticks(), result};
   bool held = mt_early_calls_hold(&early);
@@ -96,7 +103,9 @@ void mt_create_enter(struct mt_frame *frame, enum mt_creation how, const struct 
   frame->thread = mt_enter();
   frame->nccl = a->nccl;
   frame->keep = MT_KEEP_GENERAL;
-  if (frame->thread) frame->id = mt_creation_begin(frame->thread, &frame->call, how, a);
+  if (!frame->thread) return;
+  mt_nccl_identify(a->nccl);
+  frame->id = mt_creation_begin(frame->thread, &frame->call, how, a);
 }
 
 void mt_create_leave(struct mt_frame *frame, int result) {

@@ -3,6 +3,7 @@
 #define MT_PRELOAD_CALLS_H
 
 #include "core/brief.h"
+#include "core/nccl.h"
 #include "core/recorder.h"
 #include "core/unmatched.h"
 #include "preload/lifetime.h"
@@ -110,6 +111,7 @@ void mt_group_leave(struct mt_frame *frame, int result);
 void mt_create_enter(struct mt_frame *frame, enum mt_creation how, const struct mt_arguments *a);
 void mt_create_leave(struct mt_frame *frame, int result);
 void mt_end_enter(struct mt_frame *frame, enum mt_ending how, const struct mt_arguments *a);
+void mt_traffic_enter(struct mt_frame *frame, enum mt_trait trait, const struct mt_arguments *a);
 void mt_call_enter(struct mt_frame *frame, uintptr_t caller, const struct mt_arguments *a);
 void mt_call_leave(struct mt_frame *frame, int result);
 

@@ -5,6 +5,7 @@
  */
 #include "base/log.h"
 #include "core/recorder.h"
+#include "preload/async_errors.h"
 #include "preload/calls.h"
 #include "preload/real.h"
 
@@ -119,9 +120,25 @@ enum {
 #define GROUP(name, levels, ...) FRAMED(name, RESULT, mt_group_enter, levels, mt_group_leave, __VA_ARGS__)
 #define CREATE(name, how, ...) FRAMED(name, RESULT, mt_create_enter, how, mt_create_leave, __VA_ARGS__)
 #define END(name, how, ...) FRAMED(name, RESULT, mt_end_enter, how, mt_call_leave, __VA_ARGS__)
+#define TRAFFIC(name, trait, ...) FRAMED(name, RESULT, mt_traffic_enter, trait, mt_call_leave, __VA_ARGS__)
 #define QUERY(name, returns, ...) \
   FRAMED(name, returns, mt_call_enter, caller, mt_call_leave, __VA_ARGS__)
 #define CALL(name, ...) QUERY(name, RESULT, __VA_ARGS__)
+
+#ifdef MT_WRAP_EVERYTHING
+#define LEAVE_POLL(frame, result) mt_call_leave(frame, result), mt_polled(&a, result)
+#define POLL(name, ...) FRAMED(name, RESULT, mt_call_enter, caller, LEAVE_POLL, __VA_ARGS__)
+#else
+#define POLL(name, ...)                                                                   \
+  static MT_HOT int name##_traced(PARAMETERS(__VA_ARGS__));                               \
+  WRAPPER(name, RESULT, __VA_ARGS__) {                                                    \
+    uintptr_t caller = CALLER;                                                            \
+    PREPARE(name, __VA_ARGS__)                                                            \
+    FORWARD(name, RESULT, __VA_ARGS__)                                                    \
+    mt_polled(&a, value);                                                                 \
+    return value;                                                                         \
+  }
+#endif
 // clang-format on
 
 #include "preload/functions.def"

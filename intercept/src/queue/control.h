@@ -70,10 +70,14 @@ struct mt_control {
   _Atomic int64_t alive_at;
   _Atomic int64_t exited_at;
   _Atomic int32_t exit_status;
-  _Atomic uint32_t identity; /* odd while the mask or the seats change */
+  _Atomic uint32_t identity; /* odd while the seats or any of the numbers before them change */
   _Atomic int32_t mask;
   _Atomic int32_t seat_count;
-  char padding[56];
+  _Atomic int32_t nccl_version;   /* 0 if not known */
+  _Atomic int32_t nccl_interface; /* of the profiler; 0 if the plugin is not loaded */
+  _Atomic int32_t nccl_traits;    /* enum mt_trait */
+  _Atomic int32_t withheld;       /* the mask's bits that have ever been found off */
+  char padding[40];
   struct mt_seat seats[MT_SEATS];
   struct mt_lane_status lanes[MT_LANES];
   char more_padding[384];
