@@ -9,6 +9,14 @@ package io.megatrace.event;
  *     are not counted.
  */
 public record Loss(long time, long records, long operations, Cause cause) implements Event {
+  /**
+   * Whether operations may be among the records. Counts of 0 repeat another rank's loss, and a
+   * damaged file's are a lower bound.
+   */
+  public boolean mayHideCalls() {
+    return cause != Cause.RING_FULL || records == 0 || operations > 0;
+  }
+
   /** Why records were lost. */
   public enum Cause {
     /** The ring was full, or its file system was. */

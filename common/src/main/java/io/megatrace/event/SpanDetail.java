@@ -28,7 +28,7 @@ public sealed interface SpanDetail {
    * Coll. For AllGather and Broadcast the count is in bytes.
    *
    * @param algorithm for example {@code RING}, or {@code Unknown}
-   * @param protocol for example {@code LL128}, or {@code Unknown}
+   * @param protocol for example {@code LL128} or {@code SYMMETRIC}, or {@code Unknown}
    */
   record Coll(
       OpKind kind,
@@ -42,7 +42,12 @@ public sealed interface SpanDetail {
       int warps,
       String algorithm,
       String protocol)
-      implements SpanDetail {}
+      implements SpanDetail {
+    /** Whether it runs in a symmetric kernel, whose protocol old recordings have as unknown. */
+    public boolean symmetric() {
+      return protocol.equals("SYMMETRIC") || protocol.equals("Unknown");
+    }
+  }
 
   /** P2p. It may announce more channels than it uses, or {@link Event#UNKNOWN}. */
   record P2p(OpKind kind, long buffer, long count, int dataType, int peer, int channels)

@@ -32,7 +32,8 @@ import java.util.function.Predicate;
  * <p>Give it every event. While an operation is open, {@link #kernel} says how far it has got. When
  * nothing more can be learnt of it, the listener hears of it once and the tracker forgets it. If
  * the rank does not record kernels, the tracker holds no operation and the listener hears nothing.
- * {@link Channel} explains the stale reports, and docs/gpu-time.md all the rules.
+ * {@link Channel} and {@link Counting} explain the stale reports, and docs/gpu-time.md all the
+ * rules.
  */
 public final class KernelTracker {
   /** The most operations, tasks and channel parts held. Past it, some become unknown. */
@@ -67,6 +68,11 @@ public final class KernelTracker {
   final GpuClock clock = new GpuClock();
   boolean enabled;
   boolean reporting;
+  Counting counting = Counting.UNRECORDED;
+
+  /** Whether a broadcast has had a Coll span. Then all have: it is a setting of the process. */
+  boolean reportsBroadcasts;
+
   boolean lossSeen;
   long sweptAt;
 
@@ -79,7 +85,7 @@ public final class KernelTracker {
   public void accept(Event event, Listener listener) {
     this.listener = listener;
     if (event instanceof RankInfo info) {
-      enabled |= info.records(SpanType.KERNEL_CH);
+      identified(info);
     } else if (event instanceof CommReady ready) {
       ready(ready);
     } else if (event instanceof CommEnd end) {
@@ -149,7 +155,7 @@ public final class KernelTracker {
       if (span.detail() instanceof SpanDetail.KernelCh report) {
         started(span, report);
       } else if (span.detail() instanceof SpanDetail.Coll coll) {
-        launch(span, coll.channels(), false, false).lastSendPeer = Event.UNKNOWN;
+        launchColl(span, coll);
       } else if (span.detail() instanceof SpanDetail.P2p p2p) {
         launchP2p(span, p2p);
       }
@@ -163,10 +169,21 @@ public final class KernelTracker {
       called(operation);
     } else if (event instanceof Return result && result.failed()) {
       failed(result.id());
-    } else if (event instanceof Loss) {
-      lost();
+    } else if (event instanceof Loss loss) {
+      lost(loss);
     } else if (event instanceof RankEnd) {
       settleIf(operation -> true);
+    }
+  }
+
+  private void identified(RankInfo info) {
+    enabled |= info.records(SpanType.KERNEL_CH);
+    if (Counting.of(info) != Counting.UNRECORDED) {
+      counting = Counting.of(info);
+    }
+    if (counting == Counting.WITHHELD) {
+      // The change is noticed late, so what is open may have been launched after it.
+      new ArrayList<>(operations.values()).forEach(open -> settle(open, Kernel.UNKNOWN));
     }
   }
 
@@ -211,31 +228,24 @@ public final class KernelTracker {
     } else {
       comm.capturing = call.captured();
     }
+    boolean noKernel = !call.kind().pointToPoint() && (comm.size == 1 || call.count() == 0);
+    if (call.kind() == OpKind.BROADCAST && !noKernel && !reportsBroadcasts) {
+      comm.broadcast(call, counting);
+    }
     if (call.captured() || operations.containsKey(call.id())) {
       return;
     }
-    boolean noKernel = !call.kind().pointToPoint() && (comm.size == 1 || call.count() == 0);
-    if (noKernel || call.is(Operation.RECOVERED)) {
+    if (noKernel || call.is(Operation.RECOVERED) || counting == Counting.WITHHELD) {
       listener.settled(call.id(), call.comm(), Kernel.UNKNOWN);
       return;
     }
     // An all-to-all sends to the rank itself, whether or not that send's span is seen.
     comm.suspect |= call.kind() == OpKind.ALL_TO_ALL;
-    int mostTasks = mostTasks(call, comm);
+    int mostTasks = comm.mostTasks(call);
     operations.put(
         call.id(),
         new OpenOperation(call.id(), call.comm(), call.time(), call.group(), replay, mostTasks));
     held++;
-  }
-
-  private static int mostTasks(Operation call, TrackedCommunicator comm) {
-    int size = comm.size > 0 ? Math.min(comm.size, CAPACITY) : CAPACITY;
-    return switch (call.kind()) {
-      case ALL_TO_ALL -> 2 * size;
-      case GATHER, SCATTER -> call.peer() == comm.rank ? size + 1 : 1;
-      case SEND_RECV -> 2;
-      default -> 1;
-    };
   }
 
   private void failed(long id) {
@@ -245,19 +255,35 @@ public final class KernelTracker {
     }
   }
 
-  private void lost() {
+  private void lost(Loss loss) {
     lossSeen = true;
+    if (counting == Counting.FROM_2_31 && !reportsBroadcasts && loss.mayHideCalls()) {
+      communicators.values().forEach(TrackedCommunicator::misleadFromHere);
+    }
     operations.values().forEach(operation -> operation.doubtful = true);
-    for (TrackedCommunicator comm : communicators.values()) {
-      for (Channel channel : comm.channels) {
-        if (channel.shiftedFrom != Channel.NEVER) {
-          channel.blind();
-        }
-      }
+    communicators.values().forEach(TrackedCommunicator::blindShiftedChannels);
+  }
+
+  private void launchColl(SpanStart span, SpanDetail.Coll coll) {
+    if (coll.kind() == OpKind.BROADCAST && !reportsBroadcasts) {
+      reportsBroadcasts = true;
+      communicators.values().forEach(comm -> comm.misleadsAfter = Channel.NEVER);
+    }
+    Task task = launch(span, coll.channels(), false, false);
+    communicator(span.comm()).lastSendPeer = Event.UNKNOWN;
+    task.symmetric = coll.symmetric();
+    OpenOperation open = operations.get(span.operation());
+    // Of symmetric kernels, NCCL reports only a launch's first collective, and none in a graph.
+    if (task.symmetric && open != null && (task.channels == 0 || open.replay)) {
+      settle(open, Kernel.UNKNOWN);
     }
   }
 
   private void launchP2p(SpanStart span, SpanDetail.P2p p2p) {
+    if (counting == Counting.FROM_2_31) {
+      launch(span, p2p.channels(), true, false);
+      return;
+    }
     TrackedCommunicator comm = communicator(span.comm());
     boolean toSelf = p2p.peer() == comm.rank;
     int channels = toSelf ? p2p.channels() : Task.usedChannels(p2p);
@@ -265,9 +291,9 @@ public final class KernelTracker {
     // The GPU also counts an announced channel that has nothing to move, and the host does not.
     comm.suspect |= channels < p2p.channels() || comm.rank < 0;
     if (send || !comm.shifted || !joinSend(span, p2p, comm, channels)) {
-      launch(span, channels, true, toSelf);
+      Task task = launch(span, channels, true, toSelf);
       if (send && toSelf) {
-        skip(comm, tasks.get(span.id()));
+        skip(comm, task);
       } else if (!send && comm.shifted) {
         // Receives are reported apart from the rest, in no fixed order with them.
         comm.loseCount();
@@ -297,7 +323,7 @@ public final class KernelTracker {
     return true;
   }
 
-  private TrackedCommunicator launch(SpanStart span, int announced, boolean p2p, boolean toSelf) {
+  private Task launch(SpanStart span, int announced, boolean p2p, boolean toSelf) {
     TrackedCommunicator comm = communicator(span.comm());
     OpenOperation open = operations.get(span.operation());
     int channels = announced > TrackedCommunicator.MAX_CHANNELS ? 0 : Math.max(0, announced);
@@ -316,7 +342,7 @@ public final class KernelTracker {
     } else {
       attach(open, task, comm, span.time());
     }
-    return comm;
+    return task;
   }
 
   private void attach(OpenOperation open, Task task, TrackedCommunicator comm, long time) {
@@ -369,51 +395,33 @@ public final class KernelTracker {
     }
     Channel channel = comm.channel(report.channel());
     Task named = tasks.get(span.parent());
+    if (counting == Counting.UNRECORDED && named != null && named.toSelf) {
+      // Only these releases report a send to self, and they do before the work that follows it.
+      counting = Counting.FROM_2_31;
+      communicators.values().forEach(TrackedCommunicator::unshift);
+    }
     if (named == null || named.parts.size() >= TrackedCommunicator.MAX_CHANNELS) {
       if (channel.shiftedFrom != Channel.NEVER) {
         channel.blind();
       }
     } else if (span.parent() == named.span) {
       held++;
-      Part part = described(comm, channel, comm.addPart(named, report.channel(), tasks), timer);
+      Part part =
+          named.symmetric
+              ? named.addPart(report.channel())
+              : comm.described(
+                  comm.addPart(named, report.channel(), tasks), timer, clock, lossSeen);
       begin(part, span, timer);
-      if (timer != 0) {
+      if (timer != 0 && !named.symmetric) {
         channel.lastTimer = timer;
         channel.launchedAtLastTimer = comm.launched;
       }
       // An unproved shift errs only towards earlier work, so this much has begun either way.
-      if (!part.lost && part.task.launch > comm.begun) {
+      if (!part.lost && !comm.misleadsOn(named) && part.task.launch > comm.begun) {
         comm.begun = part.task.launch;
         confirm(comm);
       }
     }
-  }
-
-  /** The part that a report is about, marked lost if that cannot be told. */
-  private Part described(TrackedCommunicator comm, Channel channel, Part named, long timer) {
-    long order = named.task.order;
-    boolean shifted = order > channel.shiftedFrom;
-    if (order >= comm.blindFrom || shifted && order >= comm.uncountedFrom) {
-      channel.blind();
-    }
-    Part part = shifted && !channel.blind ? channel.describedBy(named) : named;
-    if (part != named) {
-      part.reportedBy = order;
-      // The GPU may have gone round its ring since this work, and written over its times.
-      part.lost = comm.launched - part.task.order >= Channel.RING;
-    }
-    boolean impossible =
-        timer == 0
-            ? clock.known()
-            : clock.precedes(timer, part.task.calledAt) || channel.repeats(timer, part.task);
-    if (impossible && (comm.suspect || lossSeen)) {
-      channel.blind();
-    }
-    part.lost |= channel.blind;
-    if (!part.lost) {
-      channel.prove(timer, clock);
-    }
-    return part;
   }
 
   private void begin(Part part, SpanStart span, long timer) {

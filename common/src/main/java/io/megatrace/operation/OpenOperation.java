@@ -144,6 +144,10 @@ final class OpenOperation {
     }
 
     private void add(Task task, boolean asReceive, TrackedCommunicator communicator) {
+      if (communicator.misleadsOn(task)) {
+        lost++;
+        return;
+      }
       int absent = Math.max(0, task.channels - task.parts.size());
       if (task.parts.isEmpty() && !task.toSelf) {
         missing += Math.max(1, absent);

@@ -36,6 +36,9 @@ final class Task {
   /** The order of the first send or receive of its kernel; a collective's own order. */
   long launch;
 
+  /** Whether it runs in a symmetric kernel. Those are counted apart, so are never shifted. */
+  boolean symmetric;
+
   /** Whether its operation has been handed on. */
   boolean closed;
 

@@ -1,6 +1,7 @@
 package io.megatrace.operation;
 
 import io.megatrace.event.Event;
+import io.megatrace.event.Operation;
 import io.megatrace.operation.Task.Part;
 import java.util.ArrayDeque;
 import java.util.Arrays;
@@ -53,6 +54,44 @@ final class TrackedCommunicator {
   /** From this order on, any channel may be shifted. */
   long blindFrom = Channel.NEVER;
 
+  /**
+   * After this order, a broadcast that NCCL did not report has shifted channels, and nothing tells
+   * which. A report may then be early or late, and its absence proves nothing.
+   */
+  long misleadsAfter = Channel.NEVER;
+
+  /** The group and the root of the newest broadcast. */
+  long broadcastGroup;
+
+  int broadcastRoot;
+
+  /** Notes a broadcast that NCCL may not report. */
+  void broadcast(Operation call, Counting counting) {
+    boolean severalRoots =
+        call.group() != 0 && call.group() == broadcastGroup && call.peer() != broadcastRoot;
+    broadcastGroup = call.group();
+    broadcastRoot = call.peer();
+    boolean misleads =
+        switch (counting) {
+          case TO_2_28 -> false;
+          // Even one that is counted is work that an earlier shift passes over unseen.
+          case TO_2_30 -> severalRoots || shifted || call.captured();
+          case UNRECORDED, FROM_2_31, WITHHELD -> true;
+        };
+    if (misleads) {
+      misleadFromHere();
+    }
+  }
+
+  void misleadFromHere() {
+    misleadsAfter = Math.min(misleadsAfter, launched);
+  }
+
+  /** Whether neither the reports that name the task nor their absence say anything of it. */
+  boolean misleadsOn(Task task) {
+    return task.order > misleadsAfter && !task.symmetric;
+  }
+
   Channel channel(int id) {
     if (id >= channels.length) {
       int known = channels.length;
@@ -83,9 +122,57 @@ final class TrackedCommunicator {
     return part;
   }
 
+  /** How many tasks NCCL may make of the call. */
+  int mostTasks(Operation call) {
+    int peers = size > 0 ? Math.min(size, KernelTracker.CAPACITY) : KernelTracker.CAPACITY;
+    return switch (call.kind()) {
+      case ALL_TO_ALL -> 2 * peers;
+      case GATHER, SCATTER -> call.peer() == rank ? peers + 1 : 1;
+      case SEND_RECV -> 2;
+      default -> 1;
+    };
+  }
+
+  /** The part that a report is about, marked lost if that cannot be told. */
+  Part described(Part named, long timer, GpuClock clock, boolean lossSeen) {
+    Channel channel = channel(named.channel);
+    long order = named.task.order;
+    boolean late = order > channel.shiftedFrom;
+    if (order >= blindFrom || late && order >= uncountedFrom) {
+      channel.blind();
+    }
+    Part part = late && !channel.blind ? channel.describedBy(named) : named;
+    if (part != named) {
+      part.reportedBy = order;
+      // The GPU may have gone round its ring since this work, and written over its times.
+      part.lost = launched - part.task.order >= Channel.RING;
+    }
+    boolean impossible =
+        timer == 0
+            ? clock.known()
+            : clock.precedes(timer, part.task.calledAt) || channel.repeats(timer, part.task);
+    if (impossible && (suspect || lossSeen)) {
+      channel.blind();
+    }
+    part.lost |= channel.blind;
+    if (!part.lost) {
+      channel.prove(timer, clock);
+    }
+    return part;
+  }
+
+  void blindShiftedChannels() {
+    for (Channel channel : channels) {
+      if (channel.shiftedFrom != Channel.NEVER) {
+        channel.blind();
+      }
+    }
+  }
+
   /** Whether the part's times are its own, or were shifted by a proved amount. */
   boolean trusts(Part part) {
     return !part.lost
+        && part.reportedBy <= misleadsAfter
         && (part.reportedBy == 0 || part.reportedBy < channel(part.channel).unprovedFrom);
   }
 
@@ -109,6 +196,17 @@ final class TrackedCommunicator {
   /** Whether the operation's next task belongs to the same call or group as the newest. */
   boolean launchedWith(OpenOperation open) {
     return open.id == lastOperation || open.group != 0 && open.group == lastGroup;
+  }
+
+  /** Takes back the shifts that were expected of its sends to self. */
+  void unshift() {
+    shifted = false;
+    uncountedFrom = Channel.NEVER;
+    blindFrom = Channel.NEVER;
+    for (int id = 0; id < channels.length; id++) {
+      channels[id].blind(); // what waited there for a later report will get none
+      channels[id] = new Channel();
+    }
   }
 
   /** Stops counting shifts, because some of the work that they pass over was not seen. */

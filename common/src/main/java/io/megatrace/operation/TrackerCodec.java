@@ -13,7 +13,7 @@ import java.util.TreeMap;
 
 /** Saves and restores a {@link KernelTracker}. Tasks come first; the rest name them by position. */
 final class TrackerCodec {
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
 
   /** No count of a real tracker is near this. Nothing is allocated ahead of its bytes. */
   private static final int MAX_COUNT = 1 << 26;
@@ -24,6 +24,8 @@ final class TrackerCodec {
     out.writeByte(VERSION);
     out.writeBoolean(tracker.enabled);
     out.writeBoolean(tracker.reporting);
+    out.writeInt(tracker.counting.ordinal());
+    out.writeBoolean(tracker.reportsBroadcasts);
     out.writeBoolean(tracker.lossSeen);
     out.writeLong(tracker.sweptAt);
     out.writeInt(tracker.held);
@@ -52,20 +54,27 @@ final class TrackerCodec {
 
   static KernelTracker read(DataInput in) throws IOException {
     int version = in.readUnsignedByte();
-    if (version != VERSION) {
+    if (version < 1 || version > VERSION) {
       throw new IOException(
-          "the saved kernel state has version " + version + "; this release reads " + VERSION);
+          "the saved kernel state has version "
+              + version
+              + "; this release reads up to "
+              + VERSION);
     }
     KernelTracker tracker = new KernelTracker();
     tracker.enabled = in.readBoolean();
     tracker.reporting = in.readBoolean();
+    if (version >= 2) {
+      tracker.counting = pick(List.of(Counting.values()), in);
+      tracker.reportsBroadcasts = in.readBoolean();
+    }
     tracker.lossSeen = in.readBoolean();
     tracker.sweptAt = in.readLong();
     tracker.held = below(MAX_COUNT, in.readInt());
     tracker.clock.read(in);
     List<Task> tasks = new ArrayList<>();
     for (int i = count(in); i > 0; i--) {
-      tasks.add(readTask(in));
+      tasks.add(readTask(in, version));
     }
     for (int i = count(in); i > 0; i--) {
       tracker.tasks.put(in.readLong(), pick(tasks, in));
@@ -74,7 +83,7 @@ final class TrackerCodec {
     readParts(reports, tasks, in);
     reports.forEach(part -> tracker.reports.put(part.report, part));
     for (int i = below(KernelTracker.MAX_COMMUNICATORS + 1, in.readInt()); i > 0; i--) {
-      tracker.communicators.put(in.readLong(), readCommunicator(tasks, in));
+      tracker.communicators.put(in.readLong(), readCommunicator(tasks, in, version));
     }
     for (int i = count(in); i > 0; i--) {
       OpenOperation open = readOperation(tasks, in);
@@ -108,6 +117,7 @@ final class TrackerCodec {
     out.writeBoolean(task.toSelf);
     writeLongs(out, task.twinSpan, task.twinOperation, task.launch);
     out.writeBoolean(task.closed);
+    out.writeBoolean(task.symmetric);
     out.writeShort(task.parts.size());
     for (Part part : task.parts) {
       out.writeByte(part.channel);
@@ -118,7 +128,7 @@ final class TrackerCodec {
     }
   }
 
-  private static Task readTask(DataInput in) throws IOException {
+  private static Task readTask(DataInput in, int version) throws IOException {
     Task task =
         new Task(
             in.readLong(),
@@ -132,6 +142,7 @@ final class TrackerCodec {
     task.twinOperation = in.readLong();
     task.launch = in.readLong();
     task.closed = in.readBoolean();
+    task.symmetric = version >= 2 && in.readBoolean();
     for (int i = channelCount(in); i > 0; i--) {
       Part part = task.addPart(in.readUnsignedByte());
       part.lost = in.readBoolean();
@@ -161,6 +172,8 @@ final class TrackerCodec {
     out.writeBoolean(comm.capturing);
     out.writeBoolean(comm.shifted);
     out.writeBoolean(comm.suspect);
+    writeLongs(out, comm.misleadsAfter, comm.broadcastGroup);
+    out.writeInt(comm.broadcastRoot);
     out.writeShort(comm.channels.length);
     for (Channel channel : comm.channels) {
       writeLongs(out, channel.shiftedFrom, channel.unprovedFrom);
@@ -172,7 +185,7 @@ final class TrackerCodec {
     }
   }
 
-  private static TrackedCommunicator readCommunicator(List<Task> tasks, DataInput in)
+  private static TrackedCommunicator readCommunicator(List<Task> tasks, DataInput in, int version)
       throws IOException {
     TrackedCommunicator comm = new TrackedCommunicator();
     comm.size = in.readInt();
@@ -194,6 +207,11 @@ final class TrackerCodec {
     comm.capturing = in.readBoolean();
     comm.shifted = in.readBoolean();
     comm.suspect = in.readBoolean();
+    if (version >= 2) {
+      comm.misleadsAfter = in.readLong();
+      comm.broadcastGroup = in.readLong();
+      comm.broadcastRoot = in.readInt();
+    }
     int channels = channelCount(in);
     for (int id = 0; id < channels; id++) {
       Channel channel = comm.channel(id);

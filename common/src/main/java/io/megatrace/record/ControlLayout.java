@@ -58,7 +58,14 @@ public final class ControlLayout {
   public record Seat(long world, int size, int rank, int device, String gpuPci, String gpuUuid) {}
 
   /** The facts that change as communicators come. There is always one seat at least. */
-  public record Identity(int generation, int mask, List<Seat> seats) {}
+  public record Identity(
+      int generation,
+      int mask,
+      int ncclVersion,
+      int profilerInterface,
+      int traits,
+      int withheld,
+      List<Seat> seats) {}
 
   /** A record that found the ring full; the ordinal counts its lane's drops of its class from 1. */
   public record Kept(long ordinal, long unixNanos, int thread, byte[] record) {}
@@ -123,8 +130,10 @@ public final class ControlLayout {
           new Seat(
               longAt(at), intAt(at + 8), intAt(at + 12), intAt(at + 16) - 1, pci(gpu), uuid(gpu)));
     }
+    Identity copy =
+        new Identity(generation, mask, intAt(72), intAt(76), intAt(80), intAt(84), seats);
     boolean steady = generation % 2 == 0 && generation == generation();
-    return steady || anyway ? Optional.of(new Identity(generation, mask, seats)) : Optional.empty();
+    return steady || anyway ? Optional.of(copy) : Optional.empty();
   }
 
   /** What the lane's writer has put in the ring. */

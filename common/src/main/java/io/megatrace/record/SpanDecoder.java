@@ -18,7 +18,7 @@ final class SpanDecoder {
     "TREE", "RING", "COLLNET_DIRECT", "COLLNET_CHAIN", "NVLS", "NVLS_TREE", "PAT", "Unknown"
   };
 
-  private static final String[] PROTOCOLS = {"LL", "LL128", "SIMPLE", "Unknown"};
+  private static final String[] PROTOCOLS = {"LL", "LL128", "SIMPLE", "SYMMETRIC", "Unknown"};
   private static final DetailKind.Plan[] PLANS =
       Arrays.stream(ALGORITHMS)
           .flatMap(

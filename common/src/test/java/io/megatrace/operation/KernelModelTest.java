@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
+import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
+import io.megatrace.event.RankInfo;
 import io.megatrace.operation.Kernel.State;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
@@ -19,6 +21,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Holds the tracker against random jobs whose true kernel times are known. */
 class KernelModelTest {
@@ -59,6 +63,35 @@ class KernelModelTest {
     }
   }
 
+  @ParameterizedTest
+  @CsvSource({"5, true", "6, true", "7, true", "5, false", "6, false", "7, false"})
+  void saysNothingFalseAfterBroadcastsOnAnyRelease(int profilerInterface, boolean recorded) {
+    for (int seed = 0; seed < 200; seed++) {
+      CountingGpu job = anyJob(seed, 0.01 * (seed % 3), profilerInterface);
+      List<Event> events = new ArrayList<>(job.events());
+      if (!recorded) {
+        events.set(0, ((RankInfo) events.get(0)).withNccl(0, 0, 0, 0));
+      }
+      assertTrue(job, track(events), seed);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"5, 0, 0.2", "6, 0, 0.2", "7, 0.3, 0"})
+  void timesEveryAllReduceWhereTheReleaseCountsRight(
+      int profilerInterface, double allToAlls, double broadcasts) {
+    for (int seed = 0; seed < 50; seed++) {
+      CountingGpu job =
+          new CountingGpu(seed, 150, allToAlls, 0, 0.3, NOT_STUCK, broadcasts, profilerInterface);
+      Map<Long, Kernel> kernels = track(job.events());
+      assertTrue(job, kernels, seed);
+      assertThat(job.events())
+          .filteredOn(event -> event instanceof Operation call && call.kind() == OpKind.ALL_REDUCE)
+          .isNotEmpty()
+          .allMatch(call -> kernels.get(((Operation) call).id()).timed());
+    }
+  }
+
   @Test
   void saysNothingFalseAcrossALoss() {
     for (int seed = 0; seed < 500; seed++) {
@@ -79,7 +112,7 @@ class KernelModelTest {
   @Test
   void goesOnAfterBeingSavedAsIfItNeverWas() throws IOException {
     for (int seed = 0; seed < 60; seed++) {
-      List<Event> events = anyJob(seed).events();
+      List<Event> events = anyJob(seed, 0.01, 5 + seed % 3).events();
       Map<Long, Kernel> kernels = new LinkedHashMap<>();
       KernelTracker.Listener listener = (id, comm, kernel) -> kernels.put(id, kernel);
       KernelTracker tracker = new KernelTracker();
@@ -140,11 +173,16 @@ class KernelModelTest {
   }
 
   private static CountingGpu anyJob(int seed) {
+    return anyJob(seed, 0, 5);
+  }
+
+  private static CountingGpu anyJob(int seed, double broadcasts, int profilerInterface) {
     Random random = new Random(seed * 7919L);
     double allToAlls = Math.pow(random.nextDouble(), 2) / 2;
     double lonePeers = random.nextBoolean() ? 0 : 0.05;
     double syncs = Math.pow(random.nextDouble(), 3);
-    return new CountingGpu(seed, 200, allToAlls, lonePeers, syncs, random.nextInt(400));
+    return new CountingGpu(
+        seed, 200, allToAlls, lonePeers, syncs, random.nextInt(400), broadcasts, profilerInterface);
   }
 
   private static void assertTrue(CountingGpu job, Map<Long, Kernel> kernels, int seed) {
@@ -157,7 +195,7 @@ class KernelModelTest {
                 case FINISHED -> CountingGpu.happened(end);
                 case RUNNING -> CountingGpu.happened(start) && !CountingGpu.happened(end);
                 case QUEUED -> !CountingGpu.happened(end);
-                case UNLAUNCHED -> false;
+                case UNLAUNCHED -> job.unreported.contains(id);
                 case UNKNOWN -> true;
               };
           if (kernel.state() == State.FINISHED) {
@@ -170,7 +208,7 @@ class KernelModelTest {
         });
   }
 
-  private static Map<Long, Kernel> track(List<Event> events) {
+  static Map<Long, Kernel> track(List<Event> events) {
     Map<Long, Kernel> kernels = new LinkedHashMap<>();
     KernelTracker tracker = new KernelTracker();
     KernelTracker.Listener listener = (id, comm, kernel) -> kernels.put(id, kernel);

@@ -309,7 +309,7 @@ class KernelTrackerTest {
 
   @Test
   void refusesANewerSavedState() {
-    DataInputStream newer = new DataInputStream(new ByteArrayInputStream(new byte[] {2}));
-    assertThatThrownBy(() -> KernelTracker.read(newer)).hasMessageContaining("version 2");
+    DataInputStream newer = new DataInputStream(new ByteArrayInputStream(new byte[] {3}));
+    assertThatThrownBy(() -> KernelTracker.read(newer)).hasMessageContaining("version 3");
   }
 }

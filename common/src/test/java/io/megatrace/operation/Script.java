@@ -25,8 +25,17 @@ final class Script {
   long now = EPOCH;
   private long nextId = 10;
 
+  final RankInfo rank;
+
   Script(int mask, int size) {
-    events.add(new RankInfo(now, 1, 0, 0, size, true, COMM, "host", "", 1, "", "", mask));
+    this(mask, size, 0);
+  }
+
+  Script(int mask, int size, int profilerInterface) {
+    rank =
+        new RankInfo(now, 1, 0, 0, size, true, COMM, "host", "", 1, "", "", mask)
+            .withNccl(0, profilerInterface, 0, 0);
+    events.add(rank);
     events.add(new CommReady(now, COMM, size, 0, size, COMM, 0, "", true));
   }
 
@@ -39,12 +48,15 @@ final class Script {
   }
 
   long launchColl(long operation, int channels) {
+    return launchColl(operation, OpKind.ALL_REDUCE, channels, "LL");
+  }
+
+  long launchColl(long operation, OpKind kind, int channels, String protocol) {
     span(
         operation + 1,
         operation,
         SpanType.COLL,
-        new SpanDetail.Coll(
-            OpKind.ALL_REDUCE, 0, 0, 0, 4096, FLOAT32, 0, channels, 8, "RING", "LL"));
+        new SpanDetail.Coll(kind, 0, 0, 0, 4096, FLOAT32, 0, channels, 8, "RING", protocol));
     return operation;
   }
 

@@ -119,6 +119,10 @@ final class ProcessRanks {
         manifest.pid(),
         gpu.pci(),
         gpu.uuid(),
-        identity.mask());
+        identity.mask(),
+        identity.ncclVersion(),
+        identity.profilerInterface(),
+        identity.traits(),
+        identity.withheld());
   }
 }

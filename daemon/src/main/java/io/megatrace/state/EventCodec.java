@@ -31,23 +31,31 @@ final class EventCodec {
     out.text(info.gpuPci());
     out.text(info.gpuUuid());
     out.number(info.mask());
+    out.number(info.ncclVersion());
+    out.number(info.profilerInterface());
+    out.number(info.traits());
+    out.number(info.withheld());
   }
 
   static RankInfo readInfo(StateInput in) throws IOException {
-    return new RankInfo(
-        in.bits(),
-        in.bits(),
-        in.integer(),
-        in.integer(),
-        in.integer(),
-        in.flag(),
-        in.bits(),
-        in.text(),
-        in.text(),
-        in.integer(),
-        in.text(),
-        in.text(),
-        in.integer());
+    RankInfo info =
+        new RankInfo(
+            in.bits(),
+            in.bits(),
+            in.integer(),
+            in.integer(),
+            in.integer(),
+            in.flag(),
+            in.bits(),
+            in.text(),
+            in.text(),
+            in.integer(),
+            in.text(),
+            in.text(),
+            in.integer());
+    return in.version() < 2
+        ? info
+        : info.withNccl(in.integer(), in.integer(), in.integer(), in.integer());
   }
 
   /** Writes an end, or null. */

@@ -198,9 +198,7 @@ public final class RankState implements Consumer<Event> {
   private void lost(Loss loss) {
     lostRecords += loss.records();
     lostOperations += loss.operations();
-    // Counts of 0 repeat another rank's loss, and a damaged file's are a lower bound.
-    boolean callsIntact =
-        loss.cause() == Loss.Cause.RING_FULL && loss.records() > 0 && loss.operations() == 0;
+    boolean callsIntact = !loss.mayHideCalls();
     losses += callsIntact ? 0 : 1;
     // A full ring leaves each communicator's newest calls, so one with none recovered lost none.
     if (!callsIntact && (loss.cause() != Loss.Cause.RING_FULL || comms().size() > SHELVED_COMMS)) {

@@ -15,6 +15,9 @@ import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
 import io.megatrace.event.SpanDetail;
 import io.megatrace.event.SpanStart;
+import io.megatrace.operation.Execution;
+import io.megatrace.operation.Kernel;
+import io.megatrace.operation.OperationAssembler;
 import io.megatrace.queue.QueueContents;
 import io.megatrace.record.EventBatch;
 import io.megatrace.source.Sources;
@@ -50,6 +53,7 @@ class RecordingsTest {
     unpack("h200-queue-format-2.zip", root.resolve("real"));
     unpack("history-format-2.zip", root.resolve("logs"));
     unpack("history-tables.zip", root.resolve("tables"));
+    unpack("nccl-2.32-unversioned.zip", root.resolve("logs"));
     unpack("queue-format-1.zip", root.resolve("queues"));
     unpack("queue-format-2.zip", root.resolve("twins"));
   }
@@ -132,6 +136,26 @@ class RecordingsTest {
   })
   void theOtherJobsGetTheirVerdicts(String recording, String expected) throws IOException {
     assertThat(findings(recording)).isEqualTo(expected);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"ddp.gpu.nccl-2.32, 0", "moe.gpu.nccl-2.32, 160"})
+  void anAllReduceOnANewerNcclHasItsOwnTimeOrNone(String recording, int timed) throws IOException {
+    List<Execution> executions = new ArrayList<>();
+    for (Recording.Stream rank :
+        Sources.recording(root.resolve("logs").resolve(recording)).streams()) {
+      rank.replay(new OperationAssembler(executions::add), problem -> fail(problem));
+    }
+
+    assertThat(executions).noneMatch(Execution::unfinished);
+    assertThat(executions)
+        .filteredOn(execution -> execution.operation().kind() == OpKind.ALL_REDUCE)
+        .hasSizeGreaterThanOrEqualTo(160)
+        .map(Execution::kernel)
+        .filteredOn(Kernel::timed)
+        .hasSize(timed)
+        .allMatch(kernel -> kernel.gpuNanos() < 40_000_000);
+    assertThat(findings(recording)).isEmpty();
   }
 
   @Test
