@@ -19,8 +19,6 @@ import io.megatrace.operation.Task.Part;
 import java.io.DataInput;
 import java.io.DataOutput;
 import java.io.IOException;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -61,10 +59,10 @@ public final class KernelTracker {
     void settled(long operation, long comm, Kernel kernel);
   }
 
-  final Map<Long, OpenOperation> operations = new LinkedHashMap<>();
-  final Map<Long, TrackedCommunicator> communicators = new LinkedHashMap<>();
-  final Map<Long, Task> tasks = new HashMap<>();
-  final Map<Long, Part> reports = new HashMap<>();
+  final LongMap<OpenOperation> operations = new LongMap<>();
+  final LongMap<TrackedCommunicator> communicators = new LongMap<>();
+  final LongMap<Task> tasks = new LongMap<>();
+  final LongMap<Part> reports = new LongMap<>();
   final GpuClock clock = new GpuClock();
   boolean enabled;
   boolean reporting;
@@ -92,14 +90,23 @@ public final class KernelTracker {
       end(end);
     } else if (enabled) {
       follow(event);
-      if (sweepIsDue(event.time())) {
-        sweep(event.time());
-      }
+      sweepIfDue(event.time());
     }
   }
 
-  private boolean sweepIsDue(long now) {
-    return held > CAPACITY || Math.abs(now - sweptAt) > QUIET;
+  /** Takes a {@link SpanStop} without its object. */
+  public void stopped(long span, long time, Listener listener) {
+    if (enabled) {
+      this.listener = listener;
+      ended(span, time, 0);
+      sweepIfDue(time);
+    }
+  }
+
+  private void sweepIfDue(long now) {
+    if (held > CAPACITY || Math.abs(now - sweptAt) > QUIET) {
+      sweep(now);
+    }
   }
 
   /** Settles every open operation as it stands, for a stream that has no {@link RankEnd}. */
@@ -183,7 +190,7 @@ public final class KernelTracker {
     }
     if (counting == Counting.WITHHELD) {
       // The change is noticed late, so what is open may have been launched after it.
-      new ArrayList<>(operations.values()).forEach(open -> settle(open, Kernel.UNKNOWN));
+      operations.values().forEach(open -> settle(open, Kernel.UNKNOWN));
     }
   }
 
@@ -209,7 +216,7 @@ public final class KernelTracker {
     TrackedCommunicator comm = communicators.get(id);
     if (comm == null) {
       if (communicators.size() >= MAX_COMMUNICATORS) {
-        long oldest = communicators.keySet().iterator().next();
+        long oldest = communicators.keys()[0];
         settleIf(operation -> operation.comm == oldest);
         communicators.remove(oldest);
         lossSeen = true;
@@ -504,9 +511,9 @@ public final class KernelTracker {
   private void sweep(long now) {
     sweptAt = now;
     settleIf(open -> now - open.heardAt > QUIET && exhausted(open, now));
-    tasks.values().removeIf(task -> task.closed);
+    tasks.removeIf(task -> task.closed);
     if (recount() > CAPACITY * 3 / 4) {
-      List<OpenOperation> all = new ArrayList<>(operations.values());
+      List<OpenOperation> all = operations.values();
       for (int i = 0; i < all.size() && held > CAPACITY / 2; i++) {
         OpenOperation open = all.get((i + KEPT_OLDEST) % all.size());
         held -= open.weight();
@@ -586,7 +593,9 @@ public final class KernelTracker {
     }
     for (Part part : task.parts) {
       if (part.report != 0) {
-        reports.remove(part.report, part);
+        if (reports.get(part.report) == part) {
+          reports.remove(part.report);
+        }
         part.report = 0;
       }
     }

@@ -14,8 +14,6 @@ import io.megatrace.event.SpanDetail;
 import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 
@@ -36,7 +34,7 @@ public final class OperationAssembler implements Consumer<Event> {
   private final KernelTracker.Listener onSettled = this::settled;
   private final ProgressTracker<Draft> marks =
       new ProgressTracker<>(draft -> draft.operation, this::marked);
-  private final Map<Long, Draft> drafts = new LinkedHashMap<>();
+  private final LongMap<Draft> drafts = new LongMap<>();
   private final Map<Long, CommReady> comms = Recent.map(KernelTracker.MAX_COMMUNICATORS);
 
   /** The Coll and P2p spans whose stop ends the enqueue of a call that the preload did not see. */
@@ -86,7 +84,7 @@ public final class OperationAssembler implements Consumer<Event> {
   public void finish() {
     tracker.finish(onSettled);
     marks.giveUp();
-    new ArrayList<>(drafts.values()).forEach(this::emit);
+    drafts.values().forEach(this::emit);
   }
 
   private void open(Operation operation) {
@@ -191,7 +189,7 @@ public final class OperationAssembler implements Consumer<Event> {
     }
     sweptAt = now;
     boolean full = drafts.size() > CAPACITY;
-    for (Draft draft : new ArrayList<>(drafts.values())) {
+    for (Draft draft : drafts.values()) {
       boolean old = now - draft.operation.time() > LAUNCH_WAIT;
       if (full && drafts.size() > CAPACITY / 2) {
         draft.doubtful = true;

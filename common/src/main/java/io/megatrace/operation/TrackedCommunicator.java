@@ -5,7 +5,6 @@ import io.megatrace.event.Operation;
 import io.megatrace.operation.Task.Part;
 import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.util.Map;
 
 /** What the tracker knows of one communicator and its channels. */
 final class TrackedCommunicator {
@@ -104,7 +103,7 @@ final class TrackedCommunicator {
   }
 
   /** Adds a task's part on a channel, and works out who {@link Part#follower follows} whom. */
-  Part addPart(Task task, int id, Map<Long, Task> tasks) {
+  Part addPart(Task task, int id, LongMap<Task> tasks) {
     Channel channel = channel(id);
     Part part = task.addPart(id);
     boolean sameKernel = task.launch == channel.leadLaunch;

@@ -9,7 +9,6 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 
 /** Saves and restores a {@link KernelTracker}. Tasks come first; the rest name them by position. */
 final class TrackerCodec {
@@ -36,15 +35,15 @@ final class TrackerCodec {
       writeTask(task, out);
     }
     out.writeInt(tracker.tasks.size());
-    for (Map.Entry<Long, Task> entry : new TreeMap<>(tracker.tasks).entrySet()) {
+    for (Map.Entry<Long, Task> entry : tracker.tasks.sorted().entrySet()) {
       out.writeLong(entry.getKey());
       out.writeInt(positions.get(entry.getValue()));
     }
-    writeParts(new TreeMap<>(tracker.reports).values(), positions, out);
+    writeParts(tracker.reports.sorted().values(), positions, out);
     out.writeInt(tracker.communicators.size());
-    for (Map.Entry<Long, TrackedCommunicator> entry : tracker.communicators.entrySet()) {
-      out.writeLong(entry.getKey());
-      writeCommunicator(entry.getValue(), positions, out);
+    for (long id : tracker.communicators.keys()) {
+      out.writeLong(id);
+      writeCommunicator(tracker.communicators.get(id), positions, out);
     }
     out.writeInt(tracker.operations.size());
     for (OpenOperation open : tracker.operations.values()) {
@@ -96,8 +95,8 @@ final class TrackerCodec {
   }
 
   private static Map<Task, Integer> positions(KernelTracker tracker) {
-    List<Task> all = new ArrayList<>(new TreeMap<>(tracker.tasks).values());
-    new TreeMap<>(tracker.reports).values().forEach(part -> all.add(part.task));
+    List<Task> all = new ArrayList<>(tracker.tasks.sorted().values());
+    tracker.reports.sorted().values().forEach(part -> all.add(part.task));
     tracker.operations.values().forEach(open -> all.addAll(open.tasks));
     for (TrackedCommunicator comm : tracker.communicators.values()) {
       for (Channel channel : comm.channels) {

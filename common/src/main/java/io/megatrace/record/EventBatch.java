@@ -42,7 +42,7 @@ import java.util.function.Consumer;
  * that are reused. The five types that every NCCL call brings have {@link Column}s. Any other event
  * lies {@link #WHOLE} beside its row, so a new type needs no code here.
  *
- * <p>A consumer loops from {@link #first} to {@link #end}, and keeps nothing of the batch.
+ * <p>A consumer loops over the rows once, and keeps nothing of the batch.
  */
 public final class EventBatch {
   // The types of row.
@@ -53,7 +53,7 @@ public final class EventBatch {
   public static final int SPAN_STOP = 4;
   public static final int WHOLE = 5;
 
-  /** Stands for a record that has no event. Such a row is never selected. */
+  /** Stands for a record that has no event. No consumer is given such a row. */
   public static final int EMPTY = 6;
 
   private static final OpKind[] KINDS = OpKind.values();
@@ -65,8 +65,6 @@ public final class EventBatch {
   private Object[] beside = new Object[1];
 
   private int size;
-  private int first;
-  private int end;
 
   /** The cell that {@link #put} fills. */
   private int cursor;
@@ -75,7 +73,7 @@ public final class EventBatch {
   public static EventBatch of(List<? extends Event> events) {
     EventBatch batch = new EventBatch();
     events.forEach(batch::add);
-    return batch.select(0, batch.size);
+    return batch;
   }
 
   /** A batch of one event. */
@@ -83,24 +81,6 @@ public final class EventBatch {
     return of(List.of(event));
   }
 
-  /** Shows consumers the rows from one up to another. */
-  public EventBatch select(int from, int to) {
-    first = from;
-    end = to;
-    return this;
-  }
-
-  /** The first selected row. */
-  public int first() {
-    return first;
-  }
-
-  /** The row after the last selected one. */
-  public int end() {
-    return end;
-  }
-
-  /** How many rows it has, selected or not. */
   public int size() {
     return size;
   }
@@ -156,9 +136,9 @@ public final class EventBatch {
     };
   }
 
-  /** Gives the selected rows as events. */
+  /** Gives its rows as events. */
   public void forEach(Consumer<Event> sink) {
-    for (int row = first; row < end; row++) {
+    for (int row = 0; row < size; row++) {
       sink.accept(event(row));
     }
   }
@@ -269,18 +249,19 @@ public final class EventBatch {
     return this;
   }
 
-  /** Appends a copy of another batch's row. */
-  public void addCopy(EventBatch source, int row) {
-    if (size == beside.length) {
+  /** Appends copies of another batch's rows, from one up to another. */
+  public void addRows(EventBatch source, int from, int to) {
+    while (size + to - from > beside.length) {
       grow();
     }
-    copy(source, row, size++, 1);
+    source.copyRows(from, to, this, size);
+    size += to - from;
   }
 
-  /** Overwrites some rows with those of a batch, which may be this one. */
-  public void copy(EventBatch source, int from, int to, int rows) {
-    System.arraycopy(source.cells, from * WIDTH, cells, to * WIDTH, rows * WIDTH);
-    System.arraycopy(source.beside, from, beside, to, rows);
+  /** Overwrites the rows of a batch, which may be this one, from {@code at} on. */
+  public void copyRows(int from, int to, EventBatch target, int at) {
+    System.arraycopy(cells, from * WIDTH, target.cells, at * WIDTH, (to - from) * WIDTH);
+    System.arraycopy(beside, from, target.beside, at, to - from);
   }
 
   /** Notes that the operation with this id, if it is here, was only captured into a graph. */

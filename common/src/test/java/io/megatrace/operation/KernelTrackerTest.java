@@ -75,7 +75,7 @@ class KernelTrackerTest {
   void holdsNothingWhenKernelsAreNotRecorded() {
     script = new Script(6, 2);
     assertThat(kernel(script.allReduce(2))).isEqualTo(Kernel.UNKNOWN);
-    assertThat(tracker.operations).isEmpty();
+    assertThat(tracker.operations.values()).isEmpty();
     assertThat(settled).isEmpty();
   }
 

@@ -68,6 +68,6 @@ record Gap(Tally vanished, Tally dropped, EventBatch rows, List<Recovered> recov
     if (lost.total() > 0) {
       seats.lose(new Loss(first, lost.total(), lost.operations(), Loss.Cause.RING_FULL));
     }
-    events.forEach(one -> seats.deliver(one.seat(), rows.select(one.row(), one.row() + 1)));
+    events.forEach(one -> seats.deliver(one.seat(), rows, one.row(), one.row() + 1));
   }
 }

@@ -17,7 +17,7 @@ import java.util.stream.IntStream;
  * peer.
  */
 final class LaneBuffer {
-  private static final int CAPACITY = 1024;
+  static final int CAPACITY = 1024;
 
   // A row's mark: the seat of its rank, and these.
   private static final int SEAT_MASK = 0x3f;
@@ -121,14 +121,14 @@ final class LaneBuffer {
     deliveredOperations += operations;
     deliveredOthers += to - from - operations;
     if ((target & EMPTY) == 0) {
-      seats.deliver(target, rows.select(from, to));
+      seats.deliver(target, rows, from, to);
     }
   }
 
   /** Makes room, once all that was ready has been delivered. */
   void compact() {
     size -= next;
-    rows.copy(rows, next, 0, size);
+    rows.copyRows(next, next + size, rows, 0);
     rows.truncate(size);
     System.arraycopy(ticks, next, ticks, 0, size);
     System.arraycopy(cycles, next, cycles, 0, size);
@@ -204,10 +204,10 @@ final class LaneBuffer {
     EventBatch sorted = new EventBatch();
     short[] sortedMarks = new short[order.length];
     for (int i = 0; i < order.length; i++) {
-      sorted.addCopy(rows, order[i]);
+      sorted.addRows(rows, order[i], order[i] + 1);
       sortedMarks[i] = (short) (marks[order[i]] | (i > 0 ? GLUED : 0));
     }
-    rows.copy(sorted, 0, groupStart, order.length);
+    sorted.copyRows(0, order.length, rows, groupStart);
     System.arraycopy(sortedMarks, 0, marks, groupStart, order.length);
     // An operation bears the time of its call, but the group belongs where NCCL reported it.
     ticks[groupStart] = ticks[Math.min(groupStart + 1, size - 1)];

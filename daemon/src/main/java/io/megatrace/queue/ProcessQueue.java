@@ -85,6 +85,7 @@ final class ProcessQueue implements EventQueue {
         return count;
       }
       step = merge(limit - count);
+      seats.flush();
       count += step;
     } while (step > 0 && count < limit);
     if (!alive && !ended && Arrays.stream(lanes, 0, laneCount).allMatch(LaneReader::drained)) {

@@ -24,6 +24,13 @@ final class ProcessRanks {
 
   private long newest;
 
+  /**
+   * One rank's rows from all lanes, in order. Threads take turns too often to hand on each turn.
+   */
+  private final EventBatch merged = new EventBatch();
+
+  private int mergedSeat;
+
   ProcessRanks(Manifest manifest) {
     this.manifest = manifest;
   }
@@ -70,15 +77,29 @@ final class ProcessRanks {
     return true;
   }
 
-  void deliver(int seat, EventBatch batch) {
-    newest = batch.get(batch.end() - 1, Column.TIME);
-    sink.accept(seat < announced.size() ? seat : 0, batch);
+  /** Takes a rank's next rows. The sink has them by the next {@link #flush}. */
+  void deliver(int seat, EventBatch rows, int from, int to) {
+    int known = seat < announced.size() ? seat : 0;
+    if (known != mergedSeat || merged.size() + to - from > LaneBuffer.CAPACITY) {
+      flush();
+      mergedSeat = known;
+    }
+    merged.addRows(rows, from, to);
+    newest = rows.get(to - 1, Column.TIME);
+  }
+
+  void flush() {
+    if (merged.size() > 0) {
+      sink.accept(mergedSeat, merged);
+      merged.truncate(0);
+    }
   }
 
   /**
    * Nobody knows whose records they were, so the first rank has the counts and all have the gap.
    */
   void lose(Loss loss) {
+    flush();
     for (int seat = 0; seat < announced.size(); seat++) {
       sink.accept(
           seat, EventBatch.of(seat == 0 ? loss : new Loss(loss.time(), 0, 0, loss.cause())));

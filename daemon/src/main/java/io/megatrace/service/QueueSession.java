@@ -177,16 +177,15 @@ final class QueueSession implements EventQueue.Sink {
 
   @Override
   public void accept(int seat, EventBatch events) {
-    boolean describes = events.whole(events.first()) instanceof RankInfo;
+    boolean describes = events.whole(0) instanceof RankInfo;
     if (current == null || currentNumber != seat) {
       currentNumber = seat;
       current = seat(seat, describes);
     }
     pending = true;
     if (!describes) {
-      lastEventTime = events.get(events.end() - 1, Column.TIME);
-      oldestUnflushed =
-          oldestUnflushed == 0 ? events.get(events.first(), Column.TIME) : oldestUnflushed;
+      lastEventTime = events.get(events.size() - 1, Column.TIME);
+      oldestUnflushed = oldestUnflushed == 0 ? events.get(0, Column.TIME) : oldestUnflushed;
     }
     try {
       current.accept(events);

@@ -103,11 +103,11 @@ final class RankRecorder {
   }
 
   void accept(EventBatch batch) throws IOException {
-    if (batch.whole(batch.first()) instanceof RankInfo info && info.equals(state.info())) {
+    if (batch.whole(0) instanceof RankInfo info && info.equals(state.info())) {
       return;
     }
     state.fold(batch);
-    for (int row = batch.first(); row < batch.end(); row++) {
+    for (int row = 0; row < batch.size(); row++) {
       if (batch.type(row) == EventBatch.WHOLE) {
         note(batch.whole(row));
       }

@@ -9,13 +9,12 @@ import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanState;
 import io.megatrace.operation.Kernel;
 import io.megatrace.operation.KernelTracker;
+import io.megatrace.operation.LongMap;
 import io.megatrace.state.timing.Timing;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 
 /** How far a rank's GPU has got with its operations, by the reports of NCCL's profiler. */
@@ -41,7 +40,7 @@ public final class Gpu {
 
   private final Comms comms;
   private final Timing timing;
-  private final Map<Long, Enqueued> open = new LinkedHashMap<>();
+  private final LongMap<Enqueued> open = new LongMap<>();
   private final KernelTracker.Listener listener = this::settled;
   private KernelTracker tracker = new KernelTracker();
   private long lastReport;
@@ -105,14 +104,18 @@ public final class Gpu {
   void called(Operation op, long index, long called) {
     frozen = null;
     if (tracker.enabled()) {
-      if (!op.captured()) {
-        open.putIfAbsent(op.id(), new Enqueued(op, index, called));
+      if (!op.captured() && !open.containsKey(op.id())) {
+        open.put(op.id(), new Enqueued(op, index, called));
       }
       tracker.accept(op, listener);
     }
   }
 
-  /** Takes any event but an operation. */
+  void stopped(long span, long time) {
+    tracker.stopped(span, time, listener);
+  }
+
+  /** Takes any other event. */
   void accept(Event event) {
     if (tracker.enabled() && frozen == null) {
       watch(event);

@@ -19,6 +19,7 @@ import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
 import io.megatrace.evidence.Readings;
+import io.megatrace.record.Column;
 import io.megatrace.record.EventBatch;
 import io.megatrace.state.timing.Timing;
 import java.io.IOException;
@@ -72,10 +73,13 @@ public final class RankState implements Consumer<Event> {
   /** Folds in the rank's next event. */
   @Override
   public void accept(Event event) {
-    timing.accept(event);
-    if (event instanceof Operation op) {
+    if (event instanceof SpanStop stop) {
+      stopped(stop.id(), stop.time());
+    } else if (event instanceof Operation op) {
+      timing.accept(op);
       enqueued(op);
     } else {
+      timing.accept(event);
       gpu.accept(event);
       launches.accept(event);
       fold(event);
@@ -84,8 +88,13 @@ public final class RankState implements Consumer<Event> {
 
   /** Folds in the rank's next events. */
   public void fold(EventBatch batch) {
-    for (int row = batch.first(); row < batch.end(); row++) {
-      accept(batch.event(row));
+    for (int row = 0; row < batch.size(); row++) {
+      // Half of all rows are stops, or CollApi spans, which only repeat their operation.
+      if (batch.type(row) == EventBatch.SPAN_STOP) {
+        stopped(batch.get(row, Column.ID), batch.get(row, Column.TIME));
+      } else if (!batch.starts(row, SpanType.COLL_API)) {
+        accept(batch.event(row));
+      }
     }
   }
 
@@ -96,8 +105,7 @@ public final class RankState implements Consumer<Event> {
     } else if (event instanceof SpanStart span) {
       started(span);
     } else if (event instanceof SpanStop stop) {
-      host.stop(stop.id());
-      transfers.stop(stop.id(), stop.time());
+      stopped(stop.id(), stop.time());
     } else if (event instanceof SpanState state) {
       transfers.state(state);
     } else if (event instanceof Call call) {
@@ -132,6 +140,13 @@ public final class RankState implements Consumer<Event> {
     } else if (event instanceof Loss loss) {
       lost(loss);
     }
+  }
+
+  private void stopped(long span, long time) {
+    timing.stopped(span, time);
+    gpu.stopped(span, time);
+    host.stop(span);
+    transfers.stop(span, time);
   }
 
   private void enqueued(Operation op) {

@@ -101,7 +101,7 @@ public final class Timing {
     if (event instanceof Operation op) {
       called(op);
     } else if (event instanceof SpanStop stop) {
-      wire.accept(stop);
+      stopped(stop.id(), stop.time());
     } else if (event instanceof SpanState state) {
       wire.accept(state);
     } else if (event instanceof CommReady ready) {
@@ -112,6 +112,11 @@ public final class Timing {
       calls.lost();
       kernels.unseen();
     }
+  }
+
+  /** Folds in a {@link SpanStop} without its object. */
+  public void stopped(long span, long time) {
+    wire.stopped(span, time);
   }
 
   private void called(Operation op) {

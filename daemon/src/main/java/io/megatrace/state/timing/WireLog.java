@@ -3,7 +3,6 @@ package io.megatrace.state.timing;
 import io.megatrace.codec.ByteSink;
 import io.megatrace.codec.ByteSource;
 import io.megatrace.event.SpanState;
-import io.megatrace.event.SpanStop;
 import java.io.IOException;
 
 /**
@@ -54,15 +53,15 @@ public final class WireLog {
     }
   }
 
-  void accept(SpanStop stop) {
-    if (stop.id() != step || step == 0) {
+  void stopped(long span, long time) {
+    if (span != step || step == 0) {
       return;
     }
     step = 0;
     bytes += stepBytes;
-    nanos += Math.max(0, stop.time() - stepTime);
+    nanos += Math.max(0, time - stepTime);
     if (samples.add(steps++)) {
-      samples.set(TIME, stop.time() / KernelLog.MICRO);
+      samples.set(TIME, time / KernelLog.MICRO);
       samples.set(BYTES, bytes);
       samples.set(MICROS, nanos / KernelLog.MICRO);
     }

@@ -35,7 +35,6 @@ final class EventEncoder {
       case EventBatch.SPAN_STOP -> referTo(Fields.SPAN_STOP, time, id);
       default -> whole(batch.whole(row));
     }
-    out.end();
   }
 
   private void whole(Event event) {

@@ -9,37 +9,33 @@ final class FieldWriter extends Fields {
   static final int MAX_TEXT = 1 << 16;
 
   final ByteSink sink = new ByteSink();
-  private int eventStart;
   private int lastHeader;
-  private int shortForm;
+
+  /** The microseconds in the event's one byte, for as long as that is all of it; else -1. */
+  private int shortStep;
 
   void begin(int shape, long eventTime) {
-    long step;
+    lastHeader = sink.size();
     if (exact(shape)) {
-      step = eventTime - time;
+      longForm(shape, eventTime - time);
       moveTo(eventTime);
-      shortForm = 0;
     } else {
-      step = microsUntil(eventTime);
+      long step = microsUntil(eventTime);
       advanceMicros(step);
-      shortForm = fitsOneByte(shape, step) ? SHORT | (int) step : 0;
+      if (step >= 0 && step < SHORT && shape == expectedShape()) {
+        shortStep = (int) step;
+        sink.write(SHORT | shortStep);
+      } else {
+        longForm(shape, step);
+      }
     }
     enter(shape);
-    eventStart = sink.size();
-    lastHeader = sink.size();
+  }
+
+  private void longForm(int shape, long step) {
+    shortStep = -1;
     sink.write(shape);
     sink.number(step);
-  }
-
-  void end() {
-    if (shortForm != 0 && lastHeader == eventStart) {
-      sink.bytes()[eventStart] = (byte) shortForm;
-      sink.resize(eventStart + 1);
-    }
-  }
-
-  private boolean fitsOneByte(int shape, long micros) {
-    return micros >= 0 && micros < SHORT && shape == expectedShape();
   }
 
   void number(long value) {
@@ -95,6 +91,10 @@ final class FieldWriter extends Fields {
   }
 
   private void header(int mode) {
+    if (shortStep >= 0) {
+      sink.resize(lastHeader);
+      longForm(lastShape(), shortStep);
+    }
     sink.bytes()[lastHeader] |= MORE;
     lastHeader = sink.size();
     sink.write(mode | (cursor - row));

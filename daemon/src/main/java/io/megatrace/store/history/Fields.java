@@ -85,7 +85,7 @@ abstract class Fields {
     lastTwo = lastShape() << 6 | shape;
   }
 
-  private int lastShape() {
+  final int lastShape() {
     return lastTwo & 63;
   }
 

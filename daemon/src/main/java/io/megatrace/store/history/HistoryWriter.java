@@ -79,7 +79,7 @@ public final class HistoryWriter implements Closeable {
 
   /** Takes the rank's next events. */
   public void append(EventBatch batch) throws IOException {
-    for (int row = batch.first(); row < batch.end(); row++) {
+    for (int row = 0; row < batch.size(); row++) {
       if (needsSegment) {
         beginSegment();
       }

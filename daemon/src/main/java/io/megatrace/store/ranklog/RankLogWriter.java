@@ -78,7 +78,7 @@ public final class RankLogWriter implements Closeable {
    * it.
    */
   public void append(EventBatch batch) throws IOException {
-    for (int row = batch.first(); row < batch.end(); row++) {
+    for (int row = 0; row < batch.size(); row++) {
       if (batch.isLine(row)) {
         formatter.format(batch, row, saveCount, buffer);
         if (buffer.size() >= SPILL_BYTES) {
