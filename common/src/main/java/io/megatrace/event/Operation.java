@@ -59,6 +59,9 @@ public record Operation(
   /** Flag: the source names no communicator, so {@code comm} is a guess. */
   public static final int GUESSED_COMM = 32;
 
+  /** Flag: {@code count} need not equal the partners', as in an all-to-all with uneven splits. */
+  public static final int UNEVEN = 128;
+
   /** Whether the flag is set. */
   public boolean is(int flag) {
     return (flags & flag) != 0;

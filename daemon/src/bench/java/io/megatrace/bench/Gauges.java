@@ -5,6 +5,7 @@ import io.megatrace.it.TracedJob.Started;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 
 /** What the daemon's benchmarks read off a process and its logs. */
@@ -27,6 +28,19 @@ final class Gauges {
 
   static long status(Started program, String name) throws IOException {
     return firstNumber(program.process().pid(), name);
+  }
+
+  /** The most memory that a process held, as last seen before it ended. */
+  static long peakBytesUntilExit(Process process) throws InterruptedException {
+    long kilobytes = 0;
+    while (!process.waitFor(20, TimeUnit.MILLISECONDS)) {
+      try {
+        kilobytes = firstNumber(process.pid(), "VmHWM");
+      } catch (IOException | IndexOutOfBoundsException ending) {
+        // Its memory is gone before it is.
+      }
+    }
+    return kilobytes << 10;
   }
 
   private static long firstNumber(long pid, String name) throws IOException {

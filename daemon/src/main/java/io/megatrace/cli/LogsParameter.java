@@ -7,7 +7,8 @@ import picocli.CommandLine.Parameters;
 final class LogsParameter {
   @Parameters(
       paramLabel = "DIR",
-      description = "A log directory, one run's folder, or the original Megatrace's logs.")
+      description =
+          "A log directory, one run's folder, text logs, or PyTorch Flight Recorder dumps.")
   private Path directory;
 
   Path get() {

@@ -34,7 +34,7 @@ public final class ReplayedStates {
             .flatMap(node -> node.ranks().stream())
             .map(NodeState.Rank::state)
             .toList();
-    if (!worthwhile(ranks)) {
+    if (saved.standstill().isPresent() || !worthwhile(ranks)) {
       return saved;
     }
     Map<RankState, RankState> replayed;

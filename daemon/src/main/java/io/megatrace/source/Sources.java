@@ -1,20 +1,23 @@
 package io.megatrace.source;
 
+import io.megatrace.dump.FlightDumps;
 import io.megatrace.event.Recording;
 import io.megatrace.store.logdir.RunDirectory;
 import io.megatrace.textlog.TextLogs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.DoubleConsumer;
 
 /**
- * Opens what a user names: a log directory, one run's folder, or text logs. An {@link IOException}
- * from here has a message for the user. A progress callback is told the share done, from 0 to 1.
+ * Opens what a user names: a log directory, one run's folder, text logs or Flight Recorder dumps.
+ * An {@link IOException} from here has a message for the user. A progress callback is told the
+ * share done, from 0 to 1.
  */
 public final class Sources {
-  /** Of the work on text logs, about this much is parsing. */
+  /** Of the work on text logs or dumps, about this much is parsing. */
   private static final double PARSING = 0.7;
 
   private Sources() {}
@@ -30,7 +33,7 @@ public final class Sources {
     if (run.isPresent() && !run.get().streams().isEmpty()) {
       return run.get();
     }
-    return TextLogs.read(textLogs(path, run), progress);
+    return looseFiles(path, run, progress);
   }
 
   /** The run's states. */
@@ -44,13 +47,27 @@ public final class Sources {
     if (run.isPresent() && !(run.get().stateFiles().isEmpty() && run.get().streams().isEmpty())) {
       return SavedStates.of(run.get(), progress);
     }
-    TextLogs logs = TextLogs.read(textLogs(path, run), share -> progress.accept(share * PARSING));
-    return TextLogStates.of(logs, share -> progress.accept(PARSING + share * (1 - PARSING)));
+    Recording files = looseFiles(path, run, share -> progress.accept(share * PARSING));
+    DoubleConsumer folding = share -> progress.accept(PARSING + share * (1 - PARSING));
+    return files instanceof FlightDumps dumps
+        ? DumpStates.of(dumps, folding)
+        : TextLogStates.of((TextLogs) files, folding);
   }
 
-  /** Of a run, perhaps only the rank logs were copied. */
-  private static Path textLogs(Path path, Optional<RunDirectory> run) {
-    return run.map(RunDirectory::path).orElse(path);
+  /** Dumps or text logs. Of a run, perhaps only the rank logs were copied. */
+  private static Recording looseFiles(
+      Path named, Optional<RunDirectory> run, DoubleConsumer progress) throws IOException {
+    Path path = run.map(RunDirectory::path).orElse(named);
+    FileSurvey survey = FileSurvey.of(path);
+    List<Path> dumps = survey.dumps();
+    if (!dumps.isEmpty()) {
+      return FlightDumps.read(path, dumps, progress);
+    }
+    try {
+      return TextLogs.read(path, progress);
+    } catch (IOException none) {
+      throw survey.unread().map(refusal -> new IOException(refusal, none)).orElse(none);
+    }
   }
 
   private static Optional<RunDirectory> findRun(Path path) throws IOException {

@@ -1,56 +1,21 @@
 package io.megatrace.source;
 
-import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Verdict;
-import io.megatrace.event.Event;
 import io.megatrace.state.NodeState;
-import io.megatrace.state.RankState;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
+import java.util.function.Function;
 
 /**
- * Weighs a verdict that was reached without asking how long anyone had waited. Logs that end while
- * a healthy job runs also leave ranks behind, but scattered ones, so a missing call stands only if
- * it has the look of one fault.
- *
- * @param farBehind the ranks that lack more than a lost last line explains
+ * The end of a recording that has no heartbeat, with ranks stopped short. It cannot show how long
+ * that lasted, so no waiting time is asked of it, and its source weighs the findings instead.
  */
-public record Standstill(Set<Integer> farBehind) {
-  /** The verdict, with its doubtful findings turned into notes. */
-  Verdict weigh(Verdict verdict, List<NodeState> nodes, Duration stallAfter) {
-    List<Finding> kept = new ArrayList<>();
-    List<String> notes = new ArrayList<>();
-    for (Finding finding : verdict.findings()) {
-      boolean timed = finding.durationNanos() >= stallAfter.toNanos();
-      if (finding.kind() != Kind.MISSING_CALL || timed || convincing(finding, nodes)) {
-        kept.add(finding);
-      } else {
-        notes.add("The logs end too soon to tell whether this is a fault: " + finding.summary());
-      }
-    }
-    notes.addAll(verdict.notes());
-    return verdict.with(kept, notes);
-  }
-
-  private boolean convincing(Finding finding, List<NodeState> nodes) {
-    List<Integer> culprits = finding.culprits();
-    boolean neighbours =
-        !culprits.isEmpty()
-            && culprits.get(culprits.size() - 1) - culprits.get(0) == culprits.size() - 1;
-    return neighbours
-        && farBehind.containsAll(culprits)
-        && nodes.stream()
-            .flatMap(node -> node.ranks().stream().map(NodeState.Rank::state))
-            .filter(rank -> culprits.contains(rank.info().rank()))
-            .noneMatch(Standstill::mayWaitUnseen);
-  }
-
-  private static boolean mayWaitUnseen(RankState rank) {
-    return rank.lastOperation()
-        .filter(last -> last.kind().pointToPoint() && last.peer() == Event.UNKNOWN)
-        .isPresent();
-  }
+public interface Standstill {
+  /**
+   * The verdict.
+   *
+   * @param atOnce judges states without asking how long anyone has waited
+   */
+  Verdict judge(
+      List<NodeState> nodes, Function<List<NodeState>, Verdict> atOnce, Duration stallAfter);
 }

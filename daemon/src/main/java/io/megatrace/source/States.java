@@ -4,20 +4,21 @@ import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.History;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.ToLongFunction;
 
 /**
  * A stored run, ready to be judged.
  *
  * @param now the time to judge it at: the newest heartbeat, or the newest line of text logs
  * @param notes what could not be read, a sentence each
- * @param standstill present if text logs end with ranks stopped short of their peers. Such logs
- *     cannot show how long that lasted, so no waiting time is asked of them.
+ * @param standstill present if text logs or dumps end with ranks stopped short
  */
 public record States(
     List<NodeState> nodes, long now, List<String> notes, Optional<Standstill> standstill) {
@@ -28,23 +29,42 @@ public record States(
 
   /** The same, with the events in which to look up a mismatch that happened long ago. */
   public Verdict diagnose(Thresholds thresholds, History history) {
-    Thresholds applied =
-        standstill.isPresent()
-            ? new Thresholds(Duration.ZERO, thresholds.silentAfter())
-            : thresholds;
-    Verdict verdict = Diagnosis.diagnose(nodes, now, applied, history);
-    if (standstill.isPresent()) {
-      verdict = standstill.get().weigh(verdict, nodes, thresholds.stallAfter());
-    }
+    Thresholds atOnce = new Thresholds(Duration.ZERO, thresholds.silentAfter());
+    Verdict verdict =
+        standstill.isEmpty()
+            ? Diagnosis.diagnose(nodes, now, thresholds, history)
+            : standstill
+                .get()
+                .judge(
+                    nodes,
+                    states -> Diagnosis.diagnose(states, now, atOnce, history),
+                    thresholds.stallAfter());
     List<String> all = new ArrayList<>(notes);
     all.addAll(verdict.notes());
     return verdict.with(verdict.findings(), all);
   }
 
+  /**
+   * Nodes for ranks that have no heartbeat, at the last moment that any of them shows. Each gets it
+   * on its own clock, or a slow clock would look like a long wait.
+   *
+   * @param atLeast a time until which the ranks are known to have stayed as they are, or 0
+   */
+  static List<NodeState> atOneMoment(String run, List<RankState> ranks, long atLeast) {
+    ClockOffsets offsets =
+        ClockOffsets.estimate(ranks.stream().map(rank -> alone(run, rank, 0)).toList());
+    ToLongFunction<RankState> offset = rank -> offsets.of(rank.info().rank());
+    long newest =
+        ranks.stream()
+            .mapToLong(rank -> rank.lastProgress() - offset.applyAsLong(rank))
+            .reduce(atLeast, Math::max);
+    return ranks.stream().map(rank -> alone(run, rank, newest + offset.applyAsLong(rank))).toList();
+  }
+
   /** A node for a rank that has no heartbeat. It counts as alive, so silence cannot accuse it. */
   static NodeState alone(String run, RankState rank, long now) {
     String node = "rank-" + rank.info().rank();
-    List<NodeState.Rank> ranks = List.of(new NodeState.Rank(rank, now));
+    List<NodeState.Rank> ranks = List.of(new NodeState.Rank(rank, now, now));
     return new NodeState(run, node, rank.info().host(), now, 0, true, ranks);
   }
 }

@@ -1,6 +1,5 @@
 package io.megatrace.source;
 
-import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.event.Recording;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
@@ -13,7 +12,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.DoubleConsumer;
-import java.util.function.ToLongFunction;
 
 /** Folds text logs into states. They have no heartbeat, so all ranks count as alive at the end. */
 final class TextLogStates {
@@ -33,28 +31,13 @@ final class TextLogStates {
       progress.accept((double) ranks.size() / streams.size());
     }
     describeEnds(logs, notes);
-    List<NodeState> nodes = atTheNewestLine(logs.name(), ranks);
+    List<NodeState> nodes = States.atOneMoment(logs.name(), ranks, 0);
     long now = nodes.stream().mapToLong(NodeState::heartbeat).max().orElseThrow();
     Optional<Standstill> standstill =
         logs.standstill()
-            ? Optional.of(new Standstill(Set.copyOf(logs.farBehind())))
+            ? Optional.of(new TextLogStandstill(Set.copyOf(logs.farBehind())))
             : Optional.empty();
     return new States(nodes, now, notes, standstill);
-  }
-
-  /** Gives each rank that moment on its own clock, or a slow clock would look like a long wait. */
-  private static List<NodeState> atTheNewestLine(String run, List<RankState> ranks) {
-    ClockOffsets offsets =
-        ClockOffsets.estimate(ranks.stream().map(rank -> States.alone(run, rank, 0)).toList());
-    ToLongFunction<RankState> offset = rank -> offsets.of(rank.info().rank());
-    long newest =
-        ranks.stream()
-            .mapToLong(rank -> rank.lastProgress() - offset.applyAsLong(rank))
-            .max()
-            .orElseThrow();
-    return ranks.stream()
-        .map(rank -> States.alone(run, rank, newest + offset.applyAsLong(rank)))
-        .toList();
   }
 
   private static void describeEnds(TextLogs logs, List<String> notes) {

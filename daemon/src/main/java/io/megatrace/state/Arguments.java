@@ -41,7 +41,12 @@ public record Arguments(long count, long shape) {
 
   /** Those of an operation. */
   public static Arguments of(Operation op) {
-    return new Arguments(op.count(), shape(op));
+    return new Arguments(count(op), shape(op));
+  }
+
+  /** The count to compare, or {@link Event#UNKNOWN} if it need not agree. */
+  static long count(Operation op) {
+    return op.is(Operation.UNEVEN) ? Event.UNKNOWN : op.count();
   }
 
   static long shape(Operation op) {
@@ -138,8 +143,8 @@ public record Arguments(long count, long shape) {
     int type = dataType(shape);
     int reduction = (int) ((shape & REDUCTION) >> 10) - 1;
     long root = ((shape & ROOT) >> 21) - 1;
-    return count
-        + (type == Event.UNKNOWN ? " elements" : " x " + DataTypes.name(type))
+    String size = count + (type == Event.UNKNOWN ? " elements" : " x " + DataTypes.name(type));
+    return (count == Event.UNKNOWN ? DataTypes.name(type) : size)
         + (reduction == Event.UNKNOWN ? "" : ", " + DataTypes.reductionName(reduction))
         + (root == Event.UNKNOWN ? "" : ", root " + root);
   }

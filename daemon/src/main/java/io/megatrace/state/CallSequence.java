@@ -211,16 +211,13 @@ public final class CallSequence {
     }
     long micros = time / 1000;
     if (index > calls()) {
-      while (held > 0) {
-        retire();
-      }
-      digest.skip(index - calls(), micros);
+      skipTo(index, micros);
     } else if (held > 0) {
       longestGap = Math.max(longestGap, micros - get(index - 1, TIME));
     }
     lossesSurvived = losses;
     seen |= op.is(Operation.PRELOAD) ? PRELOAD_DOOR : OTHER_DOOR;
-    if (op.count() == 0) {
+    if (Arguments.count(op) == 0) {
       seen |= EMPTY_CALLS;
       skipped++;
       return -1;
@@ -231,12 +228,28 @@ public final class CallSequence {
       grow();
     }
     int at = slot(index);
-    ring[at + COUNT] = op.count();
+    ring[at + COUNT] = Arguments.count(op);
     ring[at + SHAPE] = Arguments.shape(op);
     ring[at + TIME] = micros;
     ring[at + ID] = op.id();
     held++;
     return index;
+  }
+
+  /** Takes a count of its calls, seen or not, and of those finished. It outdates the losses. */
+  void count(long called, long done, long time, long losses) {
+    if (called > calls() && called < MAX_CALLS) {
+      skipTo(called, time / 1000);
+    }
+    lossesSurvived = losses;
+    finish(done - 1);
+  }
+
+  private void skipTo(long index, long micros) {
+    while (held > 0) {
+      retire();
+    }
+    digest.skip(index - calls(), micros);
   }
 
   /** Notes the algorithm of one of the newest calls. */

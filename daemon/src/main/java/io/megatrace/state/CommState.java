@@ -156,7 +156,9 @@ public final class CommState {
     if (op.captured()) {
       mark(Trait.CAPTURED);
     } else if (kind == OpKind.ALL_TO_ALL || kind == OpKind.GATHER || kind == OpKind.SCATTER) {
-      mark(Trait.COMPOSITE);
+      if (op.is(Operation.PRELOAD)) {
+        mark(Trait.COMPOSITE);
+      }
     } else if (kind == OpKind.SEND_RECV || kind.pointToPoint() && op.peer() < 0) {
       mark(Trait.UNPAIRED);
     }

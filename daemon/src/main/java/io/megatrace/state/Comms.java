@@ -62,7 +62,12 @@ final class Comms {
     if (comm.size() == 1 || peer && (op.peer() < 0 || op.peer() == comm.rank())) {
       return null;
     }
-    int key = CallSequence.key(op);
+    return lane(comm, CallSequence.key(op));
+  }
+
+  /** The lane with this key, made if need be; null if there are too many. */
+  CallSequence lane(CommState comm, int key) {
+    boolean peer = !CallSequence.collective(key);
     CallSequence lane = comm.lanes.get(key);
     if (lane != null) {
       return lane;

@@ -224,6 +224,20 @@ public final class RankState implements Consumer<Event> {
     annotations.forget();
   }
 
+  /**
+   * Takes a count of a communicator's collectives, from a source that may know it without the
+   * calls. It comes after the rank's last event, and says that no newer call was lost.
+   *
+   * @param time by when the last was called
+   */
+  public void count(long comm, long called, long finished, long time) {
+    CommState state = comms.getOrAdd(comm);
+    if (state.size() != 1) {
+      comms.lane(state, CallSequence.COLLECTIVES).count(called, finished, time, losses);
+    }
+    lossesAtLastCall = losses;
+  }
+
   /** Who it is; null before the first event. */
   public RankInfo info() {
     return info;

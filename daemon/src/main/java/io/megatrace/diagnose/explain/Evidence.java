@@ -38,7 +38,10 @@ final class Evidence {
                         + Words.comm(op.comm())
                         + ", "
                         + ago(member, op.time()))
-            .orElse(rank + " has made no call"));
+            .orElse(
+                member.state().lostOperations() > 0
+                    ? rank + "'s calls are all too old to be in the recording"
+                    : rank + " has made no call"));
     OpenCalls host = member.state().host();
     host.openCall()
         .ifPresent(

@@ -1,0 +1,84 @@
+package io.megatrace.dump;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+
+/**
+ * Finds which rank wrote each dump. Only the path tells, and users choose its form, so each way of
+ * reading it is tried, and the one that makes sense of the most files wins.
+ */
+final class DumpNames {
+  private static final Pattern LABELLED = Pattern.compile("(?i)rank[-_=. ]?(\\d+)");
+  private static final Pattern NUMBER = Pattern.compile("(\\d+)");
+  private static final int MOST_DIGITS = 7;
+
+  /** How many digits a prefix may end in, as with a job's id or a time. */
+  private static final int PREFIX_DIGITS = 20;
+
+  private DumpNames() {}
+
+  /** The dumps by rank. Of two for one rank, the one with the newer calls is kept. */
+  static SortedMap<Integer, Dump> assign(List<Dump> dumps, Rosters rosters, LeftOut leftOut) {
+    Function<Path, String> reading =
+        readings().stream()
+            .max(Comparator.comparingLong(way -> ranksFound(way, dumps, rosters)))
+            .orElseThrow();
+    SortedMap<Integer, Dump> ranks = new TreeMap<>();
+    for (Dump dump : dumps) {
+      int rank = rank(reading, dump, rosters);
+      Dump rival = ranks.get(rank);
+      if (rank < 0) {
+        leftOut.add(dump.file, "its name does not end in the number of a rank of its groups");
+      } else if (rival == null) {
+        ranks.put(rank, dump);
+      } else {
+        boolean newer = dump.newest() > rival.newest();
+        ranks.put(rank, newer ? dump : rival);
+        leftOut.add((newer ? rival : dump).file, "another dump of its rank is at least as new");
+      }
+    }
+    return ranks;
+  }
+
+  /** The likeliest first. */
+  private static List<Function<Path, String>> readings() {
+    Function<Path, String> ending = file -> last(NUMBER, file.getFileName());
+    List<Function<Path, String>> ways = new ArrayList<>();
+    ways.add(file -> last(LABELLED, file.getFileName()));
+    ways.add(ending);
+    ways.add(file -> last(LABELLED, file.getParent()));
+    for (int digits = 1; digits <= PREFIX_DIGITS; digits++) {
+      int skip = digits;
+      ways.add(ending.andThen(number -> number.substring(Math.min(skip, number.length()))));
+    }
+    return ways;
+  }
+
+  private static long ranksFound(Function<Path, String> way, List<Dump> dumps, Rosters rosters) {
+    return dumps.stream()
+        .mapToInt(dump -> rank(way, dump, rosters))
+        .filter(rank -> rank >= 0)
+        .distinct()
+        .count();
+  }
+
+  private static int rank(Function<Path, String> way, Dump dump, Rosters rosters) {
+    String digits = way.apply(dump.file);
+    int rank = digits.isEmpty() || digits.length() > MOST_DIGITS ? -1 : Integer.parseInt(digits);
+    return rosters.couldHaveWritten(rank, dump) ? rank : -1;
+  }
+
+  private static String last(Pattern pattern, Path path) {
+    return pattern
+        .matcher(String.valueOf(path))
+        .results()
+        .map(match -> match.group(1))
+        .reduce("", (earlier, later) -> later);
+  }
+}

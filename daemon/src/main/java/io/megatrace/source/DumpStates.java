@@ -1,0 +1,94 @@
+package io.megatrace.source;
+
+import io.megatrace.dump.DumpedRank;
+import io.megatrace.dump.FlightDumps;
+import io.megatrace.event.RankInfo;
+import io.megatrace.evidence.Reading;
+import io.megatrace.evidence.Readings;
+import io.megatrace.evidence.Stacks;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
+import io.megatrace.state.timing.Timing;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.DoubleConsumer;
+
+/** Folds Flight Recorder dumps into states. */
+final class DumpStates {
+  private DumpStates() {}
+
+  static States of(FlightDumps dumps, DoubleConsumer progress) {
+    List<String> notes = new ArrayList<>();
+    List<RankState> ranks = new ArrayList<>();
+    Timing.Bounds bounds = Timing.Bounds.history(dumps.streams().size());
+    for (DumpedRank rank : dumps.streams()) {
+      RankState state = new RankState(new Timing(bounds));
+      rank.replay(state, notes::add);
+      if (rank.known()) {
+        count(rank, state);
+      }
+      if (!rank.callSite().isEmpty()) {
+        Stacks stacks = Stacks.of(Stacks.Origin.LAST_CALL, rank.callSite());
+        state.keep(
+            Readings.NONE.with(Stacks.TOPIC, new Reading<>(stacks, dumps.end(), dumps.end())));
+      }
+      ranks.add(state);
+      progress.accept((double) ranks.size() / dumps.streams().size());
+    }
+    boolean stuck = !dumps.running() && dumps.streams().stream().anyMatch(DumpedRank::unfinished);
+    notes.add(describe(dumps, stuck));
+    List<NodeState> nodes =
+        States.atOneMoment(dumps.name(), ranks, dumps.running() ? 0 : dumps.end());
+    long now = nodes.stream().mapToLong(NodeState::heartbeat).max().orElseThrow();
+    Optional<Standstill> standstill =
+        stuck
+            ? Optional.of(new DumpStandstill(suspects(dumps, now), idle(dumps)))
+            : Optional.empty();
+    return new States(nodes, now, notes, standstill);
+  }
+
+  /** The ranks of which nothing is known, as they would be had they stopped. */
+  private static List<NodeState> suspects(FlightDumps dumps, long now) {
+    List<NodeState> nodes = new ArrayList<>();
+    for (DumpedRank rank : dumps.unknown()) {
+      RankState state = new RankState();
+      rank.replayIdle(state);
+      count(rank, state);
+      nodes.add(States.alone(dumps.name(), state, now));
+    }
+    return nodes;
+  }
+
+  private static List<RankInfo> idle(FlightDumps dumps) {
+    return dumps.streams().stream()
+        .filter(rank -> rank.known() && !rank.unfinished())
+        .map(DumpedRank::info)
+        .toList();
+  }
+
+  private static void count(DumpedRank rank, RankState state) {
+    for (DumpedRank.Count count : rank.counts()) {
+      state.count(count.comm(), count.called(), count.finished(), count.time());
+    }
+  }
+
+  private static String describe(FlightDumps dumps, boolean stuck) {
+    String dumped = "These are PyTorch Flight Recorder dumps";
+    if (dumps.running()) {
+      return dumped
+          + " of a job that was moving: most ranks disagree on which calls had finished. A hang"
+          + " shows only in dumps that are taken during it.";
+    }
+    if (!stuck) {
+      return dumped
+          + " in which every call has finished. A rank that is stuck in creating a communicator,"
+          + " in a CUDA graph or outside NCCL leaves no entry.";
+    }
+    return dumped
+        + ", so unfinished calls are taken for a hang, however short the wait. Waits are measured"
+        + (dumps.dated()
+            ? " up to the date of the files."
+            : " only up to the dumps' newest entry, and were probably much longer.");
+  }
+}
