@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/guard.h"
+#include "core/function_list.h"
 
 static _Atomic uintptr_t nccl_start;
 static _Atomic uintptr_t nccl_end;
@@ -90,9 +91,8 @@ static void pin(const void *symbol) {
 }
 
 const struct mt_binding *mt_real_find(mt_bindings *known, const char *name, uintptr_t caller) {
-  for (const struct mt_binding *old = MT_LOAD(known->newest); old; old = old->next) {
-    if (caller - old->start < old->length) return old;
-  }
+  const struct mt_binding *old = mt_real_known(known, caller);
+  if (old) return old;
   MT_GUARDED(NULL);
   struct mt_binding found = {0};
   void *symbol = search(name, caller, &found);
@@ -108,6 +108,22 @@ const struct mt_binding *mt_real_find(mt_bindings *known, const char *name, uint
   while (!atomic_compare_exchange_weak(&known->newest, &binding->next, binding)) {
   }
   return binding;
+}
+
+static bool is_wrapped(const char *name) {
+  size_t length = strlen(name);
+  for (const char *line = mt_function_list; *line; line = strchr(line, '\n') + 1) {
+    if (strncmp(line, name, length) == 0 && line[length] == ':') return true;
+  }
+  return false;
+}
+
+bool mt_real_is_missing(const void *found, const char *name, uintptr_t caller) {
+  if (!found || !is_wrapped(name)) return false;
+  MT_GUARDED(NULL);
+  struct mt_binding unused;
+  bool own_search = is_ours((const void *)caller);  // NOLINT(performance-no-int-to-ptr)
+  return !own_search && is_ours(found) && !search(name, caller, &unused);
 }
 
 bool mt_real_is_caller(uintptr_t address) {

@@ -32,10 +32,20 @@ MT_INLINE const struct mt_binding *mt_real_newest(mt_bindings *known, uintptr_t 
   return MT_LIKELY(binding && caller - binding->start < binding->length) ? binding : NULL;
 }
 
+/* Any binding that this caller has, else NULL. */
+MT_INLINE const struct mt_binding *mt_real_known(mt_bindings *known, uintptr_t caller) {
+  const struct mt_binding *binding = MT_LOAD(known->newest);
+  while (binding && caller - binding->start >= binding->length) binding = binding->next;
+  return binding;
+}
+
 MT_INLINE const struct mt_binding *mt_real(mt_bindings *known, const char *name, uintptr_t caller) {
   const struct mt_binding *binding = mt_real_newest(known, caller);
   return MT_LIKELY(binding) ? binding : mt_real_find(known, name, caller);
 }
+
+/* Whether the program has looked up a wrapper of ours that has no function to forward to. */
+bool mt_real_is_missing(const void *found, const char *name, uintptr_t caller);
 
 /* Whether this return address is in NCCL's shared library, which calls its own API. */
 bool mt_real_is_caller(uintptr_t address);

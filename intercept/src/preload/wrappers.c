@@ -130,9 +130,18 @@ enum {
 #define POLL(name, ...) FRAMED(name, RESULT, mt_call_enter, caller, LEAVE_POLL, __VA_ARGS__)
 #else
 #define POLL(name, ...)                                                                   \
+  static MT_APART int name##_generally(PARAMETERS(__VA_ARGS__), uintptr_t caller);        \
   static MT_HOT int name##_traced(PARAMETERS(__VA_ARGS__));                               \
   WRAPPER(name, RESULT, __VA_ARGS__) {                                                    \
-    uintptr_t caller = CALLER;                                                            \
+    const struct mt_binding *binding = mt_real_known(&name##_real, CALLER);               \
+    if (MT_UNLIKELY(!binding)) return name##_generally(NAMES(__VA_ARGS__), CALLER);       \
+    NOTE_ARGUMENTS(__VA_ARGS__)                                                           \
+    int value = ((name##_type *)binding->function)(NAMES(__VA_ARGS__));                   \
+    a.nccl = (uintptr_t)binding->function;                                                \
+    mt_polled(&a, value);                                                                 \
+    return value;                                                                         \
+  }                                                                                       \
+  static int name##_generally(PARAMETERS(__VA_ARGS__), uintptr_t caller) {                \
     PREPARE(name, __VA_ARGS__)                                                            \
     FORWARD(name, RESULT, __VA_ARGS__)                                                    \
     mt_polled(&a, value);                                                                 \

@@ -1,6 +1,7 @@
 package io.megatrace.event;
 
 import java.util.List;
+import java.util.Set;
 
 /**
  * The entry of an NCCL function that is not an {@link Operation}. Of nested groups, {@code
@@ -25,4 +26,12 @@ public record Call(
 
   /** The name of the call that launches a group, and blocks if its peers are not connected yet. */
   public static final String GROUP_END = "ncclGroupEnd";
+
+  private static final Set<String> MEETINGS =
+      Set.of("ncclCommWindowRegister", "ncclDevCommCreate", "ncclCommSuspend", "ncclCommResume");
+
+  /** Whether the function returns only once every rank of its communicator has called it. */
+  public static boolean meets(String function) {
+    return MEETINGS.contains(function);
+  }
 }

@@ -21,6 +21,7 @@ public sealed interface Event
         Operation,
         Call,
         Return,
+        AsyncError,
         SpanStart,
         SpanState,
         SpanStop,

@@ -1,5 +1,6 @@
 package io.megatrace.record;
 
+import io.megatrace.event.AsyncError;
 import io.megatrace.event.Call;
 import io.megatrace.event.CommBegin;
 import io.megatrace.event.CommEnd;
@@ -89,6 +90,7 @@ public final class RecordDecoder {
       case 'b' -> commBegin(raw, time);
       case 'y' -> commReady(raw, time);
       case 'd' -> commEnd(raw, time);
+      case 'w' -> asyncError(raw, time);
       case 'm' -> mark(raw, time, context.thread());
       case 'k' -> new MarkMeta(time, raw.id(), raw.text(), raw.text());
       case 'n' -> new MarkEnd(time, raw.id());
@@ -146,6 +148,11 @@ public final class RecordDecoder {
   private static CommEnd commEnd(RawRecord raw, long time) throws MalformedRecordException {
     raw.require(36);
     return new CommEnd(time, raw.longAt(24), raw.choiceAt(32, CommEnd.How.values()));
+  }
+
+  private static AsyncError asyncError(RawRecord raw, long time) throws MalformedRecordException {
+    raw.require(36);
+    return new AsyncError(time, raw.longAt(24), raw.intAt(32), raw.text());
   }
 
   private static MarkBegin mark(RawRecord raw, long time, int thread)

@@ -41,6 +41,7 @@ public final class CommState {
   private String name = "";
   private int traits;
   private int splits;
+  private int meetings;
   private long lastUsed;
   private CommEnd.How endHow;
   private long endTime;
@@ -88,6 +89,11 @@ public final class CommState {
   /** How many splits of it the rank has entered. */
   public int splits() {
     return splits;
+  }
+
+  /** How many calls the rank has entered on it that wait for every rank's host. */
+  public int meetings() {
+    return meetings;
   }
 
   /** The first step of its end, unless a later one was an abort. */
@@ -149,6 +155,10 @@ public final class CommState {
     splits = Math.max(splits, ordinal);
   }
 
+  void countMeetings(int change) {
+    meetings += change;
+  }
+
   void use(Operation op) {
     lastUsed = op.time();
     mark(Trait.READY);
@@ -181,6 +191,7 @@ public final class CommState {
     out.text(name);
     out.number(traits);
     out.number(splits);
+    out.number(meetings);
     out.number(lastUsed - origin);
     out.constant(endHow);
     if (endHow != null) {
@@ -201,6 +212,7 @@ public final class CommState {
     comm.name = in.text();
     comm.traits = in.integer();
     comm.splits = in.integer();
+    comm.meetings = in.version() < 2 ? 0 : in.integer();
     comm.lastUsed = origin + in.number();
     comm.endHow = in.optional(ENDS);
     if (comm.endHow != null) {

@@ -1,5 +1,6 @@
 package io.megatrace.state;
 
+import io.megatrace.event.AsyncError;
 import io.megatrace.event.Call;
 import io.megatrace.event.CommBegin;
 import io.megatrace.event.OpKind;
@@ -34,11 +35,17 @@ public final class OpenCalls {
   public record Unaddressed(long comm, int sends, int receives, long since) {}
 
   /**
-   * An operation, a group or a creation that NCCL refused.
+   * An operation, a group or a creation that NCCL refused, or an {@link AsyncError}.
    *
    * @param comm the communicator that it was about, or 0
+   * @param text what NCCL said of it, or empty
    */
-  public record Failure(long time, String function, int result, long comm) {}
+  public record Failure(long time, String function, int result, long comm, String text) {
+    /** Whether NCCL met it in the background, and not in a call. */
+    public boolean async() {
+      return function.equals(AsyncError.FUNCTION);
+    }
+  }
 
   /** One thread's place. Its fields change in place, because they change with every call. */
   private static final class Caller {
@@ -128,18 +135,40 @@ public final class OpenCalls {
     unaddressedReceives = 0;
   }
 
-  void enter(Call call) {
+  void enter(Call call, Comms comms) {
     Caller caller = caller(call.thread());
     String function = call.function();
     if (function.equals(Call.GROUP_START)) {
       caller.groupSince = caller.groupDepth++ == 0 ? call.time() : caller.groupSince;
     } else if (function.equals(Call.GROUP_END) || function.equals("ncclGroupSimulateEnd")) {
       caller.groupDepth = Math.max(0, caller.groupDepth - 1);
-      open(caller, call.id(), call.time(), function, true);
+      // A meeting that was called in a group takes place at the group's end.
+      boolean meets = Call.meets(caller.function) && caller.since >= caller.groupSince;
+      open(caller, call.id(), call.time(), meets ? caller.function : function, true);
     } else {
       boolean ends = function.equals("ncclCommDestroy") || function.equals("ncclCommFinalize");
-      open(caller, call.id(), call.time(), function, ends);
+      open(caller, call.id(), call.time(), function, ends || Call.meets(function));
       caller.comm = call.comm();
+      countMeeting(caller, 1, comms);
+    }
+  }
+
+  private static void countMeeting(Caller caller, int change, Comms comms) {
+    if (Call.meets(caller.function) && comms.get(caller.comm) != null) {
+      comms.get(caller.comm).countMeetings(change);
+    }
+  }
+
+  void failed(AsyncError error, long lastSuccess) {
+    String text = error.text().strip();
+    failed(
+        new Failure(error.time(), AsyncError.FUNCTION, error.result(), error.comm(), text),
+        lastSuccess);
+  }
+
+  private void failed(Failure newest, long lastSuccess) {
+    if (failure == null || failure.time() < lastSuccess) {
+      failure = newest;
     }
   }
 
@@ -208,11 +237,10 @@ public final class OpenCalls {
     if (!done.failed() || !caller.matters) {
       return caller.lane >= 0;
     }
-    if (failure == null || failure.time() < lastSuccess) {
-      failure = new Failure(done.time(), caller.function, done.result(), caller.comm);
-    }
+    failed(new Failure(done.time(), caller.function, done.result(), caller.comm, ""), lastSuccess);
     if (done.result() != Return.REMOTE_ERROR && done.time() - caller.since < REFUSAL) {
       retract(caller, done.id(), comms);
+      countMeeting(caller, -1, comms);
     }
     return false;
   }
@@ -311,6 +339,7 @@ public final class OpenCalls {
       out.text(failure.function());
       out.number(failure.result());
       out.bits(failure.comm());
+      out.text(failure.text());
     }
     out.number(unaddressedSends);
     out.number(unaddressedReceives);
@@ -359,7 +388,9 @@ public final class OpenCalls {
     }
     creationsFailed = in.flag();
     if (in.flag()) {
-      failure = new Failure(in.number(), in.text(), in.integer(), in.bits());
+      failure =
+          new Failure(
+              in.number(), in.text(), in.integer(), in.bits(), in.version() < 2 ? "" : in.text());
     }
     unaddressedSends = in.integer();
     unaddressedReceives = in.integer();

@@ -1,5 +1,6 @@
 package io.megatrace.state;
 
+import io.megatrace.event.AsyncError;
 import io.megatrace.event.Call;
 import io.megatrace.event.CommBegin;
 import io.megatrace.event.CommEnd;
@@ -109,7 +110,7 @@ public final class RankState implements Consumer<Event> {
     } else if (event instanceof SpanState state) {
       transfers.state(state);
     } else if (event instanceof Call call) {
-      host.enter(call);
+      host.enter(call, comms);
     } else if (event instanceof Operation op) {
       called(op);
     } else if (event instanceof MarkBegin mark) {
@@ -137,6 +138,8 @@ public final class RankState implements Consumer<Event> {
       lastCall = Math.max(lastCall, ready.time());
     } else if (event instanceof CommEnd ended && comms.get(ended.comm()) != null) {
       comms.get(ended.comm()).finish(ended);
+    } else if (event instanceof AsyncError error) {
+      host.failed(error, lastSuccess);
     } else if (event instanceof Loss loss) {
       lost(loss);
     }

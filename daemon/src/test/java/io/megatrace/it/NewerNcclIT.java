@@ -2,6 +2,7 @@ package io.megatrace.it;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.megatrace.event.AsyncError;
 import io.megatrace.event.Call;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
@@ -135,6 +136,44 @@ class NewerNcclIT extends JobFixture {
     assertThat(job.events(1, RankEnd.class))
         .singleElement()
         .matches(end -> end.how() == RankEnd.How.KILLED);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "libmegatrace.so, poll",
+    "libncclprof.so, poll",
+    "libmegatrace.so, try { allreduce 1 }"
+  })
+  void recordsAnAsyncErrorOnceWithNcclsText(String library, String ask) throws Exception {
+    job.env("LD_PRELOAD", TracedJob.HOME.resolve("lib").resolve(library).toString());
+    complete(1, "poll; break 6 'NET/IB: port down'; threads 2 { loop 3 { " + ask + " } }; abort");
+
+    assertThat(job.events(0, AsyncError.class))
+        .singleElement()
+        .matches(error -> error.result() == 6 && error.comm() != 0)
+        .extracting(AsyncError::text)
+        .isEqualTo("NET/IB: port down");
+  }
+
+  @Test
+  void aPollThatFindsNothingWritesNothing() throws Exception {
+    job.sim(1, "loop 1000 { poll }").succeed();
+
+    assertThat(events()).hasSizeLessThan(20);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"libnccl.so.2, 3", "old/libnccl.so.2, 1"})
+  void aFeatureTestFindsOnlyWhatNcclHas(String nccl, int found) throws Exception {
+    String source = TracedJob.ROOT.resolve("intercept/test/feature_test.c").toString();
+    job.untraced("gcc", "-D_GNU_SOURCE", source, "-ldl", "-o", "probe").succeed();
+    List<String> names = List.of("ncclAllReduce", "ncclCommSuspend", "ncclAllReduceConfig");
+    List<String> command =
+        new ArrayList<>(List.of("./probe", TracedJob.SIM.resolve(nccl).toString()));
+    command.addAll(names);
+
+    assertThat(job.traced(command.toArray(String[]::new)).succeed().out().lines())
+        .containsExactlyElementsOf(names.subList(0, found));
   }
 
   private List<Event> events() throws Exception {

@@ -29,7 +29,7 @@ import org.junit.jupiter.api.Test;
 /** A job can write over its own queue. Whatever is in a sound frame, the daemon must outlive it. */
 class RecordFuzzTest {
   private static final int ROUNDS = Integer.getInteger("fuzz.rounds", 50);
-  private static final String LETTERS = "ocrgbydsssspaluemknjji?OPALERFZ";
+  private static final String LETTERS = "ocrgbydwsssspaluemknjji?OPALERFZ";
   private static final LaneContext CONTEXT =
       new LaneContext(0, Workload.START, 1L << 32, 7, Tally.NONE, Tally.NONE);
 

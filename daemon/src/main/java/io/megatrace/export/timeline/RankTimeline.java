@@ -1,5 +1,6 @@
 package io.megatrace.export.timeline;
 
+import io.megatrace.event.AsyncError;
 import io.megatrace.event.Call;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.Event;
@@ -65,6 +66,8 @@ final class RankTimeline implements Consumer<Event> {
       operations.endUnfinished(end.time());
     } else if (event instanceof Loss loss) {
       lost(loss);
+    } else if (event instanceof AsyncError error) {
+      failed(error);
     } else if (event instanceof RankEnd end) {
       ended(end);
     } else if (event instanceof RankInfo info) {
@@ -123,6 +126,16 @@ final class RankTimeline implements Consumer<Event> {
         };
     Track track = tracks.named(Track.Kind.LOSS, "Lost records");
     tracks.slice(track, name, Math.min(latest, loss.time()), loss.time(), null, args);
+  }
+
+  private void failed(AsyncError error) {
+    Args args =
+        json -> {
+          json.writeStringField("comm", Text.hash(error.comm()));
+          json.writeStringField("text", error.text());
+        };
+    Track track = tracks.named(Track.Kind.HOST, "Process");
+    tracks.slice(track, Return.name(error.result()), error.time(), error.time(), null, args);
   }
 
   private void ended(RankEnd end) {

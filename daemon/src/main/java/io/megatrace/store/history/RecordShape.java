@@ -1,5 +1,6 @@
 package io.megatrace.store.history;
 
+import io.megatrace.event.AsyncError;
 import io.megatrace.event.CommBegin;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.CommReady;
@@ -25,7 +26,8 @@ final class RecordShape {
           new RecordShape(3, CommReady.class),
           new RecordShape(4, CommEnd.class),
           new RecordShape(5, Loss.class),
-          new RecordShape(47, GpuStatus.class));
+          new RecordShape(47, GpuStatus.class),
+          new RecordShape(57, AsyncError.class));
 
   private final int shape;
   private final Class<? extends Event> type;
