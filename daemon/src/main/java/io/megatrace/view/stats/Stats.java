@@ -44,6 +44,7 @@ public final class Stats {
   private long lostOperations;
   private long unknownTimes;
   private boolean guessed;
+  private boolean hiddenBroadcasts;
 
   private Stats(String run) {
     this.run = run;
@@ -96,6 +97,11 @@ public final class Stats {
       untimed.add(rank);
     } else if (!execution.kernel().timed() && !execution.unfinished() && !execution.failed()) {
       unknownTimes++;
+      hiddenBroadcasts |=
+          operation.kind() == OpKind.BROADCAST
+              && execution.protocol().isEmpty()
+              && execution.ranks() > 1
+              && operation.count() > 0;
     }
   }
 
@@ -167,6 +173,10 @@ public final class Stats {
         unknownTimes,
         "operation",
         " with unknown GPU time: NCCL's reports were stale, early or missing");
+    if (hiddenBroadcasts) {
+      notes.add(
+          "NCCL reported no broadcasts, which can void later GPU times: set NCCL_ALLGATHERV_ENABLE=0");
+    }
     note(notes, total(row -> row.shared), "operation", " launched in groups, which share GPU time");
     note(notes, total(row -> row.unfinished), "operation", " unfinished");
     note(notes, total(row -> row.failed), "operation", " failed");
