@@ -12,7 +12,7 @@ import zipfile
 from pathlib import Path
 from typing import BinaryIO
 
-TEXT: slice = slice(4096, 32768)
+TEXT: int = 4096
 RELEASED: range = range(1664 + 44, 1664 + 16 * 128, 128)
 # Stands for the job's directory in a kept queue.
 NOWHERE: bytes = b"/job"
@@ -20,10 +20,11 @@ NOWHERE: bytes = b"/job"
 
 def moved(control: bytes, old: bytes, new: bytes) -> bytes:
     """The file as it was before a daemon read it, for another directory and an unnamed host."""
-    entries = control[TEXT].rstrip(b"\0").replace(b"=" + old, b"=" + new).split(b"\0")
-    text = b"\0".join(b"host=node" if entry.startswith(b"host=") else entry for entry in entries)
+    text = control[TEXT : control.index(b"\0\0", TEXT)]
+    entries = text.replace(b"=" + old, b"=" + new).split(b"\0")
+    text = b"\0".join(b"host=node" if e.startswith(b"host=") else e for e in entries).ljust(len(text), b"\0")
     changed = bytearray(control)
-    changed[TEXT] = text.ljust(TEXT.stop - TEXT.start, b"\0")
+    changed[TEXT : TEXT + len(text)] = text
     for at in RELEASED:
         changed[at : at + 4] = bytes(4)
     return bytes(changed)
