@@ -60,6 +60,7 @@ $(SHIMS):
 # RUNNER runs the programs of a cross build, for example qemu-aarch64.
 check: all
 	RUNNER='$(RUNNER)' test/check.sh $(OUT)
+	$(if $(RUNNER),,test/harm.sh $(OUT))
 	$(if $(RUNNER),,$(MAKE) -C sim check OUT=$(abspath $(OUT))/sim CC='$(CC)' CFLAGS='$(filter-out -flto%,$(CFLAGS))')
 
 # The sanitizer's runtime comes with the programs, after the preload.

@@ -22,7 +22,9 @@ def moved(control: bytes, old: bytes, new: bytes) -> bytes:
     """The file as it was before a daemon read it, for another directory and an unnamed host."""
     text = control[TEXT : control.index(b"\0\0", TEXT)]
     entries = text.replace(b"=" + old, b"=" + new).split(b"\0")
-    text = b"\0".join(b"host=node" if e.startswith(b"host=") else e for e in entries).ljust(len(text), b"\0")
+    text = b"\0".join(b"host=node" if e.startswith(b"host=") else e for e in entries).ljust(
+        len(text), b"\0"
+    )
     changed = bytearray(control)
     changed[TEXT : TEXT + len(text)] = text
     for at in RELEASED:
