@@ -61,6 +61,8 @@ static void launchers_give_the_rank(void) {
   EXPECT(rank_under("RANK=9 SLURM_PROCID=1") == 9);
   EXPECT(rank_under("SLURM_PROCID=0 ENVIRONMENT=BATCH") == MT_UNKNOWN);
   EXPECT(rank_under("SLURM_PROCID=2 ENVIRONMENT=BATCH SLURM_STEP_ID=0") == 2);
+  EXPECT(rank_under("OMPI_MCA_ess=singleton PMIX_RANK=0 PMIX_NAMESPACE=871") == MT_UNKNOWN);
+  EXPECT(strcmp(mt_launch_read().job_id, "") == 0);
   environment("TORCHELASTIC_RUN_ID=none SLURM_JOB_ID=77 TORCHELASTIC_RESTART_COUNT=2");
   EXPECT(strcmp(mt_launch_read().job_id, "77") == 0 && mt_launch_read().restart == 2);
 }

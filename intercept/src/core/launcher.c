@@ -23,6 +23,16 @@ static bool in_batch_script(void) {
   return environment && strcmp(environment, "BATCH") == 0 && !mt_env("SLURM_STEP_ID");
 }
 
+/*
+ * Open MPI makes a process that it did not launch rank 0 of a job of its own, and sets PMIx's
+ * variables to match. Lightning brings that about on every rank, if mpi4py is installed.
+ */
+static const char *launchers_variable(const char *name) {
+  const char *start = mt_env("OMPI_MCA_ess");
+  bool alone = start && strcmp(start, "singleton") == 0;
+  return alone && strncmp(name, "PMIX_", strlen("PMIX_")) == 0 ? NULL : mt_env(name);
+}
+
 static void read_rank(struct mt_launch *launch) {
   const struct {
     const char *rank;
@@ -37,7 +47,7 @@ static void read_rank(struct mt_launch *launch) {
   };
   for (size_t i = 0; i < MT_COUNT(launchers); i++) {
     const char *name = launchers[i].rank;
-    if (launchers[i].ignored || !mt_env(name)) continue;
+    if (launchers[i].ignored || !launchers_variable(name)) continue;
     launch->rank = count(name);
     if (launch->rank != MT_UNKNOWN) {
       int size = count(launchers[i].size);
@@ -53,7 +63,7 @@ static const char *read_job_id(void) {
       "TORCHELASTIC_RUN_ID", "SLURM_JOB_ID",   "TRAIN_JOB_ID",           "PBS_JOBID",
       "LSB_JOBID",           "PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"};
   for (size_t i = 0; i < MT_COUNT(names); i++) {
-    const char *id = mt_env(names[i]);
+    const char *id = launchers_variable(names[i]);
     if (id && strcmp(id, "none") != 0) return id; /* "none" is torchrun's default */
   }
   return "";
