@@ -1,6 +1,8 @@
 """The checks: for each, the jobs to run and what judges their recordings."""
 
+import math
 from dataclasses import replace
+from functools import partial
 from typing import Callable, NamedTuple
 
 import judges
@@ -74,9 +76,18 @@ CHECKS: dict[str, Check] = {
     "reset": healthy("reset", 2),
     "non-blocking": healthy("ddp", 2, TORCH_NCCL_USE_COMM_NONBLOCKING="1"),
     "plugin-stall": stall("ddp", "plugin"),
+    "non-blocking-stall": stall("ddp", TORCH_NCCL_USE_COMM_NONBLOCKING="1"),
     "assertion": Check({"job": Job("assertion", ending="hangs")}, judges.sticky_error),
     # NCCL's own reports of its kernels.
-    "ddp-times": Check({"job": Job("ddp", AT_GPU, alone=True)}, judges.times_fit_steps),
+    # From 2.31 on, DDP's first broadcast voids them, unless that variable is set.
+    "ddp-times": Check(
+        {"job": Job("ddp", AT_GPU, alone=True)},
+        partial(judges.times_fit_steps, all_known_from=math.inf),
+    ),
+    "ddp-exact-times": Check(
+        {"job": Job("ddp", AT_GPU | {"NCCL_ALLGATHERV_ENABLE": "0"}, alone=True)},
+        judges.times_fit_steps,
+    ),
     "experts-times": Check({"job": Job("experts", AT_GPU, alone=True)}, judges.times_fit_steps),
     "ddp-stall-gpu": stall("ddp", **AT_GPU),
     "gpu-time": Check(

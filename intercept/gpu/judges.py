@@ -137,15 +137,18 @@ def all_reduce_times(run: Recording) -> list[float | None]:
     return [float(row["gpu_us"]) / 1000 if row["gpu_us"] else None for row in rows]
 
 
-def times_fit_steps(run: Recording) -> str:
-    """An all-reduce of the later steps fits in its step. From 2.31 on, it must have a time."""
+def times_fit_steps(run: Recording, all_known_from: float = 23100) -> str:
+    """An all-reduce of the later steps fits in its step. From that NCCL on, it must have a time."""
     ends = [said["time"] * 1000 for said in run.said("loss", 0)]
     longest = max(end - start for start, end in zip(ends, ends[1:]))
     times = all_reduce_times(run)
     times = times[len(times) // 2 :]
     known = [time for time in times if time is not None]
     require(all(time <= 1.1 * longest for time in known), f"{known} in steps of {longest:.0f} ms")
-    require(run.said("done")[0]["nccl"] < 23100 or known == times, f"times are missing: {times}")
+    require(
+        run.said("done")[0]["nccl"] < all_known_from or known == times,
+        f"times are missing: {times}",
+    )
     require_verdict(run, NO_FINDING)
     median = statistics.median(known or [0])
     return f"{len(known)} of {len(times)} known, median {median:.1f} ms, in steps of {longest:.0f}"

@@ -1,5 +1,7 @@
 # The stand-ins for NCCL and for the GPU, the scripted job and the tape player. See docs/contributing/simulator.md.
 OUT ?= ../target/sim
+# The dependency files name objects by this path, so it must have one spelling.
+override OUT := $(abspath $(OUT))
 CFLAGS ?= -O2 -g
 
 FLAGS := -std=c11 -D_GNU_SOURCE -Wall -Wextra -Wshadow -Werror -pthread -fPIC -fvisibility=hidden \
