@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.fail;
 import static org.assertj.core.api.Assertions.tuple;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
@@ -24,17 +23,12 @@ import io.megatrace.source.Sources;
 import io.megatrace.store.history.HistoryReader;
 import io.megatrace.store.history.HistoryWriter;
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
-import java.util.zip.ZipEntry;
-import java.util.zip.ZipInputStream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -47,49 +41,23 @@ class RecordingsTest {
 
   @BeforeAll
   static void unpack() throws IOException {
-    unpack("h200-format-1.zip", root.resolve("logs"));
-    unpack("h100-format-1.zip", root.resolve("logs"));
-    unpack("h200-killed-at-once.zip", root.resolve("logs"));
-    unpack("h200-queue-format-2.zip", root.resolve("real"));
-    unpack("history-format-2.zip", root.resolve("logs"));
-    unpack("history-tables.zip", root.resolve("tables"));
-    unpack("nccl-2.32-unversioned.zip", root.resolve("logs"));
-    unpack("queue-format-1.zip", root.resolve("queues"));
-    unpack("queue-format-2.zip", root.resolve("twins"));
-  }
-
-  private static void unpack(String name, Path into) throws IOException {
-    try (ZipInputStream zip =
-        new ZipInputStream(RecordingsTest.class.getResourceAsStream("/recordings/" + name))) {
-      for (ZipEntry entry = zip.getNextEntry(); entry != null; entry = zip.getNextEntry()) {
-        Path file = into.resolve(entry.getName());
-        Files.createDirectories(
-            file.getParent(),
-            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
-        Files.copy(zip, file);
-      }
-    }
+    Recordings.unpack("h200-format-1.zip", root.resolve("logs"));
+    Recordings.unpack("h100-format-1.zip", root.resolve("logs"));
+    Recordings.unpack("h200-killed-at-once.zip", root.resolve("logs"));
+    Recordings.unpack("h200-queue-format-2.zip", root.resolve("real"));
+    Recordings.unpack("history-format-2.zip", root.resolve("logs"));
+    Recordings.unpack("history-tables.zip", root.resolve("tables"));
+    Recordings.unpack("nccl-2.32-unversioned.zip", root.resolve("logs"));
+    Recordings.unpack("queue-format-1.zip", root.resolve("queues"));
+    Recordings.unpack("queue-format-2.zip", root.resolve("twins"));
   }
 
   private static JsonNode verdict(String recording) throws IOException {
-    StringWriter out = new StringWriter();
-    Megatrace.commandLine()
-        .setOut(new PrintWriter(out))
-        .execute(
-            "diagnose",
-            "--json",
-            "--stall-after",
-            "4s",
-            root.resolve("logs").resolve(recording).toString());
-    return new ObjectMapper().readTree(out.toString());
+    return Recordings.verdict(root.resolve("logs").resolve(recording));
   }
 
   private static String findings(String recording) throws IOException {
-    List<String> found = new ArrayList<>();
-    for (JsonNode finding : verdict(recording).get("findings")) {
-      found.add(finding.get("kind").asText() + " " + finding.get("culprits"));
-    }
-    return String.join("; ", found);
+    return Recordings.findings(verdict(recording));
   }
 
   @ParameterizedTest
