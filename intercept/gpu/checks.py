@@ -18,8 +18,8 @@ AT_GPU: dict[str, str] = {"MEGATRACE_DETAIL": "gpu"}
 JAX: str = "with_jax.py"
 
 
-def healthy(workload: str, ranks: int = 4, **variables: str) -> Check:
-    job = Job(workload, variables, ranks=ranks)
+def healthy(workload: str, ranks: int = 4, door: str = "preload", **variables: str) -> Check:
+    job = Job(workload, variables, ranks=ranks, door=door)
     return Check(
         {"untraced": replace(job, door="untraced"), "job": replace(job, alone=True)},
         judges.unchanged,
@@ -74,6 +74,8 @@ CHECKS: dict[str, Check] = {
     # What marks on a stream could harm, or miss.
     "hazards": healthy("hazards", 2),
     "reset": healthy("reset", 2),
+    "plugin-hazards": healthy("hazards", 2, "plugin"),
+    "plugin-reset": healthy("reset", 2, "plugin"),
     "non-blocking": healthy("ddp", 2, TORCH_NCCL_USE_COMM_NONBLOCKING="1"),
     "plugin-stall": stall("ddp", "plugin"),
     "non-blocking-stall": stall("ddp", TORCH_NCCL_USE_COMM_NONBLOCKING="1"),
