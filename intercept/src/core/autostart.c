@@ -48,13 +48,20 @@ static int open_in_queue_dir(const char *name, int flags) {
   return open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
 }
 
-static bool daemon_is_running(void) {
+bool mt_autostart_find_daemon(pid_t *pid) {
+  *pid = 0;
   int fd = open_in_queue_dir("daemon.lock", O_RDONLY);
   if (fd < 0) return errno != ENOENT; /* out of descriptors: no time to start one */
   struct flock lock = {.l_type = F_WRLCK};
   bool locked = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
   close(fd);
+  if (locked) *pid = lock.l_pid;
   return locked;
+}
+
+static bool daemon_is_running(void) {
+  pid_t unused;
+  return mt_autostart_find_daemon(&unused);
 }
 
 /* Ranks start together. The one that stamps this file starts the daemon, which clears it. */

@@ -2,6 +2,12 @@
 #ifndef MT_CORE_AUTOSTART_H
 #define MT_CORE_AUTOSTART_H
 
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* Whether a daemon may be running. Its pid is 0 if that is not known, as in another container. */
+bool mt_autostart_find_daemon(pid_t *pid);
+
 /* Takes the environment for later daemons. Call it on a thread of the job, which owns it. */
 void mt_autostart_prepare(void);
 

@@ -33,6 +33,7 @@ static void add_variables(struct mt_manifest *manifest) {
   static const char *const plain[] = {"MEGATRACE_RUN_ID", "TRAIN_JOB_ID", "MY_POD_IP",
                                       "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"};
   for (size_t i = 0; i < MT_COUNT(plain); i++) add_variable(manifest, plain[i], NULL);
+  if (!mt_settings.stacks) add(manifest, "MEGATRACE_STACKS=0");
   enum mt_alias alias = mt_instance_alias();
   add_variable(manifest, "NCCL_TRACER_DUMP_FILE_NAME",
                alias == MT_ALIAS_NCCLTRACE ? "nccl_trace_log" : NULL);

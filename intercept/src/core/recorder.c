@@ -18,6 +18,7 @@
 #include "core/instance.h"
 #include "core/manifest.h"
 #include "core/nccl.h"
+#include "core/ptracer.h"
 #include "core/settings.h"
 #include "queue/store.h"
 
@@ -44,6 +45,7 @@ static void after_fork_in_child(void) {
     mt_threads_forget();
     mt_comms_forget();
     mt_store_forget();
+    mt_ptracer_admit_in_child();
     MT_STORE(state, MT_IDLE);
   }
   pthread_mutex_unlock(&mutex);
@@ -83,6 +85,14 @@ static void look_for_nvshmem(void) {
   mt_nccl_look_for_nvshmem();
 }
 
+/* Only this user can make the lock by which the daemon is found, since its directory is private. */
+static void admit_daemon(void) {
+  pid_t daemon;
+  if (mt_settings.stacks && mt_store_published() && mt_autostart_find_daemon(&daemon)) {
+    mt_ptracer_admit(daemon);
+  }
+}
+
 /* The keeper does all that could make a caller wait. It never ends, since threads may go on calling
  * NCCL while the process exits. */
 static void *keep(void *unused) {
@@ -99,6 +109,7 @@ static void *keep(void *unused) {
     mt_store_repair();
     look_for_nvshmem();
     if (mt_store_published()) mt_autostart_check();
+    admit_daemon();
     if (dropped(MT_OPERATIONS)) {
       MT_LOG_ONCE(MT_WARN, "The queue is full, so records are being dropped and counted");
     }
@@ -182,6 +193,7 @@ static bool begin_recording(void) {
     MT_LOG(MT_INFO, "Recording to %s, through a queue in %s", mt_settings.log_path,
            mt_settings.queue_dir);
     mt_autostart_check(); /* here, so that even a process killed in its first call gets its log */
+    admit_daemon();
   }
   start_keeper();
   return true;

@@ -13,6 +13,7 @@ enum mt_alias { MT_ALIAS_NONE, MT_ALIAS_NCCLTRACE, MT_ALIAS_MINIMAL };
 struct mt_settings {
   enum mt_level level;
   bool autostart;
+  bool stacks;
   bool prefixed;
   bool progress;
   bool queue_dir_given;

@@ -4,6 +4,8 @@ import io.megatrace.export.Outputs;
 import io.megatrace.output.Output;
 import io.megatrace.queue.QueueDirectory;
 import io.megatrace.queue.QueueSurvey;
+import io.megatrace.sensor.Lookout;
+import io.megatrace.sensor.Sensors;
 import io.megatrace.service.Clock;
 import io.megatrace.service.Daemon;
 import io.megatrace.service.Environment;
@@ -112,7 +114,12 @@ final class DaemonCommand implements Callable<Integer> {
     List<StateListener> listeners = cluster.open();
     try {
       Environment environment =
-          new Environment(Clock.SYSTEM, NodeId.of(directory), outputs, listeners);
+          new Environment(
+              Clock.SYSTEM,
+              NodeId.of(directory),
+              outputs,
+              listeners,
+              new Lookout(Sensors.standard()));
       Daemon daemon = new Daemon(environment, queues);
       signalled.thenRun(daemon::stop);
       if (once) {

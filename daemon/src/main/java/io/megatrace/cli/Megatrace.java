@@ -18,6 +18,7 @@ import picocli.CommandLine.ScopeType;
       DaemonCommand.class,
       TailCommand.class,
       DiagnoseCommand.class,
+      StacksCommand.class,
       StatsCommand.class,
       ExportCommand.class,
       ReportCommand.class,

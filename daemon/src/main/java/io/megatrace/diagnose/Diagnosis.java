@@ -5,6 +5,7 @@ import io.megatrace.diagnose.hang.Hangs;
 import io.megatrace.diagnose.job.Cancellation;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.slow.Slowdowns;
+import io.megatrace.diagnose.why.Why;
 import io.megatrace.state.NodeState;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,6 +40,11 @@ public final class Diagnosis {
    * @param slow what {@link Slowdowns} found
    */
   public static Verdict diagnose(Job job, long now, History history, Verdict slow) {
+    return Why.explain(job, byCalls(job, now, history, slow));
+  }
+
+  /** The same without its last step, {@link Why}, which alone depends on the ranks' readings. */
+  public static Verdict byCalls(Job job, long now, History history, Verdict slow) {
     Cancellation.check();
     Verdict faults = Explanations.of(job, Hangs.find(job, history), now);
     List<Finding> findings = new ArrayList<>(faults.findings());

@@ -17,6 +17,7 @@ import java.util.List;
  * @param advice what to try next
  * @param rule the name of the rule that found it, or empty
  * @param suspects if no culprit can be named, the ranks among which to look first
+ * @param stacks where the ranks were: the culprits' groups first, and the largest first
  */
 public record Finding(
     Kind kind,
@@ -34,9 +35,48 @@ public record Finding(
     List<String> evidence,
     String advice,
     String rule,
-    List<RankInfo> suspects) {
+    List<RankInfo> suspects,
+    List<StackGroup> stacks) {
 
-  /** One that names no rule and has no suspects. */
+  /** One that rests on the ranks' calls alone. */
+  public Finding(
+      Kind kind,
+      List<Integer> culprits,
+      List<Integer> waiting,
+      String summary,
+      List<RankInfo> where,
+      long comm,
+      String call,
+      long since,
+      long durationNanos,
+      long lostNanos,
+      boolean hang,
+      List<Hop> waits,
+      List<String> evidence,
+      String advice,
+      String rule,
+      List<RankInfo> suspects) {
+    this(
+        kind,
+        culprits,
+        waiting,
+        summary,
+        where,
+        comm,
+        call,
+        since,
+        durationNanos,
+        lostNanos,
+        hang,
+        waits,
+        evidence,
+        advice,
+        rule,
+        suspects,
+        List.of());
+  }
+
+  /** One that names no rule and has no suspects or stacks. */
   public Finding(
       Kind kind,
       List<Integer> culprits,
@@ -68,6 +108,7 @@ public record Finding(
         evidence,
         advice,
         "",
+        List.of(),
         List.of());
   }
 

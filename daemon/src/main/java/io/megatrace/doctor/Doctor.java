@@ -23,7 +23,8 @@ public final class Doctor {
             new QueueCheck(),
             new RemoveIpcCheck(),
             new LogPathCheck(),
-            new DaemonCheck());
+            new DaemonCheck(),
+            new StacksCheck());
     List<Result> results = new ArrayList<>();
     for (Check check : checks) {
       try {

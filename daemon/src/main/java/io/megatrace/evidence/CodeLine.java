@@ -1,5 +1,6 @@
 package io.megatrace.evidence;
 
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -9,17 +10,33 @@ import java.util.regex.Pattern;
  * @param line 0 if it is not known
  */
 public record CodeLine(String function, String file, int line) {
-  /** Installed packages, the standard library, and code with no file, such as frozen modules. */
-  private static final Pattern LIBRARY =
-      Pattern.compile("(^|/)((site|dist)-packages|lib(64)?/python[0-9.]+t?)/|^<frozen |^<string>$");
+  /** What precedes a module's own path in an installed package or the standard library. */
+  private static final Pattern INSTALLED =
+      Pattern.compile("^.*/(site-packages|dist-packages|lib(64)?/python[0-9.]+t?)/");
+
+  /** Frozen modules, the scripts that pip makes, and a PyTorch that runs from its source tree. */
+  private static final Pattern ALSO_LIBRARY =
+      Pattern.compile(
+          "^<frozen |/bin/[^/.]+$|(^|/)torch/"
+              + "(_\\w+|amp|autograd|cuda|distributed|multiprocessing|nn|optim|serialization|utils)"
+              + "(/|\\.py$)");
 
   /** Whether it is in the user's own code rather than a library's. */
   public boolean own() {
-    return !LIBRARY.matcher(file).find() && !file.contains("/torch/");
+    return !INSTALLED.matcher(file).find() && !ALSO_LIBRARY.matcher(file).find();
   }
 
-  /** Whether both are in the same function, at whatever line. */
-  public boolean sameFunction(CodeLine other) {
-    return function.equals(other.function) && file.equals(other.file);
+  /** Whether its file's path has this part, such as {@code multiprocessing/}. */
+  public boolean under(String part) {
+    return file.startsWith(part) || file.contains("/" + part);
+  }
+
+  /** The file, without the folder of the job's script or that of the installed packages. */
+  String shortFile(String scriptFolder) {
+    Matcher installed = INSTALLED.matcher(file);
+    if (installed.find()) {
+      return file.substring(installed.end());
+    }
+    return file.startsWith(scriptFolder) ? file.substring(scriptFolder.length()) : file;
   }
 }

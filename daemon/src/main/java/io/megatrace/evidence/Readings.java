@@ -47,9 +47,14 @@ public record Readings(List<Entry> entries) {
 
   /** These and a newer one. It replaces that of its own quiet spell, or else the oldest. */
   public <T extends Record> Readings with(Topic<T> topic, Reading<T> reading) {
+    return withDocument(topic, reading.with(Document.of(reading.value())));
+  }
+
+  /** The same for a reading whose document is made already. */
+  public Readings withDocument(Topic<?> topic, Reading<Document> reading) {
     List<Reading<Document>> own = stored(topic);
     own.removeIf(old -> old.quietSince() == reading.quietSince());
-    own.add(reading.with(Document.of(reading.value())));
+    own.add(reading);
     List<Entry> next = new ArrayList<>(entries);
     next.removeIf(entry -> entry.topic().equals(topic.name()));
     own.subList(Math.max(0, own.size() - topic.kept()), own.size())

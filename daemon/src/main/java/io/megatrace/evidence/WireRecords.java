@@ -9,6 +9,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import net.openhft.chronicle.bytes.Bytes;
+import net.openhft.chronicle.bytes.BytesStore;
+import net.openhft.chronicle.bytes.OnHeapBytes;
 import net.openhft.chronicle.core.pool.ClassLookup;
 import net.openhft.chronicle.wire.BinaryWire;
 import net.openhft.chronicle.wire.ValueIn;
@@ -46,7 +48,7 @@ final class WireRecords {
   private WireRecords() {}
 
   static byte[] write(Record value) {
-    Wire wire = new BinaryWire(Bytes.allocateElasticOnHeap());
+    Wire wire = new BinaryWire(new PrivateBytes());
     writeFields(wire, value);
     return wire.bytes().toByteArray();
   }
@@ -144,6 +146,21 @@ final class WireRecords {
 
   private interface Reflection<T> {
     T get() throws ReflectiveOperationException;
+  }
+
+  /**
+   * Wire publishes each length with an atomic write, wherever it falls. Across two cache lines that
+   * locks the memory bus, which Linux punishes with a sleep, and these bytes are not shared anyway.
+   */
+  private static final class PrivateBytes extends OnHeapBytes {
+    PrivateBytes() {
+      super(BytesStore.wrap(new byte[256]), true);
+    }
+
+    @Override
+    public Bytes<byte[]> writeOrderedInt(long offset, int value) {
+      return writeInt(offset, value);
+    }
   }
 
   /** A document may come from anybody's log directory or topic. */

@@ -106,6 +106,11 @@ final class ProcessQueue implements EventQueue {
   }
 
   @Override
+  public long pulse() {
+    return control.aliveAt();
+  }
+
+  @Override
   public double fill() {
     long segments = 0;
     for (int lane = 0; !closed && lane < ControlLayout.LANES; lane++) {

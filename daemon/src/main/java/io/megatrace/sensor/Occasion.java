@@ -2,7 +2,7 @@ package io.megatrace.sensor;
 
 /** Why a rank is read. */
 public enum Occasion {
-  /** The daemon sees it for the first time. A daemon that has been started again does so too. */
+  /** This daemon sees it for the first time, or has learnt which GPU it uses. */
   START,
   /** Now and then, while it makes progress. */
   ROUTINE,

@@ -82,6 +82,7 @@ public final class Daemon {
     if (workers.values().stream().anyMatch(WorkerThread::crashed)) {
       return false;
     }
+    environment.lookout().running(clock.unixNanos());
     if (tendWorkers()) {
       busyAt = clock.steadyNanos();
     } else if (idleExit.isPresent()

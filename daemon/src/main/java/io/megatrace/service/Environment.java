@@ -1,6 +1,7 @@
 package io.megatrace.service;
 
 import io.megatrace.output.Output;
+import io.megatrace.sensor.Lookout;
 import java.util.List;
 
 /**
@@ -9,4 +10,8 @@ import java.util.List;
  * @param node the same for every daemon that serves one queue directory, and for no other
  */
 public record Environment(
-    Clock clock, String node, List<Output> outputs, List<StateListener> listeners) {}
+    Clock clock,
+    String node,
+    List<Output> outputs,
+    List<StateListener> listeners,
+    Lookout lookout) {}

@@ -43,6 +43,8 @@ final class QueueSupervisor {
   private final CheckpointFile checkpoints;
   private final ProcessMessages messages;
   private final CutFiles cuts = new CutFiles();
+  private final QueueLookouts lookouts;
+  private boolean news;
   private QueueSession drain;
   private List<Member> lastMembers = List.of();
   private IOException trouble;
@@ -64,6 +66,7 @@ final class QueueSupervisor {
     this.settings = settings;
     checkpoints = new CheckpointFile(settings.logPath(), process);
     messages = new ProcessMessages(settings, environment.clock());
+    lookouts = new QueueLookouts(environment, path);
     retryAt = environment.clock().steadyNanos();
   }
 
@@ -77,6 +80,11 @@ final class QueueSupervisor {
         open();
       }
       int read = drain.step();
+      if (lookouts.look(drain)) {
+        // The next daemon starts from the checkpoint, and the job may be killed with this one.
+        news = true;
+        drain.flush();
+      }
       if (drain.working()) {
         failures = 0;
       }
@@ -165,7 +173,24 @@ final class QueueSupervisor {
 
   /** Whether nothing more will be written. */
   boolean finished() {
-    return givenUp || (drain != null && drain.finished());
+    return givenUp || (drain != null && drain.finished() && lookouts.done());
+  }
+
+  /** Whether only the last readings of the process, which has ended, are still to come. */
+  boolean finishing() {
+    return drain != null && drain.finished() && !finished();
+  }
+
+  /** Whether readings have come in that should be saved at once, since this was last asked. */
+  boolean takeNews() {
+    boolean any = news;
+    news = false;
+    return any;
+  }
+
+  /** Has its ranks read now, because a user asks. */
+  void ask() {
+    lookouts.ask();
   }
 
   /** Why nothing can be written. A first failure is not told: it is often only a deleted folder. */

@@ -29,6 +29,7 @@ final class RunReport {
   private final JobSettings settings;
   private final Path file;
   private final List<NodeState.Rank> ranks;
+  private long answeredRequest;
 
   /** Takes over what an earlier daemon of this node saved. */
   RunReport(Environment environment, Path run, RankInfo first, JobSettings settings)
@@ -64,6 +65,7 @@ final class RunReport {
       Files.deleteIfExists(file);
       return false;
     }
+    passOnRequest(own);
     boolean active = own.stream().anyMatch(feed -> !feed.finished());
     ranks.sort(Comparator.comparingInt(rank -> rank.state().info().rank()));
     int window =
@@ -89,6 +91,15 @@ final class RunReport {
       return false;
     }
     return active;
+  }
+
+  /** Only the file's time counts, and only that it is another: the asker's clock may be any. */
+  private void passOnRequest(List<QueueSupervisor> own) {
+    long request = RunLayout.stacksRequest(run).toFile().lastModified();
+    if (request != 0 && request != answeredRequest) {
+      answeredRequest = request;
+      own.forEach(QueueSupervisor::ask);
+    }
   }
 
   private void tell(NodeState state, byte[] encoded, List<QueueSupervisor> own) {

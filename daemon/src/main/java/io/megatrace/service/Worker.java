@@ -13,6 +13,7 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,6 +24,7 @@ import org.slf4j.LoggerFactory;
 final class Worker {
   private static final Logger LOG = LoggerFactory.getLogger(Worker.class);
   private static final long RETRY_STATE = TimeUnit.SECONDS.toNanos(1);
+  private static final long AWAIT_READINGS = TimeUnit.MILLISECONDS.toNanos(10);
   private static final long LONGEST_LAST_DRAIN = TimeUnit.SECONDS.toNanos(60);
 
   private final Environment environment;
@@ -113,6 +115,10 @@ final class Worker {
         feed.flush();
       } while (feed.recovering() && clock.steadyNanos() - deadline < 0);
     }
+    while (feeds.stream().anyMatch(QueueSupervisor::finishing)) {
+      LockSupport.parkNanos(AWAIT_READINGS);
+      feeds.forEach(QueueSupervisor::step);
+    }
     return feeds.stream().anyMatch(feed -> !feed.finished());
   }
 
@@ -133,15 +139,17 @@ final class Worker {
     }
   }
 
-  /** A rank that comes or goes is shown at once, unless the disk refuses states anyway. */
+  /**
+   * A rank that comes, goes or was read is shown at once, unless the disk refuses states anyway.
+   */
   private boolean beatIsDue() {
     int seats = 0;
-    boolean anyFinished = false;
+    boolean anyChanged = false;
     for (int i = 0; i < feeds.size(); i++) {
       seats += feeds.get(i).seatCount();
-      anyFinished |= feeds.get(i).finished();
+      anyChanged |= feeds.get(i).takeNews() || feeds.get(i).finished();
     }
-    boolean news = stateTrouble == null && (anyFinished || seats > reportedSeats);
+    boolean news = stateTrouble == null && (anyChanged || seats > reportedSeats);
     reportedSeats = seats;
     return !feeds.isEmpty() && (news || clock.steadyNanos() - beatAt >= 0);
   }

@@ -44,7 +44,7 @@ public final class RankState implements Consumer<Event> {
   private final OpenTransfers transfers = new OpenTransfers();
   private final Annotations annotations = new Annotations();
   private final Totals totals = new Totals();
-  private Readings readings = Readings.NONE;
+  private volatile Readings readings = Readings.NONE;
   private RankInfo info;
   private RankEnd end;
   private Operation last;
@@ -362,7 +362,7 @@ public final class RankState implements Consumer<Event> {
     return readings;
   }
 
-  /** Replaces its readings. */
+  /** Replaces its readings. Other threads may be reading the state meanwhile. */
   public void keep(Readings latest) {
     readings = latest;
   }
@@ -388,7 +388,6 @@ public final class RankState implements Consumer<Event> {
     gpu.write(out);
     transfers.write(out);
     annotations.write(out, lastCall);
-    StoredReadings.write(out, readings);
     launches.write(out);
   }
 
@@ -412,7 +411,6 @@ public final class RankState implements Consumer<Event> {
     state.transfers.read(in);
     state.annotations.read(in, state.lastCall);
     if (in.version() >= 2) {
-      state.readings = StoredReadings.read(in);
       state.launches.read(in, lookedAt);
     }
     return state;

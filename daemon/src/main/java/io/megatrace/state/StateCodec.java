@@ -21,8 +21,9 @@ import java.util.zip.CRC32C;
  * "MTSTATE" version header checksum-of-all-before zstd(ranks)
  * </pre>
  *
- * <p>The header holds what changes with every heartbeat. The rest stays the same, byte for byte,
- * while no rank does anything, so a reader that follows a hung job need not decode it again.
+ * <p>The header holds what changes with every heartbeat, and zstd(readings), which change while a
+ * job hangs. The rest stays the same, byte for byte, while no rank does anything, so a reader that
+ * follows a hung job need not decode it again.
  */
 public final class StateCodec {
   /** The most that a node's ranks may take once unpacked. */
@@ -59,6 +60,9 @@ public final class StateCodec {
     out.number(node.ranks().size());
     node.ranks().forEach(rank -> out.number(node.heartbeat() - rank.aliveAt()));
     node.ranks().forEach(rank -> out.number(rank.lookedAt()));
+    byte[] readings = packReadings(node.ranks());
+    out.number(readings.length);
+    out.write(readings);
     byte[] header = out.toByteArray();
     out.number(checksum(header, header.length));
     byte[] packed = pack(node.ranks());
@@ -73,7 +77,9 @@ public final class StateCodec {
    */
   public static NodeState decode(byte[] bytes) throws IOException {
     Header header = Header.read(bytes);
-    return header.with(unpack(bytes, header));
+    List<RankState> states = unpack(bytes, header);
+    unpackReadings(header, states);
+    return header.with(states);
   }
 
   /**
@@ -88,32 +94,46 @@ public final class StateCodec {
   }
 
   /**
-   * The state in the bytes, if it has the ranks of {@code previous}. It unpacks nothing.
+   * The state in the bytes, if it has the ranks of {@code previous}. Both then share them, with the
+   * newer readings.
    *
    * @param previous what the first {@code length} of {@code previousBytes} decoded to
    */
   public static Optional<NodeState> renew(
       byte[] bytes, byte[] previousBytes, int length, NodeState previous) {
-    return headerIfSameRanks(bytes, previousBytes, length)
-        .map(header -> header.with(previous.ranks().stream().map(NodeState.Rank::state).toList()));
-  }
-
-  /** Whether both are states, and no rank has done anything between them. It unpacks nothing. */
-  public static boolean sameRanks(byte[] bytes, byte[] other) {
-    return headerIfSameRanks(bytes, other, other.length).isPresent();
-  }
-
-  private static Optional<Header> headerIfSameRanks(byte[] bytes, byte[] other, int otherLength) {
     try {
       Header own = Header.read(bytes);
-      Header its = Header.read(other);
-      boolean same =
-          own.version() == its.version()
-              && own.aliveAt().length == its.aliveAt().length
-              && Arrays.equals(bytes, own.end(), bytes.length, other, its.end(), otherLength);
-      return same ? Optional.of(own) : Optional.empty();
+      Header its = Header.read(previousBytes);
+      if (own.version() != its.version()
+          || own.aliveAt().length != its.aliveAt().length
+          || !Arrays.equals(bytes, own.end(), bytes.length, previousBytes, its.end(), length)) {
+        return Optional.empty();
+      }
+      List<RankState> states = previous.ranks().stream().map(NodeState.Rank::state).toList();
+      if (!Arrays.equals(own.readings(), its.readings())) {
+        unpackReadings(own, states);
+      }
+      return Optional.of(own.with(states));
     } catch (IOException e) {
       return Optional.empty();
+    }
+  }
+
+  private static byte[] packReadings(List<NodeState.Rank> ranks) {
+    if (ranks.stream().allMatch(rank -> rank.state().readings().entries().isEmpty())) {
+      return new byte[0];
+    }
+    StateOutput out = new StateOutput();
+    ranks.forEach(rank -> StoredReadings.write(out, rank.state().readings()));
+    return PACKERS.use(zstd -> zstd.compress(out.toByteArray()));
+  }
+
+  private static void unpackReadings(Header header, List<RankState> states) throws IOException {
+    if (header.readings().length > 0) {
+      StateInput in = new StateInput(decompress(header.readings(), 0), header.version());
+      for (RankState state : states) {
+        state.keep(StoredReadings.read(in));
+      }
     }
   }
 
@@ -176,6 +196,7 @@ public final class StateCodec {
       boolean left,
       long[] aliveAt,
       long[] lookedAt,
+      byte[] readings,
       int end) {
 
     static Header read(byte[] bytes) throws IOException {
@@ -194,6 +215,7 @@ public final class StateCodec {
       for (int i = 0; in.version() >= 2 && i < lookedAt.length; i++) {
         lookedAt[i] = in.number();
       }
+      byte[] readings = in.readNBytes(in.version() >= 2 ? in.size(MAX_UNPACKED_BYTES) : 0);
       if (checksum(bytes, in.position()) != in.number()) {
         throw in.damaged("its header's checksum is wrong");
       }
@@ -207,6 +229,7 @@ public final class StateCodec {
           left,
           aliveAt,
           lookedAt,
+          readings,
           in.position());
     }
 

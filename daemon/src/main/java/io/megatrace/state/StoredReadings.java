@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Carries a rank's readings in its state, each as its topic, two times and its document. */
+/** Lists a rank's readings in a state, each as its topic, two times and its document. */
 final class StoredReadings {
   private static final int MAX_READINGS = 256;
 
@@ -18,10 +18,8 @@ final class StoredReadings {
     for (Readings.Entry entry : readings.entries()) {
       byte[] document = entry.reading().value().bytes();
       out.text(entry.topic());
-      out.number(entry.reading().time());
-      out.number(entry.reading().quietSince());
-      out.number(document.length);
-      out.write(document, 0, document.length);
+      out.numbers(entry.reading().time(), entry.reading().quietSince(), document.length);
+      out.write(document);
     }
   }
 
@@ -34,6 +32,6 @@ final class StoredReadings {
       Document document = Document.stored(in.readNBytes(in.size(Document.MAX_BYTES)));
       entries.add(new Readings.Entry(topic, new Reading<>(document, time, quietSince)));
     }
-    return entries.isEmpty() ? Readings.NONE : new Readings(entries);
+    return new Readings(entries);
   }
 }

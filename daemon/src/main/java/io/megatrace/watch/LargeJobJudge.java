@@ -8,6 +8,7 @@ import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.slow.Slowdowns;
+import io.megatrace.diagnose.why.Why;
 import io.megatrace.state.NodeState;
 import java.util.List;
 import java.util.Optional;
@@ -72,6 +73,10 @@ final class LargeJobJudge {
   private long currentAt;
   private boolean gaveWay;
   private Forecast forecast;
+
+  /** The job that the forecast assumes. Its ranks get their newest readings as these come in. */
+  private Job assumedJob;
+
   private boolean faulty;
   private long judgedAt;
   private long restUntil;
@@ -174,15 +179,17 @@ final class LargeJobJudge {
         return Optional.empty();
       }
       Verdict foreseen = forecast.verdict();
+      Job assumed = assumedJob;
       forecast = null;
+      assumedJob = null;
       if (outcome == Forecast.Outcome.FULFILLED) {
-        return Optional.of(remember(foreseen));
+        return Optional.of(remember(Why.explain(assumed, foreseen)));
       }
     }
     if (stopped && !totals.ended()) {
       if (Forecast.allIn(states)) {
         forecast =
-            new Forecast(states, thresholds.stallAfter(), assumed -> diagnose(assumed, totals));
+            new Forecast(states, thresholds.stallAfter(), assumed -> foresee(assumed, totals));
       }
       return Optional.empty();
     }
@@ -190,7 +197,7 @@ final class LargeJobJudge {
     if (!due(totals, start)) {
       return Optional.empty();
     }
-    Verdict verdict = remember(diagnose(states, totals));
+    Verdict verdict = remember(diagnose(states, known(states, totals)));
     restUntil = judgedAt + (judgedAt - start);
     if (studying == null && judgedAt - study.nextAt() >= 0) {
 
@@ -214,13 +221,19 @@ final class LargeJobJudge {
     return verdict;
   }
 
-  private Verdict diagnose(List<NodeState> states, RunStatus.Totals totals) {
+  private Verdict foresee(List<NodeState> states, RunStatus.Totals totals) {
+    Study known = known(states, totals);
+    assumedJob = Job.of(states, thresholds, known.offsets());
+    return Diagnosis.byCalls(assumedJob, Forecast.newest(states), History.NONE, known.slowdowns());
+  }
+
+  private Study known(List<NodeState> states, RunStatus.Totals totals) {
     if (study == null || study.ranks() != totals.ranks()) {
       Verdict known = study == null ? new Verdict(List.of(), List.of()) : study.slowdowns();
       ClockOffsets offsets = ClockOffsets.estimate(states);
       study = new Study(totals.ranks(), offsets, known, clock.nanos(), Optional.empty());
     }
-    return diagnose(states, study);
+    return study;
   }
 
   private Verdict diagnose(List<NodeState> states, Study known) {

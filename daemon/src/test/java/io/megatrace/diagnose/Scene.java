@@ -19,6 +19,9 @@ import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
+import io.megatrace.evidence.Reading;
+import io.megatrace.evidence.Readings;
+import io.megatrace.evidence.Topic;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.StateCodec;
@@ -182,6 +185,7 @@ public final class Scene {
     private long openCall;
     private long group;
     private long silentSince;
+    private Readings readings = Readings.NONE;
     private boolean left;
     private boolean ended;
     private boolean logged = true;
@@ -444,6 +448,18 @@ public final class Scene {
       return this;
     }
 
+    /** Its daemon reads it now. */
+    public <T extends Record> Rank read(Topic<T> topic, T value) {
+      long quietSince = events.get(events.size() - 1).time();
+      readings = readings.with(topic, new Reading<>(value, time(), quietSince));
+      return this;
+    }
+
+    /** The time on its host. */
+    public long clock() {
+      return now + skew;
+    }
+
     public Rank loseLog() {
       logged = false;
       return this;
@@ -464,6 +480,7 @@ public final class Scene {
     private NodeState saved() {
       RankState state = new RankState();
       events.forEach(state);
+      state.keep(readings);
       long heartbeat = silentSince == 0 ? now + skew : silentSince;
       String host = state.info().host();
       NodeState node =

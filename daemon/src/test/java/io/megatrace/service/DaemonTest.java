@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.RankInfo;
 import io.megatrace.record.EventBatch;
+import io.megatrace.sensor.Lookout;
 import io.megatrace.service.MemoryQueues.Job;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,7 +46,8 @@ class DaemonTest implements Clock {
 
   private Daemon daemon(StateListener... listeners) throws IOException {
     return new Daemon(
-        new Environment(this, "node", List.of(), List.of(listeners)), queues.acquire());
+        new Environment(this, "node", List.of(), List.of(listeners), new Lookout(List.of())),
+        queues.acquire());
   }
 
   private Job job(int process, String logs) {

@@ -174,6 +174,11 @@ final class MemoryQueues implements QueueSource {
     }
 
     @Override
+    public long pulse() {
+      return clock.unixNanos();
+    }
+
+    @Override
     public double fill() {
       return job.fill;
     }

@@ -3,6 +3,7 @@ package io.megatrace.service;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
 import io.megatrace.output.Output;
+import io.megatrace.sensor.Lookout;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
 import io.megatrace.store.logdir.RunDirectory;
@@ -38,7 +39,8 @@ final class Rig implements Clock {
 
   /** Forgets all that is in memory, as a kill does, and finds every queue again. */
   Worker restart() throws IOException {
-    Environment environment = new Environment(this, "node", outputs, List.of());
+    Environment environment =
+        new Environment(this, "node", outputs, List.of(), new Lookout(List.of()));
     worker = new Worker(environment, logs);
     for (MemoryQueues.Job job : queues.jobs) {
       worker.add(

@@ -10,6 +10,9 @@ import io.megatrace.diagnose.Scene;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.event.Event;
+import io.megatrace.evidence.Reading;
+import io.megatrace.evidence.Readings;
+import io.megatrace.evidence.Stacks;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
@@ -72,9 +75,23 @@ class StateCodecTest {
     NodeState next = StateCodec.decode(StateCodec.encode(node(state, 77)), before, previous);
 
     assertThat(next).isEqualTo(node(state, 77));
-    assertThat(StateCodec.sameRanks(before, StateCodec.encode(next))).isTrue();
-    assertThat(StateCodec.sameRanks(before, Arrays.copyOf(before, before.length - 1))).isFalse();
-    assertThat(StateCodec.sameRanks(before, new byte[0])).isFalse();
+    assertThat(StateCodec.renew(before, before, before.length - 1, previous)).isEmpty();
+    assertThat(StateCodec.renew(new byte[0], before, before.length, previous)).isEmpty();
+  }
+
+  @Test
+  void ranksThatWereOnlyReadAreNotDecodedAgain() throws IOException {
+    byte[] before = sample();
+    NodeState previous = StateCodec.decode(before);
+    NodeState later = StateCodec.decode(before);
+    Readings readings =
+        Readings.NONE.with(Stacks.TOPIC, new Reading<>(Stacks.missing("why"), 2, 1));
+    later.ranks().get(0).state().keep(readings);
+
+    NodeState next = StateCodec.decode(StateCodec.encode(later), before, previous);
+
+    assertThat(next.ranks().get(0).state()).isSameAs(previous.ranks().get(0).state());
+    assertThat(next.ranks().get(0).state().readings()).isEqualTo(readings);
   }
 
   @Test

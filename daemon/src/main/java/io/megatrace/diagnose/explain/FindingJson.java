@@ -4,14 +4,19 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.StackGroup;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.event.RankInfo;
+import io.megatrace.evidence.CallStack;
+import io.megatrace.evidence.CodeLine;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 
 /** Findings as JSON, on one line and in ASCII, so that no name can disturb a terminal. */
 public final class FindingJson {
@@ -54,13 +59,25 @@ public final class FindingJson {
     json.writeNumberField("lost_seconds", seconds(finding.lostNanos()));
     writeCall(json, finding.comm(), finding.call());
     json.writeArrayFieldStart("where");
+    Map<Integer, CallStack> stacks = new HashMap<>();
+    finding
+        .stacks()
+        .forEach(group -> group.ranks().forEach(rank -> stacks.put(rank, group.stack())));
     for (RankInfo place : finding.where()) {
-      writePlace(json, place);
+      writePlace(json, place, stacks.getOrDefault(place.rank(), CallStack.EMPTY));
+    }
+    json.writeEndArray();
+    json.writeArrayFieldStart("stacks");
+    for (StackGroup group : finding.stacks()) {
+      json.writeStartObject();
+      writeRanks(json, "ranks", group.ranks());
+      writeStack(json, group.stack());
+      json.writeEndObject();
     }
     json.writeEndArray();
     json.writeArrayFieldStart("suspects");
     for (RankInfo place : finding.suspects()) {
-      writePlace(json, place);
+      writePlace(json, place, stacks.getOrDefault(place.rank(), CallStack.EMPTY));
     }
     json.writeEndArray();
     json.writeArrayFieldStart("waits");
@@ -86,7 +103,8 @@ public final class FindingJson {
     writeKnown(json, "call", call);
   }
 
-  private static void writePlace(JsonGenerator json, RankInfo place) throws IOException {
+  private static void writePlace(JsonGenerator json, RankInfo place, CallStack stack)
+      throws IOException {
     json.writeStartObject();
     json.writeNumberField("rank", place.rank());
     writeKnown(json, "host", place.host());
@@ -97,7 +115,20 @@ public final class FindingJson {
     }
     writeKnown(json, "gpu_pci", place.gpuPci());
     writeKnown(json, "gpu_uuid", place.gpuUuid());
+    writeStack(json, stack);
     json.writeEndObject();
+  }
+
+  private static void writeStack(JsonGenerator json, CallStack stack) throws IOException {
+    json.writeArrayFieldStart("stack");
+    for (CodeLine frame : stack.frames()) {
+      json.writeStartObject();
+      json.writeStringField("function", frame.function());
+      json.writeStringField("file", frame.file());
+      json.writeNumberField("line", frame.line());
+      json.writeEndObject();
+    }
+    json.writeEndArray();
   }
 
   private static void writeKnown(JsonGenerator json, String key, String text) throws IOException {

@@ -61,6 +61,7 @@ public final class FindingText {
     field(out, "call", call.isEmpty() ? List.of() : List.of(call));
     field(out, "since", List.of(when(finding)));
     field(out, "waits", finding.waits().size() > 1 ? waits(finding) : List.of());
+    field(out, "stacks", StackText.of(finding.stacks()));
     field(out, "evidence", finding.evidence());
     field(out, "next", finding.advice().isEmpty() ? List.of() : List.of(finding.advice()));
     return out.toString();

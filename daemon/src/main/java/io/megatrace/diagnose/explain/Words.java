@@ -17,7 +17,7 @@ import java.util.Locale;
 import java.util.Optional;
 
 /** The phrases that findings and notes are made of. */
-final class Words {
+public final class Words {
   /** A sentence names this many ranks or runs of them; the finding's lists have them all. */
   private static final int RANGES = 8;
 
@@ -26,11 +26,12 @@ final class Words {
   private Words() {}
 
   /** Their ranks, ascending, each once. */
-  static List<Integer> numbers(Collection<JobRank> members) {
+  public static List<Integer> numbers(Collection<JobRank> members) {
     return members.stream().map(member -> member.rank()).sorted().distinct().toList();
   }
 
-  static List<RankInfo> places(Collection<JobRank> members) {
+  /** Who and where they are, by rank. */
+  public static List<RankInfo> places(Collection<JobRank> members) {
     return members.stream()
         .map(member -> member.state().info())
         .sorted((a, b) -> Integer.compare(a.rank(), b.rank()))
@@ -38,12 +39,12 @@ final class Words {
   }
 
   /** For example {@code rank 2} or {@code ranks 0-3, 7}. */
-  static String ranks(Collection<Integer> ranks) {
+  public static String ranks(Collection<Integer> ranks) {
     return Text.ranks(ranks, RANGES);
   }
 
   /** The ranks and the form of a verb that fits their number. */
-  static String ranks(Collection<Integer> ranks, String one, String several) {
+  public static String ranks(Collection<Integer> ranks, String one, String several) {
     return ranks(ranks) + " " + (ranks.size() == 1 ? one : several);
   }
 
@@ -68,7 +69,8 @@ final class Words {
         + (hosts.size() > HOSTS ? Text.count(hosts.size(), "host") : String.join(", ", hosts));
   }
 
-  static String sentence(String text) {
+  /** The text with a capital and a full stop. */
+  public static String sentence(String text) {
     return text.substring(0, 1).toUpperCase(Locale.ROOT) + text.substring(1) + ".";
   }
 

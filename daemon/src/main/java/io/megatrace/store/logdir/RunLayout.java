@@ -42,6 +42,11 @@ public final class RunLayout {
     return run.resolve("node_" + RunNames.safe(node) + ".state");
   }
 
+  /** The file by which a user asks the run's daemons for its stacks. */
+  public static Path stacksRequest(Path run) {
+    return run.resolve("stacks.request");
+  }
+
   /** Every node's state file, by name. */
   public static List<Path> stateFiles(Path run) throws IOException {
     return AtomicFiles.list(run, STATE_FILES).stream().sorted().toList();

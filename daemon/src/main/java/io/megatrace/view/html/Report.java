@@ -61,6 +61,7 @@ public final class Report {
     header(ranks);
     html.open("main");
     VerdictSection.write(html, run.verdict());
+    StackTree.write(html, findings);
     WaitSection.write(html, findings);
     List<Integer> numbers = ranks.stream().map(RankInfo::rank).toList();
     new LatenessSection(lateness(), numbers, findings, run.start()).write(html);

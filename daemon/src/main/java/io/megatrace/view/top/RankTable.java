@@ -19,6 +19,7 @@ final class RankTable {
     STATE("STATE", false, RankRow::state),
     HOST("HOST", false, RankRow::host),
     OPERATION("LAST OPERATION", false, RankRow::operation),
+    PLACE("LINE", false, RankRow::place),
     AGE("AGE", true, row -> row.ageNanos() < 0 ? NONE : Text.duration(row.ageNanos())),
     CALLS("CALLS/S", true, row -> rate(row.callsPerSecond())),
     BYTES("BYTES/S", true, row -> bytes(row.bytesPerSecond())),
@@ -53,7 +54,11 @@ final class RankTable {
       int widest = rows.stream().mapToInt(row -> column.cell(row).columnLength()).max().orElse(0);
       widths[column.ordinal()] = Math.max(column.heading.length(), widest);
     }
+    if (rows.stream().allMatch(row -> row.place().isEmpty())) {
+      columns.remove(Column.PLACE);
+    }
     shrink(Column.HOST, MAX_TEXT_WIDTH, width);
+    shrink(Column.PLACE, MAX_TEXT_WIDTH, width);
     int operation = widths[Column.OPERATION.ordinal()];
     for (Column column : EXPENDABLE) {
       // The host goes before an operation's name is cut; the figures only after.
@@ -66,6 +71,7 @@ final class RankTable {
       }
     }
     shrink(Column.OPERATION, MIN_TEXT_WIDTH, width);
+    shrink(Column.PLACE, MIN_TEXT_WIDTH, width);
   }
 
   private void shrink(Column column, int least, int width) {

@@ -8,6 +8,8 @@ import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
+import io.megatrace.evidence.CallStack;
+import io.megatrace.evidence.Stacks;
 import io.megatrace.source.States;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
@@ -83,6 +85,7 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
         state(role, process),
         state.info().host(),
         state.lastOperation().map(Snapshot::describe).orElse(""),
+        place(state),
         state.lastOperation().map(last -> Math.max(0, now - last.time())).orElse(-1L),
         state.callsPerSecond(now),
         state.operations() > 0 && state.bytes() == 0 ? Double.NaN : state.bytesPerSecond(now),
@@ -90,8 +93,19 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
         state.lostRecords());
   }
 
+  private static String place(RankState state) {
+    return state
+        .readings()
+        .between(Stacks.TOPIC, state.lastProgress(), Long.MAX_VALUE)
+        .map(reading -> reading.value().main())
+        .filter(stack -> !stack.isEmpty())
+        .map(CallStack::place)
+        .orElse("");
+  }
+
   private static RankRow withoutLog(int rank, Role role) {
-    return new RankRow(rank, role, state(role, "no log"), "", "", -1, Double.NaN, Double.NaN, 0, 0);
+    return new RankRow(
+        rank, role, state(role, "no log"), "", "", "", -1, Double.NaN, Double.NaN, 0, 0);
   }
 
   private static String state(Role role, String process) {

@@ -1,0 +1,36 @@
+package io.megatrace.diagnose.why;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.explain.Words;
+import io.megatrace.diagnose.job.JobRank;
+import java.util.List;
+
+/**
+ * A hang that no call shows: some ranks wait for others.
+ *
+ * @param since on the shared clock
+ */
+record HeldUp(List<JobRank> culprits, List<JobRank> waiters, long since, long nanos) {
+  Finding finding(String rule, String summary) {
+    List<Integer> blamed = Words.numbers(culprits);
+    List<Integer> waiting = Words.numbers(waiters);
+    return new Finding(
+        Kind.MISSING_CALL,
+        blamed,
+        waiting,
+        Words.sentence(summary),
+        Words.places(culprits),
+        0,
+        "",
+        since,
+        nanos,
+        0,
+        true,
+        List.of(new Finding.Hop(waiting, blamed, 0, "")),
+        List.of(),
+        "Find what it does instead of reaching the others.",
+        rule,
+        List.of());
+  }
+}

@@ -1,0 +1,80 @@
+package io.megatrace.diagnose.why;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.explain.Words;
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Timeouts;
+import io.megatrace.evidence.Suspensions;
+import io.megatrace.text.Text;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/**
+ * Blames the ranks whose processes were stopped when the job came to a halt. A rank can be stopped
+ * in the middle of a call, and then its calls look like those of the ranks that wait for it.
+ */
+final class StoppedRanks {
+  private static final Set<Kind> LOOKALIKES =
+      EnumSet.of(
+          Kind.MISSING_CALL,
+          Kind.GPU_STALL,
+          Kind.NETWORK_STALL,
+          Kind.DEADLOCK,
+          Kind.INIT_STALL,
+          Kind.SILENT);
+
+  private StoppedRanks() {}
+
+  /** When a rank's process was stopped, if it has not run again; on its own clock. */
+  static Optional<Long> since(JobRank member) {
+    return Suspensions.of(member.state().readings()).spans().stream()
+        .filter(span -> span.to() >= member.until())
+        .map(Suspensions.Span::from)
+        .findFirst();
+  }
+
+  static List<Finding> blame(Job job, List<Finding> findings) {
+    long halted = job.members().stream().mapToLong(StoppedRanks::lastProgress).max().orElse(0);
+    long stall = job.timeouts().stall();
+    List<JobRank> stopped = new ArrayList<>();
+    List<JobRank> waiters = new ArrayList<>();
+    for (JobRank member : job.members()) {
+      Optional<Long> since = since(member);
+      // One that was stopped later, as by somebody who debugs the hang, did not cause it.
+      if (since.isPresent() && member.aligned(since.get()) <= halted + Timeouts.SECOND) {
+        stopped.add(member);
+      } else if (member.aligned(member.until()) - halted >= stall && !member.leftInOrder()) {
+        waiters.add(member);
+      }
+    }
+    List<Integer> blamed = Words.numbers(stopped);
+    boolean settled =
+        findings.stream()
+            .filter(Finding::hang)
+            .anyMatch(hang -> !LOOKALIKES.contains(hang.kind()) || hang.culprits().equals(blamed));
+    if (stopped.isEmpty() || waiters.isEmpty() || settled) {
+      return findings;
+    }
+    long nanos =
+        waiters.stream().mapToLong(one -> one.aligned(one.until()) - halted).max().orElseThrow();
+    String summary =
+        Words.ranks(Words.numbers(waiters))
+            + " waited "
+            + Text.duration(nanos)
+            + " for "
+            + Words.ranks(blamed);
+    List<Finding> corrected = new ArrayList<>(findings);
+    corrected.removeIf(finding -> LOOKALIKES.contains(finding.kind()));
+    corrected.add(0, new HeldUp(stopped, waiters, halted, nanos).finding("stopped", summary));
+    return corrected;
+  }
+
+  private static long lastProgress(JobRank member) {
+    return member.aligned(member.lastProgress());
+  }
+}

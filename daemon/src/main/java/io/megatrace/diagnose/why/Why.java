@@ -1,0 +1,46 @@
+package io.megatrace.diagnose.why;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.job.Job;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The last step of a diagnosis. docs/stacks.md explains its rules. */
+public final class Why {
+  /** The most telling comes last, since its advice stands. */
+  private static final List<Witness> WITNESSES = List.of(new StackWitness(), new ProcessWitness());
+
+  /** Each costs a pass over the job's ranks, and nobody reads more. */
+  private static final int MAX_EXPLAINED = 32;
+
+  private Why() {}
+
+  /** Corrects and explains a verdict that rests on the ranks' calls alone. */
+  public static Verdict explain(Job job, Verdict verdict) {
+    if (job.members().stream().allMatch(member -> member.state().readings().entries().isEmpty())) {
+      return verdict;
+    }
+    List<Finding> findings = new ArrayList<>(StoppedRanks.blame(job, verdict.findings()));
+    if (findings.stream().noneMatch(Finding::hang)) {
+      OutsideWaits.find(job)
+          .ifPresent(
+              hang -> {
+                findings.removeIf(finding -> finding.kind() == Kind.SILENT);
+                findings.add(0, hang);
+              });
+    }
+    JobSuspension suspension = new JobSuspension(job);
+    findings.removeIf(suspension::explains);
+    for (int i = 0; i < Math.min(findings.size(), MAX_EXPLAINED); i++) {
+      Inquiry inquiry = new Inquiry(job, findings.get(i));
+      WITNESSES.forEach(witness -> witness.testify(inquiry));
+      findings.set(i, inquiry.result());
+    }
+    List<String> notes = new ArrayList<>(verdict.notes());
+    suspension.note().ifPresent(note -> notes.add(0, note));
+    boolean hung = findings.stream().anyMatch(Finding::hang);
+    return new Verdict(findings, notes, hung ? "" : suspension.lasting().orElse(verdict.doubt()));
+  }
+}
