@@ -6,6 +6,7 @@ from functools import partial
 from typing import Callable, NamedTuple
 
 import judges
+import stuck_checks
 from jobs import Job
 
 
@@ -142,3 +143,7 @@ for _suffix, _variables in (("", {}), ("-gpu", AT_GPU)):
         CHECKS[_name + _suffix] = hang(_name, _finding, **_variables)
     for _name, _finding in SLOWDOWNS.items():
         CHECKS[_name + _suffix] = timed(_name, _finding, **_variables)
+for _name, _judge in stuck_checks.JUDGES.items():
+    CHECKS["stuck-" + _name.replace("_", "-")] = Check(
+        {"job": Job(f"stuck.py {_name}", ending="hangs")}, _judge
+    )

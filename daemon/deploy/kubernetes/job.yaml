@@ -12,6 +12,8 @@ spec:
       terminationGracePeriodSeconds: 90
       # A daemon serves one user: every container must run as the same.
       securityContext: {runAsUser: 1000, runAsGroup: 1000, fsGroup: 1000}
+      # The daemon takes the stacks of ranks that hang, so it must see their processes.
+      shareProcessNamespace: true
       volumes:
         - {name: library, emptyDir: {}}
         - {name: queues, emptyDir: {medium: Memory, sizeLimit: 1Gi}}
