@@ -10,16 +10,10 @@
 //
 // Two processes would take turns on the GPU, at 4.5 ms an operation, which leaves too few calls to
 // tell a tenth of a microsecond. So the ranks are threads, each with a copy of NCCL.
-#define _GNU_SOURCE
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
+#include "measure.h"
 
-#include "../sim/include/nccl_api.h"
+#include <pthread.h>
+
 #include "../sim/include/profiler_abi.h"
 
 enum {
@@ -29,21 +23,14 @@ enum {
   LEAD_IN = 2,
   TIMED = 6,
   BLOCK = TURNS * (LEAD_IN + TIMED),
+  SAVED_AT_FIRST = 4096,
+  SAVED_IN_A_BLOCK = 32,
   FEWEST_ROUNDS = 10,
   MOST_ROUNDS = 10000,
   MOST_ARMS = 24,
   SECONDS_TO_START = 30,
   ROUNDS_A_SECOND = 2  // at the least
 };
-
-// CUDA's driver API.
-int cuInit(unsigned flags);
-int cuDeviceGet(int *device, int ordinal);
-int cuDevicePrimaryCtxRetain(void **context, int device);
-int cuCtxSetCurrent(void *context);
-int cuMemAlloc_v2(void **address, size_t bytes);
-int cuStreamCreate(cudaStream_t *stream, unsigned flags);
-int cuStreamSynchronize(cudaStream_t stream);
 
 static struct arm {
   const char *name;
@@ -62,27 +49,6 @@ static _Thread_local const struct arm *calling;  // NULL on NCCL's own threads
 static void *empty_handle;
 static int *nccl_mask;
 static void *wrappers;
-
-static void require(int holds, const char *what) {
-  if (holds) return;
-  fprintf(stderr, "overhead: %s failed\n", what);
-  exit(1);
-}
-
-static void *load(const char *library, int scope) {
-  void *handle = dlopen(library, RTLD_NOW | scope);
-  if (!handle) require(0, dlerror());
-  return handle;
-}
-
-static void *find(void *library, const char *name) {
-  void *function = dlsym(library, name);
-  require(function != NULL, name);
-  return function;
-}
-
-#define FIND(library, name) ((__typeof__(&name))find(library, #name))
-#define CALL(library, name, ...) require(FIND(library, name)(__VA_ARGS__) == 0, #name)
 
 static int init(void **context, uint64_t hash, int *mask, const char *name, int nodes, int ranks,
                 int rank, profiler_logger logger) {
@@ -130,16 +96,6 @@ const struct profiler_vtable ncclProfiler_v5 = {.name = "overhead",
                                                 .stop = stop,
                                                 .state = state,
                                                 .finalize = finalize};
-
-static double micros(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
-}
-
-static int ascending(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 static void add_arm(char *text, void *nccl) {
   struct arm *arm = &arms[arm_count++];
@@ -199,11 +155,7 @@ static void *answer(void *unused) {
 // Ranks may share a GPU only if they seem to be on different hosts. Each copy of NCCL reads its
 // host and its plugin once, for its first communicator.
 static void start_ranks(void) {
-  int device;
-  CALL(RTLD_DEFAULT, cuInit, 0);
-  CALL(RTLD_DEFAULT, cuDeviceGet, &device, 0);
-  CALL(RTLD_DEFAULT, cuDevicePrimaryCtxRetain, &gpu, device);
-  CALL(RTLD_DEFAULT, cuCtxSetCurrent, gpu);
+  gpu = use_first_gpu();
   setenv("NCCL_HOSTID", "peer", 1);
   setenv("NCCL_PROFILER_PLUGIN", "none", 1);
   ncclComm_t first;
@@ -219,11 +171,6 @@ static void start_ranks(void) {
   require(nccl_mask != NULL, "becoming NCCL's profiler (link with -rdynamic)");
 }
 
-static double sorted_median(double *values, int count) {
-  qsort(values, (size_t)count, sizeof *values, ascending);
-  return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
 static void take_turn(const struct arm *arm, double times[TIMED]) {
   calling = arm;
   __atomic_store_n(nccl_mask, arm->mask, __ATOMIC_SEQ_CST);
@@ -234,10 +181,17 @@ static void take_turn(const struct arm *arm, double times[TIMED]) {
   }
 }
 
+// A tight loop has used up the budget for marks. This one pauses, so empty calls do that for it.
+static void spend_budget(int calls) {
+  __typeof__(&ncclAllReduce) function = FIND(wrappers ? wrappers : timed.nccl, ncclAllReduce);
+  while (calls-- > 0) function(NULL, NULL, 0, ncclFloat32, ncclSum, timed.comm, timed.stream);
+}
+
 // A block is enqueued at once: after a wait for the GPU, a call takes several times as long and
 // varies more than any tracer costs. It gives two turns' times for each of the pair.
 static void run_block(const struct arm *pair[2], int outer, double *times[2]) {
   __typeof__(&cuStreamSynchronize) synchronize = FIND(RTLD_DEFAULT, cuStreamSynchronize);
+  spend_budget(SAVED_IN_A_BLOCK);
   take_turn(pair[outer], times[outer]);
   take_turn(pair[outer], times[outer]);
   take_turn(pair[!outer], times[!outer]);
@@ -275,6 +229,7 @@ static void measure(int rounds) {
   int order[MOST_ARMS];
   unsigned seed = 1;
   for (int i = 0; i < arm_count; i++) order[i] = i;
+  spend_budget(SAVED_AT_FIRST);
   for (int round = -1; round < rounds; round++) {
     for (int i = 0; i < arm_count; i++) {
       int other = round < 0 ? i : i + rand_r(&seed) % (arm_count - i);
@@ -284,14 +239,6 @@ static void measure(int rounds) {
       run_round(&arms[chosen], round);
     }
   }
-}
-
-// Prints the median of the rounds, and its 95% interval.
-static void print_median(double *values, int rounds) {
-  double median = sorted_median(values, rounds);
-  int spread = 1;  // about the root of the count either way
-  while (spread * spread < rounds) spread++;
-  printf("  %7.3f ± %.3f", median, (values[rounds / 2 + spread] - values[rounds / 2 - spread]) / 2);
 }
 
 static void report(int rounds) {

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds and runs overhead.c: overhead.sh TREE ROUNDS [INSPECTOR_LIBRARY]
+# Builds and runs marks_cost.c and overhead.c: overhead.sh TREE ROUNDS [INSPECTOR_LIBRARY]
 set -eu
 here=$(dirname "$(readlink -f "$0")")
 library=$(readlink -f "$1")/lib/libmegatrace.so
@@ -14,6 +14,10 @@ gcc -O2 -pthread -rdynamic "$here/overhead.c" -ldl -o overhead
 gcc -O2 -shared -fPIC "$here/empty_plugin.c" -o empty.so
 gcc -O2 -shared -fPIC -DSTAMPING "$here/empty_plugin.c" -o stamping.so
 gcc -O2 -shared -fPIC -DSTORING "$here/empty_plugin.c" -o storing.so
+
+gcc -O2 "$here/marks_cost.c" -ldl -o marks_cost
+cp "$library" copy.so
+./marks_cost "$nccl" "$library" ./copy.so 100
 
 set -- none:./empty.so:0
 for mask in 6 70; do

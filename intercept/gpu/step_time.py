@@ -12,7 +12,7 @@ from typing import NamedTuple
 from recording import require
 from runner import DEFAULT_TREE, Run, wait_until
 
-SETTINGS: list[str] = ["untraced", "calls", "gpu", "network", "all"]
+SETTINGS: list[str] = ["untraced", "calls", "progress", "gpu", "network", "all"]
 # Student's t at 95%, by degrees of freedom.
 T_95: list[float] = [0, 12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26]
 TURNS: int = 6
