@@ -15,8 +15,8 @@ SOURCES := $(filter-out $(EXPANSIONS),$(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o)
 WRAPPERS := $(EXPANSIONS:%.c=$(OUT)/obj/%.o)
 ALIASES := nccl_intercept.so libnccl-profiler-megatrace.so libnccltrace.so libnccl-profiler-minimal.so
-TESTS := $(addprefix $(OUT)/test/,units traps fuzz-callbacks creations)
-SHIMS := $(addprefix $(OUT)/test/,stepped-clock.so killed-midway.so)
+TESTS := $(addprefix $(OUT)/test/,units traps fuzz-callbacks creations lookups)
+SHIMS := $(addprefix $(OUT)/test/,stepped-clock.so killed-midway.so module-1.so module-2.so hook.so)
 
 .PHONY: all libraries sim check sanitize bench install clean
 all: libraries sim $(TESTS) $(SHIMS)
@@ -47,15 +47,21 @@ $(OUT)/test/traps: test/traps.c
 $(OUT)/test/fuzz-callbacks: test/fuzz_callbacks.c
 $(OUT)/test/creations: test/creations.c | sim
 $(OUT)/test/creations: LIBRARIES = $(OUT)/sim/libnccl.so.2 -Wl,-rpath,'$$ORIGIN/../sim'
+$(OUT)/test/lookups: test/lookups.c
 $(TESTS):
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -Wno-missing-field-initializers -Isim/include $(LDFLAGS) $^ $(LIBRARIES) -ldl -o $@
 
 $(OUT)/test/stepped-clock.so: test/stepped_clock.c
 $(OUT)/test/killed-midway.so: test/killed_midway.c
+$(OUT)/test/module-1.so: test/lookups.c $(OUT)/test/module-2.so
+$(OUT)/test/module-1.so: private VARIANT = -DMODULE=1 -Wl,--no-as-needed $(abspath $(@D))/module-2.so
+$(OUT)/test/module-2.so $(OUT)/test/hook.so: test/lookups.c
+$(OUT)/test/module-2.so: VARIANT = -DMODULE=2
+$(OUT)/test/hook.so: VARIANT = -DHOOK -O2 -fno-sanitize=all
 $(SHIMS):
 	@mkdir -p $(@D)
-	$(CC) $(FLAGS) -shared $(LDFLAGS) $< -ldl -o $@
+	$(CC) $(FLAGS) -shared $(LDFLAGS) $< $(VARIANT) -ldl -o $@
 
 # RUNNER runs the programs of a cross build, for example qemu-aarch64.
 check: all

@@ -32,6 +32,12 @@ job() {
   preloaded "$out/sim/megatrace-sim-job" --rank 0 --size 1 --meet "$work/meet" "$2" && [ "$(operations)" = "$1" ]
 }
 
+# lookups ANSWERS [PRELOADS]
+lookups() (
+  library=${2-$library}
+  preloaded "$out/test/lookups" "$out/test/module-1.so" "$out/sim/driver/libcuda.so.1" "$1"
+)
+
 check() {
   rm -rf queues
   if "$@" >output 2>&1; then
@@ -43,6 +49,14 @@ check() {
 }
 
 check run "$out/test/units"
+check lookups wrapped
+check lookups wrapped "$library $out/libncclprof.so"
+check lookups hooked "$library $out/test/hook.so"
+check lookups hooked "$out/test/hook.so $library"
+export NCCL_MEGATRACE_ENABLE=0
+check lookups plain
+export NCCL_MEGATRACE_ENABLE=1 MEGATRACE_DETAIL=calls
+check lookups plain
 export MEGATRACE_DETAIL=all
 check run "$out/test/traps"
 for seed in $(seq 1 "${FUZZ_SEEDS-5}"); do check run "$out/test/fuzz-callbacks" "$seed" 20000; done
