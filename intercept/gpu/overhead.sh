@@ -17,7 +17,7 @@ gcc -O2 -shared -fPIC -DSTORING "$here/empty_plugin.c" -o storing.so
 
 gcc -O2 "$here/marks_cost.c" -ldl -o marks_cost
 cp "$library" copy.so
-./marks_cost "$nccl" "$library" ./copy.so 100
+./marks_cost "$nccl" "$library" ./copy.so 150
 
 set -- none:./empty.so:0
 for mask in 6 70; do

@@ -8,6 +8,7 @@
 #include "communicators.h"
 #include "launch.h"
 #include "ledger.h"
+#include "runtime.h"
 #include "scenarios.h"
 #include "transfer.h"
 #include "util.h"
@@ -109,6 +110,7 @@ static bool creates_world(const struct statement *s) {
 static int run(void) {
   struct context context = {.job = &job, .nccl = bind_nccl()};
   gpu_make_current(gpu_of(&context));
+  runtime();  // the real one, too, finds all its functions as it starts
   if (!no_init && !creates_world(script)) {
     if (job.rank >= job.size || job.size > NCCL_SIM_MAX_RANKS) {
       die("cannot be rank %d of %d: set WORLD_SIZE or --size, at most %d", job.rank, job.size,

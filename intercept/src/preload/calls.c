@@ -35,10 +35,13 @@ void mt_operation_leave(struct mt_thread *thread, int result) {
   thread->inside = false;
 }
 
-static void record_entry(struct mt_frame *frame, const struct mt_comm *comm, struct mt_keep keep) {
+/* Returns its ticks. */
+static uint64_t record_entry(struct mt_frame *frame, const struct mt_comm *comm, struct mt_keep keep) {
   frame->id = mt_new_id(frame->thread, mt_comm_seat(comm));
   frame->keep = keep;
-  mt_record_call(frame->thread, frame->id, &frame->call, mt_comm_id(comm), mt_ticks(), keep);
+  uint64_t now = mt_ticks();
+  mt_record_call(frame->thread, frame->id, &frame->call, mt_comm_id(comm), now, keep);
+  return now;
 }
 
 void mt_call_enter(struct mt_frame *frame, uintptr_t caller, const struct mt_arguments *a) {
@@ -82,9 +85,8 @@ void mt_group_enter(struct mt_frame *frame, int levels, const struct mt_argument
   bool opens = levels > 0 && thread->group_depth == 0;
   if (thread->group_depth + levels >= 0) thread->group_depth += levels;
   if (opens || thread->group_depth == 0 || mt_wraps_everything)
-    record_entry(frame, NULL, MT_KEEP_GENERAL);
+    mt_progress_call(thread, record_entry(frame, NULL, MT_KEEP_GENERAL));
   if (opens) thread->group = frame->id;
-  if (thread->pending.count) mt_progress_call(thread, mt_ticks());
 }
 
 void mt_group_leave(struct mt_frame *frame, int result) {

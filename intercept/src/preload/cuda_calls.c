@@ -14,15 +14,11 @@ int mt_cuda_launch_graph(const struct mt_cuda_call *call) {
   if (!thread || thread->inside) return mt_cuda_forward(call);
   const void *stream = call->arguments[1];
   if (!stream && call->per_thread) stream = MT_PER_THREAD_STREAM;
-  struct mt_pending pending; /* not the thread's own, which may hold an open group */
-  memset(&pending, 0, offsetof(struct mt_pending, parts));
-  pending.flags = MT_OF_GRAPH;
-  uint64_t now = mt_ticks();
+  struct mt_replay replay;
   thread->inside = true; /* another interposer may lead the call here again */
-  mt_graph_replay(thread, &pending, call->arguments[0], stream, now);
-  mt_pending_begin(thread, &pending, now);
+  mt_replay_begin(thread, &replay, call->arguments[0], stream);
   int result = mt_cuda_forward(call);
-  mt_pending_end(thread, &pending, true);
+  mt_replay_end(thread, &replay);
   thread->inside = false;
   return result;
 }

@@ -11,7 +11,7 @@
 /* What is special about a launch. The queue holds these bits. */
 enum {
   MT_AFTER_GAP = 1,  /* the launch before it has no mark at its end */
-  MT_OPEN_ENDED = 2, /* it has none itself, as NCCL launched it after the call had returned */
+  MT_OPEN_ENDED = 2, /* it has none itself, as it is not known when NCCL launched it */
   MT_OF_GRAPH = 4,
   MT_OF_TAIL = 8, /* it has no marks, and its stream was asked */
 };

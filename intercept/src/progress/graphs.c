@@ -6,10 +6,11 @@
 #include "base/spawn.h"
 #include "core/settings.h"
 #include "core/spans.h"
+#include "progress/brackets.h"
 #include "progress/launches.h"
 #include "progress/streams.h"
 
-enum { BUCKET_BITS = 10, FIRST_CAPACITY = 4 };
+enum { BUCKET_BITS = 10, FIRST_CAPACITY = 4, FEW = 4 };
 
 struct captured {
   struct mt_operation operation;
@@ -23,6 +24,7 @@ struct graph {
   struct captured *operations;
   size_t count;
   size_t capacity;
+  size_t leading; /* so many hold the first operation of each communicator */
 };
 
 /* Never held during a call of the driver. */
@@ -55,7 +57,10 @@ static void append(const void *handle, const struct captured *captured) {
     graph->operations = grown;
     graph->capacity = capacity;
   }
+  size_t same = 0;
+  while (same < graph->leading && graph->operations[same].comm_id != captured->comm_id) same++;
   graph->operations[graph->count++] = *captured;
+  if (same == graph->leading || graph->count <= FEW) graph->leading = graph->count;
 }
 
 /* NCCL reports the replays of plans that have work for its proxy thread. */
@@ -119,34 +124,49 @@ static bool launch_is_captured(const void *graph, const void *stream) {
   return capturing;
 }
 
-static void replay(struct mt_thread *thread, struct mt_pending *pending, const struct graph *graph,
-                   const void *stream, uint64_t now) {
-  uint64_t captured_group = 0;
-  uint64_t group = 0;
-  for (const struct captured *each = graph->operations; each < graph->operations + graph->count;
-       each++) {
-    struct mt_operation operation = each->operation;
-    struct mt_comm *comm = operation.comm;
-    if (mt_comm_id(comm) != each->comm_id) continue;
-    unsigned seat = mt_comm_seat(comm);
-    operation.id = seat;
-    if (each->counted && !(mt_kind_has_peer(operation.kind) && operation.peer == MT_UNKNOWN)) {
-      if (operation.group != captured_group) group = operation.group ? mt_new_id(thread, seat) : 0;
-      captured_group = operation.group;
-      operation.group = group;
-      operation.stream = stream;
-      operation.id = mt_new_id(thread, seat);
-      MT_STORE(comm->progress.replays_counted, true);
-      mt_operation_record(thread, &operation, now, now);
-    }
-    mt_pending_add(pending, comm, stream, operation.id);
+static void record(struct mt_thread *thread, struct mt_replay *replay, const struct captured *each) {
+  struct mt_operation operation = each->operation;
+  struct mt_comm *comm = operation.comm;
+  if (mt_comm_id(comm) != each->comm_id) return;
+  unsigned seat = mt_comm_seat(comm);
+  operation.id = seat;
+  if (each->counted && !(mt_kind_has_peer(operation.kind) && operation.peer == MT_UNKNOWN)) {
+    if (operation.group != replay->captured_group)
+      replay->group = operation.group ? mt_new_id(thread, seat) : 0;
+    replay->captured_group = operation.group;
+    operation.group = replay->group;
+    operation.stream = replay->stream;
+    operation.id = mt_new_id(thread, seat);
+    MT_STORE(comm->progress.replays_counted, true);
+    mt_operation_record(thread, &operation, replay->ticks, replay->ticks);
   }
+  mt_pending_add(&replay->pending, comm, replay->stream, operation.id);
 }
 
-void mt_graph_replay(struct mt_thread *thread, struct mt_pending *pending, const void *graph,
-                     const void *stream, uint64_t now) {
+/* Returns whether operations are left. */
+static bool record_some(struct mt_thread *thread, struct mt_replay *replay, bool all) {
+  pthread_mutex_lock(&mutex);
+  const struct graph *graph = *link_to(replay->graph);
+  size_t end = !graph ? 0 : all ? graph->count : graph->leading;
+  while (replay->recorded < end) record(thread, replay, &graph->operations[replay->recorded++]);
+  bool left = graph && end < graph->count;
+  pthread_mutex_unlock(&mutex);
+  return left;
+}
+
+void mt_replay_begin(struct mt_thread *thread, struct mt_replay *replay, const void *graph,
+                     const void *stream) {
+  memset(replay, 0, offsetof(struct mt_replay, pending.parts));
   if (launch_is_captured(graph, stream)) return;
-  MT_GUARDED(&mutex);
-  const struct graph *known = *link_to(graph);
-  if (known) replay(thread, pending, known, stream, now);
+  replay->graph = graph;
+  replay->stream = stream;
+  replay->ticks = mt_ticks();
+  replay->pending.flags = MT_OF_GRAPH;
+  replay->unfinished = record_some(thread, replay, false);
+  mt_pending_begin(thread, &replay->pending, replay->ticks);
+}
+
+void mt_replay_end(struct mt_thread *thread, struct mt_replay *replay) {
+  if (replay->unfinished) record_some(thread, replay, true);
+  mt_pending_end(thread, &replay->pending, true);
 }

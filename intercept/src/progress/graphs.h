@@ -20,8 +20,23 @@ void mt_graph_capture_ended(bool succeeded);
 void mt_graph_include(const void *whole, const void *part);
 void mt_graph_forget(const void *graph);
 
-/* Records the graph's operations and adds them to `pending`, unless the launch is only captured. */
-void mt_graph_replay(struct mt_thread *thread, struct mt_pending *pending, const void *graph,
-                     const void *stream, uint64_t now);
+struct mt_replay {
+  const void *graph;
+  const void *stream;
+  uint64_t ticks;
+  size_t recorded;
+  bool unfinished;
+  uint64_t captured_group; /* of the operation recorded last */
+  uint64_t group;          /* what stands for that in this replay */
+  struct mt_pending pending; /* not the thread's own, which may hold an open group */
+};
+
+/*
+ * Before and after the driver launches a graph. Each communicator's first operation is recorded
+ * before, in case the launch never returns; most others after, while the GPU is already at work.
+ */
+void mt_replay_begin(struct mt_thread *thread, struct mt_replay *replay, const void *graph,
+                     const void *stream);
+void mt_replay_end(struct mt_thread *thread, struct mt_replay *replay);
 
 #endif

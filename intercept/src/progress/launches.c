@@ -8,7 +8,7 @@
  * A thread earns a mark every STEP_NANOS, and can save up BURST. In a tight loop the driver's code
  * is cold at each mark, so one that follows many unmarked launches is charged up to DEAREST steps.
  */
-enum { STEP_NANOS = 450000, BURST = 2048, SKIPS_A_STEP = 32, DEAREST = 5 };
+enum { STEP_NANOS = 450000, BURST = 2048, SKIPS_A_STEP = 32, DEAREST = 10 };
 
 /* No stream that the watcher would ask. */
 #define NO_STREAM MT_PER_THREAD_STREAM
@@ -85,7 +85,10 @@ static int open_bracket(const struct mt_pending *pending, struct mt_part *part, 
   if (!result && is_nccl_default(pending, part))
     result = mt_driver_capture(part->stream, capturing, &graph);
   if (!result && !*capturing) result = mt_bracket_take(context, &part->bracket);
-  if (part->bracket) result = record_event(part->bracket, part->bracket->reached, part->stream);
+  if (part->bracket) {
+    part->bracket->comm_id = mt_comm_id(part->comm);
+    result = record_event(part->bracket, part->bracket->reached, part->stream);
+  }
   mt_driver_leave(pushed);
   return result;
 }
@@ -136,7 +139,6 @@ static void hand_over(struct mt_thread *thread, struct mt_pending *pending, stru
     later->bracket = NULL;
   }
   launch->comm = part->comm;
-  launch->comm_id = mt_comm_id(part->comm);
   launch->first = part->first;
   launch->last = part->last;
   launch->stream = part->stream;
@@ -161,5 +163,5 @@ void mt_pending_end_generally(struct mt_thread *thread, struct mt_pending *pendi
     }
   }
   pending->began = pending->count = 0;
-  pending->marked = pending->overflowed = false;
+  pending->marked = pending->overflowed = pending->awaited = false;
 }

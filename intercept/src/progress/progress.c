@@ -56,6 +56,17 @@ void mt_progress_without_streams(struct mt_thread *thread, const struct mt_comm 
   if (mt_settings.progress) mt_status_tell(thread, mt_comm_seat(comm), MT_NO_STREAM, MT_UNKNOWN);
 }
 
+void mt_progress_launched(struct mt_thread *thread, const struct mt_comm *comm) {
+  struct mt_pending *pending = &thread->pending;
+  bool ours = false;
+  bool usable = true; /* the job has had time to destroy a stream, or to begin a capture */
+  for (const struct mt_part *part = pending->parts; part < pending->parts + pending->count; part++) {
+    ours |= part->comm == comm;
+    usable &= mt_stream_is_usable(part->stream);
+  }
+  if (ours) mt_pending_end_generally(thread, pending, usable);
+}
+
 void mt_progress_comm_ends(struct mt_comm *comm) {
   if (MT_LOAD(comm->progress.abandoned)) return;
   mt_watcher_catch_up();

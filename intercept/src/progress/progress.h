@@ -24,12 +24,21 @@ void mt_progress_without_streams(struct mt_thread *thread, const struct mt_comm 
 /* Before an abort or a revocation, and once the communicator is freed. */
 void mt_progress_comm_ends(struct mt_comm *comm);
 
+/* Ends the thread's awaited launch if it is on this communicator, which NCCL now says is ready. */
+MT_APART void mt_progress_launched(struct mt_thread *thread, const struct mt_comm *comm);
+
+MT_INLINE void mt_progress_join(struct mt_thread *thread, struct mt_comm *comm, const void *stream,
+                                uint64_t id) {
+  if (MT_UNLIKELY(thread->pending.awaited)) mt_pending_end_generally(thread, &thread->pending, false);
+  mt_pending_add(&thread->pending, comm, stream, id);
+}
+
 /* The operation, just recorded, joins the thread's next launch. */
 MT_INLINE void mt_progress_add(struct mt_thread *thread, struct mt_operation *operation) {
   if (!MT_LOAD(mt_progress_on) || MT_UNLIKELY(!operation->comm)) return;
   if (MT_UNLIKELY(MT_LOAD(mt_open_captures)) && mt_graph_capture(thread, operation)) return;
   if (MT_UNLIKELY(operation->flags & MT_FLAG_CAPTURED)) return;
-  mt_pending_add(&thread->pending, operation->comm, operation->stream, operation->id);
+  mt_progress_join(thread, operation->comm, operation->stream, operation->id);
 }
 
 /* For a wrapper, before and after a call that may launch. */
@@ -39,8 +48,19 @@ MT_INLINE void mt_progress_call(struct mt_thread *thread, uint64_t now) {
 }
 
 MT_INLINE void mt_progress_return(struct mt_thread *thread, bool in_progress) {
-  if (!thread->group_depth && MT_LIKELY(!thread->pending.ends_with_span))
-    mt_pending_end(thread, &thread->pending, !in_progress);
+  struct mt_pending *pending = &thread->pending;
+  if (thread->group_depth || MT_UNLIKELY(pending->ends_with_span || pending->awaited)) return;
+  if (MT_UNLIKELY(in_progress)) {
+    pending->awaited = pending->count;
+  } else {
+    mt_pending_end(thread, pending, true);
+  }
+}
+
+/* A poll has found no call in progress on the communicator. */
+MT_INLINE void mt_progress_polled(const void *handle) {
+  struct mt_thread *thread = mt_this_thread;
+  if (thread && MT_UNLIKELY(thread->pending.awaited)) mt_progress_launched(thread, mt_comm_find(handle));
 }
 
 /* For the plugin, where no wrapper sees the call. */
@@ -58,7 +78,7 @@ MT_INLINE void mt_progress_add_uncaptured(struct mt_thread *thread, struct mt_co
   if (!MT_LOAD(mt_progress_on)) return;
   thread->pending.ends_with_span = true;
   thread->pending.launched = false;
-  mt_pending_add(&thread->pending, comm, stream, id);
+  mt_progress_join(thread, comm, stream, id);
 }
 
 MT_INLINE void mt_progress_add_unintercepted(struct mt_thread *thread,
@@ -84,7 +104,7 @@ MT_INLINE void mt_progress_span_stops(struct mt_thread *thread, uint64_t id) {
   struct mt_pending *pending = &thread->pending;
   if (!pending->ends_with_span || id != thread->group_api) return;
   pending->ends_with_span = false;
-  if (!pending->count) return;
+  if (!pending->count || pending->awaited) return;
   _Atomic bool *blocking = &pending->parts->comm->progress.blocking;
   if (pending->launched) MT_STORE(*blocking, true);
   mt_pending_end(thread, pending, MT_LOAD(*blocking));

@@ -61,11 +61,10 @@ void mt_capture_ended(void) {
   if (open > 0) mt_turnstile_open(&asking);
 }
 
-static bool is_alive(const void *stream) {
-  /* On the watcher, the per-thread stream would be the watcher's own. */
-  if (mt_stream_is_default(stream)) return stream != MT_PER_THREAD_STREAM;
+bool mt_stream_is_usable(const void *stream) {
+  if (!MT_LOAD(intercepted) || MT_LOAD(mt_open_captures)) return false;
   MT_GUARDED(&mutex);
-  return place_of(stream) < count;
+  return mt_stream_is_default(stream) || place_of(stream) < count;
 }
 
 static bool ask(void *context, const void *stream, int *result) {
@@ -80,8 +79,9 @@ static bool ask(void *context, const void *stream, int *result) {
 }
 
 bool mt_stream_ask(void *context, const void *stream, int *result) {
-  if (!MT_LOAD(intercepted) || !mt_turnstile_enter(&asking)) return false;
-  bool asked = is_alive(stream) && ask(context, stream, result);
+  /* On the watcher, the per-thread stream would be its own. */
+  if (stream == MT_PER_THREAD_STREAM || !mt_turnstile_enter(&asking)) return false;
+  bool asked = mt_stream_is_usable(stream) && ask(context, stream, result);
   mt_turnstile_leave(&asking);
   return asked;
 }

@@ -21,6 +21,9 @@ void mt_capture_beginning(void);
 
 void mt_capture_ended(void);
 
+/* Whether it is known to exist, and not to be captured. */
+bool mt_stream_is_usable(const void *stream);
+
 /* Asks whether all work on a stream of this context is done. False if it may not be asked. */
 bool mt_stream_ask(void *context, const void *stream, int *result);
 

@@ -6,7 +6,7 @@
 /* The queue holds these numbers. */
 enum state { WAITING, INSIDE, DONE, BUSY, LOST };
 
-enum { FIRST_WORD_MILLIS = 100, REPEAT_MILLIS = 1000, QUIET_MILLIS = 250, PROGRESS_PLACE = 3 };
+enum { FIRST_WORD_MILLIS = 100, REPEAT_MILLIS = 1000, QUIET_MILLIS = 250, PROGRESS_PLACE = 3, STRIDE = 16 };
 
 MT_RECORD progress_record {
   struct mt_head head; /* the id is the launch's last operation */
@@ -86,12 +86,25 @@ static int query(const struct mt_bracket *launch, bool done) {
   return is_abandoned(launch) ? MT_CUDA_CONTEXT_DESTROYED : result;
 }
 
+static bool precedes_on_stream(const struct mt_bracket *launch, const struct mt_bracket *next) {
+  return next && !launch->sibling && next->stream == launch->stream &&
+         launch->stream != MT_PER_THREAD_STREAM && next->life.id == launch->life.id &&
+         next->comm_id == launch->comm_id && !((launch->flags | next->flags) & MT_OPEN_ENDED);
+}
+
+/* A query is most of what a launch costs here, so one answers for a stride of them on a stream. */
+static int count_done(const struct mt_bracket *launch) {
+  int count = 1;
+  for (; count < STRIDE && precedes_on_stream(launch, launch->next); count++) launch = launch->next;
+  return count > 1 && query(launch, true) == MT_CUDA_SUCCESS ? count : 0;
+}
+
 /* Returns whether there is no more to learn of the launch. */
 static bool look_at(struct mt_thread *thread, struct mt_track *track,
-                    const struct mt_bracket *launch) {
+                    const struct mt_bracket *launch, bool known_done) {
   uint64_t before = mt_ticks();
   bool open_ended = launch->flags & MT_OPEN_ENDED;
-  int last = query(launch, !open_ended);
+  int last = known_done ? MT_CUDA_SUCCESS : query(launch, !open_ended);
   bool unknown = last == MT_CUDA_NOT_READY && !open_ended && !track->reached_by;
   int result = unknown ? query(launch, false) : last;
   if (result && result != MT_CUDA_NOT_READY) {
@@ -146,8 +159,11 @@ void mt_track_add(struct mt_track *track, struct mt_bracket *bracket) {
 
 int mt_track_look(struct mt_thread *thread, struct mt_track *track, struct mt_comm *comm) {
   int finished = 0;
-  for (; track->oldest && look_at(thread, track, track->oldest); finished++) {
+  int done_up_to = 0;
+  for (; track->oldest; finished++) {
     struct mt_bracket *launch = track->oldest;
+    if (finished % STRIDE == 1) done_up_to = finished + count_done(launch);
+    if (!look_at(thread, track, launch, finished < done_up_to)) break;
     track->oldest = launch->next;
     track->reached_after = track->reached_by = track->tell_at = 0;
     mt_bracket_give_back(launch);
