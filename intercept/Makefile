@@ -55,9 +55,9 @@ $(TESTS):
 $(OUT)/test/stepped-clock.so: test/stepped_clock.c
 $(OUT)/test/killed-midway.so: test/killed_midway.c
 $(OUT)/test/module-1.so: test/lookups.c $(OUT)/test/module-2.so
-$(OUT)/test/module-1.so: private VARIANT = -DMODULE=1 -Wl,--no-as-needed $(abspath $(@D))/module-2.so
+$(OUT)/test/module-1.so: private VARIANT = -DMODULE=1 -fno-sanitize=all -Wl,--no-as-needed $(abspath $(@D))/module-2.so
 $(OUT)/test/module-2.so $(OUT)/test/hook.so: test/lookups.c
-$(OUT)/test/module-2.so: VARIANT = -DMODULE=2
+$(OUT)/test/module-2.so: VARIANT = -DMODULE=2 -fno-sanitize=all
 $(OUT)/test/hook.so: VARIANT = -DHOOK -O2 -fno-sanitize=all
 $(SHIMS):
 	@mkdir -p $(@D)

@@ -29,13 +29,13 @@ struct arm {
   __typeof__(&ncclSend) send;
   __typeof__(&ncclRecv) receive;
   __typeof__(&cuGraphLaunch) launch;
-  void *small_graph;
-  void *large_graph;
 };
 
 static ncclComm_t comm;
 static cudaStream_t stream;
 static void *buffers[2];
+static void *small_graph;
+static void *large_graph;
 static __typeof__(&cuStreamSynchronize) synchronize;
 
 // A send to oneself is the only way to make one rank launch a kernel of NCCL's.
@@ -52,11 +52,11 @@ static void exchange_and_wait(const struct arm *arm) {
 }
 
 static void replay_small(const struct arm *arm) {
-  require(arm->launch(arm->small_graph, stream) == 0, "cuGraphLaunch");
+  require(arm->launch(small_graph, stream) == 0, "cuGraphLaunch");
 }
 
 static void replay_large_and_wait(const struct arm *arm) {
-  require(arm->launch(arm->large_graph, stream) == 0, "cuGraphLaunch");
+  require(arm->launch(large_graph, stream) == 0, "cuGraphLaunch");
   synchronize(stream);
 }
 
@@ -143,15 +143,15 @@ static void *capture(void *library, const struct arm *arm, int launches) {
   return executable;
 }
 
-// A copy reads its detail when it is first called.
+// A copy reads its detail when it is first called. The graphs of the last one are kept.
 static struct arm prepare(const char *path, const char *detail) {
   setenv("MEGATRACE_DETAIL", detail, 1);
   void *library = load(path, RTLD_LOCAL);
   struct arm arm = {FIND(library, ncclGroupStart), FIND(library, ncclGroupEnd),
                     FIND(library, ncclSend), FIND(library, ncclRecv), FIND(library, cuGraphLaunch)};
   exchange_and_wait(&arm);
-  arm.small_graph = capture(library, &arm, 1);
-  arm.large_graph = capture(library, &arm, LAUNCHES_IN_GRAPH);
+  small_graph = capture(library, &arm, 1);
+  large_graph = capture(library, &arm, LAUNCHES_IN_GRAPH);
   replay_small(&arm);
   return arm;
 }

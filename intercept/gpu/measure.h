@@ -2,7 +2,9 @@
 #ifndef MEASURE_H
 #define MEASURE_H
 
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
@@ -40,7 +42,7 @@ static void *find(void *library, const char *name) {
   return function;
 }
 
-#define FIND(library, name) ((__typeof__(&name))find(library, #name))
+#define FIND(library, name) ((__typeof__(&(name)))find(library, #name))
 #define CALL(library, name, ...) require(FIND(library, name)(__VA_ARGS__) == 0, #name)
 
 // Returns its context.

@@ -16,10 +16,12 @@ run() {
   ${RUNNER-} "$@"
 }
 
-# An emulator must not be preloaded itself.
+# preloaded LIBRARIES COMMAND... An emulator must not be preloaded itself.
 preloaded() {
+  libraries=$1
+  shift
   # shellcheck disable=SC2086
-  if [ -n "${RUNNER-}" ]; then $RUNNER -E LD_PRELOAD="$library" "$@"; else LD_PRELOAD=$library "$@"; fi
+  if [ -n "${RUNNER-}" ]; then $RUNNER -E LD_PRELOAD="$libraries" "$@"; else LD_PRELOAD=$libraries "$@"; fi
 }
 
 # The operations that all lanes have written or dropped, from the control file.
@@ -29,14 +31,13 @@ operations() {
 
 # job OPERATIONS SCRIPT
 job() {
-  preloaded "$out/sim/megatrace-sim-job" --rank 0 --size 1 --meet "$work/meet" "$2" && [ "$(operations)" = "$1" ]
+  preloaded "$library" "$out/sim/megatrace-sim-job" --rank 0 --size 1 --meet "$work/meet" "$2" && [ "$(operations)" = "$1" ]
 }
 
 # lookups ANSWERS [PRELOADS]
-lookups() (
-  library=${2-$library}
-  preloaded "$out/test/lookups" "$out/test/module-1.so" "$out/sim/driver/libcuda.so.1" "$1"
-)
+lookups() {
+  preloaded "${2-$library}" "$out/test/lookups" "$out/test/module-1.so" "$out/sim/driver/libcuda.so.1" "$1"
+}
 
 check() {
   rm -rf queues

@@ -48,7 +48,8 @@ static void *found_early;
 static void before_any_constructor(void) {
   found_early = dlsym(RTLD_DEFAULT, "getpid");
 }
-__attribute__((section(".preinit_array"), used)) static void (*early)(void) = before_any_constructor;
+__attribute__((section(".preinit_array"),
+               used)) static void (*early)(void) = before_any_constructor;
 
 /* The first module is in a local scope, and needs the second. */
 static void answers_depend_on_the_caller(void *module) {

@@ -22,7 +22,7 @@ struct mt_pending {
   uint8_t flags;
   bool overflowed;
   bool marked;
-  bool awaited;        /* the call has returned, and the job is to poll until NCCL has launched it */
+  bool awaited; /* the call has returned, and the job is to poll until NCCL has launched it */
   bool ends_with_span; /* no wrapper sees its end, so that is the stop of its GroupApi span */
   bool launched;       /* NCCL has reported a kernel plan on this thread */
   struct mt_part parts[MT_MOST_PARTS];

@@ -13,8 +13,7 @@ MT_COLD void mt_async_error(const void *handle, int error, uintptr_t nccl);
 MT_INLINE void mt_polled(const struct mt_arguments *a, int result) {
   if (MT_UNLIKELY(result != MT_SUCCESS)) return;
   if (MT_LIKELY(*a->state == MT_SUCCESS)) mt_progress_polled(a->comm);
-  if (MT_UNLIKELY(mt_failed(*a->state)))
-    mt_async_error(a->comm, *a->state, a->nccl);
+  if (MT_UNLIKELY(mt_failed(*a->state))) mt_async_error(a->comm, *a->state, a->nccl);
 }
 
 #endif

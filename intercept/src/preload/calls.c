@@ -36,7 +36,8 @@ void mt_operation_leave(struct mt_thread *thread, int result) {
 }
 
 /* Returns its ticks. */
-static uint64_t record_entry(struct mt_frame *frame, const struct mt_comm *comm, struct mt_keep keep) {
+static uint64_t record_entry(struct mt_frame *frame, const struct mt_comm *comm,
+                             struct mt_keep keep) {
   frame->id = mt_new_id(frame->thread, mt_comm_seat(comm));
   frame->keep = keep;
   uint64_t now = mt_ticks();

@@ -124,7 +124,8 @@ static bool launch_is_captured(const void *graph, const void *stream) {
   return capturing;
 }
 
-static void record(struct mt_thread *thread, struct mt_replay *replay, const struct captured *each) {
+static void record(struct mt_thread *thread, struct mt_replay *replay,
+                   const struct captured *each) {
   struct mt_operation operation = each->operation;
   struct mt_comm *comm = operation.comm;
   if (mt_comm_id(comm) != each->comm_id) return;

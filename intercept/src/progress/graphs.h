@@ -26,8 +26,8 @@ struct mt_replay {
   uint64_t ticks;
   size_t recorded;
   bool unfinished;
-  uint64_t captured_group; /* of the operation recorded last */
-  uint64_t group;          /* what stands for that in this replay */
+  uint64_t captured_group;   /* of the operation recorded last */
+  uint64_t group;            /* what stands for that in this replay */
   struct mt_pending pending; /* not the thread's own, which may hold an open group */
 };
 

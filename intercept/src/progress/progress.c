@@ -60,7 +60,8 @@ void mt_progress_launched(struct mt_thread *thread, const struct mt_comm *comm) 
   struct mt_pending *pending = &thread->pending;
   bool ours = false;
   bool usable = true; /* the job has had time to destroy a stream, or to begin a capture */
-  for (const struct mt_part *part = pending->parts; part < pending->parts + pending->count; part++) {
+  for (const struct mt_part *part = pending->parts; part < pending->parts + pending->count;
+       part++) {
     ours |= part->comm == comm;
     usable &= mt_stream_is_usable(part->stream);
   }

@@ -29,7 +29,8 @@ MT_APART void mt_progress_launched(struct mt_thread *thread, const struct mt_com
 
 MT_INLINE void mt_progress_join(struct mt_thread *thread, struct mt_comm *comm, const void *stream,
                                 uint64_t id) {
-  if (MT_UNLIKELY(thread->pending.awaited)) mt_pending_end_generally(thread, &thread->pending, false);
+  if (MT_UNLIKELY(thread->pending.awaited))
+    mt_pending_end_generally(thread, &thread->pending, false);
   mt_pending_add(&thread->pending, comm, stream, id);
 }
 
@@ -60,7 +61,8 @@ MT_INLINE void mt_progress_return(struct mt_thread *thread, bool in_progress) {
 /* A poll has found no call in progress on the communicator. */
 MT_INLINE void mt_progress_polled(const void *handle) {
   struct mt_thread *thread = mt_this_thread;
-  if (thread && MT_UNLIKELY(thread->pending.awaited)) mt_progress_launched(thread, mt_comm_find(handle));
+  if (thread && MT_UNLIKELY(thread->pending.awaited))
+    mt_progress_launched(thread, mt_comm_find(handle));
 }
 
 /* For the plugin, where no wrapper sees the call. */

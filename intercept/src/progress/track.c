@@ -6,7 +6,13 @@
 /* The queue holds these numbers. */
 enum state { WAITING, INSIDE, DONE, BUSY, LOST };
 
-enum { FIRST_WORD_MILLIS = 100, REPEAT_MILLIS = 1000, QUIET_MILLIS = 250, PROGRESS_PLACE = 3, STRIDE = 16 };
+enum {
+  FIRST_WORD_MILLIS = 100,
+  REPEAT_MILLIS = 1000,
+  QUIET_MILLIS = 250,
+  PROGRESS_PLACE = 3,
+  STRIDE = 16
+};
 
 MT_RECORD progress_record {
   struct mt_head head; /* the id is the launch's last operation */

@@ -52,7 +52,8 @@ class MarksIT extends JobFixture {
   @CsvSource({"1ms, DONE", "forever, BUSY"})
   void theStreamTellsOfALastLaunchWithoutMarks(String compute, State state) throws Exception {
     // A group of this many streams is never marked, however slow the machine is.
-    String unmarked = "group { loop 23 { allreduce 2 stream=10+i }; allreduce 2; allreduce 2 stream=9 }";
+    String unmarked =
+        "group { loop 23 { allreduce 2 stream=10+i }; allreduce 2; allreduce 2 stream=9 }";
     complete(1, "allreduce 1; sync; compute " + compute + "; " + unmarked + STAND_STILL);
     assertThat(newest(0).is(GpuProgress.TAIL)).isTrue();
     assertThat(newest(0).state()).isEqualTo(state);
