@@ -68,7 +68,7 @@ class FootprintIT extends JobFixture {
             "MEGATRACE_RING_SIZE",
             "32M",
             "MEGATRACE_DETAIL",
-            "calls",
+            "progress",
             "NCCL_PROFILE_EVENT_MASK",
             "6",
             "MEGATRACE_CLOCK",

@@ -43,7 +43,7 @@ class QueueFormatIT extends JobFixture {
   @ParameterizedTest
   @EnumSource(TracedJob.Door.class)
   void briefAndFullRecordsHoldTheSameEvents(TracedJob.Door door) throws Exception {
-    job.door(door);
+    job.door(door).env("MEGATRACE_DETAIL", "calls"); // no two runs are marked alike
     List<String> full = record("system");
     assertThat(firstSegment()).doesNotContainPattern(BRIEF_RECORD);
     Workload.deleteTree(job.queueDirectory());
