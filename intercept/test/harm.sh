@@ -61,7 +61,7 @@ flood='burst 4000 stream=5'
 
 test_a_capture_on_the_calling_thread() {
   for mode in global thread relaxed; do
-    unharmed 3 "$outstanding; capture mode=$mode stream=5 { sleep 80ms; allreduce 9 stream=5 check=1 }
+    unharmed 3 "$outstanding; capture mode=$mode stream=5 { allreduce 9 stream=5 check=1; sleep 100ms }
       replay 3 stream=5; $outstanding; sync"
   done
 }
