@@ -5,7 +5,7 @@
 #include "plugin/view.h"
 #include "progress/progress.h"
 
-/* At `calls` and `gpu`, what NCCL sends unasked is recorded only if it is an ancestor. */
+/* Up to detail `gpu`, what NCCL sends unasked is recorded only if it is an ancestor. */
 MT_INLINE bool mt_frugal(void) {
   return !(mt_settings.mask & ~MT_MASK_GPU);
 }

@@ -1,6 +1,6 @@
 /*
  * The events of an ordinary collective, on the caller's thread. NCCL's own work leaves our code
- * cold at every call, so each instruction here counts. These are for `calls` and `gpu`. Whatever is
+ * cold at every call, so each instruction here counts. These serve up to `gpu`. Whatever is
  * out of the ordinary makes them return false with nothing done, and goes the general way, through
  * events.c.
  *
