@@ -86,18 +86,22 @@ class ArrowsTest {
   void rulesShareTheJobAndKnowNoWords() {
     noClasses()
         .that()
-        .resideInAnyPackage("..diagnose.job", "..diagnose.hang")
+        .resideInAnyPackage("..diagnose.job", "..diagnose.hang", "..diagnose.slow")
         .should()
         .dependOnClassesThat()
-        .resideInAnyPackage("..diagnose.slow", "..diagnose.explain", TOP + "text")
+        .resideInAnyPackage("..diagnose.explain", TOP + "text")
         .check(CLASSES);
-    noClasses()
-        .that()
-        .resideInAnyPackage("..diagnose.job", "..diagnose.slow")
-        .should()
-        .dependOnClassesThat()
-        .resideInAPackage("..diagnose.hang")
-        .check(CLASSES);
+    for (String rules : List.of("..diagnose.hang", "..diagnose.slow")) {
+      noClasses()
+          .that()
+          .resideInAnyPackage("..diagnose.job", "..diagnose.hang", "..diagnose.slow")
+          .and()
+          .resideOutsideOfPackage(rules)
+          .should()
+          .dependOnClassesThat()
+          .resideInAPackage(rules)
+          .check(CLASSES);
+    }
   }
 
   private static boolean allowed(String user, String used) {

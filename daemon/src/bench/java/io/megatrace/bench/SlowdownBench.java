@@ -1,11 +1,11 @@
 package io.megatrace.bench;
 
 import io.megatrace.codec.ByteSink;
+import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.diagnose.job.Job;
-import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.simulate.JobSimulator;
@@ -81,7 +81,7 @@ public final class SlowdownBench {
     Simulation run = Simulation.of(job);
     ClockOffsets offsets = ClockOffsets.estimate(run.nodes());
     long clocks = least(() -> ClockOffsets.estimate(run.nodes()));
-    long rules = least(() -> Slowdowns.find(Job.of(run.nodes(), Thresholds.DEFAULT, offsets)));
+    long rules = least(() -> Diagnosis.slowdowns(Job.of(run.nodes(), Thresholds.DEFAULT, offsets)));
     System.out.printf(
         "%d ranks of %d bytes: offsets %d ms, slowdowns %d ms, %.1f us a rank; culprits %s%n",
         job.ranks(),
@@ -89,7 +89,7 @@ public final class SlowdownBench {
         clocks / 1_000_000,
         rules / 1_000_000,
         (clocks + rules) / 1e3 / job.ranks(),
-        Slowdowns.find(Job.of(run.nodes(), Thresholds.DEFAULT, offsets)).findings().stream()
+        Diagnosis.slowdowns(Job.of(run.nodes(), Thresholds.DEFAULT, offsets)).findings().stream()
             .map(finding -> finding.culprits())
             .toList());
   }

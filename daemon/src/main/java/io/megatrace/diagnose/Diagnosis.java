@@ -31,13 +31,13 @@ public final class Diagnosis {
   public static Verdict diagnose(
       List<NodeState> nodes, long now, Thresholds thresholds, History history) {
     Job job = Job.of(nodes, thresholds);
-    return diagnose(job, now, history, Slowdowns.find(job));
+    return diagnose(job, now, history, slowdowns(job));
   }
 
   /**
    * The same, with the costly part ready-made. It may come from somewhat older states.
    *
-   * @param slow what {@link Slowdowns} found
+   * @param slow what {@link #slowdowns} found
    */
   public static Verdict diagnose(Job job, long now, History history, Verdict slow) {
     return Why.explain(job, byCalls(job, now, history, slow));
@@ -54,6 +54,15 @@ public final class Diagnosis {
     List<String> notes = new ArrayList<>(faults.notes());
     notes.addAll(slow.notes());
     return faults.with(findings, notes);
+  }
+
+  /**
+   * Only the slowdowns, which are the costly part of a diagnosis.
+   *
+   * @throws java.util.concurrent.CancellationException soon after the thread is interrupted
+   */
+  public static Verdict slowdowns(Job job) {
+    return Explanations.of(job, Slowdowns.find(job));
   }
 
   /** Ranks that are out of step look late, and the start of a hang can look like a pause. */

@@ -7,7 +7,6 @@ import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.diagnose.job.Job;
-import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.diagnose.why.Why;
 import io.megatrace.state.NodeState;
 import java.util.List;
@@ -264,7 +263,7 @@ final class LargeJobJudge {
   private Study study(List<NodeState> states) {
     long start = clock.nanos();
     Job job = Job.of(states, thresholds);
-    Verdict slowdowns = Slowdowns.find(job);
+    Verdict slowdowns = Diagnosis.slowdowns(job);
     long end = clock.nanos();
     return new Study(
         RunStatus.Totals.of(states).ranks(),

@@ -36,6 +36,7 @@ public final class Accuracy {
     }
   }
 
+  private final JobSpec.Detail detail;
   private final boolean replayed;
   private final Map<Kind, Score> scores = new EnumMap<>(Kind.class);
   private final List<String> mistakes = new ArrayList<>();
@@ -43,7 +44,8 @@ public final class Accuracy {
   private int falseAlarms;
 
   /** Judges the states that a daemon saves, or if {@code replayed} those of a replayed history. */
-  public Accuracy(boolean replayed) {
+  public Accuracy(JobSpec.Detail detail, boolean replayed) {
+    this.detail = detail;
     this.replayed = replayed;
     for (Kind kind : Kind.values()) {
       scores.put(kind, new Score());
@@ -52,7 +54,7 @@ public final class Accuracy {
 
   /** Plants the fault, or none if it is null, in the job of this seed and judges it. */
   public void trial(Kind kind, long seed) {
-    JobSpec job = JobSpec.random(seed).plant(kind);
+    JobSpec job = job(kind, seed);
     Timing.Bounds bounds = replayed ? Timing.Bounds.history(job.ranks()) : Timing.Bounds.LIVE;
     Simulation run = Simulation.of(job, () -> new Timing(bounds));
     // A third of the jobs are judged after the scheduler has killed them.
@@ -71,6 +73,19 @@ public final class Accuracy {
               + " -> "
               + said);
     }
+  }
+
+  private JobSpec job(Kind kind, long seed) {
+    JobSpec job = JobSpec.random(seed).detail(detail).plant(kind);
+    if (kind != null && !kind.slowdown()) {
+      return job;
+    }
+    if (seed % 4 == 1) {
+      job.noisyHosts();
+    }
+    job.churn(seed % 7 == 2 ? 40 : 0).lengthen();
+    // A link slows a few milliseconds of each step, so it takes many steps to cost a second.
+    return kind == Kind.SLOW_LINK && detail.kernels() ? job.steps(Math.max(job.steps, 400)) : job;
   }
 
   private boolean score(Truth truth, List<Finding> findings) {

@@ -43,6 +43,7 @@ public final class JobSpec {
   int microbatches = 1;
   int buckets = 1;
   int slowSteps;
+  int churn;
   long layerNanos = 10 * MILLI;
   long clockSpread;
   long clockShift;
@@ -53,6 +54,7 @@ public final class JobSpec {
   boolean syncAfterExchange;
   boolean reduceLoss = true;
   boolean checkpoint;
+  boolean noisyHosts;
   boolean finishes = true;
   boolean loadingTail = true;
   Detail detail = Detail.CALLS;
@@ -190,6 +192,34 @@ public final class JobSpec {
     return this;
   }
 
+  /** In every third step, a host loses its core for up to 25 ms somewhere. */
+  public JobSpec noisyHosts() {
+    noisyHosts = true;
+    return this;
+  }
+
+  /** Makes, uses and destroys so many communicators before the first step. */
+  public JobSpec churn(int count) {
+    churn = count;
+    return this;
+  }
+
+  /**
+   * Lengthens a quick job's steps to 100 ms and its run to 16 s, so that a slowdown can cost a
+   * second.
+   */
+  JobSpec lengthen() {
+    layerNanos = Math.max(layerNanos, layerNanos * 100 * MILLI / stepNanos());
+    steps = (int) Math.max(steps, 16 * SECOND / stepNanos());
+    return this;
+  }
+
+  /** About how long a step takes, at most. */
+  long stepNanos() {
+    double layer = layerNanos * (experts > 1 ? 4.5 : 3) * (1 + stageSpread);
+    return (long) (layer * layers * (microbatches + stages - 1));
+  }
+
   /** Takes away the up to 40 ms by which one batch in 200 is late. */
   public JobSpec steadyLoading() {
     loadingTail = false;
@@ -285,7 +315,9 @@ public final class JobSpec {
         syncAfterExchange ? ", exchange sync" : "",
         reduceLoss ? "" : ", no world reduce",
         lossChance > 0 ? ", lossy" : "",
-        checkpoint ? ", checkpoint" : "",
+        (checkpoint ? ", checkpoint" : "")
+            + (noisyHosts ? ", noisy" : "")
+            + (churn > 0 ? ", churn" : ""),
         slowSteps > 0 ? ", " + slowSteps + " slow steps" : "");
   }
 }

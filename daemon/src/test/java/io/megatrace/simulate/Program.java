@@ -28,6 +28,7 @@ final class Program {
   private final Comm experts;
   private final Comm pipeline;
   private final SplittableRandom random;
+  private final SplittableRandom noise;
   private final double layerNanos;
   private List<Action> actions;
 
@@ -41,6 +42,7 @@ final class Program {
     experts = layout.experts(rank);
     pipeline = layout.pipeline(rank);
     random = job.random("program", rank);
+    noise = job.random("noise", rank);
     double stageWork = 1 + job.stageSpread * job.random("stage", stage).nextDouble();
     layerNanos = job.layerNanos * stageWork * random.nextDouble(0.99, 1.01);
   }
@@ -53,13 +55,27 @@ final class Program {
       comms.forEach(comm -> actions.add(new Action.Init(comm)));
       collective(comms.get(0), OpKind.ALL_REDUCE, 1);
       actions.add(new Action.Sync());
+      churn();
     } else if (step < job.steps) {
       train(step);
+      if (job.noisyHosts && noise.nextInt(3) == 0) {
+        actions.add(noise.nextInt(actions.size()), new Action.Work(noise.nextLong(25 * MILLI)));
+      }
     } else {
       comms.forEach(comm -> actions.add(new Action.Destroy(comm)));
       actions.add(new Action.Exit(RankEnd.How.EXITED, 0));
     }
     return actions;
+  }
+
+  private void churn() {
+    for (int made = 0; made < job.churn; made++) {
+      Comm brief = Comm.of(job, "brief" + made, comms.get(0).members());
+      actions.add(new Action.Init(brief));
+      collective(brief, OpKind.ALL_REDUCE, 8);
+      actions.add(new Action.Sync());
+      actions.add(new Action.Destroy(brief));
+    }
   }
 
   private void train(int step) {

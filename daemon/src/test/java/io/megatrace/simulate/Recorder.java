@@ -136,7 +136,7 @@ final class Recorder {
   }
 
   private boolean marks() {
-    return job.detail == JobSpec.Detail.PROGRESS;
+    return job.detail != JobSpec.Detail.CALLS;
   }
 
   /** Nothing more will happen, and the job is looked at then. */

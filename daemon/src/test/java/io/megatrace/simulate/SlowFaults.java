@@ -13,14 +13,14 @@ final class SlowFaults {
   private final Layout layout;
   private final int culprit;
   private final SplittableRandom random;
-  private final boolean kernels;
+  private final boolean gpuSeen;
 
   SlowFaults(JobSpec job, Layout layout, int culprit) {
     this.job = job;
     this.layout = layout;
     this.culprit = culprit;
     random = job.random("fault", 0);
-    kernels = job.detail.kernels();
+    gpuSeen = job.detail != JobSpec.Detail.CALLS;
   }
 
   Fault make() {
@@ -34,20 +34,16 @@ final class SlowFaults {
   }
 
   private Fault straggler() {
-    int from = random.nextBoolean() ? 0 : job.steps / 3;
+    // With no rank that does the same work and no time before, it would be just a longer stage.
+    int from = random.nextBoolean() && job.data * job.tensor > 1 ? 0 : job.steps / 3;
     int to = from > 0 && random.nextBoolean() ? job.steps * 3 / 4 : job.steps;
-    boolean gpu = kernels && random.nextBoolean();
+    boolean gpu = gpuSeen && random.nextBoolean();
     double factor = random.nextDouble(1.3, 2.5);
     long sleep = delay();
-    // With no rank that does the same work and no time before, it is just a longer stage.
-    boolean comparable = job.data * job.tensor > 1 || from > 0;
-    // Ranks of an expert group meet first in all-to-alls, whose kernels NCCL does not time.
-    boolean timed = !gpu || job.experts == 1 || job.tensor > 1;
     String how =
         gpu ? String.format("GPU %.1f times slower", factor) : "sleeps " + sleep / MILLI + " ms";
     return new Fault(
-        new Truth(
-            job.fault, List.of(culprit), comparable && timed, how + " in steps " + from + "-" + to),
+        new Truth(job.fault, List.of(culprit), true, how + " in steps " + from + "-" + to),
         (rank, step, actions) -> {
           if (rank != culprit || step < from || step >= to) {
             return;
@@ -70,8 +66,8 @@ final class SlowFaults {
     int first = job.steps / 3 + 1 + random.nextInt(job.steps / 4 + 1);
     int times = random.nextInt(1, 4);
     // A pipeline hides part of a pause in its bubble; a second must be left.
-    long nanos = stepNanos() + random.nextLong(3 * SECOND / 2, 20 * SECOND);
-    boolean gpu = kernels && job.experts == 1 && random.nextInt(3) == 0;
+    long nanos = job.stepNanos() + random.nextLong(3 * SECOND / 2, 20 * SECOND);
+    boolean gpu = gpuSeen && random.nextInt(3) == 0;
     double place = random.nextBoolean() ? 0 : random.nextDouble(0.7);
     return new Fault(
         new Truth(
@@ -115,7 +111,9 @@ final class SlowFaults {
     double factor = random.nextDouble(2, 6);
     int hosts = job.host(job.ranks() - 1) + 1;
     boolean visible =
-        job.detail == JobSpec.Detail.NETWORK ? hosts > 1 : kernels && setApart(host, hosts);
+        job.detail == JobSpec.Detail.NETWORK
+            ? hosts > 1
+            : job.detail.kernels() && setApart(host, hosts);
     return new Fault(
         new Truth(job.fault, ranks, visible, String.format("%.1f times slower", factor)),
         Fault.NONE.edit(),
@@ -143,12 +141,7 @@ final class SlowFaults {
 
   /** Long enough to cost the job a fifth of a step or more, even if a bubble hides some of it. */
   private long delay() {
-    long bubble = job.stages == 1 ? 0 : stepNanos() / 4;
-    return bubble + 20 * MILLI + (long) (stepNanos() * random.nextDouble(0.2, 1));
-  }
-
-  private long stepNanos() {
-    double layer = job.layerNanos * (job.experts > 1 ? 4.5 : 3) * (1 + job.stageSpread);
-    return (long) (layer * job.layers * (job.microbatches + job.stages - 1));
+    long bubble = job.stages == 1 ? 0 : job.stepNanos() / 4;
+    return bubble + 20 * MILLI + (long) (job.stepNanos() * random.nextDouble(0.2, 1));
   }
 }

@@ -5,6 +5,7 @@ import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.hang.Hangs;
 import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.slow.Slowdowns;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -23,5 +24,10 @@ public final class Explanations {
     boolean hung = findings.stream().anyMatch(Finding::hang);
     hangs.silence().ifPresent(silence -> findings.add(SilenceWording.of(silence, graph)));
     return new Verdict(findings, Notes.on(job, graph, now, hung));
+  }
+
+  /** The findings on slowdowns, the costliest first, and the notes on the search for them. */
+  public static Verdict of(Job job, Slowdowns slowdowns) {
+    return SlowdownWording.of(job, slowdowns);
   }
 }

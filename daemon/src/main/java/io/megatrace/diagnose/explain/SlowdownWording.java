@@ -2,27 +2,27 @@ package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Participant;
+import io.megatrace.diagnose.slow.Caveat;
 import io.megatrace.diagnose.slow.Cost;
 import io.megatrace.diagnose.slow.Delay;
 import io.megatrace.diagnose.slow.Episode;
-import io.megatrace.diagnose.slow.HostDelays;
-import io.megatrace.diagnose.slow.Pauses.Pause;
+import io.megatrace.diagnose.slow.Pause;
 import io.megatrace.diagnose.slow.SlowLink;
-import io.megatrace.diagnose.slow.Stragglers;
+import io.megatrace.diagnose.slow.Slowdowns;
+import io.megatrace.diagnose.slow.Straggler;
+import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Set;
 
 /** Puts slowdowns into words. Times are given from the job's first call. */
-public final class SlowdownWording {
-  private static final int RANKS_IN_A_SENTENCE = 12;
-
+final class SlowdownWording {
   private record Cause(
       Kind kind,
       Collection<JobRank> culprits,
@@ -32,183 +32,192 @@ public final class SlowdownWording {
       long lost) {}
 
   private final Job job;
-  private final long step;
   private final long start;
 
-  public SlowdownWording(Job job, long step) {
+  private SlowdownWording(Job job) {
     this.job = job;
-    this.step = step;
-    start =
-        job.members().stream()
-            .flatMap(member -> member.timed().stream())
-            .mapToLong(
-                participant -> participant.timing().firstTime() - participant.member().offset())
-            .min()
-            .orElse(0);
+    start = job.firstCall();
   }
 
-  public Finding straggler(List<Episode> episodes) {
-    Set<JobRank> culprits = Stragglers.members(episodes);
-    Episode worst = episodes.stream().max(Comparator.comparingLong(Episode::nanos)).orElseThrow();
-    List<Episode> own =
-        episodes.stream().filter(episode -> episode.member() == worst.member()).toList();
-    List<Cost> costs = own.stream().map(episode -> Cost.of(episode, step)).toList();
-    long from = costs.get(0).from();
-    long to = costs.get(costs.size() - 1).to();
-    long lost = costs.stream().mapToLong(Cost::nanos).sum();
+  /** The findings, the costliest first, and the notes. */
+  static Verdict of(Job job, Slowdowns found) {
+    SlowdownWording words = new SlowdownWording(job);
+    List<Finding> findings = new ArrayList<>();
+    found.stragglers().forEach(straggler -> findings.add(words.straggler(straggler)));
+    if (!found.turns().isEmpty()) {
+      findings.add(words.rotatingPause(found.turns()));
+    }
+    found.pauses().forEach(pause -> findings.add(words.pause(pause)));
+    found.links().forEach(link -> findings.add(words.slowLink(link)));
+    findings.sort(Comparator.comparingLong(Finding::lostNanos).reversed());
+    return new Verdict(
+        findings,
+        found.caveats().stream().map(SlowdownWording::note).map(Words::sentence).toList());
+  }
+
+  private Finding straggler(Straggler straggler) {
+    Episode worst = straggler.worst();
+    Cost total = straggler.total();
     String where =
-        switch (worst.source()) {
-          case CALLS -> "";
-          case STARVED_GPU -> " on the host";
-          case SLOW_GPU -> " on the GPU";
+        switch (worst.place()) {
+          case UNKNOWN -> "";
+          case HOST -> " on the host";
+          case GPU -> " on the GPU";
         };
     String summary =
-        subject(culprits)
-            + (culprits.size() == 1 ? " was" : " were")
+        Words.ranks(Words.numbers(straggler.culprits()), "was", "were")
             + " late again and again"
             + where
             + ", "
-            + during(from, to)
-            + cost(lost);
+            + during(total.from(), total.to())
+            + cost(total.nanos());
     return finding(
-        new Cause(Kind.STRAGGLER, culprits, worst.participant(), from, to, lost),
+        new Cause(
+            Kind.STRAGGLER,
+            straggler.culprits(),
+            worst.participant(),
+            total.from(),
+            total.to(),
+            total.nanos()),
         summary,
-        evidence(worst, culprits.size()),
-        advice(worst.source()));
+        evidence(straggler),
+        advice(worst.place()));
   }
 
-  private List<String> evidence(Episode episode, int culprits) {
+  private List<String> evidence(Straggler straggler) {
+    Episode episode = straggler.worst();
     JobRank member = episode.member();
-    String rank = "Rank " + member.rank();
-    String usual = member.twinned() ? "the ranks that do the same work" : "it does at other times";
+    String rank = "rank " + member.rank();
+    String usual = member.twinned() ? "the ranks that do the same work" : "at other times";
     List<String> evidence = new ArrayList<>();
-    if (episode.source() == Episode.Source.CALLS) {
-      evidence.add(
-          rank
-              + " was late "
-              + Text.count(episode.times(), "time")
-              + ", by "
-              + Text.duration(episode.nanos() / episode.times())
-              + " on average, and was not waiting for anyone itself.");
-    } else {
-      evidence.add(
-          rank
-              + "'s GPU spent "
-              + Text.duration(episode.nanos())
-              + " longer outside NCCL's kernels than "
-              + usual
-              + (episode.source() == Episode.Source.SLOW_GPU
-                  ? ", though its host had made the calls."
-                  : ", mostly before its host had made the next call."));
-    }
-    double slowdown = Cost.of(episode, step).slowdown();
+    evidence.add(
+        rank
+            + " took "
+            + Text.duration(episode.nanos())
+            + " longer than "
+            + usual
+            + ", not counting what it waited for others"
+            + switch (episode.place()) {
+              case UNKNOWN -> "";
+              case HOST -> ", mostly before its host had made the next call";
+              case GPU -> ", though its host had made the calls";
+            });
+    double slowdown = straggler.cost().slowdown();
     evidence.add(
         slowdown > 0
-            ? "The job took "
+            ? "the job took "
                 + Text.figure(slowdown)
-                + " times as long over its work as it did outside that time."
-            : "The time lost is how long the others waited, as there is no healthy stretch to"
-                + " compare with.");
-    if (episode.source() == Episode.Source.CALLS
-        && episode.from() - 2 * step < member.completeFrom()) {
-      evidence.add("It may have begun earlier: older calls were not kept.");
+                + " times as long over its work as it did outside that time"
+            : "the time lost is how long the others waited, as there is no healthy stretch to compare with");
+    if (episode.place() == Delay.Place.UNKNOWN
+        && episode.from() - 2 * job.rhythm().step() < member.completeFrom()) {
+      evidence.add("it may have begun earlier: older calls were not kept");
     }
-    if (culprits > 1 && episode.source() == Episode.Source.CALLS) {
+    if (straggler.culprits().size() > 1 && episode.place() == Delay.Place.UNKNOWN) {
       evidence.add(
-          "These ranks are late together, so their host is slow, or one GPU that they all wait"
-              + " for.");
+          "these ranks are late together, so their host is slow, or one GPU that they all wait for");
     }
     return evidence;
   }
 
-  private static String advice(Episode.Source source) {
-    return switch (source) {
-      case CALLS ->
+  private static String advice(Delay.Place place) {
+    return switch (place) {
+      case UNKNOWN ->
           "Look at its data loading, logging and CPU share (py-spy top), then at its GPU's clocks"
-              + " (nvidia-smi -q -d PERFORMANCE). MEGATRACE_DETAIL=gpu tells host from GPU.";
-      case STARVED_GPU ->
+              + " (nvidia-smi -q -d PERFORMANCE).";
+      case HOST ->
           "Look at what its host does between calls (py-spy top): data loading, logging, or other"
-              + " processes on its cores.";
-      case SLOW_GPU ->
+              + " processes on its cores. If it waits in a CUDA synchronize there, look at its GPU.";
+      case GPU ->
           "Look for throttling, errors or another process on its GPU (nvidia-smi -q -d"
               + " PERFORMANCE,ECC,PIDS), and check that it is not given more work than the others.";
     };
   }
 
-  /** The pauses of one rank, or of ranks of one node that stopped together. */
-  public Finding pause(Collection<JobRank> culprits, List<Pause> pauses) {
-    Delay first = pauses.get(0).delay();
-    long to = pauses.get(pauses.size() - 1).delay().time();
-    long lost = pauses.stream().mapToLong(pause -> pause.delay().nanos()).sum();
-    boolean onGpu = pauses.stream().allMatch(Pause::onGpu);
+  private Finding pause(Pause pause) {
+    List<Delay> stops = pause.stops();
+    Delay first = stops.get(0);
+    long to = stops.get(stops.size() - 1).time();
+    long lost = Delay.total(stops);
     String summary =
-        subject(culprits)
+        Words.ranks(Words.numbers(pause.culprits()))
             + " held the others up "
-            + (pauses.size() == 1
+            + (stops.size() == 1
                 ? "once, at " + at(first.from())
-                : pauses.size() + " times, " + during(first.from(), to))
+                : stops.size() + " times, " + during(first.from(), to))
             + ", then went on"
             + cost(lost);
-    List<String> evidence =
-        pauses.stream()
-            .map(
-                pause ->
-                    "At "
-                        + at(pause.delay().from())
-                        + " the others waited "
-                        + Text.duration(pause.delay().nanos())
-                        + " for its "
-                        + (pause.onGpu() ? "GPU to reach" : "host to call")
-                        + " the next "
-                        + pause.delay().participant().times().call()
-                        + ".")
-            .toList();
     String advice =
-        onGpu
+        stops.stream().allMatch(stop -> stop.place() == Delay.Place.GPU)
             ? "Look for a long kernel, a memory allocation or an Xid error on its GPU at that time"
                 + " (dmesg)."
             : "Look in its log for what it did at that time: a checkpoint, evaluation, slow"
                 + " storage, compilation or swapping.";
     return finding(
-        new Cause(Kind.PAUSE, culprits, first.participant(), first.from(), to, lost),
+        new Cause(Kind.PAUSE, pause.culprits(), first.participant(), first.from(), to, lost),
         summary,
-        evidence,
+        stops.stream().map(this::stop).toList(),
         advice);
   }
 
-  public Finding rotatingPause(List<Delay> turns) {
+  private String stop(Delay stop) {
+    return "at "
+        + at(stop.from())
+        + " the others waited "
+        + Text.duration(stop.nanos())
+        + " for its "
+        + (stop.place() == Delay.Place.GPU ? "GPU to reach" : "host to call")
+        + " the next "
+        + call(stop.participant());
+  }
+
+  private Finding rotatingPause(List<Delay> turns) {
     long from = turns.get(0).from();
     long to = turns.get(turns.size() - 1).time();
-    long lost = HostDelays.total(turns);
-    List<Integer> ranks = Words.numbers(turns.stream().map(Delay::member).toList());
+    long lost = Delay.total(turns);
     String evidence =
-        "The job waited "
+        "the job waited "
             + Text.count(turns.size(), "time")
             + ", for "
             + Text.duration(lost / turns.size())
-            + " on average, for one or another of ranks "
-            + Text.ranges(ranks, RANKS_IN_A_SENTENCE)
-            + ".";
+            + " on average, for one or another of "
+            + Words.ranks(Words.numbers(turns.stream().map(Delay::member).toList()));
     return finding(
         new Cause(Kind.ROTATING_PAUSE, List.of(), turns.get(0).participant(), from, to, lost),
-        "A different rank was late each time, " + during(from, to) + cost(lost),
+        "a different rank was late each time, " + during(from, to) + cost(lost),
         List.of(evidence),
         "Make the ranks collect garbage in the same step (gc.disable(), then gc.collect() every so"
             + " many steps), and look for uneven batches or data loading.");
   }
 
-  public Finding slowLink(SlowLink link) {
+  private Finding slowLink(SlowLink link) {
     String host = link.members().get(0).info().host();
+    String ranks = Words.ranks(Words.numbers(link.members()));
     String summary =
-        "Transfers of "
-            + (host.isEmpty() ? "" : host + ", ")
-            + ranks(link.members())
-            + (host.isEmpty() ? "" : ",")
+        "transfers of "
+            + (host.isEmpty() ? ranks : host + ", " + ranks + ",")
             + " took "
             + Text.figure(link.factor())
             + " times as long as the others', "
             + during(link.from(), link.to())
-            + (link.lost() > 0 ? cost(link.lost()) : ".");
+            + cost(link.lost());
+    String measured =
+        switch (link.measure()) {
+          case NANOS_A_TRANSFER ->
+              "once all members are there, a "
+                  + call(link.participant())
+                  + " that includes this host takes "
+                  + Text.duration(link.own())
+                  + ", and the same one without it "
+                  + Text.duration(link.usual());
+          case BYTES_A_SECOND ->
+              "rank "
+                  + link.participant().member().rank()
+                  + "'s proxy sends "
+                  + Text.bytes(link.own())
+                  + " a second once data and peer are ready; the other hosts' send "
+                  + Text.bytes(link.usual());
+        };
     return finding(
         new Cause(
             Kind.SLOW_LINK,
@@ -219,27 +228,58 @@ public final class SlowdownWording {
             link.lost()),
         summary,
         List.of(
-            link.evidence(),
-            "The time lost is the extra time in transfers; less is lost where they overlap"
-                + " computation."),
+            measured,
+            "the time lost is the extra time in transfers; less is lost where they overlap computation"),
         "Check that host's link rates and error counters (ibstat, ethtool -S), its PCIe widths"
             + " (lspci -vv), and that NCCL uses GPUDirect RDMA there (NCCL_DEBUG=INFO).");
+  }
+
+  private static String note(Caveat caveat) {
+    String ranks = Words.ranks(Words.numbers(caveat.members()));
+    return switch (caveat.about()) {
+      case GUESSED_CLOCKS ->
+          "some ranks' calls are a constant time apart, and nothing recorded tells a clock offset"
+              + " from a rank that is late for every call. It was taken for an offset";
+      case TOO_MANY_SEQUENCES ->
+          "some operations of "
+              + ranks
+              + " were left out of the search for slowdowns: too many communicators"
+              + " and peers were in use at once";
+      case RECENT_CALLS_ONLY ->
+          "calls were compared for stragglers over the last "
+              + Text.duration(caveat.nanos())
+              + " only";
+      case LATE_TOGETHER ->
+          ranks
+              + " are late together again and again. They wait for each other, and without a sight"
+              + " of their GPUs their calls do not show which is slow";
+      case COST_NOT_SHOWN ->
+          "the others waited "
+              + Text.duration(caveat.nanos())
+              + " for "
+              + ranks
+              + " on "
+              + Words.comm(caveat.comm())
+              + ". They may have been computing meanwhile, so it is the slowest, but perhaps not by much";
+      case LINK_NOT_PLACED ->
+          "transfers on "
+              + Words.comm(caveat.comm())
+              + " are slower than the same ones elsewhere. Kernel times do not"
+              + " show on which host; MEGATRACE_DETAIL=network would";
+    };
   }
 
   private Finding finding(Cause cause, String summary, List<String> evidence, String advice) {
     List<Integer> culprits = Words.numbers(cause.culprits());
     List<Integer> waiting = job.placement().heldUpBy(cause.culprits());
-    long comm = cause.participant() == null ? 0 : cause.participant().timing().key().comm();
-    String call = cause.participant() == null ? "" : cause.participant().times().call();
+    long comm = cause.participant().sequence().comm();
+    String call = call(cause.participant());
     return new Finding(
         cause.kind(),
         culprits,
         waiting,
-        summary,
-        cause.culprits().stream()
-            .sorted(Comparator.comparingInt(JobRank::rank))
-            .map(JobRank::info)
-            .toList(),
+        Words.sentence(summary),
+        Words.places(cause.culprits()),
         comm,
         call,
         cause.from(),
@@ -247,16 +287,14 @@ public final class SlowdownWording {
         cause.lost(),
         false,
         waiting.isEmpty() ? List.of() : List.of(new Finding.Hop(waiting, culprits, comm, call)),
-        evidence,
+        evidence.stream().map(Words::sentence).toList(),
         advice);
   }
 
-  private static String subject(Collection<JobRank> members) {
-    return "R" + ranks(members).substring(1);
-  }
-
-  private static String ranks(Collection<JobRank> members) {
-    return Text.ranks(Words.numbers(members), RANKS_IN_A_SENTENCE);
+  /** The participant's newest call. */
+  private static String call(Participant participant) {
+    SequenceTiming timing = participant.timing();
+    return timing.key().way() == SequenceTiming.Way.EXCHANGE ? "AlltoAll" : timing.kind().label();
   }
 
   private String during(long from, long to) {
@@ -268,6 +306,6 @@ public final class SlowdownWording {
   }
 
   private static String cost(long lost) {
-    return "; the job lost about " + Text.duration(lost) + ".";
+    return "; the job lost about " + Text.duration(lost);
   }
 }

@@ -3,6 +3,7 @@ package io.megatrace.diagnose.job;
 import static io.megatrace.diagnose.job.Numbers.MILLI;
 
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -48,7 +49,8 @@ public final class CallClocks {
         anchor.times().size() > 0
             && anchor.times().number(0) <= 1
             && openTogether(differences, usual);
-    long anchorEarliest = earliest(differences[0], usual, participants.size(), opening);
+    BitSet steady = steadyCalls(differences, usual);
+    long anchorEarliest = earliest(differences[0], usual, steady, participants.size(), opening);
     boolean guessed = false;
     for (int i = 1; i < participants.size(); i++) {
       long[] known = known(differences[i]);
@@ -57,7 +59,8 @@ public final class CallClocks {
         long offset =
             agree(known)
                 ? 0
-                : earliest(differences[i], usual, participants.size(), opening) - anchorEarliest;
+                : earliest(differences[i], usual, steady, participants.size(), opening)
+                    - anchorEarliest;
         clocks.join(member, anchor.member().index, offset);
         guessed |= Math.abs(offset) >= NOTICEABLE;
       }
@@ -154,24 +157,50 @@ public final class CallClocks {
     return usual;
   }
 
+  /**
+   * The calls that most members made as usual. In the others, as in start-up, anyone can be early.
+   */
+  private static BitSet steadyCalls(long[][] differences, long[] usual) {
+    int[] asUsual = new int[usual.length];
+    for (long[] own : differences) {
+      long[] relative = relative(own, usual);
+      long usually = Numbers.median(relative, relative.length);
+      for (int call = 0; call < usual.length; call++) {
+        asUsual[call] +=
+            own[call] != CallTimes.NONE && Math.abs(own[call] - usual[call] - usually) < NOTICEABLE
+                ? 1
+                : 0;
+      }
+    }
+    BitSet steady = new BitSet();
+    IntStream.range(0, usual.length)
+        .filter(call -> 2 * asUsual[call] >= differences.length)
+        .forEach(steady::set);
+    return steady;
+  }
+
   /** Two members have no majority to be early or late against, so their first calls decide. */
-  private static long earliest(long[] differences, long[] usual, int members, boolean opening) {
+  private static long earliest(
+      long[] differences, long[] usual, BitSet steady, int members, boolean opening) {
     if (members == 2) {
       long[] known = known(differences);
       return Numbers.median(known, Math.min(known.length, 2 * FEWEST_CALLS - 1));
     }
     long[] relative = relative(differences, usual);
-    int count = relative.length;
-    long usually = Numbers.median(relative, count);
+    long usually = Numbers.median(relative, relative.length);
     if (opening
         && differences[0] != CallTimes.NONE
         && usually - (differences[0] - usual[0]) >= 2 * NOTICEABLE) {
       return differences[0] - usual[0];
     }
-    long early = Numbers.quantile(relative, count, ON_TIME_SHARE);
+    long[] inSteady =
+        steady.stream()
+            .filter(call -> differences[call] != CallTimes.NONE)
+            .mapToLong(call -> differences[call] - usual[call])
+            .toArray();
+    long early = Numbers.quantile(inSteady, inSteady.length, ON_TIME_SHARE);
     // A few early calls are chance. An on-time level has calls that are close to each other.
-    long level =
-        Arrays.stream(relative, 0, count).filter(each -> Math.abs(each - early) < TOGETHER).count();
+    long level = Arrays.stream(inSteady).filter(each -> Math.abs(each - early) < TOGETHER).count();
     return usually - early >= NOTICEABLE && level >= FEWEST_CALLS ? early : usually;
   }
 }

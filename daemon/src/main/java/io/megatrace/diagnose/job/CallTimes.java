@@ -1,7 +1,8 @@
 package io.megatrace.diagnose.job;
 
 import io.megatrace.event.Event;
-import io.megatrace.state.timing.KernelLog;
+import io.megatrace.state.timing.GpuLog;
+import io.megatrace.state.timing.KernelColumns;
 import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.state.timing.Timing;
 
@@ -84,37 +85,23 @@ public final class CallTimes {
     return inBurst ? time(place - 1) : NONE;
   }
 
-  /** How far the sequence had got at this time, between the calls that were kept. */
-  public double progress(long time) {
-    int after = Numbers.first(size(), place -> time(place) > time);
-    if (after == 0 || after == size()) {
-      return number(Math.max(0, after - 1));
-    }
-    double part = (double) (time - time(after - 1)) / (time(after) - time(after - 1));
-    return number(after - 1) + part * (number(after) - number(after - 1));
-  }
-
-  /** When the kernel of a sample started. */
+  /** When the kernel of a row of {@link SequenceTiming#kernels} started, on the shared clock. */
   public long kernelStart(int row) {
-    return kernel(row, KernelLog.START) - member.offset;
+    return member.aligned(timing.kernels().get(row, KernelColumns.START) * GpuLog.MICRO);
   }
 
+  /** For how many nanoseconds it ran. */
+  public long kernelNanos(int row) {
+    return timing.kernels().get(row, KernelColumns.DURATION) * GpuLog.MICRO;
+  }
+
+  /** When it ended. */
   public long kernelEnd(int row) {
-    return kernelStart(row) + kernel(row, KernelLog.DURATION);
-  }
-
-  /** One of the times in a kernel sample, in nanoseconds. */
-  public long kernel(int row, int column) {
-    return timing.kernels().get(row, column) * KernelLog.MICRO;
+    return kernelStart(row) + kernelNanos(row);
   }
 
   /** Whether it is sends or receives that are part of the job's routine. */
   public boolean exchangesRegularly() {
     return !timing.key().way().everyone() && timing.operations() >= ONE_OFF;
-  }
-
-  /** The newest call, in words. */
-  public String call() {
-    return timing.key().way() == SequenceTiming.Way.EXCHANGE ? "AlltoAll" : timing.kind().label();
   }
 }

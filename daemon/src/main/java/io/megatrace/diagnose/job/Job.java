@@ -152,6 +152,17 @@ public final class Job {
     return placement;
   }
 
+  /** When the first rank made its first call, on the shared clock; 0 if none has. */
+  public long firstCall() {
+    return members.stream()
+        .flatMapToLong(
+            member ->
+                member.timing().lanes().stream()
+                    .mapToLong(lane -> member.aligned(lane.firstTime())))
+        .min()
+        .orElse(0);
+  }
+
   int callsARank() {
     return Math.max(LEAST_CALLS_A_RANK, MOST_CALLS / members.size());
   }

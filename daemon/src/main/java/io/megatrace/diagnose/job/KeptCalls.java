@@ -108,11 +108,12 @@ public final class KeptCalls {
     return met;
   }
 
+  /** Older gaps of up to this many nanoseconds may be missing. */
   public long forgottenGap() {
     return truncated() ? calls.forgottenGap() : 0;
   }
 
-  /** On its host's own clock. */
+  /** The longest gaps between its calls, on its host's own clock. */
   public List<Spell> longGaps() {
     return calls.longGaps();
   }
@@ -132,11 +133,6 @@ public final class KeptCalls {
       }
     }
     return busiest;
-  }
-
-  /** Whether its GPU also waits in kernels that are not timed, which then pass for its own work. */
-  public boolean kernelsUnseen() {
-    return timed.stream().anyMatch(participant -> participant.timing.sendsToItself());
   }
 
   /** Whether the call before this point was a send or a receive whose peer is not named. */

@@ -2,7 +2,7 @@ package io.megatrace.diagnose.job;
 
 import static io.megatrace.diagnose.job.Numbers.MILLI;
 
-import io.megatrace.state.timing.KernelLog;
+import io.megatrace.state.timing.KernelColumns;
 import io.megatrace.state.timing.Samples;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -44,7 +44,7 @@ public final class SharedMoments {
       int count = 0;
       for (int row = samples.size() - 1; row >= 0 && count < MOST_KERNELS; row--) {
         int own = participant.timing.kernels().find(samples.number(row));
-        if (own >= 0 && !KernelLog.kind(samples.get(row, KernelLog.SHAPE)).rooted()) {
+        if (own >= 0 && !KernelColumns.kind(samples.get(row, KernelColumns.SHAPE)).rooted()) {
           differences[count++] = participant.times().kernelEnd(own) - anchor.times().kernelEnd(row);
         }
       }

@@ -15,6 +15,7 @@ final class Arrivals {
   private static final int INDEX_BITS = 22;
 
   private final List<Participant> cohort;
+  private final boolean guessed;
   private final int[] places;
   private final long[] earliest;
   private final long[] order;
@@ -25,6 +26,7 @@ final class Arrivals {
 
   Arrivals(List<Participant> cohort) {
     this.cohort = cohort;
+    guessed = cohort.get(0).timing().guessed();
     places = new int[cohort.size()];
     earliest = new long[cohort.size()];
     order = new long[cohort.size()];
@@ -67,13 +69,16 @@ final class Arrivals {
     if (present < 2 || 2 * present <= places.length) {
       return false;
     }
-    if (earliest[last] - first >= HostDelays.LEAST) {
+    if (earliest[last] - first >= Criteria.NOISE) {
       split(first);
     }
     return true;
   }
 
-  /** The late are those behind the first clear gap after the majority. */
+  /**
+   * The late are those behind the first clear gap after the majority. A guessed communicator may be
+   * several real ones, so there only the last can be late.
+   */
   private void split(long first) {
     for (int i = 0; i < present; i++) {
       long micros = Math.min(earliest[(int) order[i]] - first >>> 10, 1L << 40);
@@ -82,7 +87,8 @@ final class Arrivals {
     Arrays.sort(order, 0, present);
     lastOnTime = at(0);
     for (onTime = 1; onTime < present; onTime++) {
-      if (2 * onTime >= present && earliest[at(onTime)] - onTimeUntil() >= HostDelays.LEAST) {
+      if ((guessed ? onTime + 1 : 2 * onTime) >= present
+          && earliest[at(onTime)] - onTimeUntil() >= Criteria.NOISE) {
         return;
       }
       lastOnTime = latest(at(onTime)) > onTimeUntil() ? at(onTime) : lastOnTime;
@@ -104,12 +110,16 @@ final class Arrivals {
   /** One of the late, and by how much it was at least. */
   Delay late(int which) {
     int member = at(onTime + which);
-    return new Delay(cohort.get(member), earliest[member], earliest[member] - onTimeUntil());
+    return new Delay(
+        cohort.get(member),
+        earliest[member],
+        earliest[member] - onTimeUntil(),
+        Delay.Place.UNKNOWN);
   }
 
   /** The last to arrive, with no delay. */
   Delay last() {
-    return new Delay(cohort.get(last), earliest[last], 0);
+    return new Delay(cohort.get(last), earliest[last], 0, Delay.Place.UNKNOWN);
   }
 
   /** The last of those on time. */

@@ -4,89 +4,102 @@ import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Participant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 
-/**
- * A time in which one rank kept others waiting again and again.
- *
- * @param participant where it showed
- * @param nanos by how much it was late, in all
- * @param times how many delays or stretches of kernels showed it
- */
-public record Episode(
-    Participant participant, long from, long to, long nanos, int times, Source source) {
-  /** Delays must add up to this share of the time that passes. */
-  static final double SHARE = 0.05;
-
-  static final int FEWEST_DELAYS = 5;
-  static final int FEWEST_STEPS = 4;
-
-  /** What shows it. */
-  public enum Source {
-    /** Calls came late. The cause is on the host, or on a GPU that the host waits for. */
-    CALLS,
-    /** The GPU stood idle until the host made its call. */
-    STARVED_GPU,
-    /** The calls were made in time, and the GPU was slow to reach them. */
-    SLOW_GPU
-  }
-
-  public JobRank member() {
-    return participant.member();
-  }
-
-  boolean overlaps(Episode other) {
-    return Numbers.overlap(from, to, other.from, other.to) > 0;
-  }
-
-  /** The stretches in which the delays, which are in order, outweigh their share of the time. */
-  static List<List<Delay>> dense(List<Delay> all, double share, long step) {
+/** A time in which the job was kept waiting again and again. The delays are in order. */
+public record Episode(List<Delay> delays) {
+  /** The episodes in which these delays, which are in order, take up this share of the time. */
+  static List<Episode> find(List<Delay> all, double share, long step) {
     // A long delay often has a short one in its wake, which must not count as another.
     long typical =
         all.stream()
-            .map(Delay::nanos)
+            .map(Delay::nanosAStep)
             .sorted(Comparator.reverseOrder())
-            .skip(FEWEST_DELAYS)
+            .skip(Criteria.FEWEST_DELAYS)
             .findFirst()
             .orElse(0L);
-    List<Delay> delays = all.stream().filter(delay -> delay.nanos() >= typical / 5).toList();
-    // One long pause among some noise is no straggler.
-    long cap = 3 * Numbers.median(delays, Delay::nanos);
-    List<List<Delay>> stretches = new ArrayList<>();
+    List<Delay> delays =
+        all.stream().filter(delay -> 2 * Criteria.UNLIKE * delay.nanosAStep() >= typical).toList();
+    // One long delay among some noise is no episode.
+    long cap = Criteria.UNLIKE * Numbers.median(delays, Delay::nanosAStep);
+    List<Episode> episodes = new ArrayList<>();
     int first = 0;
     while (first < delays.size()) {
-      double score = 0;
-      double best = 0;
-      int last = first;
-      for (int i = first; i < delays.size(); i++) {
-        score -= i == first ? 0 : share * (delays.get(i).time() - delays.get(i - 1).time());
-        if (score < 0) {
-          break;
-        }
-        score += Math.min(cap, delays.get(i).nanos());
-        if (score > best) {
-          best = score;
-          last = i;
-        }
-      }
-      if (last - first + 1 >= FEWEST_DELAYS
-          && delays.get(last).time() - delays.get(first).from() >= FEWEST_STEPS * step) {
-        stretches.add(delays.subList(first, last + 1));
+      int last = last(delays, first, share, cap);
+      Episode episode = new Episode(delays.subList(first, last + 1));
+      if (episode.times() >= Criteria.FEWEST_DELAYS
+          && episode.to() - episode.from() >= Criteria.FEWEST_STEPS * step) {
+        episodes.add(episode);
       }
       first = last + 1;
     }
-    return stretches;
+    return episodes;
   }
 
-  static Episode of(List<Delay> delays) {
-    Delay last = delays.get(delays.size() - 1);
-    return new Episode(
-        last.participant(),
-        delays.get(0).from(),
-        last.time(),
-        HostDelays.total(delays),
-        delays.size(),
-        Source.CALLS);
+  /** Where the delays from {@code first} on are furthest ahead of their share of the time. */
+  private static int last(List<Delay> delays, int first, double share, long cap) {
+    double score = 0;
+    double best = 0;
+    int last = first;
+    long until = delays.get(first).since();
+    for (int i = first; i < delays.size(); i++) {
+      Delay delay = delays.get(i);
+      score -= share * Math.max(0, delay.since() - until);
+      if (score < 0) {
+        break;
+      }
+      score +=
+          Math.min(cap * delay.steps(), delay.nanos()) - share * (delay.time() - delay.since());
+      until = delay.time();
+      if (score > best) {
+        best = score;
+        last = i;
+      }
+    }
+    return last;
+  }
+
+  /** Where it showed last. */
+  public Participant participant() {
+    return delays.get(delays.size() - 1).participant();
+  }
+
+  /** The rank of its last delay. */
+  public JobRank member() {
+    return participant().member();
+  }
+
+  /** When it began. */
+  public long from() {
+    return delays.get(0).since();
+  }
+
+  long to() {
+    return delays.get(delays.size() - 1).time();
+  }
+
+  /** The sum of its delays. */
+  public long nanos() {
+    return Delay.total(delays);
+  }
+
+  long sure() {
+    return delays.stream().mapToLong(Delay::sure).sum();
+  }
+
+  /** A delay that is spread over steps may have come in one piece, so it counts twice at most. */
+  int times() {
+    return delays.stream().mapToInt(delay -> Math.min(2, delay.steps())).sum();
+  }
+
+  /** Where most of the time went. */
+  public Delay.Place place() {
+    Map<Delay.Place, Long> totals = new EnumMap<>(Delay.Place.class);
+    delays.forEach(delay -> totals.merge(delay.place(), delay.nanos(), Long::sum));
+    return Collections.max(totals.entrySet(), Map.Entry.comparingByValue()).getKey();
   }
 }

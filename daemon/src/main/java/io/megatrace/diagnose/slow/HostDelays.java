@@ -1,21 +1,20 @@
 package io.megatrace.diagnose.slow;
 
-import static io.megatrace.diagnose.job.Numbers.MILLI;
-
 import io.megatrace.diagnose.job.CallTimes;
-import io.megatrace.diagnose.job.Cancellation;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Participant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /**
- * Finds the late calls that are a rank's own doing.
+ * Measures delays by the times of calls, against the ranks that do the same work.
  *
  * <p>Ranks that do the same work take the same time over it, apart from waiting. So a late rank is
  * blamed only for the time by which it outworked a punctual one since their previous meeting. That
@@ -23,65 +22,61 @@ import java.util.function.Supplier;
  * ahead is then late for a whole burst of calls.
  */
 public final class HostDelays {
-  /** Less than this is within what clocks, schedulers and a shared GPU do to a healthy rank. */
-  public static final long LEAST = 10 * MILLI;
-
+  /** How many kept calls back the search for the previous meeting goes. */
   private static final int LOOK_BACK = 64;
 
   private record Late(Delay delay, long sequence, Participant punctual) {}
 
-  private final List<Late> late = new ArrayList<>();
+  private HostDelays() {}
 
-  /** Tells {@code onTime} of each meeting that no one was late for. */
-  HostDelays(List<List<Participant>> cohorts, Consumer<Delay> onTime) {
-    for (List<Participant> cohort : cohorts) {
-      Arrivals arrivals = new Arrivals(cohort);
-      for (long sequence : arrivals.sequences()) {
-        if (!arrivals.advance(sequence)) {
-          continue;
-        }
-        if (arrivals.lateCount() == 0) {
-          onTime.accept(arrivals.last());
-        }
-        for (int which = 0; which < arrivals.lateCount(); which++) {
-          late.add(new Late(arrivals.late(which), sequence, arrivals.lastOnTime()));
-        }
-      }
-    }
-  }
-
-  /** Every late arrival, whoever caused it. */
-  List<Delay> arrivals() {
-    return late.stream().map(Late::delay).toList();
-  }
-
-  /** Each member's own delays, in order, from the one sequence where they add up to most. */
-  Map<JobRank, List<Delay>> own(Supplier<Waits> waits) {
-    Map<Participant, List<Delay>> byParticipant = new LinkedHashMap<>();
+  /** Each participant's delays, in order. {@code onTime} hears of the meetings that had none. */
+  static Map<Participant, List<Delay>> of(
+      List<Participant> cohort, Waits waits, Consumer<Delay> onTime) {
+    Map<Participant, List<Delay>> delays = new LinkedHashMap<>();
     Map<Participant, Long> lastLate = new HashMap<>();
-    for (Late each : late) {
-      Cancellation.check();
-      Participant participant = each.delay().participant();
-      long blame = blame(each, lastLate.getOrDefault(participant, -1L), waits.get());
-      lastLate.put(participant, each.sequence());
-      if (blame >= LEAST) {
-        byParticipant
-            .computeIfAbsent(participant, unused -> new ArrayList<>())
-            .add(new Delay(participant, each.delay().time(), blame));
+    Set<JobRank> members = cohort.stream().map(Participant::member).collect(Collectors.toSet());
+    Arrivals arrivals = new Arrivals(cohort);
+    for (long sequence : arrivals.sequences()) {
+      if (!arrivals.advance(sequence)) {
+        continue;
+      }
+      if (arrivals.lateCount() == 0) {
+        onTime.accept(arrivals.last());
+      }
+      for (int which = 0; which < arrivals.lateCount(); which++) {
+        Late late = new Late(arrivals.late(which), sequence, arrivals.lastOnTime());
+        Participant participant = late.delay().participant();
+        long blame =
+            canAccuse(participant, members)
+                ? blame(late, lastLate.getOrDefault(participant, -1L), waits)
+                : 0;
+        lastLate.put(participant, sequence);
+        if (blame >= Criteria.NOISE) {
+          delays
+              .computeIfAbsent(participant, unused -> new ArrayList<>())
+              .add(new Delay(participant, late.delay().time(), blame, Delay.Place.UNKNOWN));
+        }
       }
     }
-    Map<JobRank, List<Delay>> own = new LinkedHashMap<>();
-    byParticipant.forEach(
-        (participant, delays) ->
-            own.merge(
-                participant.member(),
-                delays,
-                (one, other) -> total(one) >= total(other) ? one : other));
-    return own;
+    return delays;
   }
 
-  public static long total(List<Delay> delays) {
-    return delays.stream().mapToLong(Delay::nanos).sum();
+  /**
+   * A guessed communicator may join ranks that never meet. So it accuses a rank only if it includes
+   * the rank's closest partners, those of its busiest collectives, and it came after them too.
+   */
+  private static boolean canAccuse(Participant participant, Set<JobRank> cohort) {
+    if (!participant.timing().guessed()) {
+      return true;
+    }
+    List<Participant> closest =
+        participant.member().timed().stream()
+            .filter(side -> side.sequence().collective())
+            .max(Comparator.comparingLong(side -> side.timing().operations()))
+            .orElseThrow()
+            .sequence()
+            .timed();
+    return closest.size() > 1 && closest.stream().allMatch(side -> cohort.contains(side.member()));
   }
 
   private static long blame(Late late, long lastLate, Waits waits) {

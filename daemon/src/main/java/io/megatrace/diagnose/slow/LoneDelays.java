@@ -2,19 +2,17 @@ package io.megatrace.diagnose.slow;
 
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
+import io.megatrace.diagnose.job.Participant;
+import io.megatrace.state.timing.GpuLog;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 
 /**
- * Finds the delays of a pipeline stage that has no twin to be compared with. It is compared with
- * itself: a gap between its calls, less what it spent waiting, outlasts the longest of its usual
- * steps.
+ * Measures the delays of a pipeline stage that has no peer to be compared with, against its own
+ * past.
  */
 final class LoneDelays {
-  private static final double LONGER = 1.15;
-  private static final int FEWEST_STRETCHES = 6;
-  private static final int MOST_STRETCHES = 12;
-
   private LoneDelays() {}
 
   static boolean applies(JobRank member) {
@@ -23,14 +21,62 @@ final class LoneDelays {
         && member.timed().stream().anyMatch(side -> side.times().exchangesRegularly());
   }
 
-  static List<Delay> of(JobRank member, Waits waits, long step) {
+  /** Compares its GPU's work in each stretch with that in its quickest part of the run. */
+  static void onGpu(JobRank member, long step, GpuDelays.Listener listener) {
+    Participant rarest =
+        member.timed().stream()
+            .filter(side -> side.timing().launches().size() > Criteria.PARTS_OF_THE_PAST)
+            .min(Comparator.comparingLong(side -> side.timing().operations()))
+            .orElse(null);
+    // A stretch need not be whole steps, so it takes two to even out their parts.
+    List<Long> bounds = rarest == null ? List.of() : GpuStretch.bounds(rarest, 2 * step);
+    GpuStretch usual = quickest(rarest, bounds);
+    for (int i = 1; usual != null && i < bounds.size(); i++) {
+      GpuStretch stretch = GpuStretch.between(rarest, bounds.get(i - 1), bounds.get(i));
+      if (stretch != null) {
+        double scale = (double) stretch.operations() / usual.operations();
+        long nanos = stretch.work() - (long) (scale * atMost(usual));
+        long starved = stretch.nanos(GpuLog.STARVED) - (long) (scale * usual.nanos(GpuLog.STARVED));
+        boolean slower =
+            stretch.work() >= Criteria.SLOWER_THAN_ITSELF * scale * atMost(usual)
+                && nanos >= stretch.noise();
+        listener.compared(stretch, 0, slower ? stretch.delay(nanos, nanos, starved, step) : null);
+      }
+    }
+  }
+
+  private static long atMost(GpuStretch stretch) {
+    return stretch.work() + stretch.nanos(GpuLog.UNSEEN);
+  }
+
+  /** A short stretch may be the light part of a step, so it takes a good part of the run. */
+  private static GpuStretch quickest(Participant participant, List<Long> bounds) {
+    GpuStretch quickest = null;
+    for (long from : bounds) {
+      long least =
+          Math.max(1, (bounds.get(bounds.size() - 1) - bounds.get(0)) / Criteria.PARTS_OF_THE_PAST);
+      int last = Numbers.first(bounds.size(), each -> bounds.get(each) - from >= least);
+      GpuStretch stretch =
+          last == bounds.size() ? null : GpuStretch.between(participant, from, bounds.get(last));
+      if (stretch != null
+          && (quickest == null
+              || atMost(stretch) / stretch.operations()
+                  < atMost(quickest) / quickest.operations())) {
+        quickest = stretch;
+      }
+    }
+    return quickest;
+  }
+
+  /** The gaps between its calls that, less what it waited, outlast the longest of a usual step. */
+  static List<Delay> onHost(JobRank member, Waits waits, long step) {
     int first = Math.max(1, member.calls().pointFrom(member.calls().judgedFrom() + 1) + 1);
     long[] work = new long[member.calls().points().size()];
     long[] longest = new long[work.length + 1];
     int stretches = 0;
     long stretchFrom = first < work.length ? member.calls().time(first) : 0;
     long judged = first < work.length ? member.calls().time(work.length - 1) - stretchFrom : 0;
-    long stretch = Math.max(3 * step / 2, judged / MOST_STRETCHES);
+    long stretch = Math.max(3 * step / 2, judged / (2 * Criteria.PARTS_OF_THE_PAST));
     for (int point = first; point < work.length; point++) {
       if (waits.unknown(member.calls().time(point - 1), member.calls().time(point))) {
         // What is left of a stretch may lack the longest gap of a step.
@@ -51,14 +97,17 @@ final class LoneDelays {
       }
     }
     List<Delay> delays = new ArrayList<>();
-    long usual = Numbers.quantile(longest, stretches, 0.15);
-    for (int point = first; point < work.length && stretches >= FEWEST_STRETCHES; point++) {
-      if (work[point] >= LONGER * usual + HostDelays.LEAST) {
+    long usual = Numbers.quantile(longest, stretches, 1.0 / Criteria.PARTS_OF_THE_PAST);
+    for (int point = first;
+        point < work.length && stretches >= Criteria.PARTS_OF_THE_PAST;
+        point++) {
+      if (work[point] >= Criteria.SLOWER_THAN_ITSELF * usual + Criteria.NOISE) {
         delays.add(
             new Delay(
                 member.calls().participant(point),
                 member.calls().time(point),
-                work[point] - usual));
+                work[point] - usual,
+                Delay.Place.UNKNOWN));
       }
     }
     return delays.isEmpty()
@@ -82,6 +131,6 @@ final class LoneDelays {
       rest = Math.max(rest, waits.longestKnown(begin, end));
     }
     long usual = Numbers.quantile(spacings, spacings.length, 0.6);
-    return delays.size() < FEWEST_STRETCHES || rest >= 5 * usual / 2;
+    return delays.size() < Criteria.PARTS_OF_THE_PAST || rest >= 5 * usual / 2;
   }
 }

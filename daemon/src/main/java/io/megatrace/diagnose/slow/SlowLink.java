@@ -7,18 +7,30 @@ import java.util.List;
 /**
  * A node whose transfers are slow.
  *
- * @param factor how many times longer they take than the other nodes'
- * @param participant a sequence on which they do, or null
+ * @param participant a sequence on which they are
  * @param lost about how much of the time from {@code from} to {@code to} it cost
+ * @param own the measure on this node
+ * @param usual the same on the others
  */
 public record SlowLink(
     List<JobRank> members,
-    double factor,
     Participant participant,
     long from,
     long to,
     long lost,
-    String evidence) {
-  /** Well below the factor of 2 of a link at half its width, and well above what load does. */
-  static final double SLOWER = 1.6;
+    Measure measure,
+    long own,
+    long usual) {
+  /** What was compared. */
+  public enum Measure {
+    /** A kernel's time, once all members are in it. */
+    NANOS_A_TRANSFER,
+    /** The proxy's rate, once both the data and the peer are ready. */
+    BYTES_A_SECOND
+  }
+
+  /** How many times longer its transfers take than the others'. */
+  public double factor() {
+    return (double) Math.max(own, usual) / Math.max(1, Math.min(own, usual));
+  }
 }

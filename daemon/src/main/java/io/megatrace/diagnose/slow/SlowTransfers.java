@@ -4,15 +4,15 @@ import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.MatchedSequence;
 import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Participant;
-import io.megatrace.state.timing.KernelLog;
+import io.megatrace.state.timing.KernelColumns;
 import io.megatrace.state.timing.Samples;
 import io.megatrace.state.timing.SequenceTiming;
-import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Set;
 
@@ -22,11 +22,6 @@ import java.util.Set;
  * on other sequences, as the one node that is in the slow ones and in none of the fast.
  */
 final class SlowTransfers {
-  private static final int FEWEST_SAMPLES = 4;
-  private static final int MOST_SAMPLES = 32;
-
-  /** Smaller transfers measure latency, which rises with the distance between healthy nodes. */
-  private static final long LEAST_BYTES = 256 << 10;
 
   private record Shape(long shape, int members, int nodes) {}
 
@@ -50,14 +45,20 @@ final class SlowTransfers {
   static long nanos(Participant participant, long since) {
     Samples samples = participant.timing().kernels();
     int first = Numbers.first(samples.size(), row -> participant.times().kernelStart(row) >= since);
-    long[] transfers = new long[Math.min(MOST_SAMPLES, samples.size() - first)];
-    for (int i = 0; i < transfers.length; i++) {
-      transfers[i] = transfer(participant.sequence(), samples.number(samples.size() - 1 - i));
+    int last = samples.size() - 1;
+    // Older samples are every second or fourth, and so may all be of one size.
+    LongSummaryStatistics newest = new LongSummaryStatistics();
+    for (int row = last;
+        row >= first && samples.number(last) - samples.number(row) == last - row;
+        row--) {
+      long nanos = transfer(participant.sequence(), samples.number(row));
+      if (nanos > 0) {
+        newest.accept(nanos);
+      }
     }
-    return transfers.length == 0
+    return first > last
         ? 0
-        : Numbers.median(transfers, transfers.length)
-            * (samples.number(samples.size() - 1) - samples.number(first) + 1);
+        : (long) (newest.getAverage() * (samples.number(last) - samples.number(first) + 1));
   }
 
   /** The shortest of the members' kernels, or 0 if one of them is not known. */
@@ -65,16 +66,15 @@ final class SlowTransfers {
     long shortest = Long.MAX_VALUE;
     for (Participant participant : matched.timed()) {
       int row = participant.timing().kernels().find(sequence);
-      shortest =
-          Math.min(shortest, row < 0 ? 0 : participant.times().kernel(row, KernelLog.DURATION));
+      shortest = Math.min(shortest, row < 0 ? 0 : participant.times().kernelNanos(row));
     }
     return shortest;
   }
 
-  static List<SlowLink> find(Job job, List<String> notes) {
+  static List<SlowLink> find(Job job, List<Caveat> caveats) {
     Map<Shape, List<Timed>> alike = new LinkedHashMap<>();
     for (MatchedSequence matched : job.timedSequences()) {
-      if (matched.timed().get(0).timing().kernels().size() >= FEWEST_SAMPLES
+      if (matched.timed().get(0).timing().kernels().size() >= Criteria.FEWEST_TRANSFERS
           && crossesNodes(job, matched)) {
         time(job, matched)
             .forEach(
@@ -88,7 +88,7 @@ final class SlowTransfers {
       long usual =
           Numbers.quantile(same.stream().mapToLong(Timed::nanos).toArray(), same.size(), 0.2);
       for (Timed timed : same) {
-        if (timed.nanos() >= SlowLink.SLOWER * usual) {
+        if (timed.nanos() >= Criteria.SLOWER_LINK * usual) {
           slow.put(timed, usual);
         }
       }
@@ -98,7 +98,7 @@ final class SlowTransfers {
             .forEach(timed -> cleared.addAll(ends(job, timed.matched())));
       }
     }
-    return blame(job, slow, cleared, notes);
+    return blame(job, slow, cleared, caveats);
   }
 
   private static List<Timed> time(Job job, MatchedSequence matched) {
@@ -112,15 +112,20 @@ final class SlowTransfers {
                 .count();
     Map<Long, List<Integer>> rows = new LinkedHashMap<>();
     Map<Integer, Long> transfers = new LinkedHashMap<>();
-    for (int row = Math.max(0, samples.size() - MOST_SAMPLES); row < samples.size(); row++) {
-      long shape = samples.get(row, KernelLog.SHAPE);
+    for (int row = Math.max(0, samples.size() - Criteria.NEWEST_TRANSFERS);
+        row < samples.size();
+        row++) {
+      long shape = samples.get(row, KernelColumns.SHAPE);
       long nanos =
-          KernelLog.bytes(shape) < LEAST_BYTES ? 0 : transfer(matched, samples.number(row));
+          KernelColumns.bytes(shape) < Criteria.LEAST_BYTES
+              ? 0
+              : transfer(matched, samples.number(row));
       if (nanos > 0
           && participant.times().kernelStart(row) > participant.member().startUpEnd()
-          && !KernelLog.kind(shape).rooted()) {
+          && !KernelColumns.kind(shape).rooted()) {
         rows.computeIfAbsent(
-                matched.collective() ? shape : -KernelLog.bytes(shape), unused -> new ArrayList<>())
+                matched.collective() ? shape : -KernelColumns.bytes(shape),
+                unused -> new ArrayList<>())
             .add(row);
         transfers.put(row, nanos);
       }
@@ -134,7 +139,7 @@ final class SlowTransfers {
                   same.stream().mapToLong(transfers::get).toArray(),
                   same.size(),
                   matched.collective() ? 0.25 : 0);
-          if (same.size() >= FEWEST_SAMPLES) {
+          if (same.size() >= Criteria.FEWEST_TRANSFERS) {
             timed.add(
                 new Timed(
                     matched,
@@ -160,7 +165,7 @@ final class SlowTransfers {
 
   /** A node is to blame if it alone can explain some slow sequence, or alone explains them all. */
   private static List<SlowLink> blame(
-      Job job, Map<Timed, Long> slow, Set<End> cleared, List<String> notes) {
+      Job job, Map<Timed, Long> slow, Set<End> cleared, List<Caveat> caveats) {
     Map<String, List<Timed>> explains = new LinkedHashMap<>();
     Set<String> guilty = new HashSet<>();
     for (Timed timed : slow.keySet()) {
@@ -183,12 +188,12 @@ final class SlowTransfers {
             .toList();
     List<String> nodes =
         inAll.size() == 1 ? inAll : explains.keySet().stream().filter(guilty::contains).toList();
-    if (nodes.isEmpty() && !slow.isEmpty()) {
-      notes.add(
-          "Transfers on communicator "
-              + Text.hash(slow.keySet().iterator().next().matched().comm())
-              + " are slower than the same ones elsewhere. Kernel times do not show on which host;"
-              + " MEGATRACE_DETAIL=network would.");
+    if (nodes.isEmpty()) {
+      slow.keySet().stream()
+          .filter(timed -> lost(timed.matched().timed().get(0), timed, slow) >= Criteria.LEAST_COST)
+          .findFirst()
+          .ifPresent(
+              timed -> caveats.add(Caveat.on(Caveat.About.LINK_NOT_PLACED, timed.matched())));
     }
     return nodes.stream().map(node -> link(job, node, explains.get(node), slow)).toList();
   }
@@ -203,24 +208,20 @@ final class SlowTransfers {
             .filter(each -> job.placement().node(each.member()).equals(node))
             .findFirst()
             .orElseThrow();
-    double factor = (double) worst.nanos() / usual.get(worst);
-    long from = began(participant, worst, usual.get(worst));
-    String evidence =
-        "Once all members are there, a "
-            + participant.times().call()
-            + " that includes this host takes "
-            + Text.duration(worst.nanos())
-            + ", and the same one without it "
-            + Text.duration(usual.get(worst))
-            + ".";
     return new SlowLink(
         job.placement().on(node),
-        factor,
         participant,
-        from,
+        began(participant, worst, usual.get(worst)),
         worst.to(),
-        (long) (nanos(participant, from) * (1 - 1 / factor)),
-        evidence);
+        lost(participant, worst, usual),
+        SlowLink.Measure.NANOS_A_TRANSFER,
+        worst.nanos(),
+        usual.get(worst));
+  }
+
+  private static long lost(Participant participant, Timed slow, Map<Timed, Long> usual) {
+    long since = began(participant, slow, usual.get(slow));
+    return (long) (nanos(participant, since) * (1 - (double) usual.get(slow) / slow.nanos()));
   }
 
   /** The first slow transfer since the last one of its shape that was not. */
@@ -228,9 +229,9 @@ final class SlowTransfers {
     Samples samples = participant.timing().kernels();
     long from = slow.to();
     for (int row = samples.size() - 1; row >= 0; row--) {
-      long shape = samples.get(row, KernelLog.SHAPE);
+      long shape = samples.get(row, KernelColumns.SHAPE);
       long nanos =
-          shape == slow.shape().shape() || -KernelLog.bytes(shape) == slow.shape().shape()
+          shape == slow.shape().shape() || -KernelColumns.bytes(shape) == slow.shape().shape()
               ? transfer(participant.sequence(), samples.number(row))
               : 0;
       if (nanos > 0

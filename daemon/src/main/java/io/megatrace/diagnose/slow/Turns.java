@@ -1,12 +1,10 @@
 package io.megatrace.diagnose.slow;
 
-import static io.megatrace.diagnose.job.Numbers.MILLI;
-
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
-import io.megatrace.diagnose.job.Participant;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -17,13 +15,6 @@ import java.util.function.BiPredicate;
  * All ranks' delays together, which tell one rank that is always late from ranks that take turns.
  */
 final class Turns {
-  /** A busy machine's scheduler delays healthy ranks by less. */
-  private static final long LEAST_TURN = 30 * MILLI;
-
-  private static final double ROTATING_SHARE = 0.1;
-  private static final int FEWEST_TURNS = 6;
-  private static final int FEWEST_RANKS = 3;
-
   private final List<Delay> all = new ArrayList<>();
   private final int ranks;
   private final long step;
@@ -35,45 +26,42 @@ final class Turns {
     this.step = step;
   }
 
-  /** Whether a few late arrivals are enough to be worth following to their cause. */
-  static boolean worthFollowing(List<Delay> arrivals) {
-    Map<Participant, Integer> counts = new HashMap<>();
-    return arrivals.stream().filter(delay -> delay.nanos() >= LEAST_TURN).count() >= FEWEST_TURNS
-        || arrivals.stream()
-            .anyMatch(
-                delay ->
-                    counts.merge(delay.participant(), 1, Integer::sum) >= Episode.FEWEST_DELAYS);
-  }
-
   /** Whether one rank's delays stand out from those of the others in the same time. */
-  boolean standsOut(List<Delay> own) {
-    long from = own.get(0).time();
-    long to = own.get(own.size() - 1).time();
-    long comparable = Numbers.median(own, Delay::nanos) / 2;
+  boolean standsOut(Episode episode) {
+    List<Delay> own = episode.delays();
+    long comparable = Numbers.median(own, Delay::nanosAStep) / 2;
     List<Delay> during =
-        all
-            .subList(
-                Numbers.first(all.size(), i -> all.get(i).time() >= from - 2 * step),
-                Numbers.first(all.size(), i -> all.get(i).time() > to + 2 * step))
-            .stream()
-            .filter(delay -> delay.nanos() >= comparable)
+        Delay.between(all, own.get(0).time() - 2 * step, episode.to() + 2 * step).stream()
+            .filter(delay -> delay.nanosAStep() >= comparable)
             .toList();
-    Map<JobRank, Integer> counts = new HashMap<>();
-    during.forEach(delay -> counts.merge(delay.member(), 1, Integer::sum));
-    counts.remove(own.get(0).member());
+    Map<JobRank, Integer> counts = counts(during);
+    counts.remove(episode.member());
     long rivals = counts.values().stream().filter(count -> 4 * count >= own.size()).count();
-    double share = (double) own.size() / Math.max(1, stalls(during).size());
     // Two stragglers share the stalls, but unlike ranks that take turns, each is late in every
     // step.
-    boolean everyStep = own.size() - 1 >= 0.8 * (to - from) / step && regular(own);
     return 2 * rivals < ranks
-        && (share >= 0.75 || everyStep && own.size() >= 2 * Episode.FEWEST_DELAYS);
+        && (own.size() >= Criteria.MOST_OF_THEM * stalls(during).size() || inEveryStep(episode));
+  }
+
+  private boolean inEveryStep(Episode episode) {
+    List<Delay> own = episode.delays();
+    long steps = own.stream().mapToLong(Delay::steps).sum();
+    return episode.times() >= 2 * Criteria.FEWEST_DELAYS
+        && steps >= Criteria.MOST_OF_THEM * (episode.to() - episode.from()) / step
+        && regular(own);
+  }
+
+  private static Map<JobRank, Integer> counts(List<Delay> delays) {
+    Map<JobRank, Integer> counts = new HashMap<>();
+    delays.forEach(delay -> counts.merge(delay.member(), 1, Integer::sum));
+    return counts;
   }
 
   private boolean regular(List<Delay> own) {
     long missed = 0;
     for (int i = 1; i < own.size(); i++) {
-      missed += own.get(i).time() - own.get(i - 1).time() > 5 * step / 2 ? 1 : 0;
+      missed +=
+          own.get(i).time() - own.get(i - 1).time() > (own.get(i).steps() + 1.5) * step ? 1 : 0;
     }
     return 10 * missed <= own.size();
   }
@@ -120,29 +108,35 @@ final class Turns {
     List<Delay> stalls =
         chain(
             all.stream()
+                .map(delay -> delay.less(delay.nanos() - delay.sure()))
                 .filter(
-                    delay -> delay.nanos() >= LEAST_TURN && !stragglers.contains(delay.member()))
+                    delay ->
+                        delay.nanos() >= Criteria.LEAST_TURN
+                            && !stragglers.contains(delay.member()))
                 .toList(),
             this::addsUp);
     List<Delay> turns =
-        Episode.dense(stalls, ROTATING_SHARE, step).stream().flatMap(List::stream).toList();
-    Map<JobRank, Integer> counts = new HashMap<>();
-    turns.forEach(delay -> counts.merge(delay.member(), 1, Integer::sum));
-    int most = counts.values().stream().max(Integer::compare).orElse(0);
+        Episode.find(stalls, Criteria.ROTATING_SHARE, step).stream()
+            .filter(episode -> episode.nanos() >= Criteria.LEAST_COST)
+            .flatMap(episode -> episode.delays().stream())
+            .toList();
+    Map<JobRank, Integer> counts = counts(turns);
+    // Two ranks have to go on for longer to show that it is not chance.
+    int fewest =
+        counts.size() >= Math.min(3, ranks) ? Criteria.FEWEST_TURNS : 2 * Criteria.FEWEST_TURNS;
     boolean rotates =
-        turns.size() >= FEWEST_TURNS
-            && stepsWith(turns) > Episode.FEWEST_STEPS
-            && (counts.size() >= Math.min(FEWEST_RANKS, ranks) || turns.size() >= 2 * FEWEST_TURNS)
-            && 4 * most < 3 * turns.size();
+        turns.size() >= fewest
+            && stepsWith(turns) > Criteria.FEWEST_STEPS
+            && Collections.max(counts.values()) < Criteria.MOST_OF_THEM * turns.size();
     return rotates ? turns : List.of();
   }
 
-  /** The same among pauses, which are remembered for longer than the calls between them. */
-  List<Delay> among(List<Delay> pauses) {
+  /** The same among stops, which need not be a large share of the time. */
+  List<Delay> among(List<Delay> stops) {
     List<Delay> turns =
-        stalls(pauses.stream().sorted(Comparator.comparingLong(Delay::time)).toList());
-    long ranksInTurn = turns.stream().map(Delay::member).distinct().count();
-    return ranksInTurn > FEWEST_RANKS && stepsWith(turns) > Episode.FEWEST_STEPS
+        stalls(stops.stream().sorted(Comparator.comparingLong(Delay::time)).toList());
+    return counts(turns).size() >= Criteria.RANKS_IN_TURN
+            && stepsWith(turns) >= Criteria.FEWEST_STEPS
         ? turns
         : List.of();
   }

@@ -1,7 +1,5 @@
 package io.megatrace.diagnose.slow;
 
-import static io.megatrace.diagnose.job.Numbers.MILLI;
-
 import io.megatrace.diagnose.job.Cancellation;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
@@ -20,9 +18,6 @@ import java.util.Deque;
  * that it depends on. Spreading the labels from the latest call down visits each call once.
  */
 final class Waits {
-  /** What is left of clock offsets after they have been estimated. */
-  private static final long CLOCK_ERROR = 8 * MILLI;
-
   private static final int POINT_BITS = 25;
 
   private record Reached(JobRank member, int point) {}
@@ -30,22 +25,34 @@ final class Waits {
   private final Job job;
   private final UnrecordedTimes holes;
   private final int[] firstPoint;
-  private final int[] cause;
+
+  /** For each call, the one that it depends on last. A job with no late call never needs it. */
+  private int[] cause;
 
   /** For each member, the first point that has its label; all later ones have theirs too. */
-  private final int[] labelledFrom;
+  private int[] labelledFrom;
 
-  private final long[] sequenceLabelledFrom;
+  private long[] sequenceLabelledFrom;
 
   Waits(Job job) {
     this.job = job;
     holes = new UnrecordedTimes(job);
     firstPoint = new int[job.members().size() + 1];
-    labelledFrom = new int[job.members().size()];
     for (JobRank member : job.members()) {
       firstPoint[member.index() + 1] = firstPoint[member.index()] + member.calls().points().size();
-      labelledFrom[member.index()] = member.calls().points().size();
     }
+  }
+
+  private int cause(JobRank member, int point) {
+    if (cause == null) {
+      label();
+    }
+    return cause[firstPoint[member.index()] + point];
+  }
+
+  private void label() {
+    labelledFrom =
+        job.members().stream().mapToInt(member -> member.calls().points().size()).toArray();
     cause = new int[firstPoint[job.members().size()]];
     sequenceLabelledFrom = new long[job.timedSequences().size()];
     Arrays.fill(sequenceLabelledFrom, Long.MAX_VALUE);
@@ -134,7 +141,7 @@ final class Waits {
 
   /** The member whose call this one depends on last. It may be the member itself. */
   JobRank awaited(JobRank member, int point) {
-    int source = cause[firstPoint[member.index()] + point];
+    int source = cause(member, point);
     return job.members()
         .get(Numbers.first(job.members().size(), index -> firstPoint[index + 1] > source));
   }
@@ -142,9 +149,7 @@ final class Waits {
   /** When that call was made. */
   long released(JobRank member, int point) {
     JobRank awaited = awaited(member, point);
-    return awaited
-        .calls()
-        .time(cause[firstPoint[member.index()] + point] - firstPoint[awaited.index()]);
+    return awaited.calls().time(cause(member, point) - firstPoint[awaited.index()]);
   }
 
   /** How much of the time up to this point, since the one before, can have been waiting. */
@@ -172,8 +177,13 @@ final class Waits {
         point++) {
       boolean blocked =
           member.calls().points().afterGap(point)
-              && released(member, point - 1) <= member.calls().time(point) + CLOCK_ERROR;
-      sum += blocked || !evident ? atMostBefore(member, point) : 0;
+              && released(member, point - 1) <= member.calls().time(point) + Criteria.CLOCK_ERROR;
+      if (member.calls().points().afterGap(point) && member.calls().waitsUnseenBefore(point)) {
+        // Nothing says when the peer of an unpaired send or receive came.
+        sum += member.calls().time(point) - member.calls().time(point - 1);
+      } else if (blocked || !evident) {
+        sum += atMostBefore(member, point);
+      }
     }
     return sum;
   }

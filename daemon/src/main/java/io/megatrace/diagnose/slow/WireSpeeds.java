@@ -4,19 +4,18 @@ import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Participant;
-import io.megatrace.state.timing.KernelLog;
+import io.megatrace.state.timing.GpuLog;
 import io.megatrace.state.timing.Samples;
 import io.megatrace.state.timing.WireLog;
-import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 
 /** Finds slow links by the proxy's own steps, which time each sender apart from its peers. */
 final class WireSpeeds {
-  private static final int FEWEST_STEPS = 8;
 
   /** What a rank sent from one of its samples on. */
   private record Sent(JobRank member, long from, long to, long bytes, long micros) {
@@ -25,8 +24,8 @@ final class WireSpeeds {
       int last = samples.size() - 1;
       return new Sent(
           member,
-          samples.get(row, WireLog.TIME) * KernelLog.MICRO - member.offset(),
-          samples.get(last, WireLog.TIME) * KernelLog.MICRO - member.offset(),
+          samples.get(row, WireLog.TIME) * GpuLog.MICRO - member.offset(),
+          samples.get(last, WireLog.TIME) * GpuLog.MICRO - member.offset(),
           samples.get(last, WireLog.BYTES) - samples.get(row, WireLog.BYTES),
           samples.get(last, WireLog.MICROS) - samples.get(row, WireLog.MICROS));
     }
@@ -51,7 +50,7 @@ final class WireSpeeds {
 
   private static boolean sends(JobRank member) {
     Samples samples = member.timing().wire().samples();
-    return samples.size() > 0 && samples.number(samples.size() - 1) >= 2 * FEWEST_STEPS;
+    return samples.size() > 0 && samples.number(samples.size() - 1) >= Criteria.FEWEST_PROXY_STEPS;
   }
 
   /**
@@ -75,7 +74,7 @@ final class WireSpeeds {
     List<SlowLink> found = new ArrayList<>();
     slowest.forEach(
         (node, sent) -> {
-          if (sent.bytesASecond() * SlowLink.SLOWER <= usual && slowThroughout(sent, usual)) {
+          if (sent.bytesASecond() * Criteria.SLOWER_LINK <= usual && slowThroughout(sent, usual)) {
             found.add(link(job, sent, usual));
           }
         });
@@ -106,37 +105,26 @@ final class WireSpeeds {
     }
     Sent sent = Sent.since(member, row);
     double factor = (double) usual / Math.max(1, sent.bytesASecond());
-    Participant participant =
+    List<Participant> crossing =
         member.timed().stream()
             .filter(each -> SlowTransfers.crossesNodes(job, each.sequence()))
-            .max(Comparator.comparingLong(each -> SlowTransfers.nanos(each, sent.from())))
-            .orElse(null);
-    long lost =
-        participant == null
-            ? 0
-            : (long) (SlowTransfers.nanos(participant, sent.from()) * (1 - 1 / factor));
-    String evidence =
-        "Rank "
-            + member.rank()
-            + "'s proxy sends "
-            + Text.bytes(sent.bytesASecond())
-            + " a second once data and peer are ready; the other hosts' send "
-            + Text.bytes(usual)
-            + ".";
+            .toList();
+    ToLongFunction<Participant> nanos = each -> SlowTransfers.nanos(each, sent.from());
     return new SlowLink(
         job.placement().on(job.placement().node(member)),
-        factor,
-        participant,
+        crossing.stream().max(Comparator.comparingLong(nanos)).orElse(null),
         sent.from(),
         sent.to(),
-        lost,
-        evidence);
+        (long) (crossing.stream().mapToLong(nanos).sum() * (1 - 1 / factor)),
+        SlowLink.Measure.BYTES_A_SECOND,
+        sent.bytesASecond(),
+        usual);
   }
 
   /** Whether the steps between this sample and the one before were slow. */
   private static boolean slow(Samples samples, int row, long usual) {
     double bytes = samples.get(row, WireLog.BYTES) - samples.get(row - 1, WireLog.BYTES);
     long micros = samples.get(row, WireLog.MICROS) - samples.get(row - 1, WireLog.MICROS);
-    return 1e6 * bytes / Math.max(1, micros) * SlowLink.SLOWER <= usual;
+    return 1e6 * bytes / Math.max(1, micros) * Criteria.SLOWER_LINK <= usual;
   }
 }

@@ -116,7 +116,13 @@ final class CallLog {
   private void hole(Spell spell) {
     if (holes.size() == bounds.gaps()) {
       Spell second = holes.remove(1);
-      holes.set(0, new Spell(0, 0, holes.get(0).from(), second.to()));
+      holes.set(
+          0,
+          new Spell(
+              0,
+              0,
+              Math.min(holes.get(0).from(), second.from()),
+              Math.max(holes.get(0).to(), second.to())));
     }
     holes.add(spell);
   }
@@ -155,9 +161,13 @@ final class CallLog {
     if (packed != null) {
       unpack(packed);
     }
-    recent = recent.without(lane.index);
+    if (lane.lastTime > forgottenUntil && lane.operations > 1) {
+      // Whoever waited in the calls that go would seem to have been working.
+      hole(new Spell(0, 0, lane.firstTime, lane.lastTime));
+    }
+    recent.remove(lane.index, lane.firstTime);
     gaps.removeIf(gap -> gap.spell.lane() == lane.index);
-    gaps.forEach(gap -> gap.around = gap.around.without(lane.index));
+    gaps.forEach(gap -> gap.around.remove(lane.index, 0));
   }
 
   Timing.Calls calls(int limit, List<SequenceTiming> lanes) {

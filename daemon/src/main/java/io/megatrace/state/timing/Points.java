@@ -81,15 +81,19 @@ public final class Points {
     cells[cell + 1] = sequence;
   }
 
-  /** A copy without one lane's points. */
-  Points without(int lane) {
-    Points rest = new Points(capacity);
-    for (int point = 0; point < size; point++) {
+  /** Takes out a lane's points. It looks no further back than the lane's first call. */
+  void remove(int lane, long firstCall) {
+    int from = size;
+    while (from > 0 && time(from - 1) >= firstCall - Timing.LONG_GAP) {
+      from--;
+    }
+    int kept = from;
+    for (int point = from; point < size; point++) {
       if (lane(point) != lane) {
-        rest.add(this, point);
+        System.arraycopy(cells, cell(point), cells, cell(kept++), 2);
       }
     }
-    return rest;
+    size = kept;
   }
 
   /** A copy in order of time, with each call once. */

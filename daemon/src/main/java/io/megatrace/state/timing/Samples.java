@@ -72,6 +72,10 @@ public final class Samples {
     cells[(size - 1) * stride + 1 + column] = value;
   }
 
+  void increase(int row, int column, long amount) {
+    cells[row * stride + 1 + column] += amount;
+  }
+
   private void append(long number) {
     if ((size + 1) * stride > cells.length) {
       cells = Arrays.copyOf(cells, (size + 4 + size / 4) * stride);
@@ -91,6 +95,12 @@ public final class Samples {
       }
     }
     size = kept;
+  }
+
+  /** Appends a row as it is, with no thinning. */
+  void restore(long number, long... values) {
+    append(number);
+    System.arraycopy(values, 0, cells, (size - 1) * stride + 1, values.length);
   }
 
   void write(ByteSink out) {

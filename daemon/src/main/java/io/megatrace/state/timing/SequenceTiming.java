@@ -29,6 +29,7 @@ public final class SequenceTiming {
 
   final long comm;
   final int code;
+  final Samples launches;
   final Samples kernels;
   private final Key key;
   int index;
@@ -45,14 +46,28 @@ public final class SequenceTiming {
   /** Whether the newest operation is not in the log yet. */
   boolean pending;
 
+  /** Whether it has had an all-to-all, a gather or a scatter, after which kernel reports lie. */
   boolean sendsToItself;
-  long kernelNanos;
+
+  boolean guessed;
+
+  /** Whether its communicator has ended. */
+  boolean ended;
+
+  // The totals of GpuLog, and where its newest wave stands.
+  long inside;
+  long waves;
+  long peaks;
+  long peak;
+  long launchEnd;
+  long waveUntil;
 
   SequenceTiming(Key key, int density) {
     this.key = key;
     comm = key.comm();
     code = code(key.way(), key.peer(), key.replay());
-    kernels = new Samples(KernelLog.COLUMNS, density);
+    launches = new Samples(GpuLog.COLUMNS, density);
+    kernels = new Samples(KernelColumns.COUNT, density);
   }
 
   static int code(Way way, int peer, boolean replay) {
@@ -104,15 +119,17 @@ public final class SequenceTiming {
     return lastTime;
   }
 
-  /**
-   * Whether it has had an all-to-all, a gather or a scatter. NCCL's kernel reports for its
-   * communicator are then late or wrong, so they are left out.
-   */
-  public boolean sendsToItself() {
-    return sendsToItself;
+  /** Whether it is only a guess who else is in its communicator. */
+  public boolean guessed() {
+    return guessed;
   }
 
-  /** Kernels by sequence number, in the columns of {@link KernelLog}. */
+  /** Launches by sequence number, in the columns of {@link GpuLog}. */
+  public Samples launches() {
+    return launches;
+  }
+
+  /** Kernels by sequence number, in the {@link KernelColumns}. */
   public Samples kernels() {
     return kernels;
   }
@@ -121,12 +138,16 @@ public final class SequenceTiming {
     out.bigEndian(comm);
     out.numbers(key.way().ordinal(), key.peer(), key.replay() ? 1 : 0, kind.ordinal(), count);
     out.numbers(operations, rounds, lastSequence, lastTime, lastTime - keptTime);
-    out.numbers(lastTime - firstTime, warmTime, pending ? 1 : 0, kernelNanos);
+    out.numbers(lastTime - firstTime, warmTime, pending ? 1 : 0, inside);
     out.flag(sendsToItself);
+    out.flag(guessed);
+    out.flag(ended);
+    out.numbers(waves, peaks, peak, launchEnd, waveUntil);
+    launches.write(out);
     kernels.write(out);
   }
 
-  static SequenceTiming read(ByteSource in, int density) throws IOException {
+  static SequenceTiming read(ByteSource in, int density, long version) throws IOException {
     long comm = in.bigEndian();
     Way way = Way.values()[in.upTo(Way.values().length - 1)];
     SequenceTiming lane =
@@ -141,9 +162,44 @@ public final class SequenceTiming {
     lane.firstTime = lane.lastTime - in.number();
     lane.warmTime = in.number();
     lane.pending = in.upTo(1) == 1;
-    lane.kernelNanos = in.number();
+    lane.inside = in.number();
     lane.sendsToItself = in.flag();
+    if (version == 1) {
+      lane.readKernelsOfVersion1(in, density);
+      return lane;
+    }
+    lane.guessed = in.flag();
+    lane.ended = in.flag();
+    lane.waves = in.number();
+    lane.peaks = in.number();
+    lane.peak = in.number();
+    lane.launchEnd = in.number();
+    lane.waveUntil = in.number();
+    lane.launches.read(in);
     lane.kernels.read(in);
     return lane;
+  }
+
+  /**
+   * Its nine columns were start, duration, shape, inside, elsewhere, work, starved, work cubed, and
+   * a count of unseen operations. Each kernel is taken for a wave.
+   */
+  private void readKernelsOfVersion1(ByteSource in, int density) throws IOException {
+    Samples old = new Samples(9, density);
+    old.read(in);
+    for (int row = 0; row < old.size(); row++) {
+      waves = old.number(row);
+      kernels.restore(waves, old.get(row, 0), old.get(row, 1), old.get(row, 2));
+      launches.restore(
+          waves,
+          old.get(row, 0) + old.get(row, 1),
+          old.get(row, 3),
+          old.get(row, 4),
+          waves,
+          old.get(row, 3),
+          old.get(row, 6),
+          old.get(row, 8) * Timing.LONG_GAP / GpuLog.MICRO);
+    }
+    peaks = inside;
   }
 }

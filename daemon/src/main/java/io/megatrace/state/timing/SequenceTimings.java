@@ -10,6 +10,7 @@ import io.megatrace.state.timing.SequenceTiming.Way;
 import io.megatrace.state.timing.Timing.Membership;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +23,9 @@ final class SequenceTimings {
 
   final List<SequenceTiming> all = new ArrayList<>();
   final Map<Long, Membership> comms = new LinkedHashMap<>();
+
+  /** For a replay that begins in mid-run, when the lanes had their first calls. */
+  final Map<SequenceTiming.Key, Long> began = new HashMap<>(0);
 
   /** How many operations found no place. */
   long turnedAway;
@@ -45,6 +49,10 @@ final class SequenceTimings {
           .ifPresent(comms::remove);
     }
     comms.put(ready.comm(), new Membership(ready.size(), ready.rank(), ready.nodes(), created));
+  }
+
+  void end(long comm) {
+    all.stream().filter(lane -> lane.comm == comm).forEach(lane -> lane.ended = true);
   }
 
   /** The operation's lane, or null if it has none yet. */
@@ -87,13 +95,19 @@ final class SequenceTimings {
       return null;
     }
     int peer = way == Way.COLLECTIVE ? Event.UNKNOWN : op.peer();
-    SequenceTiming lane =
-        new SequenceTiming(
-            new SequenceTiming.Key(
-                op.comm(), exchange ? Way.EXCHANGE : way, peer, op.is(Operation.REPLAY)),
-            bounds.density());
+    return open(
+        new SequenceTiming.Key(
+            op.comm(), exchange ? Way.EXCHANGE : way, peer, op.is(Operation.REPLAY)),
+        index,
+        op);
+  }
+
+  /** A new lane in this place. */
+  SequenceTiming open(SequenceTiming.Key key, int index, Operation op) {
+    SequenceTiming lane = new SequenceTiming(key, bounds.density());
     lane.index = index;
-    lane.firstTime = op.time();
+    lane.firstTime = began.getOrDefault(key, op.time());
+    lane.guessed = op.is(Operation.GUESSED_COMM);
     if (index == all.size()) {
       all.add(lane);
     } else {
@@ -112,9 +126,12 @@ final class SequenceTimings {
       if (leftOver && (exchange || !op.kind().pointToPoint())) {
         return i;
       }
-      stalest = lane.lastTime < stalest.lastTime ? lane : stalest;
+      stalest =
+          (lane.ended != stalest.ended ? lane.ended : lane.lastTime < stalest.lastTime)
+              ? lane
+              : stalest;
     }
-    return op.time() - stalest.lastTime >= RETIRED_AFTER ? stalest.index : -1;
+    return stalest.ended || op.time() - stalest.lastTime >= RETIRED_AFTER ? stalest.index : -1;
   }
 
   boolean sendsToItself(long comm) {
@@ -157,7 +174,7 @@ final class SequenceTimings {
     }
   }
 
-  void read(ByteSource in) throws IOException {
+  void read(ByteSource in, long version) throws IOException {
     turnedAway = in.number();
     for (int left = in.upTo(2 * bounds.lanes()); left > 0; left--) {
       comms.put(
@@ -165,7 +182,7 @@ final class SequenceTimings {
           new Membership((int) in.number(), (int) in.number(), (int) in.number(), in.number()));
     }
     for (int left = in.upTo(bounds.lanes()); left > 0; left--) {
-      SequenceTiming lane = SequenceTiming.read(in, bounds.density());
+      SequenceTiming lane = SequenceTiming.read(in, bounds.density(), version);
       lane.index = all.size();
       all.add(lane);
     }

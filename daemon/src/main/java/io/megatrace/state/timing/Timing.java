@@ -2,16 +2,17 @@ package io.megatrace.state.timing;
 
 import io.megatrace.codec.ByteSink;
 import io.megatrace.codec.ByteSource;
+import io.megatrace.event.CommEnd;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
 import io.megatrace.event.GpuProgress;
+import io.megatrace.event.GpuStatus;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
-import io.megatrace.event.SpanType;
 import io.megatrace.operation.Kernel;
 import java.io.IOException;
 import java.util.Collections;
@@ -32,7 +33,13 @@ public final class Timing {
   /** From this length on, a gap or a kernel may be part of a pause. */
   public static final long LONG_GAP = 900_000_000;
 
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
+
+  /**
+   * The marks are polled every few milliseconds. A longer wait means that the poller was kept from
+   * it.
+   */
+  private static final long LONGEST_POLL = 50_000_000;
 
   /**
    * How much is kept.
@@ -70,17 +77,15 @@ public final class Timing {
    * @param longGaps the longest gaps, whose neighbouring calls are there however old they are
    * @param forgottenGap older gaps of up to this many nanoseconds may be missing
    */
-  public record Calls(Points points, long completeFrom, List<Spell> longGaps, long forgottenGap) {
-    /** For a reader that needs only the lanes. */
-    public static final Calls NONE = new Calls(new Points(0), 0, List.of(), 0);
-  }
+  public record Calls(Points points, long completeFrom, List<Spell> longGaps, long forgottenGap) {}
 
   private final Bounds bounds;
   private final CallLog calls;
-  private final KernelLog kernels;
+  private final GpuLog gpu;
   private final WireLog wire;
   private final SequenceTimings lanes;
   private RankInfo info;
+  private boolean hasMarks;
 
   /** With the bounds of a live daemon. */
   public Timing() {
@@ -91,9 +96,17 @@ public final class Timing {
   public Timing(Bounds bounds) {
     this.bounds = bounds;
     calls = new CallLog(bounds);
-    kernels = new KernelLog(bounds.gaps());
+
     wire = new WireLog(bounds.density());
     lanes = new SequenceTimings(bounds, this::drop);
+    gpu = new GpuLog(bounds.gaps(), lanes.all);
+  }
+
+  /** One with these bounds, for a replay of any part of the run that this one is of. */
+  public Timing again(Bounds larger) {
+    Timing again = new Timing(larger);
+    lanes.all.forEach(lane -> again.lanes.began.put(lane.key(), lane.firstTime));
+    return again;
   }
 
   /** Folds in the rank's next event. */
@@ -106,11 +119,15 @@ public final class Timing {
       wire.accept(state);
     } else if (event instanceof CommReady ready) {
       lanes.accept(ready);
+    } else if (event instanceof CommEnd end) {
+      lanes.end(end.comm());
+    } else if (event instanceof GpuStatus status) {
+      hasMarks = status.sight() == GpuStatus.Sight.SEEN;
     } else if (event instanceof RankInfo latest) {
       info = latest;
     } else if (event instanceof Loss) {
       calls.lost();
-      kernels.unseen();
+      gpu.unseen();
     }
   }
 
@@ -128,7 +145,14 @@ public final class Timing {
     }
     SequenceTiming lane = lanes.find(op);
     if (lane == null) {
+      long turnedAway = lanes.turnedAway;
       lane = lanes.open(op);
+      if (lanes.turnedAway > turnedAway) {
+        calls.lost();
+      }
+    } else if (lane.ended && op.sequence() <= lane.lastSequence) {
+      // A new communicator has the id of one that ended.
+      lane = lanes.open(lane.key(), lane.index, op);
     }
     if (lane == null || op.sequence() <= lane.lastSequence) {
       calls.untracked(op.time());
@@ -147,14 +171,19 @@ public final class Timing {
 
   /** Folds in the last word on an operation's kernel. */
   public void settled(Operation op, Kernel kernel) {
-    if (lanes.sendsToItself(op.comm())) {
-      return;
-    }
+    boolean timed =
+        kernel.timed()
+            && kernel.startTime() != 0
+            && kernel.endTime() >= kernel.startTime()
+            && !lanes.sendsToItself(op.comm());
     SequenceTiming lane = lanes.find(op);
-    if (kernel.timed() && kernel.startTime() != 0 && kernel.endTime() >= kernel.startTime()) {
-      kernels.add(lane, op, kernel);
-    } else if (lane != null && runsKernel(op)) {
-      kernels.unseen();
+    if (timed && lane != null) {
+      KernelColumns.sample(lane.kernels, op, kernel);
+    }
+    if (timed && !hasMarks) {
+      gpu.add(lane, op, kernel.startTime(), kernel.endTime(), kernel.endTime());
+    } else if (!hasMarks && runsKernel(op)) {
+      gpu.unseen();
     }
   }
 
@@ -164,8 +193,19 @@ public final class Timing {
    * @param launch the {@link GpuProgress#timed timed} report on its launch, or null if it has none
    */
   public void marked(Operation op, GpuProgress launch) {
-    if (launch == null && runsKernel(op) && !info.records(SpanType.KERNEL_CH)) {
-      kernels.unseen();
+    if (!hasMarks || !runsKernel(op)) {
+      return;
+    }
+    if (launch == null) {
+      gpu.unseen();
+      return;
+    }
+    // Both ends are seen late by the same on average, so many short launches still add up right.
+    long end = Math.max(launch.reachedBy(), launch.time());
+    gpu.add(lanes.find(op), op, launch.reachedBy(), launch.doneAfter(), end);
+    long blur = Math.max(launch.reachedBy() - launch.reachedAfter(), end - launch.doneAfter());
+    if (blur > LONGEST_POLL && op.id() == launch.last()) {
+      gpu.blurred(blur);
     }
   }
 
@@ -177,7 +217,7 @@ public final class Timing {
 
   private void drop(SequenceTiming lane) {
     calls.drop(lane);
-    kernels.drop(lane);
+    gpu.drop(lane);
   }
 
   /** Who it is; null until a {@link RankInfo} is accepted, also after {@link #read}. */
@@ -208,7 +248,7 @@ public final class Timing {
   /** Whether a replay with larger bounds would know more. */
   public boolean abridged() {
     return bounds.equals(Bounds.LIVE)
-        && (calls.forgot() || lanes.all.stream().anyMatch(lane -> lane.kernels.size() > 0));
+        && (calls.forgot() || lanes.all.stream().anyMatch(lane -> lane.launches.size() > 0));
   }
 
   /** The times in which calls are missing. */
@@ -216,9 +256,9 @@ public final class Timing {
     return Collections.unmodifiableList(calls.holes);
   }
 
-  /** What its kernels showed. */
-  public KernelLog kernels() {
-    return kernels;
+  /** What its GPU showed. */
+  public GpuLog gpu() {
+    return gpu;
   }
 
   /** What its proxy showed. */
@@ -231,18 +271,19 @@ public final class Timing {
     out.numbers(VERSION, bounds.lanes(), bounds.calls(), bounds.gaps(), bounds.density());
     lanes.write(out);
     calls.write(out, lanes.all.size());
-    kernels.write(out);
+    out.flag(hasMarks);
+    gpu.write(out);
     wire.write(out);
   }
 
   /** Restores what {@link #write} saved. */
   public static Timing read(ByteSource in) throws IOException {
     long version = in.number();
-    if (version != VERSION) {
+    if (version < 1 || version > VERSION) {
       throw new IOException(
           "the arrival times have format version "
               + version
-              + ", and this Megatrace reads only "
+              + ", and this Megatrace reads up to "
               + VERSION);
     }
     Bounds most = Bounds.MOST;
@@ -253,9 +294,10 @@ public final class Timing {
                 bound(in, most.calls()),
                 bound(in, most.gaps()),
                 bound(in, most.density())));
-    timing.lanes.read(in);
+    timing.lanes.read(in, version);
     timing.calls.read(in, timing.lanes.all.size());
-    timing.kernels.read(in, timing.lanes.all.size());
+    timing.hasMarks = version > 1 && in.flag();
+    timing.gpu.read(in, version);
     timing.wire.read(in);
     return timing;
   }

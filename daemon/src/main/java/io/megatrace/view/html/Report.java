@@ -90,9 +90,9 @@ public final class Report {
 
   private List<Late> lateness() throws IOException {
     List<Late> samples = new ArrayList<>();
-    Slowdowns.lateness(
+    Slowdowns.delays(
         Job.of(run.states().nodes(), Thresholds.DEFAULT, run.offsets()),
-        (rank, time, nanos) -> samples.add(new Late(rank, time, nanos)));
+        delay -> samples.add(new Late(delay.member().rank(), delay.time(), delay.sure())));
     return samples;
   }
 

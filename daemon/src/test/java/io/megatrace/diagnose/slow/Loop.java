@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.Job;
@@ -112,7 +113,7 @@ final class Loop {
   }
 
   Verdict verdict() {
-    return Slowdowns.find(Job.of(nodes(), Thresholds.DEFAULT));
+    return Diagnosis.slowdowns(Job.of(nodes(), Thresholds.DEFAULT));
   }
 
   private long latest(List<Integer> members) {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
+import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
@@ -71,7 +72,7 @@ class SimulatedSlowdownsTest {
         own.subList(0, rank == cut ? own.size() * 2 / 3 : own.size()).forEach(state::accept);
         ranks.add(state);
       }
-      assertThat(said(Slowdowns.find(Job.of(Simulation.apart(ranks), Thresholds.DEFAULT))))
+      assertThat(said(Diagnosis.slowdowns(Job.of(Simulation.apart(ranks), Thresholds.DEFAULT))))
           .as("rank %d cut short", cut)
           .isEmpty();
     }
@@ -82,6 +83,7 @@ class SimulatedSlowdownsTest {
   void aHostWhoseSendsAreSlowIsASlowLink(Detail detail) {
     JobSpec job =
         JobSpec.of(4, 2, 4)
+            .steps(200)
             .ranksPerHost(2)
             .detail(detail)
             .clockSpread(500 * MILLI)
@@ -100,7 +102,7 @@ class SimulatedSlowdownsTest {
 
   @Test
   void inOneRingOnlyTheProxyShowsWhichLinkIsSlow() {
-    JobSpec job = JobSpec.of(4, 1, 1).ranksPerHost(1).plant(Kind.SLOW_LINK, 2);
+    JobSpec job = JobSpec.of(4, 1, 1).steps(200).ranksPerHost(1).plant(Kind.SLOW_LINK, 2);
     assertThat(said(Simulation.of(job.detail(Detail.NETWORK)).diagnose()))
         .containsExactly("slow-link [2]");
     assertThat(said(Simulation.of(job.detail(Detail.GPU)).diagnose())).isEmpty();

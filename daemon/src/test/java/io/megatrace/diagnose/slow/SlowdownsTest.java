@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
+import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
@@ -226,7 +227,7 @@ class SlowdownsTest {
 
   @Test
   void nothingAtAllIsQuiet() {
-    assertThat(Slowdowns.find(Job.of(List.of(), Thresholds.DEFAULT)))
+    assertThat(Diagnosis.slowdowns(Job.of(List.of(), Thresholds.DEFAULT)))
         .isEqualTo(new Verdict(List.of(), List.of()));
     assertThat(four().verdict().findings()).isEmpty();
   }

@@ -149,10 +149,10 @@ class TimingTest {
   @Test
   void refusesANewerVersion() throws IOException {
     byte[] bytes = bytes(new Timing());
-    bytes[0] = 4;
+    bytes[0] = 6;
     assertThatThrownBy(() -> read(bytes))
         .isInstanceOf(IOException.class)
-        .hasMessageContaining("version 2");
+        .hasMessageContaining("version 3");
   }
 
   @Test
