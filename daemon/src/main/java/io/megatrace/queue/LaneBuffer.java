@@ -17,7 +17,7 @@ import java.util.stream.IntStream;
  * peer.
  */
 final class LaneBuffer {
-  static final int CAPACITY = 1024;
+  private static final int CAPACITY = 1024;
 
   // A row's mark: the seat of its rank, and these.
   private static final int SEAT_MASK = 0x3f;

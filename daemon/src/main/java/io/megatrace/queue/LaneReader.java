@@ -33,6 +33,9 @@ final class LaneReader {
   /** The count of the records before the next one in the files. */
   private long scanned;
 
+  /** The records that the writer had counted at the last {@link SegmentReader#refresh}. */
+  private long refreshedFor;
+
   private Tally reported;
 
   /** Comes after the buffer; nothing more is read until it has been delivered. */
@@ -222,8 +225,11 @@ final class LaneReader {
   }
 
   private void read(long target) throws IOException {
-    files.refresh();
     while (buffered < target && gap == null && !buffer.isFull()) {
+      if (buffered >= refreshedFor) {
+        files.refresh();
+        refreshedFor = target;
+      }
       if (!files.read(raw)) {
         throw new MalformedRecordException(
             "it ends after " + buffered + " of " + target + " records");

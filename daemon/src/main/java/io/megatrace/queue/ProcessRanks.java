@@ -13,8 +13,11 @@ import java.util.Optional;
 
 /** A process's ranks: gives each its number, and routes events to them. */
 final class ProcessRanks {
-  /** A change takes nanoseconds, so one that lasts this many polls has lost its end. */
+  /** The library updates a rank in nanoseconds. After this many polls it must have stopped halfway. */
   private static final int PATIENCE = 100;
+
+  /** So many rows stay in the processor's first cache from one consumer to the next. */
+  private static final int BATCH_ROWS = 128;
 
   private final Manifest manifest;
   private final List<RankInfo> announced = new ArrayList<>();
@@ -80,11 +83,18 @@ final class ProcessRanks {
   /** Takes a rank's next rows. The sink has them by the next {@link #flush}. */
   void deliver(int seat, EventBatch rows, int from, int to) {
     int known = seat < announced.size() ? seat : 0;
-    if (known != mergedSeat || merged.size() + to - from > LaneBuffer.CAPACITY) {
+    if (known != mergedSeat) {
       flush();
       mergedSeat = known;
     }
-    merged.addRows(rows, from, to);
+    for (int next = from; next < to; ) {
+      int end = Math.min(to, next + BATCH_ROWS - merged.size());
+      merged.addRows(rows, next, end);
+      next = end;
+      if (merged.size() == BATCH_ROWS) {
+        flush();
+      }
+    }
     newest = rows.get(to - 1, Column.TIME);
   }
 
