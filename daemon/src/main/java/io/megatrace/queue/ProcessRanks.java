@@ -13,7 +13,9 @@ import java.util.Optional;
 
 /** A process's ranks: gives each its number, and routes events to them. */
 final class ProcessRanks {
-  /** The library updates a rank in nanoseconds. After this many polls it must have stopped halfway. */
+  /**
+   * The library updates a rank in nanoseconds. After this many polls it must have stopped halfway.
+   */
   private static final int PATIENCE = 100;
 
   /** So many rows stay in the processor's first cache from one consumer to the next. */
