@@ -38,6 +38,8 @@ class QueueFormatIT extends JobFixture {
   @BeforeEach
   void quickly() {
     job.env("NCCL_SIM_GPU", "off").env("MEGATRACE_RING_SIZE", "4M");
+    // Reports of the GPU's progress depend on timing, so two runs would differ.
+    job.env("MEGATRACE_DETAIL", "calls");
   }
 
   @ParameterizedTest
