@@ -19,6 +19,7 @@ public record XidErrors(String unreadable, double after, List<Xid> errors) {
    *
    * @param pci the device's domain, bus and slot, such as {@code 0000:3b:00}
    * @param nvswitch whether it is a switch's SXid, whose numbers mean other things
+   * @param time about when it was last logged, in Unix nanoseconds
    */
-  public record Xid(String pci, boolean nvswitch, int code) {}
+  public record Xid(String pci, boolean nvswitch, int code, long time) {}
 }

@@ -1,6 +1,8 @@
 package io.megatrace.sensor;
 
+import io.megatrace.sensor.hardware.HardwareSensors;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 
 /** The sensors that a daemon uses. */
@@ -13,12 +15,14 @@ public final class Sensors {
   /** All of them, for this machine and this process's environment. */
   public static List<Sensor<?>> standard() {
     boolean off = System.getenv().getOrDefault(STACKS_SETTING, "").matches("(?i)0|false|no|off");
-    return List.of(
+    List<Sensor<?>> all = new ArrayList<>(HardwareSensors.local());
+    all.add(
         new StackSensor(
             Path.of(System.getProperty("megatrace.home", "")),
             System.getenv().getOrDefault("PATH", ""),
-            !off),
-        new ProcessSensor(),
-        new CgroupSensor());
+            !off));
+    all.add(new ProcessSensor());
+    all.add(new CgroupSensor());
+    return all;
   }
 }

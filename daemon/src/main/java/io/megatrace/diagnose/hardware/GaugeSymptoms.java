@@ -77,7 +77,7 @@ final class GaugeSymptoms {
     }
     String text = "counted " + Text.count(more, noun) + " during the job";
     return gauge.changedBy() < faultBegan - OUTLIVED_NANOS
-        ? symptom(text + ", well before this", Remedy.NONE)
+        ? symptom(text, remedy).map(old -> Symptom.outlived(old.text()))
         : symptom(text, remedy);
   }
 

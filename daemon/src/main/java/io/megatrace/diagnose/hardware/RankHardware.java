@@ -23,7 +23,7 @@ public record RankHardware(int rank, String host, Readings readings, long from, 
   List<Symptom> symptoms(List<RankHardware> others) {
     List<Symptom> all = new ArrayList<>();
     value(XidErrors.TOPIC)
-        .ifPresent(log -> log.errors().forEach(xid -> all.add(XidSymptoms.of(xid))));
+        .ifPresent(log -> log.errors().forEach(xid -> all.add(XidSymptoms.of(xid, from))));
     for (Topic<HardwareState> topic : List.of(HardwareState.GPU, HardwareState.PORTS)) {
       List<HardwareState> peers =
           others.stream()

@@ -12,4 +12,9 @@ record Symptom(String text, Remedy remedy) {
     CODE,
     NONE
   }
+
+  /** One that the job went on from. */
+  static Symptom outlived(String text) {
+    return new Symptom(text + ", well before this", Remedy.NONE);
+  }
 }

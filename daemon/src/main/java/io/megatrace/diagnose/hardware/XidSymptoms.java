@@ -2,19 +2,25 @@ package io.megatrace.diagnose.hardware;
 
 import io.megatrace.diagnose.hardware.Symptom.Remedy;
 import io.megatrace.evidence.XidErrors.Xid;
+import java.time.Duration;
 
 /** What the driver's error numbers stand for. */
 final class XidSymptoms {
+  /** The job went on from an error this long before a fault, even by a log whose clock drifts. */
+  private static final long OUTLIVED_NANOS = Duration.ofMinutes(30).toNanos();
+
   private XidSymptoms() {}
 
-  static Symptom of(Xid xid) {
+  static Symptom of(Xid xid, long faultBegan) {
     if (xid.nvswitch()) {
       // Most of them are harmless, and the switch serves every job on the host.
       return new Symptom("NVSwitch " + xid.pci() + " logged SXid " + xid.code(), Remedy.NONE);
     }
     Symptom meaning = meaning(xid.code());
     String text = "GPU " + xid.pci() + " logged Xid " + xid.code() + ", " + meaning.text();
-    return new Symptom(text, meaning.remedy());
+    return xid.time() < faultBegan - OUTLIVED_NANOS
+        ? Symptom.outlived(text)
+        : new Symptom(text, meaning.remedy());
   }
 
   private static Symptom meaning(int code) {

@@ -10,7 +10,8 @@ import java.util.List;
 /** The last step of a diagnosis. docs/stacks.md explains its rules. */
 public final class Why {
   /** The most telling comes last, since its advice stands. */
-  private static final List<Witness> WITNESSES = List.of(new StackWitness(), new ProcessWitness());
+  private static final List<Witness> WITNESSES =
+      List.of(new StackWitness(), new ProcessWitness(), new HardwareWitness());
 
   /** Each costs a pass over the job's ranks, and nobody reads more. */
   private static final int MAX_EXPLAINED = 32;

@@ -11,7 +11,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -31,7 +33,11 @@ final class XidSensor implements Sensor<XidErrors> {
   private static final Pattern FALLEN =
       Pattern.compile("NVRM: .*GPU (?:at )?([\\p{XDigit}:]+\\.\\d)\\b.*fallen off the bus");
 
-  private record Logged(double seconds, Xid xid) {}
+  private record Logged(double seconds, String pci, boolean nvswitch, int code) {
+    Xid at(long time) {
+      return new Xid(pci, nvswitch, code, time);
+    }
+  }
 
   /** The errors in the log, and the time of its last line. */
   private record KernelLog(List<Logged> errors, double end) {}
@@ -61,29 +67,26 @@ final class XidSensor implements Sensor<XidErrors> {
     XidErrors known = earlier.map(Reading::value).orElse(new XidErrors("", 0, List.of()));
     try {
       KernelLog now = log.get(rank, occasion).value();
-      double after = known.after() > 0 ? known.after() : start(rank, occasion, now);
+      double uptimeSeconds = Double.parseDouble(Files.readString(uptime).split(" ")[0]);
+      double age = (rank.now() - rank.info().time()) / 1e9;
+      // The log's clock drifts from the uptime by seconds a day, so that is the second choice.
+      boolean justBegun = occasion == Occasion.START && age < JUST_BEGUN_SECONDS;
+      double start = justBegun ? now.end() : uptimeSeconds - age;
+      double after = known.after() > 0 ? known.after() : start;
       String slot = PciAddress.slot(rank.info().gpuPci());
       Stream<Xid> logged =
-          now.errors().stream().filter(line -> line.seconds() > after).map(Logged::xid);
-      List<Xid> errors =
-          Stream.concat(known.errors().stream(), logged)
-              .filter(xid -> xid.nvswitch() || slot.isEmpty() || xid.pci().equals(slot))
-              .distinct()
-              .limit(MAX_ERRORS)
-              .toList();
-      return Optional.of(new XidErrors("", after, errors));
+          now.errors().stream()
+              .filter(line -> line.seconds() > after)
+              .map(line -> line.at(rank.now() - (long) ((uptimeSeconds - line.seconds()) * 1e9)));
+      Map<List<?>, Xid> latest = new LinkedHashMap<>();
+      Stream.concat(known.errors().stream(), logged)
+          .filter(xid -> xid.nvswitch() || slot.isEmpty() || xid.pci().equals(slot))
+          .forEach(xid -> latest.put(List.of(xid.pci(), xid.code()), xid));
+      return Optional.of(
+          new XidErrors("", after, latest.values().stream().limit(MAX_ERRORS).toList()));
     } catch (IOException e) {
       return Optional.of(new XidErrors(e.getMessage(), known.after(), known.errors()));
     }
-  }
-
-  /** The log's clock drifts from the uptime by seconds a day, so that is the second choice. */
-  private double start(Subject rank, Occasion occasion, KernelLog now) throws IOException {
-    double age = (rank.now() - rank.info().time()) / 1e9;
-    if (occasion == Occasion.START && age < JUST_BEGUN_SECONDS) {
-      return now.end();
-    }
-    return Double.parseDouble(Files.readString(uptime).split(" ")[0]) - age;
   }
 
   private static KernelLog parse(String text) throws IOException {
@@ -97,10 +100,7 @@ final class XidSensor implements Sensor<XidErrors> {
       if (stamp.lookingAt()) {
         seconds = Double.parseDouble(stamp.group(1));
       }
-      Optional<Xid> xid = xid(line);
-      if (xid.isPresent()) {
-        errors.add(new Logged(seconds, xid.get()));
-      }
+      error(line, seconds).ifPresent(errors::add);
     }
     if (seconds == 0) {
       throw new IOException("dmesg shows no line with a time");
@@ -108,15 +108,16 @@ final class XidSensor implements Sensor<XidErrors> {
     return new KernelLog(errors, seconds);
   }
 
-  private static Optional<Xid> xid(String line) {
+  private static Optional<Logged> error(String line, double seconds) {
     Matcher xid = XID.matcher(line);
     if (line.contains("Xid") && xid.find()) {
       int code = Integer.parseInt(xid.group(3));
-      return Optional.of(new Xid(PciAddress.slot(xid.group(2)), !xid.group(1).isEmpty(), code));
+      return Optional.of(
+          new Logged(seconds, PciAddress.slot(xid.group(2)), !xid.group(1).isEmpty(), code));
     }
     Matcher fallen = FALLEN.matcher(line);
     return line.contains("fallen") && fallen.find()
-        ? Optional.of(new Xid(PciAddress.slot(fallen.group(1)), false, OFF_THE_BUS))
+        ? Optional.of(new Logged(seconds, PciAddress.slot(fallen.group(1)), false, OFF_THE_BUS))
         : Optional.empty();
   }
 }

@@ -14,6 +14,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.megatrace.sensor.Occasion;
 import io.megatrace.sensor.hardware.FakeNode;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -80,6 +81,17 @@ class HardwareReportTest {
     HardwareReport report = afterAHang();
     assertThat(report.cause().orElseThrow()).contains("Xid 31").doesNotContain("python");
     assertThat(report.advice().orElseThrow()).startsWith("Look at the code");
+  }
+
+  @Test
+  void anErrorThatTheJobOutlivedDrainsNothing() throws Exception {
+    readAll(START, 1);
+    culprit.logs(XID + "63, row remapping");
+    Files.writeString(directory.resolve("node0/uptime"), "87400.00 0\n");
+    readAll(QUIET, 86_405);
+    HardwareReport report = report(86_400, 86_410);
+    assertThat(report.advice()).isEmpty();
+    assertThat(report.facts()).singleElement().asString().endsWith("well before this.");
   }
 
   @Test
