@@ -68,6 +68,13 @@ public record GpuProgress(
             || state == State.INSIDE && !is(GRAPH | OPEN_ENDED));
   }
 
+  /** Whether the GPU may be inside an operation of the communicator, with no telling which. */
+  public boolean mayHideOperation() {
+    return state == State.BUSY
+        || state == State.WAITING && is(AFTER_GAP)
+        || state == State.INSIDE && is(GRAPH);
+  }
+
   /** Whether it tells when the GPU reached and ended these operations, and no other work. */
   public boolean timed() {
     return state == State.DONE && reachedBy != 0 && !is(GRAPH | TAIL);

@@ -6,10 +6,10 @@ import io.megatrace.event.Operation;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Iterator;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.function.Function;
 
 /**
@@ -39,7 +39,7 @@ public final class ProgressTracker<T> {
     GpuProgress position;
   }
 
-  private final Map<Long, Backlog<T>> backlogs = new LinkedHashMap<>();
+  private final Map<Long, Backlog<T>> backlogs = new TreeMap<>();
   private final Function<T, Operation> operation;
   private final Listener<T> listener;
   private int held;
@@ -85,6 +85,11 @@ public final class ProgressTracker<T> {
     if (backlog.open.isEmpty() && (backlog.position == null || backlogs.size() > CAPACITY)) {
       backlogs.remove(report.comm());
     }
+  }
+
+  /** Puts back one of the {@link #positions} of a tracker that was saved. */
+  public void restore(GpuProgress position) {
+    backlog(position.comm()).position = position;
   }
 
   /** Settles a communicator's operations as they stand. */

@@ -5,6 +5,7 @@ import java.util.Locale;
 /** The kinds of finding. */
 public enum Kind {
   MISSING_CALL,
+  EXTRA_CALL,
   GPU_STALL,
   NETWORK_STALL,
   MISMATCH,

@@ -107,8 +107,7 @@ final class GroupEntries {
         };
     String seen =
         state == State.STARTED ? "time_discovered_started_ns" : "time_discovered_completed_ns";
-    boolean leftBehind =
-        status != null && draft.ofMessages() && !draft.closed && finished(draft, status);
+    boolean leftBehind = status != null && !draft.closed && finished(draft, status);
     return new DumpedLaunch(
         name,
         repeated.computeIfAbsent(calls, List::copyOf),
@@ -125,6 +124,9 @@ final class GroupEntries {
    */
   private boolean finished(Draft draft, Dump.Status status) {
     long done = status.completed();
+    if (!draft.ofMessages()) {
+      return draft != newest || draft.collectives <= done;
+    }
     return done == status.enqueued()
         || draft.messages <= done && done <= newest.messages && done != draft.collectives
         || draft.collectives < done && done <= newest.collectives;

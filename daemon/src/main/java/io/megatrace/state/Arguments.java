@@ -121,6 +121,13 @@ public record Arguments(long count, long shape) {
     return KINDS[(int) (shape & KIND)];
   }
 
+  /** Whether it combines the ranks' data, and does not only move it. */
+  public boolean reduces() {
+    return kind() == OpKind.ALL_REDUCE
+        || kind() == OpKind.REDUCE_SCATTER
+        || kind() == OpKind.REDUCE;
+  }
+
   /** The count times the element's size. */
   public long bytes() {
     return bytes(count, shape);

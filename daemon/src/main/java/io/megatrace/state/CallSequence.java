@@ -41,6 +41,9 @@ public final class CallSequence {
   /** How many of the newest calls are kept whole; a power of two. */
   private final int depth;
 
+  /** Null for sends and receives, of which a rank can have thousands of sequences. */
+  private final Repertoire repertoire;
+
   private long[] ring;
   private int held;
 
@@ -61,6 +64,7 @@ public final class CallSequence {
   private CallSequence(int key, int depth, int slots) {
     this.key = key;
     this.depth = depth;
+    repertoire = collective(key) ? new Repertoire() : null;
     ring = new long[slots * WIDTH];
   }
 
@@ -160,6 +164,11 @@ public final class CallSequence {
         : Optional.of(new Arguments(count(index), shape(index)));
   }
 
+  /** Whether its collectives have long kept to a routine that has no call like this one. */
+  public boolean breaksRoutine(Arguments call) {
+    return repertoire != null && repertoire.isBrokenBy(call, calls());
+  }
+
   /** A time by which the call had been made; exact for the newest. A group's calls share one. */
   public long madeBy(long index) {
     if (index >= oldest() && index < calls()) {
@@ -232,6 +241,9 @@ public final class CallSequence {
     ring[at + SHAPE] = Arguments.shape(op);
     ring[at + TIME] = micros;
     ring[at + ID] = op.id();
+    if (repertoire != null) {
+      repertoire.add(index, op.count(), ring[at + SHAPE]);
+    }
     held++;
     return index;
   }
@@ -334,6 +346,9 @@ public final class CallSequence {
     out.number(lossesSurvived);
     digest.write(out, originMicros);
     out.number(finished);
+    if (repertoire != null) {
+      repertoire.write(out);
+    }
     // Field by field, because a training loop repeats in each and zstd finds that.
     for (int field = 0; field < WIDTH; field++) {
       long previous = field == TIME ? originMicros : 0;
@@ -360,6 +375,11 @@ public final class CallSequence {
     lane.lossesSurvived = in.number();
     lane.digest.read(in, originMicros);
     lane.finished = in.number();
+    if (lane.repertoire != null && in.version() >= 2) {
+      lane.repertoire.read(in);
+    } else if (lane.repertoire != null) {
+      lane.repertoire.addEverything();
+    }
     for (int field = 0; field < WIDTH; field++) {
       long value = field == TIME ? originMicros : 0;
       for (long index = lane.oldest(); index < lane.calls(); index++) {

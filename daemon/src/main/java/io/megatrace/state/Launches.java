@@ -19,7 +19,7 @@ import java.util.Set;
 /** How far a rank's GPU has got with its launches, by the library's marks on the stream. */
 public final class Launches {
   /** The library repeats a standstill every second, so after this long it has stopped looking. */
-  public static final long LOOK_LASTS = 3_000_000_000L;
+  static final long LOOK_LASTS = 3_000_000_000L;
 
   private record Sequence(long comm, int key) {}
 
@@ -55,7 +55,7 @@ public final class Launches {
   }
 
   /** Whether the rank gave up where {@link #positions} says, so that they need no further look. */
-  public boolean frozen() {
+  boolean frozen() {
     return frozen;
   }
 
@@ -184,7 +184,7 @@ public final class Launches {
       tracker.add(entry);
     }
     for (int left = in.size(2 * ProgressTracker.CAPACITY); left > 0; left--) {
-      tracker.accept(EventCodec.readPosition(in));
+      tracker.restore(EventCodec.readPosition(in));
     }
   }
 }

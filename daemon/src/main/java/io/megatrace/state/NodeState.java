@@ -34,6 +34,11 @@ public record NodeState(
     public Rank(RankState state, long aliveAt) {
       this(state, aliveAt, state.launches().lookedAt());
     }
+
+    /** Whether what the library last said of the GPU's standstills still held at this time. */
+    public boolean stillLooks(long time) {
+      return state.launches().frozen() || time - lookedAt < Launches.LOOK_LASTS;
+    }
   }
 
   /** The same node with other ranks. */

@@ -29,7 +29,12 @@ public final class OpenCalls {
    *
    * @param comm the communicator that it is about, or 0
    */
-  public record OpenCall(String function, long comm, long since) {}
+  public record OpenCall(String function, long comm, long since) {
+    /** Whether it ends a communicator in order, for which it waits. */
+    public boolean tearsDown() {
+      return OpenCalls.tearsDown(function);
+    }
+  }
 
   /** Sends and receives that the plugin alone saw called, but not yet with their peers. */
   public record Unaddressed(long comm, int sends, int receives, long since) {}
@@ -146,8 +151,7 @@ public final class OpenCalls {
       boolean meets = Call.meets(caller.function) && caller.since >= caller.groupSince;
       open(caller, call.id(), call.time(), meets ? caller.function : function, true);
     } else {
-      boolean ends = function.equals("ncclCommDestroy") || function.equals("ncclCommFinalize");
-      open(caller, call.id(), call.time(), function, ends || Call.meets(function));
+      open(caller, call.id(), call.time(), function, tearsDown(function) || Call.meets(function));
       caller.comm = call.comm();
       countMeeting(caller, 1, comms);
     }
@@ -170,6 +174,10 @@ public final class OpenCalls {
     if (failure == null || failure.time() < lastSuccess) {
       failure = newest;
     }
+  }
+
+  private static boolean tearsDown(String function) {
+    return function.equals("ncclCommDestroy") || function.equals("ncclCommFinalize");
   }
 
   /** With the plugin alone, a GroupApi span lasts as long as the call that launches the group. */

@@ -3,7 +3,6 @@ package io.megatrace.watch;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.event.RankEnd;
-import io.megatrace.state.Launches;
 import io.megatrace.state.NodeState;
 import java.time.Duration;
 import java.util.List;
@@ -134,8 +133,7 @@ final class Forecast {
 
   /** Whether the library still reports that the rank's GPU stands still. */
   private static boolean looks(NodeState.Rank rank) {
-    return rank.aliveAt() - rank.lookedAt() < Launches.LOOK_LASTS
-        && !rank.state().launches().positions().isEmpty();
+    return rank.stillLooks(rank.aliveAt()) && !rank.state().launches().positions().isEmpty();
   }
 
   private static boolean beating(NodeState node, long newest) {

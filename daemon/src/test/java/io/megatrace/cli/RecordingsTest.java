@@ -127,9 +127,9 @@ class RecordingsTest {
   }
 
   @Test
-  void aRankThatDiedWithinAMomentOfTheOthersIsNamedInANote() throws IOException {
-    assertThat(verdict("killed-at-once").get("notes"))
-        .anyMatch(note -> note.asText().startsWith("The job ended with rank 2 behind the others"));
+  void aRankThatDiedWithinAMomentOfTheOthersIsNamed() throws IOException {
+    assertThat(findings("killed-at-once")).isEqualTo("dead-rank [2]");
+    assertThat(verdict("killed-at-once").at("/findings/0/rule").asText()).isEqualTo("died-first");
   }
 
   @Test

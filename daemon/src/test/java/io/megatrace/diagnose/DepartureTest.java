@@ -2,6 +2,7 @@ package io.megatrace.diagnose;
 
 import static io.megatrace.diagnose.Scene.CALLS;
 import static io.megatrace.diagnose.Scene.GPU;
+import static io.megatrace.diagnose.Scene.PROGRESS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Scene.Comm;
@@ -60,7 +61,7 @@ class DepartureTest {
   @ParameterizedTest
   @ValueSource(doubles = {0, 0.05, 0.1})
   void aCrashIsBlamedHoweverSoonTheLauncherKillsTheRest(double delay) {
-    for (int detail : new int[] {CALLS, GPU}) {
+    for (int detail : new int[] {CALLS, PROGRESS, GPU}) {
       scene = Scene.started(4, detail);
       othersCall().pass(0.3).rank(2).exit(1);
       assertThat(scene.pass(delay).killAll().answer()).isEqualTo("dead-rank [2]");
@@ -211,7 +212,7 @@ class DepartureTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {CALLS, GPU})
+  @ValueSource(ints = {CALLS, PROGRESS, GPU})
   void watchdogsThatEndTheVictimsDoNotMoveTheBlame(int detail) {
     scene = Scene.started(4, detail);
     othersCall().pass(8);

@@ -2,6 +2,7 @@ package io.megatrace.diagnose;
 
 import static io.megatrace.diagnose.Scene.CALLS;
 import static io.megatrace.diagnose.Scene.GPU;
+import static io.megatrace.diagnose.Scene.PROGRESS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Scene.Comm;
@@ -27,7 +28,7 @@ class HangTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {CALLS, GPU})
+  @ValueSource(ints = {CALLS, PROGRESS, GPU})
   void aMissingCallSaysWhoWhereAndHowLong(int detail) {
     Scene scene = Scene.started(4, detail);
     scene.rank(2).mark("step", "1041").mark("dataloader", "");
@@ -99,7 +100,8 @@ class HangTest {
     scene.each(rank -> rank.receive(scene.world, LARGE, rank.number() + 2), 0, 1);
 
     assertLasting(scene, "missing-call []");
-    assertThat(scene.finding().summary()).contains("ranks 2, 3 have not made that call");
+    assertThat(scene.finding().summary())
+        .startsWith("Ranks 2, 3 on node2, node3 never made the call, but may be held");
   }
 
   @Test
@@ -284,7 +286,8 @@ class HangTest {
     scene.rank(0).join(scene.plan(0, 2));
 
     assertLasting(scene, "init-stall []");
-    assertThat(scene.finding().summary()).contains("among ranks 1-3");
+    assertThat(scene.finding().summary())
+        .startsWith("Those missing are among ranks 1-3 on node1, node2, node3;");
   }
 
   @Test
@@ -293,7 +296,7 @@ class HangTest {
 
     assertThat(scene.pass(599).answer()).isEmpty();
     assertThat(scene.pass(2).answer()).isEqualTo("silent []");
-    assertThat(scene.finding().summary()).contains("MEGATRACE_DETAIL=gpu");
+    assertThat(scene.finding().evidence()).anyMatch(fact -> fact.contains("GPU state is unknown"));
     assertThat(scene.killAll().answer()).isEqualTo("silent []");
   }
 }

@@ -3,6 +3,7 @@ package io.megatrace.diagnose;
 import static io.megatrace.diagnose.Scene.CALLS;
 import static io.megatrace.diagnose.Scene.FLOAT32;
 import static io.megatrace.diagnose.Scene.GPU;
+import static io.megatrace.diagnose.Scene.PROGRESS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Scene.Comm;
@@ -48,7 +49,7 @@ class QuietTest {
   }
 
   @ParameterizedTest
-  @ValueSource(ints = {CALLS, GPU})
+  @ValueSource(ints = {CALLS, PROGRESS, GPU})
   void ranksThatAllPauseAtOnePlace(int detail) {
     scene = Scene.started(4, detail).pass(120);
     assertQuiet();

@@ -6,6 +6,7 @@ import io.megatrace.event.CommBegin;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
+import io.megatrace.event.GpuStatus;
 import io.megatrace.event.Loss;
 import io.megatrace.event.MarkBegin;
 import io.megatrace.event.MarkMeta;
@@ -45,6 +46,11 @@ import java.util.stream.IntStream;
 public final class Scene {
   public static final int CALLS = 6;
   public static final int GPU = 70;
+
+  /** Beside the bits of NCCL's mask: the library marks the streams. */
+  public static final int MARKS = 1 << 30;
+
+  public static final int PROGRESS = CALLS | MARKS;
   public static final int FLOAT32 = 7;
   public static final int SUM = 0;
   private static final long MILLISECOND = 1_000_000;
@@ -117,8 +123,16 @@ public final class Scene {
     return this;
   }
 
+  /** Lets time pass, of whose repeated reports on the GPUs only the first and last matter. */
   public Scene pass(double seconds) {
-    now += (long) (seconds * 1e9);
+    long end = now + (long) (seconds * 1e9);
+    if (seconds >= 0.2) {
+      now += 100 * MILLISECOND;
+      ranks.forEach(Rank::look);
+      now = end - 10 * MILLISECOND;
+      ranks.forEach(Rank::look);
+    }
+    now = Math.max(now, end);
     return this;
   }
 
@@ -162,6 +176,11 @@ public final class Scene {
     return Answers.ofHangs(verdict());
   }
 
+  /** The verdict's only finding in short, with its rule. */
+  public String ruling() {
+    return finding().rule() + " " + finding().culprits();
+  }
+
   /** The verdict's only finding. */
   public Finding finding() {
     List<Finding> findings = verdict().findings();
@@ -193,6 +212,8 @@ public final class Scene {
     private int flags = Operation.PRELOAD;
     private String algorithm = "RING/LL";
     private Launched last;
+    private final SceneMarks marks = new SceneMarks(this::time, this::emit);
+    private boolean looking = (mask & MARKS) != 0;
 
     private Rank(int rank, int size, int node) {
       this.rank = rank;
@@ -212,7 +233,10 @@ public final class Scene {
               4000 + rank,
               "0000:18:00.0",
               "GPU-" + rank,
-              mask));
+              mask & ~MARKS));
+      if ((mask & MARKS) != 0) {
+        emit(new GpuStatus(time(), GpuStatus.Sight.SEEN, 0));
+      }
     }
 
     public int number() {
@@ -302,6 +326,9 @@ public final class Scene {
             new Launched(
                 op, span(kind.pointToPoint() ? SpanType.P2P : SpanType.COLL, 0, op, detail));
         queued.add(last);
+        if (looking) {
+          marks.launched(op);
+        }
       }
       return op.is(Operation.PRELOAD) ? leave(0) : this;
     }
@@ -370,7 +397,10 @@ public final class Scene {
     /** Its GPU begins the oldest kernel that is queued. */
     public Rank start() {
       Launched next = queued.remove();
-      if (mask != CALLS) {
+      if (looking) {
+        marks.reached(next.op());
+      }
+      if ((mask & ~MARKS) != CALLS) {
         running.add(
             span(SpanType.KERNEL_CH, next.span(), next.op(), new SpanDetail.KernelCh(0, time())));
       }
@@ -379,11 +409,43 @@ public final class Scene {
 
     /** Its GPU ends the kernels that are running. */
     public Rank finish() {
+      if (looking) {
+        marks.done();
+      }
       for (Long span = running.poll(); span != null; span = running.poll()) {
         emit(new SpanState(time(), span, SpanState.KERNEL_CH_STOP, time()));
         emit(new SpanStop(time(), span));
       }
       return this;
+    }
+
+    /** Its next launches have marks with these flags; {@link GpuProgress#TAIL} stands for none. */
+    public Rank marking(int value) {
+      marks.flags(value);
+      return this;
+    }
+
+    /** Its stream reaches the oldest launch that is queued, whose kernel does not start. */
+    public Rank reach() {
+      marks.reached(queued.remove().op());
+      return this;
+    }
+
+    /** The library asks the driver no more, as when the process is stopped. */
+    public Rank stopLooking() {
+      looking = false;
+      return this;
+    }
+
+    /** The library loses sight of its GPU. */
+    public Rank loseGpu(GpuStatus.Sight why, int error) {
+      return stopLooking().emit(new GpuStatus(time(), why, error));
+    }
+
+    private void look() {
+      if (looking) {
+        marks.look();
+      }
     }
 
     /** Its proxy has a step of the last operation in this state. */

@@ -92,6 +92,28 @@ class VerdictIT {
               STEPS + "if rank==3 { sleep forever }; split half color=rank%2", "init-stall [3]"),
           new Case("if rank==2 { fail 2 { init }; sleep forever }; init", "failed-call [2]"));
 
+  /** Every host has enqueued the same calls, so only the GPUs tell. */
+  private static final List<Case> GPU_SCRIPTS =
+      List.of(
+          new Case(STEPS + "if rank==1 { compute forever }; allreduce 4K; sync", "gpu-stall [1]"),
+          new Case(
+              "loop 9 { if rank==2&&i==7 { compute forever }; alltoall 4K; allreduce 8; sync }",
+              "gpu-stall [2]"),
+          new Case(
+              "split a color=0; split b color=0; loop 3 { allreduce 4K comm=a; allreduce 4K comm=b;"
+                  + " sync }; if rank<2 { allreduce 4K comm=a; allreduce 4K comm=b } else {"
+                  + " allreduce 4K comm=b; allreduce 4K comm=a }; sync",
+              "deadlock [0, 1, 2, 3]"),
+          new Case(
+              "loop 10 { allgather 64K; sync }; if rank==0 { allgather 640K; sync }; sleep forever",
+              "extra-call [0]"));
+
+  private static final Case GRAPH_LOOP =
+      new Case(
+          STEPS
+              + "capture { allreduce 4K }; loop 9 { if rank==3&&i==5 { sleep forever }; replay; sync }",
+          "missing-call [3]");
+
   @TempDir private Path directory;
   private TracedJob job;
 
@@ -128,7 +150,7 @@ class VerdictIT {
   }
 
   @ParameterizedTest
-  @CsvSource({"gpu, BOTH", "calls, PRELOAD", "calls, PLUGIN"})
+  @CsvSource({"gpu, BOTH", "progress, BOTH", "progress, PLUGIN", "calls, PRELOAD", "calls, PLUGIN"})
   void plantedFaultsAreNamedThroughEveryDoor(String detail, Door door) throws Exception {
     job.env("MEGATRACE_DETAIL", detail).door(door);
     List<Case> scripts = new ArrayList<>(SCRIPTS);
@@ -137,7 +159,37 @@ class VerdictIT {
     for (Case script : scripts) {
       runs.add(start(script, () -> job.sim(4, script.input())));
     }
-    check(runs, detail.equals("gpu"), Answers::ofHangs);
+    check(runs, !detail.equals("calls"), Answers::ofHangs);
+  }
+
+  @Test
+  void theDefaultDetailSeesTheGpu() throws Exception {
+    List<Run> runs = new ArrayList<>();
+    for (Case script : GPU_SCRIPTS) {
+      runs.add(start(script, () -> job.sim(4, script.input())));
+    }
+    job.env("NCCL_SIM_NETWORK", "0");
+    runs.add(start(GRAPH_LOOP, () -> job.sim(4, GRAPH_LOOP.input())));
+    check(runs, true, Answers::ofHangs);
+  }
+
+  @Test
+  void aStalledGpuSetsOffTheWatcher() throws Exception {
+    job.sim(4, GPU_SCRIPTS.get(0).input());
+    TracedJob.await("the job's first state", () -> !ranks(job.logs()).isEmpty());
+    Started watch =
+        job.megatrace(
+            "watch",
+            "--stall-after",
+            "2s",
+            "--act-after",
+            "3s",
+            "--exec",
+            "echo acted",
+            "--exit",
+            job.logs().toString());
+    assertThat(watch.status()).isEqualTo(1);
+    assertThat(watch.out() + watch.err()).contains("gpu-stall", "acted");
   }
 
   @Test
@@ -184,9 +236,7 @@ class VerdictIT {
             .as("%s, %s:%n%s", run.asked().input(), moment, FindingText.of(verdict))
             .isEqualTo(expected);
         if (!gpu && !run.asked().atGpu().equals(run.asked().atCalls())) {
-          softly
-              .assertThat(verdict.notes())
-              .anyMatch(note -> note.contains("MEGATRACE_DETAIL=gpu"));
+          softly.assertThat(verdict.doubt()).contains("GPU state is unknown");
         }
         run.program().kill();
       }

@@ -34,6 +34,7 @@ final class HangFaults {
   Fault make() {
     return switch (job.fault) {
       case MISSING_CALL -> before("sleeps", STOP);
+      case EXTRA_CALL -> extraCall();
       case DEAD_RANK -> deadRank();
       case EARLY_EXIT -> earlyExit();
       case GPU_STALL -> gpuStall();
@@ -50,6 +51,35 @@ final class HangFaults {
   private Fault before(String how, Action action) {
     return onCulprit(
         truth(true, how), actions -> actions.add(anyLaunch(actions, launch -> true), action));
+  }
+
+  /** The culprit alone gathers the weights, while the rest are idle, in a barrier, or done. */
+  private Fault extraCall() {
+    Comm group = job.tensor > 1 ? layout.tensor(culprit) : layout.data(culprit);
+    boolean company = job.data * job.tensor > 2;
+    int variant = random.nextInt(3);
+    boolean idle = company && variant == 0;
+    boolean barrier =
+        company && variant == 1 && group != layout.world() && group.size() < job.ranks();
+    Comm comm = idle || barrier ? group : layout.world();
+    return new Fault(
+        truth(
+            true,
+            "saves alone, with the rest " + (idle ? "idle" : barrier ? "in a barrier" : "done")),
+        (rank, step, actions) -> {
+          if (step != when) {
+            return;
+          }
+          actions.clear();
+          if (rank == culprit) {
+            actions.add(new Launch(comm, Op.collective(OpKind.ALL_GATHER, 7 << 20)));
+          } else if (barrier) {
+            actions.add(new Launch(layout.world(), Op.collective(OpKind.ALL_REDUCE, 1)));
+          } else if (!idle) {
+            actions.add(new Action.Exit(RankEnd.How.EXITED, 0));
+          }
+          actions.add(STOP);
+        });
   }
 
   private Fault deadRank() {

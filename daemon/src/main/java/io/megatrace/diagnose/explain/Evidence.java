@@ -1,6 +1,9 @@
 package io.megatrace.diagnose.explain;
 
+import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.hang.RootCause;
 import io.megatrace.diagnose.hang.WaitGraph;
+import io.megatrace.diagnose.hang.WaitPoint;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.MatchedSequence;
 import io.megatrace.diagnose.job.Participant;
@@ -18,6 +21,8 @@ import java.util.Optional;
 
 /** The facts that back a finding, a sentence each. */
 final class Evidence {
+  private static final int MAX_TRANSFERS = 16;
+
   private Evidence() {}
 
   /** What one rank did last, and where it is now. */
@@ -66,6 +71,12 @@ final class Evidence {
             failure ->
                 facts.add(rank + " got " + failure(failure) + ", " + ago(member, failure.time())));
     member
+        .gpuError()
+        .ifPresent(
+            error ->
+                facts.add(
+                    rank + " got " + GpuWords.error(error) + ", " + ago(member, error.time())));
+    member
         .state()
         .end()
         .filter(end -> graph.cause(member) == null || graph.cause(member).time() < end.time())
@@ -112,11 +123,22 @@ final class Evidence {
         .map(step -> rank + (marks.open().isEmpty() ? " last ended step " : verb + "step ") + step);
   }
 
+  /** The links that a stalled transfer is stuck on, as far as they are recorded. */
+  static List<String> brokenLinks(RootCause root) {
+    return root.points().stream()
+        .filter(
+            point -> root.kind() == Kind.NETWORK_STALL && point.type() == WaitPoint.Type.TRANSFER)
+        .limit(MAX_TRANSFERS)
+        .flatMap(point -> brokenLinks(point.sequence()).stream())
+        .distinct()
+        .toList();
+  }
+
   /**
    * The links that data went into and never came out of. In a ring every receiver starves in the
    * end, but only at the broken link does the sender still wait for the network too.
    */
-  static List<String> brokenLinks(MatchedSequence sequence) {
+  private static List<String> brokenLinks(MatchedSequence sequence) {
     Map<Integer, JobRank> byRank = new HashMap<>();
     sequence
         .participants()

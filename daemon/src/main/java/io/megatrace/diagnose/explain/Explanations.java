@@ -3,12 +3,14 @@ package io.megatrace.diagnose.explain;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.hang.Hangs;
+import io.megatrace.diagnose.hang.Silence;
 import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.slow.Slowdowns;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 
 /** The way into the wording: what the rules found goes in, and findings and notes come out. */
 public final class Explanations {
@@ -22,8 +24,14 @@ public final class Explanations {
     hangs.roots().forEach(root -> findings.add(HangWording.of(root, graph)));
     findings.sort(Comparator.comparing(Finding::hang).reversed());
     boolean hung = findings.stream().anyMatch(Finding::hang);
-    hangs.silence().ifPresent(silence -> findings.add(SilenceWording.of(silence, graph)));
-    return new Verdict(findings, Notes.on(job, graph, now, hung));
+    Optional<Silence> silence = hangs.silence();
+    silence.filter(Silence::overdue).ifPresent(it -> findings.add(SilenceWording.of(it, graph)));
+    String doubt =
+        silence
+            .filter(it -> !it.overdue() && hangs.idle().isEmpty())
+            .map(SilenceWording::doubt)
+            .orElse("");
+    return new Verdict(findings, Notes.on(job, hangs, now, hung), doubt);
   }
 
   /** The findings on slowdowns, the costliest first, and the notes on the search for them. */

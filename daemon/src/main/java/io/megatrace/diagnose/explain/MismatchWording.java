@@ -78,7 +78,9 @@ public final class MismatchWording {
         !stuck.isEmpty(),
         HangWording.hops(graph, List.of(), stuck),
         evidence.stream().map(Words::sentence).toList(),
-        advice());
+        advice(),
+        mismatch.rule(),
+        List.of());
   }
 
   private Optional<Arguments> arguments(int camp) {
@@ -145,6 +147,9 @@ public final class MismatchWording {
 
   /** Says so if the culprit's later calls are the others', one place early or late. */
   private String shift() {
+    if (mismatch.peers() > 0) {
+      return "; " + ranks(1) + " disagrees with " + Text.count(mismatch.peers(), "peer");
+    }
     if (!mismatch.majority() || mismatch.camps().size() > 2) {
       return "";
     }

@@ -1,6 +1,7 @@
 package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.hang.Departure;
+import io.megatrace.diagnose.hang.Hangs;
 import io.megatrace.diagnose.hang.Wait;
 import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.hang.WaitPoint;
@@ -15,8 +16,11 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /** What a diagnosis could not see, and what it saw but would not call a fault. */
 public final class Notes {
@@ -38,13 +42,15 @@ public final class Notes {
    *
    * @param hung whether a hang was found, which then says what these would only hint at
    */
-  static List<String> on(Job job, WaitGraph graph, long now, boolean hung) {
-    Notes notes = new Notes(job, graph);
+  static List<String> on(Job job, Hangs hangs, long now, boolean hung) {
+    Notes notes = new Notes(job, hangs.graph());
     notes.addGaps();
     notes.addHeartbeats(now);
+    notes.addSight(hung);
     notes.addDetail();
     if (!hung) {
       notes.addHints();
+      notes.addIdle(hangs.idle());
     }
     return notes.finish();
   }
@@ -129,30 +135,50 @@ public final class Notes {
     }
   }
 
-  private void addDetail() {
+  /** Nobody need be told that a healthy job was recorded at the detail that they chose. */
+  private void addSight(boolean hung) {
     note(
-        member -> member.state().operations() > 0 && !member.state().gpu().asked(),
-        "GPU state is unknown on %s: a stalled kernel, a stalled network or a deadlock among calls"
-            + " that all ranks have enqueued looks idle. MEGATRACE_DETAIL=gpu shows them");
+        member ->
+            member.state().launches().status().isPresent()
+                ? !member.gpuSeen() || member.gpuError().isPresent()
+                : hung && !member.gpuSeen() && member.state().operations() > 0,
+        members ->
+            members.stream()
+                .collect(
+                    Collectors.groupingBy(
+                        member -> GpuWords.whyUnmarked(member).orElseThrow(),
+                        TreeMap::new,
+                        Collectors.toList()))
+                .entrySet()
+                .stream()
+                .map(
+                    why ->
+                        "on "
+                            + Words.ranks(Words.numbers(why.getValue()))
+                            + " because "
+                            + why.getKey())
+                .collect(Collectors.joining(", and ", "GPU state is unknown ", "")));
     note(
         member ->
             member.state().operations() > 0
                 && member.state().gpu().asked()
                 && !member.state().gpu().seen(),
-        "NCCL reported no kernel on %s, so GPU state is unknown there; it does from version 2.26");
+        "NCCL reported no kernel on %s, so there are no GPU times; it does from version 2.26");
     note(
-        member ->
-            member.state().gpu().seen()
-                && member.still() >= job.timeouts().stall()
-                && member.presence() == JobRank.Presence.ALIVE
-                && member.participants().stream()
-                    .anyMatch(participant -> participant.blindAt(participant.arrived() - 1)),
-        "NCCL's reports on the last kernels of %s were stale or lost, as they are after an"
-            + " all-to-all, so those may still be running");
-    note(
-        Notes::replaysUnseen,
-        "%s captured calls into a CUDA graph, and its replays are unseen. MEGATRACE_DETAIL=gpu"
-            + " shows them");
+        JobRank::replaysUnseen,
+        "%s captured calls into a CUDA graph, and its replays are unseen. The preload shows them at"
+            + " its default detail");
+  }
+
+  private void addIdle(List<JobRank> idle) {
+    if (!idle.isEmpty()) {
+      add(
+          Words.ranks(Words.numbers(idle), "waits", "wait")
+              + " in a receive between two requests, as an idle server's later stage does");
+    }
+  }
+
+  private void addDetail() {
     note(
         member ->
             member.state().comms().stream().anyMatch(comm -> comm.has(CommState.Trait.UNPAIRED)),
@@ -168,22 +194,19 @@ public final class Notes {
         "some calls of %s could not be lined up with their partners', and were not compared");
   }
 
-  private static boolean replaysUnseen(JobRank member) {
-    for (CommState comm : member.state().comms()) {
-      boolean seen = comm.lanes().stream().anyMatch(lane -> CallSequence.replays(lane.key()));
-      if (comm.has(CommState.Trait.CAPTURED) && !seen && !member.state().gpu().seen()) {
-        return true;
-      }
-    }
-    return false;
-  }
-
   private void addHints() {
     boolean survivors =
         job.members().stream().anyMatch(member -> member.presence() == JobRank.Presence.ALIVE);
     note(
         member -> member.state().host().failure().isPresent(),
         "%s got an error from NCCL, but no rank is seen waiting because of it");
+    note(
+        member ->
+            member
+                .teardown()
+                .filter(call -> member.until() - call.since() >= job.timeouts().clearly())
+                .isPresent(),
+        "the end of a communicator (ncclCommDestroy or ncclCommFinalize) has not returned on %s");
     Predicate<JobRank> cut =
         member ->
             member
@@ -223,7 +246,7 @@ public final class Notes {
         job.members().stream()
             .filter(
                 member ->
-                    Departure.of(member, graph, job.timeouts())
+                    Optional.ofNullable(graph.departures().of(member))
                         .filter(Departure::ownError)
                         .isPresent())
             .filter(killed.negate())

@@ -8,45 +8,34 @@ import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
-/** Puts a silent job into words. */
+/** Puts a job that stands still into words: as a finding, or until then as a doubt. */
 final class SilenceWording {
   private SilenceWording() {}
 
   static Finding of(Silence silence, WaitGraph graph) {
-    List<JobRank> present = silence.present();
-    boolean kernels = present.stream().allMatch(member -> member.state().gpu().seen());
     List<String> evidence = new ArrayList<>(Evidence.about(silence.newest(), graph));
-    List<Integer> queued =
-        Words.numbers(
-            present.stream()
-                .filter(
-                    member ->
-                        member.participants().stream()
-                            .anyMatch(participant -> participant.queued() != null))
-                .toList());
-    if (!queued.isEmpty()) {
-      evidence.add(
-          Words.ranks(queued, "has", "have") + " kernels enqueued that no GPU has started");
-    }
+    Optional<String> hidden = hidden(silence);
+    hidden.ifPresent(evidence::add);
+    boolean teardown = silence.inTeardown();
     String summary =
-        "nothing has happened in NCCL for "
-            + Text.duration(silence.nanos())
-            + " on "
-            + Words.ranks(Words.numbers(present))
-            + ", and no rank is seen to wait for another"
-            + (kernels ? "" : "; MEGATRACE_DETAIL=gpu would show more");
-    String advice =
-        kernels
-            ? "No NCCL kernel is seen running, so take a few ranks' stacks: the job is idle, or"
-                + " stuck outside NCCL. Annotations would show where, and"
-                + " MEGATRACE_DETAIL=network whether data still moves."
-            : "Run with MEGATRACE_DETAIL=gpu to tell an idle job from a stalled GPU, a stalled"
-                + " network or a deadlock.";
+        teardown
+            ? teardown(silence)
+            : "nothing has happened in NCCL for %s on %s, and no rank is seen to wait for another"
+                .formatted(Text.duration(silence.nanos()), ranks(silence.present()));
+    String advice = "Take a few ranks' stacks: the job is idle, or stuck outside NCCL.";
+    if (teardown) {
+      advice =
+          "That call waits for the communicator's work on the GPU, and for graphs that hold it."
+              + " Free those graphs first, and end communicators in one order on all ranks.";
+    } else if (hidden.isPresent()) {
+      advice = "Take a few ranks' stacks, and see in nvidia-smi whether their GPUs are busy.";
+    }
     return new Finding(
         Kind.SILENT,
         List.of(),
-        List.of(),
+        teardown ? Words.numbers(silence.present()) : List.of(),
         Words.sentence(summary),
         List.of(),
         0,
@@ -54,9 +43,50 @@ final class SilenceWording {
         silence.since(),
         silence.nanos(),
         0,
-        false,
+        teardown,
         List.of(),
         evidence.stream().map(Words::sentence).toList(),
-        advice);
+        advice,
+        teardown ? "inside-teardown" : "nothing-happens",
+        List.of());
+  }
+
+  /** Why a hang cannot be ruled out; empty if every GPU is seen to have done all its work. */
+  static String doubt(Silence silence) {
+    if (silence.inTeardown()) {
+      return teardown(silence);
+    }
+    String still = "nothing has happened in NCCL for " + Text.duration(silence.nanos()) + ", and ";
+    return hidden(silence).map(still::concat).orElse("");
+  }
+
+  private static String teardown(Silence silence) {
+    return "%s been inside %s for %s"
+        .formatted(
+            Words.ranks(Words.numbers(silence.present()), "has", "have"),
+            silence.present().get(0).teardown().orElseThrow().function(),
+            Text.duration(silence.nanos()));
+  }
+
+  private static Optional<String> hidden(Silence silence) {
+    List<JobRank> active =
+        silence.present().stream().filter(member -> !member.state().comms().isEmpty()).toList();
+    List<JobRank> queued =
+        active.stream().filter(any -> any.firstQueued() < Long.MAX_VALUE).toList();
+    if (!queued.isEmpty()) {
+      return Optional.of(
+          Words.ranks(Words.numbers(queued), "has", "have")
+              + " enqueued operations that no GPU has reached");
+    }
+    List<JobRank> blind =
+        active.stream().filter(any -> GpuWords.blindSpot(any).isPresent()).toList();
+    return blind.stream()
+        .findFirst()
+        .flatMap(GpuWords::blindSpot)
+        .map(why -> "GPU state is unknown on " + ranks(blind) + " because " + why);
+  }
+
+  private static String ranks(List<JobRank> members) {
+    return Words.ranks(Words.numbers(members));
   }
 }

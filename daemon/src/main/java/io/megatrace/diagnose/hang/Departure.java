@@ -25,6 +25,7 @@ public record Departure(JobRank member, How how, long time) {
   public enum How {
     /** NCCL blamed another rank or the network. */
     REMOTE_ERROR,
+    /** A call of its own failed, or its CUDA context did. */
     FAILED,
     ABORTED,
     /** It exited with status 0, or destroyed a communicator that others wait on. */
@@ -35,7 +36,8 @@ public record Departure(JobRank member, How how, long time) {
     SILENT
   }
 
-  public static Optional<Departure> of(JobRank member, WaitGraph graph, Timeouts timeouts) {
+  static Optional<Departure> of(JobRank member, WaitGraph graph) {
+    Timeouts timeouts = graph.timeouts();
     List<Departure> signs = new ArrayList<>(0);
     member
         .state()
@@ -43,6 +45,9 @@ public record Departure(JobRank member, How how, long time) {
         .failure()
         .filter(failure -> lasting(member, graph, failure, timeouts))
         .ifPresent(failure -> signs.add(new Departure(member, how(failure), failure.time())));
+    member
+        .gpuError()
+        .ifPresent(error -> signs.add(new Departure(member, How.FAILED, error.time())));
     member.abortedAt().ifPresent(time -> signs.add(new Departure(member, How.ABORTED, time)));
     for (WaitPoint point : graph.awaitedAt(member)) {
       destroyed(member, point)
@@ -86,6 +91,15 @@ public record Departure(JobRank member, How how, long time) {
     return end.status() > 0 ? How.CRASHED : How.LEFT;
   }
 
+  /** Whether it is an error that its CUDA context cannot recover from. */
+  public boolean onGpu() {
+    return how == How.FAILED && member.gpuError().filter(error -> error.time() == time).isPresent();
+  }
+
+  String host() {
+    return member.node().host();
+  }
+
   long aligned() {
     return member.aligned(time);
   }
@@ -112,7 +126,11 @@ public record Departure(JobRank member, How how, long time) {
   }
 
   /** What it is called if it is the cause. */
-  Kind kind() {
+  Kind kind(Timeouts timeouts) {
+    if (onGpu()) {
+      boolean died = member.state().end().isPresent() && member.until() - time < timeouts.stall();
+      return died ? Kind.DEAD_RANK : Kind.GPU_STALL;
+    }
     if (how == How.FAILED) {
       return Kind.FAILED_CALL;
     }

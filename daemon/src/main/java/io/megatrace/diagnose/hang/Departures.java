@@ -1,6 +1,5 @@
 package io.megatrace.diagnose.hang;
 
-import io.megatrace.diagnose.hang.Departure.How;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Timeouts;
@@ -12,101 +11,131 @@ import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 
-/**
- * Tells the ranks whose end stopped the job from those that ended because it had stopped.
- *
- * <p>Watchdogs end ranks that have waited, launchers end the survivors once one rank is gone, and
- * schedulers end all at once. So a cause goes first, goes while it is not itself waiting, and is
- * outlived by those who wait for it.
- */
-final class Departures {
-  /** The end of a killed process is known to about 100 ms. */
-  private static final long SAME_MOMENT = 150 * Timeouts.MILLISECOND;
+/** Which ranks have gone, and when: before or after the others, and those who waited for them. */
+public final class Departures {
+  /**
+   * The waits for a rank that has gone, as they were seen.
+   *
+   * @param before for how long it had already kept others waiting
+   * @param after for how long they, or else the job, were seen after it
+   */
+  private record Waited(long before, long after) {}
 
   private final Job job;
-  private final WaitGraph graph;
   private final Timeouts timeouts;
   private final List<Departure> all = new ArrayList<>();
   private final Map<JobRank, Departure> byMember = new HashMap<>();
   private final Map<String, List<Departure>> byHost = new HashMap<>();
-  private final Map<WaitPoint, LongSummaryStatistics> spans = new HashMap<>();
-  private final List<Departure> causes = new ArrayList<>();
+  private final Map<Departure, Waited> waited = new HashMap<>();
   private final Set<JobRank> ahead = new HashSet<>();
   private final Set<String> hostsAlive = new HashSet<>();
   private final Map<String, Long> lastSeenOn = new HashMap<>();
+  private final Departure diedFirst;
   private long lastSeen;
   private long lastAlive;
   private long lastCall;
 
-  Departures(Job job, WaitGraph graph, OperationWaits operations, List<WaitPoint> points) {
-    this.graph = graph;
-    this.job = job;
+  /** Takes the graph of the waits that were seen, before any departure has a part in it. */
+  Departures(WaitGraph seen) {
+    job = seen.job();
     timeouts = job.timeouts();
-    job.members().forEach(this::survey);
+    job.members().forEach(member -> survey(member, seen));
     all.sort(Comparator.comparingLong(Departure::aligned));
-    if (all.isEmpty()) {
-      return;
-    }
-    Set<JobRank> needed = needed(points);
-    List<Departure> candidates =
-        all.stream().filter(gone -> matters(gone, needed) && !victim(gone)).toList();
-    candidates.stream()
-        .filter(gone -> gone.how() == How.SILENT && silenceIsCause(gone))
-        .forEach(causes::add);
-    List<Departure> ended = candidates.stream().filter(gone -> gone.how() != How.SILENT).toList();
-    if (causes.isEmpty() || !ended.isEmpty() && ended.get(0).aligned() < causes.get(0).aligned()) {
-      causes.addAll(0, firstWave(ended));
-    }
-    causes.forEach(graph::blame);
-    causes.addAll(ended.stream().filter(this::independent).toList());
-    causes.forEach(this::markCause);
-    causes.forEach(cause -> operations.strand(cause.member()));
-    points.stream()
-        .filter(point -> point.type == WaitPoint.Type.CREATION)
-        .forEach(this::expectLostJoiners);
-    followers();
+    Map<WaitPoint, LongSummaryStatistics> spans = new HashMap<>();
+    all.forEach(gone -> waited.put(gone, waited(gone, seen, spans)));
+    diedFirst = aMomentBeforeTheRest(seen);
   }
 
   /** The rank's departure, or null. */
-  Departure of(JobRank member) {
+  public Departure of(JobRank member) {
     return byMember.get(member);
   }
 
-  /** Whether the cause had made calls that others had yet to make, and so left them stuck. */
-  boolean wasAhead(JobRank cause) {
-    return ahead.contains(cause);
+  /** The earliest first. */
+  List<Departure> all() {
+    return all;
   }
 
-  /** Whether other ranks failed or gave up after a cause. */
-  boolean distressAfter(Departure cause) {
+  /** Whether the rank had made calls that others had yet to make, and so left them stuck. */
+  boolean wasAhead(JobRank member) {
+    return ahead.contains(member);
+  }
+
+  /** Whether it was killed so shortly before all the rest that only their calls tell it apart. */
+  boolean diedFirst(Departure gone) {
+    return gone == diedFirst;
+  }
+
+  /** For how long the rank had already kept others waiting. */
+  long awaited(Departure gone) {
+    return waited.get(gone).before();
+  }
+
+  /** For how long those who waited for it were seen afterwards. */
+  long outlived(Departure gone) {
+    return waited.get(gone).after();
+  }
+
+  /** For how long the last rank was seen afterwards. */
+  long outlivedByJob(Departure gone) {
+    return lastSeen - gone.aligned();
+  }
+
+  /** The same of the ranks that never went. */
+  long outlivedBySurvivors(Departure gone) {
+    return lastAlive - gone.aligned();
+  }
+
+  /** The same of the ranks on its host. */
+  long outlivedOnHost(Departure gone) {
+    return lastSeenOn.get(gone.host()) - gone.aligned();
+  }
+
+  /** For how long the job went on making calls. */
+  long callsAfter(Departure gone) {
+    return lastCall - gone.aligned();
+  }
+
+  /** Whether some rank of its host never went. */
+  boolean hostSurvives(Departure gone) {
+    return hostsAlive.contains(gone.host());
+  }
+
+  /** All that went on its host. */
+  List<Departure> onHostOf(Departure gone) {
+    return byHost.get(gone.host());
+  }
+
+  /** Whether other ranks, causes apart, failed or gave up after it. */
+  boolean distressAfter(Departure cause, Predicate<JobRank> isCause) {
     return all.stream()
         .anyMatch(
             gone ->
-                graph.cause(gone.member()) == null
+                !isCause.test(gone.member())
                     && gone.distressed()
-                    && gone.aligned() >= cause.aligned() - SAME_MOMENT);
+                    && gone.aligned() >= cause.aligned() - Timeouts.SAME_MOMENT);
   }
 
   /**
    * Whether all the others were killed together soon after a rank, as a launcher does on a death.
-   * Ranks that finish with {@code _exit} look killed too, so one other is too few to show a
-   * pattern.
+   * Ranks that finish with {@code _exit} can look killed too, so one other shows no pattern.
    */
   boolean restKilledAfter(Departure cause) {
     LongSummaryStatistics ends = new LongSummaryStatistics();
     for (JobRank member : job.members()) {
       Departure gone = byMember.get(member);
       if (gone != cause) {
-        if (gone == null || gone.how() != How.KILLED || member.closedAll()) {
+        if (gone == null || gone.how() != Departure.How.KILLED || member.closedAll()) {
           return false;
         }
         ends.accept(gone.aligned() - cause.aligned());
       }
     }
     return ends.getCount() >= (cause.ownError() ? 1 : 2)
-        && ends.getMin() >= SAME_MOMENT
-        && ends.getMax() - ends.getMin() < Math.min(ends.getMin(), 2 * SAME_MOMENT)
+        && ends.getMin() >= Timeouts.SAME_MOMENT
+        && ends.getMax() - ends.getMin() < Math.min(ends.getMin(), 2 * Timeouts.SAME_MOMENT)
         && ends.getMax() < timeouts.stall();
   }
 
@@ -116,18 +145,15 @@ final class Departures {
    * waiting for their GPUs.
    */
   boolean restStoodStillAfter(Departure cause) {
-    if (cause.how() != How.KILLED || cause.member().closedAll()) {
+    if (cause.how() != Departure.How.KILLED || cause.member().closedAll()) {
       return false;
     }
-    String host = cause.member().node().host();
-    long limit = Math.max(timeouts.stall(), Timeouts.SECOND);
-    boolean wholeHost =
-        !hostsAlive.contains(host) && lastSeenOn.get(host) - cause.aligned() < limit;
+    boolean wholeHost = !hostSurvives(cause) && outlivedOnHost(cause) < timeouts.clearly();
     int rest = 0;
     for (JobRank member : job.members()) {
-      if (member != cause.member() && !(wholeHost && member.node().host().equals(host))) {
+      if (member != cause.member() && !(wholeHost && member.node().host().equals(cause.host()))) {
         long stood = Math.min(member.still(), member.aligned(member.until()) - cause.aligned());
-        if (stood < limit || member.leftInOrder()) {
+        if (stood < timeouts.clearly() || member.leftInOrder()) {
           return false;
         }
         rest++;
@@ -136,315 +162,70 @@ final class Departures {
     return rest >= 2;
   }
 
-  /** For how long the last rank was seen after a departure. */
-  long outlivedByJob(Departure gone) {
-    return lastSeen - gone.aligned();
-  }
-
-  private void survey(JobRank member) {
-    Departure.of(member, graph, timeouts)
-        .ifPresentOrElse(
-            gone -> {
-              all.add(gone);
-              byMember.put(member, gone);
-              byHost.computeIfAbsent(member.node().host(), host -> new ArrayList<>()).add(gone);
-            },
-            () -> {
-              lastAlive = Math.max(lastAlive, member.aligned(member.until()));
-              hostsAlive.add(member.node().host());
-            });
-    lastSeen = Math.max(lastSeen, member.aligned(member.until()));
-    lastSeenOn.merge(member.node().host(), member.aligned(member.until()), Math::max);
+  private void survey(JobRank member, WaitGraph seen) {
+    String host = member.node().host();
+    long until = member.aligned(member.until());
+    Departure gone = Departure.of(member, seen).orElse(null);
+    if (gone == null) {
+      lastAlive = Math.max(lastAlive, until);
+      hostsAlive.add(host);
+    } else {
+      all.add(gone);
+      byMember.put(member, gone);
+      byHost.computeIfAbsent(host, key -> new ArrayList<>()).add(gone);
+      if (seen.surelyWaits(member)) {
+        ahead.add(member);
+      }
+    }
+    lastSeen = Math.max(lastSeen, until);
+    lastSeenOn.merge(host, until, Math::max);
     lastCall = Math.max(lastCall, member.aligned(member.state().lastCall()));
   }
 
-  /** The ranks that have a part in something that others wait in. */
-  private static Set<JobRank> needed(List<WaitPoint> points) {
-    Set<JobRank> needed = new HashSet<>();
-    for (WaitPoint point : points) {
-      if (!point.waits.isEmpty() && point.type != WaitPoint.Type.BEHIND) {
-        needed.addAll(point.missing);
-      }
-      if (point.type == WaitPoint.Type.TRANSFER) {
-        point.sequence.participants().forEach(participant -> needed.add(participant.member()));
-      }
-    }
-    return needed;
-  }
-
-  private boolean matters(Departure gone, Set<JobRank> needed) {
-    if (gone.how() == How.REMOTE_ERROR) {
-      return false;
-    }
-    boolean orderly =
-        gone.how() == How.LEFT
-            || gone.member().closedAll() && gone.how() != How.FAILED && !gone.distressed();
-    return needed.contains(gone.member())
-        || gone.how() == How.FAILED && !gone.member().state().host().creations().isEmpty()
-        || !orderly && lastCall - gone.aligned() <= timeouts.stall();
-  }
-
-  /** Whether the rank had been kept waiting by others when it went. */
-  private boolean victim(Departure gone) {
-    JobRank member = gone.member();
-    if (gone.how() != How.KILLED && gone.how() != How.FAILED && lostItsPartner(gone)) {
-      return true;
-    }
-    long needed =
-        gone.how() == How.FAILED ? Math.max(timeouts.stall(), Timeouts.SECOND) : timeouts.settled();
-    if (gone.still() < needed || member.late()) {
-      return member.late();
-    }
-    boolean timedOut = gone.how() == How.ABORTED || gone.still() >= timeouts.stall();
-    for (Wait wait : graph.waits(member)) {
-      boolean company = wait.point().waits.size() > 1 || member.state().gpu().seen();
-      boolean sure = wait.strength() == Wait.Strength.SURE;
-      if (timedOut && wait.strength() != Wait.Strength.WEAK
-          || sure && company && !movedSince(wait, gone)) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  /**
-   * Whether the rank waited for one that was killed at about that time, and not by a launcher,
-   * which spares no rank of a host. The plugin alone does not see the error that it then got.
-   */
-  private boolean lostItsPartner(Departure gone) {
-    return graph.waits(gone.member()).stream()
-        .filter(wait -> wait.strength() == Wait.Strength.SURE)
-        .flatMap(wait -> wait.point().missing.stream().limit(8))
-        .map(byMember::get)
-        .anyMatch(
-            other ->
-                other != null
-                    && other.how() == How.KILLED
-                    && other.aligned() - gone.aligned() < timeouts.settled()
-                    && lastSeenOn.get(other.member().node().host()) - other.aligned()
-                        >= Timeouts.SECOND);
-  }
-
-  private boolean movedSince(Wait wait, Departure gone) {
-    return wait.point().missing.stream()
-        .limit(8)
-        .anyMatch(
-            other -> other.aligned(other.lastProgress()) > gone.aligned() - timeouts.settled() / 2);
-  }
-
-  /** From the start of the first wait for a rank to the end of the last, on the shared clock. */
-  private LongSummaryStatistics span(JobRank member) {
+  private Waited waited(
+      Departure gone, WaitGraph seen, Map<WaitPoint, LongSummaryStatistics> spans) {
     LongSummaryStatistics span = new LongSummaryStatistics();
-    for (WaitPoint point : graph.awaitedAt(member)) {
-      if (point.type != WaitPoint.Type.BEHIND) {
+    for (WaitPoint point : seen.awaitedAt(gone.member())) {
+      if (point.type() != WaitPoint.Type.BEHIND) {
         span.combine(spans.computeIfAbsent(point, Departures::span));
       }
     }
-    return span;
+    return span.getCount() == 0
+        ? new Waited(gone.still(), outlivedByJob(gone))
+        : new Waited(
+            Math.min(gone.still(), gone.aligned() - span.getMin()), span.getMax() - gone.aligned());
   }
 
+  /** From the start of the first wait to the end of the last, on the shared clock. */
   private static LongSummaryStatistics span(WaitPoint point) {
     LongSummaryStatistics span = new LongSummaryStatistics();
-    for (Wait wait : point.waits) {
-      span.accept(wait.member().aligned(wait.since()));
+    for (Wait wait : point.waits()) {
+      span.accept(wait.alignedSince());
       span.accept(wait.member().aligned(wait.member().until()));
     }
     return span;
   }
 
-  /** For how long the rank had already kept others waiting. */
-  private long awaited(Departure gone) {
-    LongSummaryStatistics span = span(gone.member());
-    return span.getCount() == 0
-        ? gone.still()
-        : Math.min(gone.still(), gone.aligned() - span.getMin());
-  }
-
-  private long outlived(Departure gone) {
-    LongSummaryStatistics span = span(gone.member());
-    return (span.getCount() == 0 ? lastSeen : span.getMax()) - gone.aligned();
-  }
-
-  private boolean silenceIsCause(Departure gone) {
-    return awaited(gone) < Math.max(timeouts.stall(), Timeouts.SECOND);
-  }
-
-  /** Whether the job was already hung on the rank, and its end is only part of the clearing up. */
-  private boolean hungFirst(Departure gone) {
-    long awaited = awaited(gone);
-    long outlived = outlived(gone) + (gone.ownError() ? SAME_MOMENT : 0);
-    if (gone.how() == How.FAILED || awaited < timeouts.settled()) {
-      return false;
-    }
-    if (outlived < 0 || awaited + outlived < timeouts.stall()) {
-      return outlived < 0;
-    }
-    if (gone.how() != How.KILLED && awaited < timeouts.stall()) {
-      return false;
-    }
-    if (all.stream()
-        .anyMatch(
-            other ->
-                other.how() == How.REMOTE_ERROR
-                    && other.still() < Timeouts.SECOND
-                    && !other.member().late())) {
-      return false;
-    }
-    boolean survivors = lastAlive - gone.aligned() >= outlived;
-    return outlived < (survivors ? Math.min(awaited, timeouts.stall()) : awaited);
-  }
-
-  private List<Departure> firstWave(List<Departure> ended) {
-    if (ended.isEmpty()) {
-      return List.of();
-    }
-    Departure first = ended.get(0);
-    List<Departure> crashed = crashedFirst(ended);
-    if (!crashed.isEmpty() && !hungFirst(crashed.get(0))) {
-      return crashed;
-    }
-    List<Departure> wave =
-        ended.stream()
-            .filter(
-                gone -> gone.how() == first.how() && gone.aligned() - first.aligned() < SAME_MOMENT)
-            .toList();
-    return !hungFirst(first) && standsOut(wave) ? wave : List.of();
-  }
-
   /**
-   * The few that failed by themselves while others waited for them alone, if all else that went in
-   * that moment was killed. A launcher can kill the survivors so soon that their ends, which are
-   * dated by the last sign of life, seem to be no later.
+   * The ranks of a job that is killed whole also end one by one, and one may be behind. But it is
+   * hardly also the first to end, and gone before the others even made the call that it lacks.
    */
-  private List<Departure> crashedFirst(List<Departure> ended) {
-    long first = ended.get(0).aligned();
-    List<Departure> own =
-        ended.stream()
-            .filter(gone -> gone.how() != How.KILLED && gone.aligned() - first < SAME_MOMENT)
-            .toList();
-    if (own.isEmpty()
-        || 2 * own.size() > job.members().size()
-        || !own.stream().allMatch(gone -> gone.ownError() && !graph.surelyWaits(gone.member()))) {
-      return List.of();
+  private Departure aMomentBeforeTheRest(WaitGraph seen) {
+    if (all.size() < Math.max(2, job.members().size())) {
+      return null;
     }
-    Set<JobRank> members = new HashSet<>();
-    Set<WaitPoint> points = new HashSet<>();
-    for (Departure gone : own) {
-      members.add(gone.member());
-      points.addAll(graph.awaitedAt(gone.member()));
-    }
-    points.removeIf(point -> !point.surelyHolds() || !members.containsAll(point.missing));
-    boolean awaited =
-        members.stream()
-            .allMatch(member -> graph.awaitedAt(member).stream().anyMatch(points::contains));
-    return awaited ? own : List.of();
-  }
-
-  /** Whether the ranks went clearly before the rest, and not as part of the whole job's end. */
-  private boolean standsOut(List<Departure> wave) {
-    Departure last = wave.get(wave.size() - 1);
-    if (lastAlive - last.aligned() >= Math.min(timeouts.stall(), Timeouts.SECOND)) {
-      return true;
-    }
-    if (2 * wave.size() > job.members().size()) {
-      return last.how() == How.LEFT && outlived(last) >= timeouts.stall();
-    }
-    if (last.how() == How.FAILED
-        || outlivedByJob(last) >= Math.max(timeouts.stall(), Timeouts.SECOND)) {
-      return true;
-    }
-    if (last.how() != How.KILLED) {
-      return outlivedByJob(last) >= SAME_MOMENT;
-    }
-    Set<Departure> first = Set.copyOf(wave);
-    long[] rest =
-        job.members().stream()
-            .filter(member -> byMember.get(member) == null || !first.contains(byMember.get(member)))
-            .mapToLong(member -> member.aligned(member.until()) - last.aligned())
-            .filter(after -> after > -SAME_MOMENT)
-            .sorted()
-            .toArray();
-    if (rest.length == 0) {
-      return false;
-    }
-    long usual = rest[rest.length / 2];
-    long margin = wave.size() == 1 ? SAME_MOMENT : Timeouts.SECOND;
-    return usual >= margin && (distressAfter(last) || rest[0] >= margin && 2 * rest[0] >= usual);
-  }
-
-  /** A later end is a fault of its own if no launcher can have caused it. */
-  private boolean independent(Departure gone) {
-    return !causes.isEmpty()
-        && graph.cause(gone.member()) == null
-        && gone.how() != How.ABORTED
-        && (hostsAlive.contains(gone.member().node().host()) || wentAlone(gone))
-        && graph.waits(gone.member()).isEmpty()
-        && graph.awaitedAt(gone.member()).stream()
+    Departure first = all.get(0);
+    long lead = all.get(1).aligned() - first.aligned();
+    boolean awaitedAlone =
+        seen.accusing(first.member()).stream()
+            .filter(point -> point.surelyHolds() && point.missing().size() == 1)
             .anyMatch(
-                point ->
-                    point.accuses()
-                        && point.missing.stream()
-                            .limit(64)
-                            .noneMatch(other -> graph.cause(other) != null))
-        && outlived(gone) >= timeouts.stall();
-  }
-
-  /** Whether the rest of its host, causes apart, lived on for long, though not for good. */
-  private boolean wentAlone(Departure gone) {
-    String host = gone.member().node().host();
-    long later = gone.aligned() + Math.max(timeouts.stall(), Timeouts.SECOND);
-    return lastSeenOn.get(host) >= later
-        && byHost.get(host).stream()
-            .allMatch(
-                other ->
-                    other == gone
-                        || graph.cause(other.member()) != null
-                        || other.aligned() >= later);
-  }
-
-  private void markCause(Departure cause) {
-    JobRank member = cause.member();
-    graph.blame(cause);
-    if (graph.surelyWaits(member)) {
-      ahead.add(member);
-    }
-    graph.dropWaits(member);
-  }
-
-  /** A creation that all had joined still cannot end without one of them. */
-  private void expectLostJoiners(WaitPoint point) {
-    for (Departure cause : point.waits.isEmpty() ? List.<Departure>of() : causes) {
-      JobRank member = cause.member();
-      boolean joined =
-          member.state().host().creations().stream().anyMatch(begin -> begin.comm() == point.comm);
-      if (joined) {
-        point.expect(member);
-      }
-    }
-  }
-
-  /** Ranks that went after the first cause, without a wait of their own, went because of it. */
-  private void followers() {
-    if (causes.isEmpty()) {
-      return;
-    }
-    Departure first = causes.get(0);
-    WaitPoint after = new WaitPoint(graph, WaitPoint.Type.BEHIND, 0, new Awaited.Nothing());
-    after.expect(first.member());
-    for (Departure gone : all) {
-      JobRank member = gone.member();
-      boolean later =
-          gone.aligned() >= first.aligned() - SAME_MOMENT || gone.how() == How.REMOTE_ERROR;
-      long gap = gone.aligned() - first.aligned();
-      // One that was killed only long afterwards is judged as it was while it lived.
-      boolean involved =
-          gone.distressed()
-              || !graph.awaitedAt(member).isEmpty()
-                  && awaited(gone) - gap < timeouts.settled()
-                  && (gone.how() != How.KILLED || awaited(gone) < timeouts.stall());
-      if (graph.cause(member) == null && graph.waits(member).isEmpty() && later && involved) {
-        graph.await(member, after, Wait.Strength.INFERRED, gone.time());
-      }
-    }
+                at -> at.waits().stream().allMatch(wait -> wait.alignedSince() > first.aligned()));
+    return first.how() == Departure.How.KILLED
+            && awaitedAlone
+            && lead >= Timeouts.TWO_LOOKS
+            && lead < Timeouts.SECOND
+        ? first
+        : null;
   }
 }

@@ -3,102 +3,108 @@ package io.megatrace.diagnose.hang;
 import io.megatrace.diagnose.Kind;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
 
 /** Joins the ends of the graph of waits that are one fault, so that each gets one finding. */
-public final class Faults {
+final class Faults {
   /** More faults of one kind at once than this have a common cause. */
   private static final int MAX_OF_A_KIND = 8;
 
-  private record Place(Kind kind, boolean accuses, boolean unsure, Object where) {}
+  private record Place(Kind kind, Rule.Confidence confidence, Object where) {
+    Place(RootCause root, Object where) {
+      this(root.kind(), root.rule().confidence(), where);
+    }
+  }
 
   private Faults() {}
 
   /** The faults, the earliest first. */
   static List<RootCause> of(List<RootCause> roots) {
     List<RootCause> unsure = new ArrayList<>();
-    Map<Kind, List<RootCause>> byKind = new EnumMap<>(Kind.class);
+    Map<Place, List<RootCause>> byKind = new LinkedHashMap<>();
     for (RootCause root : joinByPlace(roots)) {
-      if (root.unsure) {
+      if (root.rule().confidence().yields()) {
         unsure.add(root);
       } else {
-        byKind.computeIfAbsent(root.kind, kind -> new ArrayList<>()).add(root);
+        byKind.computeIfAbsent(new Place(root, null), kind -> new ArrayList<>()).add(root);
       }
     }
-    List<RootCause> faults = new ArrayList<>();
-    byKind
-        .values()
-        .forEach(
-            alike -> faults.addAll(alike.size() > MAX_OF_A_KIND ? List.of(joinAll(alike)) : alike));
-    return withUnsure(earliestFirst(faults), earliestFirst(unsure));
+    List<RootCause> sure = new ArrayList<>();
+    for (List<RootCause> alike : byKind.values()) {
+      sure.addAll(alike.size() > MAX_OF_A_KIND ? List.of(RootCause.join(alike)) : alike);
+    }
+    sure = earliestFirst(sure);
+    if (sure.isEmpty()) {
+      return unsure.isEmpty() ? sure : List.of(likeliest(earliestFirst(unsure)));
+    }
+    // A rank that may be waiting unseen is taken for a victim, since something else is wrong.
+    sure.set(0, sure.get(0).absorbing(earliestFirst(unsure)));
+    return sure;
   }
 
   private static List<RootCause> joinByPlace(List<RootCause> roots) {
-    List<RootCause> joined = new ArrayList<>();
-    Map<Place, RootCause> places = new HashMap<>();
+    List<List<RootCause>> faults = new ArrayList<>();
+    Map<Place, List<RootCause>> places = new HashMap<>();
     for (RootCause root : roots) {
-      List<Place> own = new ArrayList<>();
-      root.points.stream()
-          .filter(point -> point.type != WaitPoint.Type.BEHIND)
-          .forEach(point -> own.add(place(root, point.sequence == null ? point : point.sequence)));
-      if (root.kind == Kind.NETWORK_STALL) {
-        root.members.forEach(member -> own.add(place(root, member)));
+      List<Place> own = places(root);
+      List<RootCause> fault =
+          own.stream()
+              .map(places::get)
+              .filter(Objects::nonNull)
+              .findFirst()
+              .orElseGet(ArrayList::new);
+      if (fault.isEmpty()) {
+        faults.add(fault);
       }
-      RootCause host =
-          own.stream().map(places::get).filter(other -> other != null).findFirst().orElse(root);
-      if (host == root) {
-        joined.add(root);
-      } else {
-        host.merge(root);
-      }
-      own.forEach(place -> places.putIfAbsent(place, host));
+      fault.add(root);
+      own.forEach(place -> places.putIfAbsent(place, fault));
     }
-    return joined;
+    return faults.stream().map(RootCause::join).toList();
   }
 
-  private static Place place(RootCause root, Object where) {
-    return new Place(root.kind, root.accuses, root.unsure, where);
-  }
-
-  private static RootCause joinAll(List<RootCause> roots) {
-    roots.subList(1, roots.size()).forEach(roots.get(0)::merge);
-    return roots.get(0);
+  private static List<Place> places(RootCause root) {
+    List<Place> places = new ArrayList<>();
+    for (WaitPoint point : root.points()) {
+      if (point.type() != WaitPoint.Type.BEHIND) {
+        places.add(new Place(root, point.sequence() == null ? point : point.sequence()));
+      }
+    }
+    if (root.kind() == Kind.NETWORK_STALL || root.kind() == Kind.EXTRA_CALL) {
+      root.members().forEach(member -> places.add(new Place(root, member)));
+    }
+    return places;
   }
 
   private static List<RootCause> earliestFirst(List<RootCause> roots) {
-    Map<RootCause, Long> since = new HashMap<>();
+    Map<RootCause, Long> since = new IdentityHashMap<>();
     roots.forEach(root -> since.put(root, root.since()));
-    return roots.stream().sorted(Comparator.comparingLong(since::get)).toList();
+    List<RootCause> sorted = new ArrayList<>(roots);
+    sorted.sort(Comparator.comparingLong(since::get));
+    return sorted;
   }
 
-  /** A rank that may be waiting unseen is taken for a victim if anything else is wrong. */
-  private static List<RootCause> withUnsure(List<RootCause> sure, List<RootCause> unsure) {
-    if (unsure.isEmpty()) {
-      return sure;
+  /** One fault for all that are unsure: the first that accuses, or else the first. */
+  private static RootCause likeliest(List<RootCause> unsure) {
+    RootCause first = unsure.stream().filter(RootCause::accuses).findFirst().orElse(unsure.get(0));
+    // Stalled GPUs that share unseen work cannot be told from the ones that wait for them.
+    boolean joins = first.kind() == Kind.GPU_STALL || !first.accuses();
+    Map<Boolean, List<RootCause>> rivals =
+        unsure.stream()
+            .collect(
+                Collectors.partitioningBy(
+                    root -> root == first || joins && root.rule() == first.rule()));
+    RootCause fault = RootCause.join(rivals.get(true));
+    if (fault.rule() == Rule.GPU_LIKELY_STALLED && fault.members().size() > 1) {
+      fault =
+          RootCause.of(Rule.GPU_MAY_BE_HELD, fault.members(), fault.points())
+              .suspecting(fault.members());
     }
-    RootCause first =
-        sure.isEmpty()
-            ? unsure.stream().filter(root -> root.accuses).findFirst().orElse(unsure.get(0))
-            : sure.get(0);
-    for (RootCause root : unsure) {
-      // Stalled GPUs that share unseen work cannot be told from the ones that wait for them.
-      boolean rival =
-          sure.isEmpty()
-              && root.kind == first.kind
-              && root.accuses == first.accuses
-              && (first.kind == Kind.GPU_STALL || !first.accuses);
-      if (root != first && rival) {
-        first.merge(root);
-      } else if (root != first) {
-        first.absorb(root);
-      }
-    }
-    if (sure.isEmpty() && first.kind == Kind.GPU_STALL && first.members.size() > 1) {
-      first.accuses = false;
-    }
-    return sure.isEmpty() ? List.of(first) : sure;
+    return fault.absorbing(rivals.get(false));
   }
 }

@@ -3,34 +3,45 @@ package io.megatrace.diagnose.hang;
 import io.megatrace.diagnose.History;
 import io.megatrace.diagnose.job.Cancellation;
 import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /**
  * What is wrong with a job, slowdowns apart. docs/diagnose.md explains the rules.
  *
  * @param roots the hangs that no mismatch explains, the earliest first
+ * @param idle the ranks that only wait for a server's next request
+ * @param silence present if nothing hangs, yet the job has stood still
  */
 public record Hangs(
     WaitGraph graph,
     List<MismatchFault> mismatches,
     List<RootCause> roots,
+    List<JobRank> idle,
     Optional<Silence> silence) {
 
   /** Judges a job, looking old mismatches up in its history. */
   public static Hangs find(Job job, History history) {
-    WaitGraph graph = new WaitGraph(job);
-    List<RootCause> roots = new ArrayList<>(Faults.of(HangRules.find(job, graph)));
+    WaitGraph graph = WaitGraph.of(job);
+    Map<Boolean, List<RootCause>> ends =
+        HangRules.find(graph).stream()
+            .collect(Collectors.partitioningBy(root -> IdleServer.explains(root, graph)));
+    List<RootCause> roots = new ArrayList<>(Faults.of(MinorityRules.apply(ends.get(false), graph)));
     Cancellation.check();
     List<MismatchFault> mismatches = new ArrayList<>();
     for (Mismatch mismatch : Mismatches.find(job)) {
       MismatchFault fault = new MismatchFault(mismatch, history);
-      fault.claim(roots, graph, job.timeouts());
+      fault.claim(roots, graph);
       mismatches.add(fault);
     }
+    List<JobRank> idle =
+        ends.get(true).stream().flatMap(root -> root.waits().stream()).map(Wait::member).toList();
     boolean hung =
         !roots.isEmpty() || mismatches.stream().anyMatch(fault -> !fault.stuck().isEmpty());
-    return new Hangs(graph, mismatches, roots, hung ? Optional.empty() : Silence.find(job));
+    return new Hangs(graph, mismatches, roots, idle, hung ? Optional.empty() : Silence.find(job));
   }
 }

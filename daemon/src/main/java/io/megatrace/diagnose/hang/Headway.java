@@ -12,8 +12,11 @@ import io.megatrace.diagnose.job.Participant;
 record Headway(long made, long arrived) {
   static Headway of(JobRank member) {
     return new Headway(
-        member.participants().stream().mapToLong(participant -> participant.made()).sum(),
-        member.participants().stream().mapToLong(Participant::arrived).sum());
+        calls(member), member.participants().stream().mapToLong(Participant::arrived).sum());
+  }
+
+  static long calls(JobRank member) {
+    return member.participants().stream().mapToLong(Participant::made).sum();
   }
 
   /**

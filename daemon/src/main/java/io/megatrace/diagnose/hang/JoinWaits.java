@@ -38,12 +38,18 @@ final class JoinWaits {
   private final WaitGraph graph;
   private final Map<Key, WaitPoint> creations = new LinkedHashMap<>();
   private final Map<JobCommunicator, Boolean> ready = new HashMap<>();
-  private final List<WaitPoint> points = new ArrayList<>();
   private final List<Open> open = new ArrayList<>();
 
-  JoinWaits(Job job, WaitGraph graph) {
+  private JoinWaits(Job job, WaitGraph graph) {
     this.graph = graph;
     this.job = job;
+  }
+
+  static void add(Job job, WaitGraph graph) {
+    new JoinWaits(job, graph).add();
+  }
+
+  private void add() {
     for (JobRank member : job.members()) {
       if (member.presence() != JobRank.Presence.UNSEEN && !member.late()) {
         member.state().host().creations().forEach(begin -> addCreation(member, begin));
@@ -62,10 +68,6 @@ final class JoinWaits {
         open.get(i).point().expect(open.get(0).point().waiters().get(0));
       }
     }
-  }
-
-  List<WaitPoint> points() {
-    return points;
   }
 
   private boolean free(JobRank member) {
@@ -99,7 +101,6 @@ final class JoinWaits {
     long id = begin.comm() == 0 ? begin.parent() : begin.comm();
     WaitPoint point =
         new WaitPoint(graph, WaitPoint.Type.CREATION, id, new Awaited.Creating(begin));
-    points.add(point);
     boolean split = begin.how() == CommBegin.How.SPLIT;
     if (split) {
       for (JobCommunicator.Seat seat : comm.seats()) {
@@ -151,7 +152,6 @@ final class JoinWaits {
     }
     WaitPoint point =
         new WaitPoint(graph, WaitPoint.Type.UNADDRESSED, comm.id(), new Awaited.Connecting(calls));
-    points.add(point);
     graph.await(member, point, Wait.Strength.SURE, calls.since());
     open.add(
         new Open(

@@ -26,12 +26,6 @@ public final class MismatchFault {
 
   private static final int MAX_CAMPS_SHOWN = 3;
 
-  /** NCCL's buffers can carry a job this many calls past a mismatch before it stops. */
-  private static final int CALLS_PAST_MISMATCH = 32;
-
-  /** CUDA lets a host enqueue about this many kernels ahead of its GPU. */
-  private static final int CALLS_AHEAD = 1024;
-
   private final List<CallSequence> calls = new ArrayList<>();
   private final Set<WaitNode> stuck = new LinkedHashSet<>();
   private final Participant sample;
@@ -73,7 +67,8 @@ public final class MismatchFault {
               .filter(Divergence::exact)
               .filter(where::overlaps);
       if (exact.isPresent()) {
-        mismatch = new Mismatch(mismatch.sequence(), exact.get(), mismatch.camps());
+        mismatch =
+            new Mismatch(mismatch.sequence(), exact.get(), mismatch.camps(), mismatch.peers());
         calls.clear();
         calls.addAll(replayed);
         return;
@@ -107,19 +102,21 @@ public final class MismatchFault {
   }
 
   /** Takes out of {@code hangs} those that follow from it. */
-  void claim(List<RootCause> hangs, WaitGraph graph, Timeouts timeouts) {
+  void claim(List<RootCause> hangs, WaitGraph graph) {
+    Timeouts timeouts = graph.timeouts();
     Set<JobRank> involved = new HashSet<>();
     mismatch.sequence().participants().forEach(participant -> involved.add(participant.member()));
     boolean recent = recent(mismatch, time(), timeouts);
     for (RootCause root : List.copyOf(hangs)) {
       boolean outOfStep =
-          root.kind != Kind.DEAD_RANK
-              && root.points.stream().anyMatch(point -> point.sequence == mismatch.sequence())
-              && Set.copyOf(mismatch.members()).containsAll(root.members);
-      if (outOfStep || recent && root.members.stream().anyMatch(involved::contains)) {
+          root.kind() != Kind.DEAD_RANK
+              && root.points().stream().anyMatch(point -> point.sequence == mismatch.sequence())
+              && Set.copyOf(mismatch.members())
+                  .containsAll(root.rule() == Rule.TWO_READINGS ? root.suspects() : root.members());
+      if (outOfStep || recent && root.members().stream().anyMatch(involved::contains)) {
         hangs.remove(root);
-        stuck.addAll(root.upstream());
-        stalled = Math.max(stalled, root.waits().stream().mapToLong(Wait::age).max().orElse(0));
+        stuck.addAll(graph.upstream(root));
+        stalled = Math.max(stalled, root.duration());
       }
     }
     long still = involved.stream().mapToLong(JobRank::still).max().orElse(0);
@@ -154,8 +151,9 @@ public final class MismatchFault {
     long past = Long.MAX_VALUE;
     long stopped = Long.MAX_VALUE;
     for (Participant participant : mismatch.sequence().participants()) {
-      boolean kernels = participant.member().state().gpu().seen();
-      long allowed = kernels ? 0 : CALLS_AHEAD;
+      boolean kernels =
+          participant.member().gpuSeen() && !participant.blindAt(participant.finished());
+      long allowed = kernels ? 0 : Timeouts.CALLS_AHEAD;
       past =
           Math.min(
               past,
@@ -165,7 +163,6 @@ public final class MismatchFault {
       stopped =
           Math.min(stopped, participant.member().aligned(participant.member().state().lastCall()));
     }
-    return past <= CALLS_PAST_MISMATCH
-        && stopped - time <= Math.max(timeouts.stall(), 10 * Timeouts.SECOND);
+    return past <= Timeouts.CALLS_PAST_MISMATCH && stopped - time <= timeouts.afterMismatch();
   }
 }

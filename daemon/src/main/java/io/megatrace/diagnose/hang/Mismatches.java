@@ -8,10 +8,13 @@ import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.state.Divergence;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.ToIntFunction;
 
 /** Finds the calls on which ranks disagree, whether or not the job went on. */
 public final class Mismatches {
@@ -38,7 +41,33 @@ public final class Mismatches {
       search(sequence, participants, job.timeouts(), found);
     }
     found.sort(Comparator.comparingLong(Mismatch::time));
-    return firstOfEach(found);
+    return firstOfEach(byPeers(found));
+  }
+
+  /**
+   * A message has two ends and no majority, but a rank that disagrees with many peers stands out.
+   */
+  private static List<Mismatch> byPeers(List<Mismatch> found) {
+    Map<JobRank, Set<JobRank>> peers = new HashMap<>();
+    for (Mismatch mismatch : found) {
+      for (JobRank end :
+          mismatch.sequence().collective() ? List.<JobRank>of() : mismatch.members()) {
+        peers.computeIfAbsent(end, key -> new HashSet<>()).addAll(mismatch.members());
+      }
+    }
+    return found.stream()
+        .map(each -> each.sequence().collective() ? each : decide(each, peers))
+        .toList();
+  }
+
+  private static Mismatch decide(Mismatch message, Map<JobRank, Set<JobRank>> peers) {
+    ToIntFunction<List<Participant>> others = camp -> peers.get(camp.get(0).member()).size() - 1;
+    List<List<Participant>> camps =
+        message.camps().stream().sorted(Comparator.comparingInt(others)).toList();
+    int most = others.applyAsInt(camps.get(1));
+    return most > others.applyAsInt(camps.get(0))
+        ? new Mismatch(message.sequence(), message.where(), camps, most)
+        : message;
   }
 
   private static void search(
@@ -52,7 +81,7 @@ public final class Mismatches {
       if (pair == null) {
         return;
       }
-      Mismatch mismatch = new Mismatch(sequence, pair.where(), camps(pair, participants));
+      Mismatch mismatch = new Mismatch(sequence, pair.where(), camps(pair, participants), 0);
       if (!mismatch.majority() && (round > 0 || voteIsOpen(mismatch, timeouts))) {
         return;
       }

@@ -25,7 +25,7 @@ import java.util.function.ToLongFunction;
  * Works out which operation each rank waits in, and for whom.
  *
  * <p>A call only enqueues, so a host may be far past the operation that its GPU is stuck in. Where
- * kernels are seen, a rank waits in those that are running. Elsewhere it waits in its earliest call
+ * the GPU is seen, a rank waits in those that it is inside. Elsewhere it waits in its earliest call
  * that a partner has not made, and whatever it enqueued after that may be stuck too, even if every
  * partner has made it.
  */
@@ -47,7 +47,6 @@ final class OperationWaits {
   private final WaitGraph graph;
   private final Timeouts timeouts;
   private final Map<MatchedSequence, Front> fronts = new LinkedHashMap<>();
-  private final List<WaitPoint> points = new ArrayList<>();
 
   /** For each rank, when it made the earliest call that may be stuck. */
   private final Map<JobRank, Long> stuckSince = new HashMap<>();
@@ -57,16 +56,12 @@ final class OperationWaits {
   OperationWaits(Job job, WaitGraph graph) {
     this.graph = graph;
     timeouts = job.timeouts();
-
     job.sequences().forEach(this::survey);
     job.members().stream().filter(member -> !member.late()).forEach(this::addWaits);
     spread();
+    job.sequences().forEach(this::addUnplacedWaits);
     job.sequences().forEach(this::addSetUpWaits);
     fronts.forEach(this::completeTransfer);
-  }
-
-  List<WaitPoint> points() {
-    return points;
   }
 
   /** Lets the ranks that may be stuck in an operation with a lost rank wait for it. */
@@ -114,7 +109,7 @@ final class OperationWaits {
    */
   private boolean heldUnseen(Participant participant) {
     JobRank member = participant.member();
-    long since = Math.max(member.firstQueued(), member.state().gpu().lastReport());
+    long since = Math.max(member.firstQueued(), member.state().gpuMovedAt());
     return graph.cause(member) == null
         && graph.waits(member).isEmpty()
         && participant.blindAt(participant.finished())
@@ -123,7 +118,6 @@ final class OperationWaits {
   }
 
   private void survey(MatchedSequence sequence) {
-
     Front front = new Front();
     front.arrived = sequence.least(Participant::arrived);
     front.made = sequence.least(participant -> participant.made());
@@ -308,6 +302,30 @@ final class OperationWaits {
     }
   }
 
+  /**
+   * GPUs that stand still in a graph or in unmarked work may be in any operation that no partner
+   * has got past. One alone is more likely in the job's own kernels.
+   */
+  private void addUnplacedWaits(MatchedSequence sequence) {
+    long finished = 0;
+    int inside = 0;
+    for (Participant side : sequence.participants()) {
+      finished = Math.max(finished, side.finished());
+      inside += side.mayBeInside() || side.running() != null ? 1 : 0;
+    }
+    for (Participant side : inside < 2 ? List.<Participant>of() : sequence.participants()) {
+      JobRank member = side.member();
+      if (side.mayBeInside()
+          && finished < side.made()
+          && member.presence() != JobRank.Presence.UNSEEN
+          && stillWaits(side)
+          && !graph.surelyWaits(member)) {
+        WaitPoint point = transfer(side, side.unplaced().first() == 0 ? side.made() - 1 : finished);
+        graph.await(member, point, Wait.Strength.INFERRED, side.unplaced().time());
+      }
+    }
+  }
+
   /** Several ranks that are blocked inside the same call, which all have made, cannot connect. */
   private void addSetUpWaits(MatchedSequence sequence) {
     List<Participant> blocked = new ArrayList<>(0);
@@ -393,10 +411,7 @@ final class OperationWaits {
   }
 
   private WaitPoint add(WaitPoint.Type type, Participant participant, long index) {
-    WaitPoint point =
-        new WaitPoint(
-            graph, type, participant.comm().id(), new Awaited.Indexed(participant, index));
-    points.add(point);
-    return point;
+    return new WaitPoint(
+        graph, type, participant.comm().id(), new Awaited.Indexed(participant, index));
   }
 }

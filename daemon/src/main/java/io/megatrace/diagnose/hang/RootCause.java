@@ -2,121 +2,103 @@ package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.job.JobRank;
-import java.util.ArrayDeque;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
-import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.TreeSet;
+import java.util.function.Function;
 
-/** One fault that holds ranks up, before it is put into words. */
-public final class RootCause {
-  final Kind kind;
+/**
+ * One fault that holds ranks up, before it is put into words.
+ *
+ * @param members the ranks at which the waits end
+ * @param points the wait points at which the fault shows first
+ * @param unlogged culprits that have no log
+ * @param suspects where to look first, if the rule accuses nobody
+ * @param absorbed other faults' ends, which are taken for its victims
+ */
+public record RootCause(
+    Rule rule,
+    Kind kind,
+    Set<JobRank> members,
+    Set<WaitPoint> points,
+    Set<Integer> unlogged,
+    Set<JobRank> suspects,
+    List<RootCause> absorbed) {
 
-  final Set<JobRank> members = new LinkedHashSet<>();
-
-  final Set<WaitPoint> points = new LinkedHashSet<>();
-
-  final Set<Integer> unlogged = new TreeSet<>();
-
-  /** Other ends of waits that are taken for its victims. */
-  final Set<WaitNode> absorbed = new LinkedHashSet<>();
-
-  boolean accuses;
-
-  boolean unsure;
-
-  private final WaitGraph graph;
-
-  RootCause(WaitGraph graph, Kind kind, boolean accuses) {
-    this.graph = graph;
-    this.kind = kind;
-    this.accuses = accuses;
+  static RootCause of(Rule rule, Collection<JobRank> members, Collection<WaitPoint> points) {
+    return new RootCause(
+        rule, rule.kind(), ordered(members), ordered(points), Set.of(), Set.of(), List.of());
   }
 
-  /** What it is called. */
-  public Kind kind() {
-    return kind;
+  /** Several as one fault, which the first one's rule names. */
+  static RootCause join(List<RootCause> parts) {
+    return new RootCause(
+        parts.get(0).rule,
+        parts.get(0).kind,
+        union(parts, RootCause::members),
+        union(parts, RootCause::points),
+        union(parts, RootCause::unlogged),
+        union(parts, RootCause::suspects),
+        parts.stream().flatMap(part -> part.absorbed.stream()).toList());
   }
 
-  /** The ranks at which the waits end. */
-  public Set<JobRank> members() {
-    return members;
+  RootCause called(Kind other) {
+    return new RootCause(rule, other, members, points, unlogged, suspects, absorbed);
   }
 
-  /** The wait points at which the fault shows first. */
-  public Set<WaitPoint> points() {
-    return points;
+  RootCause withUnlogged(Collection<Integer> ranks) {
+    return new RootCause(rule, kind, members, points, ordered(ranks), suspects, absorbed);
   }
 
-  /** Culprits that have no log. */
-  public Set<Integer> unlogged() {
-    return unlogged;
+  RootCause suspecting(Collection<JobRank> ranks) {
+    return new RootCause(rule, kind, members, points, unlogged, ordered(ranks), absorbed);
+  }
+
+  RootCause absorbing(List<RootCause> victims) {
+    return new RootCause(rule, kind, members, points, unlogged, suspects, List.copyOf(victims));
   }
 
   /** Whether its members are to blame, and not merely stuck. */
   public boolean accuses() {
-    return accuses;
+    return rule.confidence().accuses();
   }
 
-  /** Whether its members may be waiting in something that cannot be seen. */
-  public boolean unsure() {
-    return unsure;
-  }
-
-  void merge(RootCause other) {
-    members.addAll(other.members);
-    points.addAll(other.points);
-    unlogged.addAll(other.unlogged);
-    absorbed.addAll(other.absorbed);
-    accuses &= other.accuses;
-    unsure &= other.unsure;
-  }
-
-  void absorb(RootCause other) {
-    other.members.forEach(member -> absorbed.add(graph.node(member)));
-    absorbed.addAll(other.points);
-    absorbed.addAll(other.absorbed);
-  }
-
+  /** The waits at its points. */
   public List<Wait> waits() {
-    return points.stream().flatMap(point -> point.waits.stream()).toList();
+    return points.stream().flatMap(point -> point.waits().stream()).toList();
   }
 
   /** When the first wait began, on the shared clock. */
   public long since() {
-    return waits().stream()
-        .mapToLong(wait -> wait.member().aligned(wait.since()))
-        .min()
-        .orElse(Long.MAX_VALUE);
+    return waits().stream().mapToLong(Wait::alignedSince).min().orElse(Long.MAX_VALUE);
+  }
+
+  /** How long the oldest wait has lasted. */
+  public long duration() {
+    return waits().stream().mapToLong(Wait::age).max().orElse(0);
   }
 
   /**
    * The wait point that says most: one that accuses, lacks nobody else, and has the most waiting.
+   * Null if it has none.
    */
   public WaitPoint main() {
     return points.stream()
         .max(
             Comparator.comparing(WaitPoint::accuses)
-                .thenComparing(point -> members.containsAll(point.missing))
-                .thenComparingInt(point -> point.waits.size()))
+                .thenComparing(point -> members.containsAll(point.missing()))
+                .thenComparingInt(point -> point.waits().size()))
         .orElse(null);
   }
 
-  /** All that waits for it, directly or not, nearest first. */
-  public Set<WaitNode> upstream() {
-    Set<WaitNode> seen = new LinkedHashSet<>(points);
-    members.forEach(member -> seen.add(graph.node(member)));
-    seen.addAll(absorbed);
-    Deque<WaitNode> open = new ArrayDeque<>(seen);
-    for (WaitNode node = open.poll(); node != null; node = open.poll()) {
-      for (WaitNode previous : node.previous()) {
-        if (seen.add(previous)) {
-          open.add(previous);
-        }
-      }
-    }
-    return seen;
+  private static <T> Set<T> ordered(Collection<T> items) {
+    return Collections.unmodifiableSet(new LinkedHashSet<>(items));
+  }
+
+  private static <T> Set<T> union(List<RootCause> parts, Function<RootCause, Set<T>> field) {
+    return ordered(parts.stream().flatMap(part -> field.apply(part).stream()).toList());
   }
 }

@@ -19,6 +19,20 @@ public record Wait(JobRank member, WaitPoint point, Strength strength, long sinc
     INFERRED
   }
 
+  boolean sure() {
+    return strength == Strength.SURE;
+  }
+
+  /** Whether it is in an operation that all its partners have called. */
+  boolean inTransfer() {
+    return point.type() == WaitPoint.Type.TRANSFER;
+  }
+
+  /** When it began, on the shared clock. */
+  long alignedSince() {
+    return member.aligned(since);
+  }
+
   /** The last moment at which the rank was seen waiting. */
   long until() {
     return Math.max(since, member.abortedAt().orElse(member.until()));

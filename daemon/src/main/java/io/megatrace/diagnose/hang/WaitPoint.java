@@ -2,9 +2,14 @@ package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.MatchedSequence;
+import io.megatrace.diagnose.job.Participant;
+import io.megatrace.diagnose.job.Timeouts;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /**
@@ -45,6 +50,7 @@ public final class WaitPoint extends WaitNode {
 
   private final WaitGraph graph;
   private final Awaited awaited;
+  private Wait longest;
 
   WaitPoint(WaitGraph graph, Type type, long comm, Awaited awaited) {
     this.graph = graph;
@@ -52,6 +58,7 @@ public final class WaitPoint extends WaitNode {
     this.comm = comm;
     this.awaited = awaited;
     sequence = awaited instanceof Awaited.Indexed call ? call.participant().sequence() : null;
+    graph.add(this);
   }
 
   /** What holds it up. */
@@ -76,27 +83,27 @@ public final class WaitPoint extends WaitNode {
 
   /** Who waits here, and since when. */
   public Set<Wait> waits() {
-    return waits;
+    return Collections.unmodifiableSet(waits);
   }
 
   /** The ranks with a log that it waits for. */
   public List<JobRank> missing() {
-    return missing;
+    return Collections.unmodifiableList(missing);
   }
 
   /** Missing ranks that left no log. */
   public List<Integer> unlogged() {
-    return unlogged;
+    return Collections.unmodifiableList(unlogged);
   }
 
   /** Missing ranks that destroyed the communicator and went on with other work. */
   public List<JobRank> quitters() {
-    return quitters;
+    return Collections.unmodifiableList(quitters);
   }
 
   /** Ranks among which the missing ones are, when they cannot be told. */
   public List<Integer> suspects() {
-    return suspects;
+    return Collections.unmodifiableList(suspects);
   }
 
   /** Whether being missing here is a fault. */
@@ -106,12 +113,36 @@ public final class WaitPoint extends WaitNode {
 
   /** Whether some rank cannot go on until the missing ones come. */
   public boolean surelyHolds() {
-    return accuses() && waits.stream().anyMatch(wait -> wait.strength() == Wait.Strength.SURE);
+    return accuses() && waits.stream().anyMatch(Wait::sure);
   }
 
   void expect(JobRank member) {
+    graph.expect(member, this);
     missing.add(member);
-    graph.awaitedAt(member).add(this);
+  }
+
+  /** A rank's side of its sequence. */
+  public Optional<Participant> side(JobRank member) {
+    return member.participants().stream().filter(side -> side.sequence() == sequence).findFirst();
+  }
+
+  /** The wait that proves most: one that is overdue, else one that is sure, else the oldest. */
+  Wait longest() {
+    if (longest == null) {
+      Timeouts timeouts = graph.timeouts();
+      longest =
+          Collections.max(
+              waits,
+              Comparator.comparing((Wait wait) -> wait.overdue(timeouts.stall(), timeouts))
+                  .thenComparing(Wait::sure)
+                  .thenComparingLong(Wait::age));
+    }
+    return longest;
+  }
+
+  /** Whether some rank has waited here for so long. */
+  boolean overdue(long limit) {
+    return !waits.isEmpty() && longest().overdue(limit, graph.timeouts());
   }
 
   public List<JobRank> waiters() {

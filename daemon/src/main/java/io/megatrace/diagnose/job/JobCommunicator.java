@@ -112,8 +112,11 @@ public final class JobCommunicator {
     // Without kernel reports, NCCL announces a replay only to ranks that use the network in it.
     boolean everyReplay = state.nodes() == Event.UNKNOWN || state.nodes() >= size;
     boolean plugin = seat.member().state().info().mask() != 0;
+    // Where NCCL announces none, the library counts the graph's launches.
+    boolean counted = seat.member().state().launches().seen() && (!plugin || state.nodes() == 1);
     return !CallSequence.replays(key)
         || seat.member().state().gpu().seen()
+        || counted
         || plugin && everyReplay;
   }
 }

@@ -1,10 +1,15 @@
 package io.megatrace.diagnose.job;
 
 import io.megatrace.event.CommEnd;
+import io.megatrace.event.GpuProgress;
+import io.megatrace.event.GpuStatus;
+import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
+import io.megatrace.state.CallSequence;
 import io.megatrace.state.CommState;
 import io.megatrace.state.NodeState;
+import io.megatrace.state.OpenCalls;
 import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
 import java.util.ArrayList;
@@ -35,6 +40,7 @@ public final class JobRank {
   private final NodeState node;
   private final int rank;
   private final long until;
+  private final NodeState.Rank seen;
 
   /** Copied from its state, whose parts lie far apart in memory. */
   private final long lastProgress;
@@ -49,6 +55,7 @@ public final class JobRank {
     rank = state.info().rank();
     lastProgress = state.lastProgress();
     until = Math.max(state.end().map(RankEnd::time).orElse(seen.aliveAt()), lastProgress);
+    this.seen = seen;
     presence = state.end().isPresent() ? Presence.ENDED : Presence.ALIVE;
     abortedAt = firstAbort();
   }
@@ -190,6 +197,49 @@ public final class JobRank {
 
   public boolean inCall() {
     return state.host().openCall().isPresent();
+  }
+
+  /** The call that ends a communicator, if it is inside one. */
+  public Optional<OpenCalls.OpenCall> teardown() {
+    return state.host().openCall().filter(OpenCalls.OpenCall::tearsDown);
+  }
+
+  /** Whether its GPU is seen, by marks or by NCCL's reports. */
+  public boolean gpuSeen() {
+    return state.launches().seen() || state.gpu().seen();
+  }
+
+  /** The error that its CUDA context cannot recover from, if the library has seen one. */
+  public Optional<GpuStatus> gpuError() {
+    return state.launches().status().filter(status -> status.sight() == GpuStatus.Sight.STICKY);
+  }
+
+  /**
+   * Where marks show its GPU standing still. A process that is stopped, or whose driver does not
+   * answer, reports no more; what it said last then counts only if it had already lasted long.
+   */
+  public List<GpuProgress> standstills() {
+    List<GpuProgress> all = state.launches().positions();
+    return seen.stillLooks(until)
+        ? all
+        : all.stream().filter(at -> seen.lookedAt() - at.time() >= job.timeouts().stall()).toList();
+  }
+
+  /** Whether it captured calls into a graph, and would not be seen to replay them. */
+  public boolean replaysUnseen() {
+    if (state.gpu().seen()) {
+      return false;
+    }
+    boolean pluginAlone =
+        state
+            .lastOperation()
+            .filter(op -> !op.is(Operation.PRELOAD | Operation.REPLAY))
+            .isPresent();
+    return (pluginAlone || !state.launches().seen())
+        && state.comms().stream()
+            .filter(comm -> comm.has(CommState.Trait.CAPTURED))
+            .anyMatch(
+                comm -> comm.lanes().stream().noneMatch(lane -> CallSequence.replays(lane.key())));
   }
 
   /** Its side of the sequence of its last operation, if that has one. */

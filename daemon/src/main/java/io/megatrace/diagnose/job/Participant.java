@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.job;
 
+import io.megatrace.event.GpuProgress;
 import io.megatrace.event.OpKind;
 import io.megatrace.operation.Kernel;
 import io.megatrace.state.Arguments;
@@ -14,10 +15,8 @@ import java.util.Optional;
  * got.
  */
 public final class Participant {
-  /** NCCL's buffers hold this much on any transport, so a sender need not wait for its peer. */
-  private static final long EAGER_BYTES = 512 << 10;
-
   long made;
+  GpuProgress unplaced;
   SequenceTiming timing;
   private final MatchedSequence sequence;
   private final JobRank member;
@@ -122,6 +121,21 @@ public final class Participant {
     return queued == null ? made : Math.min(made, queued.index());
   }
 
+  /** Whether its GPU is known not to have begun a call that it made. */
+  public boolean gpuBehind() {
+    return arrived() < made;
+  }
+
+  /** The report that its GPU stands still on the communicator, at no known operation; or null. */
+  public GpuProgress unplaced() {
+    return unplaced;
+  }
+
+  /** Whether its GPU stands still in work of which one of its calls may be a part. */
+  public boolean mayBeInside() {
+    return unplaced != null && blindAt(finished);
+  }
+
   /** Whether the call has been made, and may or may not be on the GPU still. */
   public boolean blindAt(long index) {
     return running == null && index >= finished && index < arrived();
@@ -134,7 +148,7 @@ public final class Participant {
   /** Whether the call may end before its partners make theirs. */
   public boolean eager(long index) {
     return arguments(index)
-            .filter(call -> gives(call.kind()) && call.bytes() <= EAGER_BYTES)
+            .filter(call -> gives(call.kind()) && call.bytes() <= Timeouts.EAGER_BYTES)
             .isPresent()
         && !member.inCall();
   }
@@ -151,6 +165,23 @@ public final class Participant {
       return Optional.of(Arguments.of(queued.op()));
     }
     return state == null ? Optional.empty() : state.arguments(index);
+  }
+
+  /** Takes a head that marks show, whatever a stale report of NCCL's has said of it. */
+  void seeMark(Gpu.Head head) {
+    finished = Math.min(finished, head.index());
+    see(head, head.state());
+  }
+
+  /**
+   * Decides on a mark that follows unmarked launches, given the newest call that a partner is in.
+   */
+  void bridgeGap(long reached) {
+    if (queued != null && queued.index() <= reached) {
+      finished = queued.index();
+    } else {
+      queued = null;
+    }
   }
 
   /** Takes the next of its GPU's heads on this sequence. */

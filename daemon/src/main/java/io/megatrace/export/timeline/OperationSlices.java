@@ -120,6 +120,9 @@ final class OperationSlices {
       String how = execution.algorithm() + " " + execution.protocol();
       json.writeStringField("algorithm", Text.printable(how));
     }
+    if (!onHost && execution.kernel().marked()) {
+      json.writeBooleanField("approximate", true);
+    }
     if (onHost) {
       json.writeStringField("stream", "0x" + Long.toHexString(execution.operation().stream()));
       if (execution.failed()) {

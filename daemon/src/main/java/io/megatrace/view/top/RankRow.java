@@ -7,6 +7,7 @@ import java.util.Comparator;
  *
  * @param state a word on the rank's part in the findings and on its process
  * @param place the line of code on which it has gone quiet, or empty
+ * @param gpu where its GPU stands still, or empty
  * @param ageNanos since its last operation; negative if it has made none
  * @param callsPerSecond NaN if not known, as is {@code bytesPerSecond}
  * @param behind how many collectives it lacks of the member that has made the most
@@ -19,6 +20,7 @@ record RankRow(
     String host,
     String operation,
     String place,
+    String gpu,
     long ageNanos,
     double callsPerSecond,
     double bytesPerSecond,

@@ -24,7 +24,8 @@ final class RankTable {
     CALLS("CALLS/S", true, row -> rate(row.callsPerSecond())),
     BYTES("BYTES/S", true, row -> bytes(row.bytesPerSecond())),
     BEHIND("BEHIND", true, row -> Long.toString(row.behind())),
-    LOST("LOST", true, row -> Long.toString(row.lost()));
+    LOST("LOST", true, row -> Long.toString(row.lost())),
+    GPU("GPU", false, RankRow::gpu);
 
     private final String heading;
     private final boolean number;
@@ -43,7 +44,7 @@ final class RankTable {
   }
 
   private static final List<Column> EXPENDABLE =
-      List.of(Column.HOST, Column.BYTES, Column.CALLS, Column.LOST, Column.BEHIND);
+      List.of(Column.HOST, Column.BYTES, Column.CALLS, Column.LOST, Column.GPU, Column.BEHIND);
 
   private final List<Column> columns = new ArrayList<>(List.of(Column.values()));
   private final int[] widths = new int[Column.values().length];
@@ -56,6 +57,9 @@ final class RankTable {
     }
     if (rows.stream().allMatch(row -> row.place().isEmpty())) {
       columns.remove(Column.PLACE);
+    }
+    if (rows.stream().allMatch(row -> row.gpu().isEmpty())) {
+      columns.remove(Column.GPU);
     }
     shrink(Column.HOST, MAX_TEXT_WIDTH, width);
     shrink(Column.PLACE, MAX_TEXT_WIDTH, width);

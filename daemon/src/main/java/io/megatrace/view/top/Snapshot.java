@@ -10,12 +10,16 @@ import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
 import io.megatrace.evidence.CallStack;
 import io.megatrace.evidence.Stacks;
+import io.megatrace.operation.Kernel;
 import io.megatrace.source.States;
+import io.megatrace.state.Gpu;
+import io.megatrace.state.Launches;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.text.Text;
 import io.megatrace.view.top.RankRow.Role;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -43,7 +47,7 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
         int number = rank.state().info().rank();
         Role role = roles.getOrDefault(number, Role.NONE);
         boolean silent = !node.left() && stale(node, states.now());
-        rows.add(row(rank.state(), node, role, silent, behind.getOrDefault(number, 0L)));
+        rows.add(row(rank, node, role, silent, behind.getOrDefault(number, 0L)));
       }
     }
     int logged = rows.size();
@@ -72,7 +76,8 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
   }
 
   private static RankRow row(
-      RankState state, NodeState node, Role role, boolean silent, long behind) {
+      NodeState.Rank rank, NodeState node, Role role, boolean silent, long behind) {
+    RankState state = rank.state();
     long now = node.heartbeat();
     String process =
         state
@@ -86,6 +91,7 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
         state.info().host(),
         state.lastOperation().map(Snapshot::describe).orElse(""),
         place(state),
+        gpu(rank),
         state.lastOperation().map(last -> Math.max(0, now - last.time())).orElse(-1L),
         state.callsPerSecond(now),
         state.operations() > 0 && state.bytes() == 0 ? Double.NaN : state.bytesPerSecond(now),
@@ -105,7 +111,7 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
 
   private static RankRow withoutLog(int rank, Role role) {
     return new RankRow(
-        rank, role, state(role, "no log"), "", "", "", -1, Double.NaN, Double.NaN, 0, 0);
+        rank, role, state(role, "no log"), "", "", "", "", -1, Double.NaN, Double.NaN, 0, 0);
   }
 
   private static String state(Role role, String process) {
@@ -120,6 +126,22 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
       return process.isEmpty() ? "ok" : process;
     }
     return process.isEmpty() ? part : part + ", " + process;
+  }
+
+  /** The oldest operation that the GPU is inside, or else the first that it has not reached. */
+  private static String gpu(NodeState.Rank rank) {
+    Launches launches = rank.state().launches();
+    if (!rank.stillLooks(rank.state().end().map(RankEnd::time).orElse(rank.aliveAt()))) {
+      return "";
+    }
+    return launches.heads().stream()
+        .min(
+            Comparator.comparing((Gpu.Head head) -> head.state() != Kernel.State.RUNNING)
+                .thenComparingLong(Gpu.Head::called))
+        .map(
+            head ->
+                (head.state() == Kernel.State.RUNNING ? "in " : "before ") + describe(head.op()))
+        .orElse(launches.positions().isEmpty() ? "" : "busy");
   }
 
   private static String describe(Operation call) {

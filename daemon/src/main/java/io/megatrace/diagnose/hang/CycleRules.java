@@ -1,0 +1,104 @@
+package io.megatrace.diagnose.hang;
+
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.state.OpenCalls;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/** Judges ranks that surely wait for one another in a cycle. */
+final class CycleRules {
+  private final WaitGraph graph;
+  private final List<WaitPoint> points;
+  private final List<JobRank> members;
+
+  private CycleRules(List<WaitNode> cycle, WaitGraph graph) {
+    this.graph = graph;
+    points = WaitGraph.points(cycle);
+    members =
+        WaitGraph.ranks(cycle).stream().sorted(Comparator.comparingInt(JobRank::rank)).toList();
+  }
+
+  static Optional<RootCause> judge(List<WaitNode> cycle, WaitGraph graph) {
+    return new CycleRules(cycle, graph).judge();
+  }
+
+  private Optional<RootCause> judge() {
+    boolean connecting = connecting();
+    long limit = connecting ? graph.timeouts().setUp() : graph.timeouts().stall();
+    if (points.stream().noneMatch(point -> point.overdue(limit))
+        || !members.stream().allMatch(graph::held)) {
+      return Optional.empty();
+    }
+    if (connecting) {
+      return Optional.of(RootCause.of(Rule.CANNOT_CONNECT, members, points));
+    }
+    Rule otherwise = all(WaitPoint.Type.CREATION) ? Rule.CROSSED_CREATIONS : Rule.CYCLE;
+    return strayedFromCreation()
+        .or(this::restInBarrier)
+        .or(() -> Optional.of(RootCause.of(otherwise, members, points)));
+  }
+
+  /** Sends and receives with unknown peers may well be each other's, and merely slow to connect. */
+  private boolean connecting() {
+    if (!all(WaitPoint.Type.UNADDRESSED)) {
+      return false;
+    }
+    List<OpenCalls.Unaddressed> calls =
+        points.stream().map(point -> ((Awaited.Connecting) point.awaited()).calls()).toList();
+    return calls.stream().anyMatch(call -> call.sends() > 0)
+        && calls.stream().anyMatch(call -> call.receives() > 0);
+  }
+
+  /** A few ranks that went elsewhere while most wait to create a communicator did not join it. */
+  private Optional<RootCause> strayedFromCreation() {
+    int needed = members.size() + (all(WaitPoint.Type.CREATION) ? 1 : 0);
+    return fullest(point -> point.type() == WaitPoint.Type.CREATION)
+        .filter(creation -> 2 * creation.waits().size() >= needed)
+        .map(
+            creation ->
+                RootCause.of(Rule.STRAYED_FROM_CREATION, missingAt(creation), List.of(creation)));
+  }
+
+  /**
+   * Most ranks wait in a barrier for a few, and those wait in a call of their own. The partners
+   * that they wait for did not skip that call if they have made as many calls as the rest.
+   */
+  private Optional<RootCause> restInBarrier() {
+    WaitPoint barrier = fullest(Habits::barrier).orElse(null);
+    if (barrier == null || 2 * barrier.waits().size() <= barrier.sequence().participants().size()) {
+      return Optional.empty();
+    }
+    List<JobRank> few = missingAt(barrier);
+    Map<Long, Long> alike =
+        barrier.waiters().stream()
+            .collect(Collectors.groupingBy(Headway::calls, Collectors.counting()));
+    Set<JobRank> rest = Set.copyOf(barrier.waiters());
+    List<WaitPoint> own = points.stream().filter(point -> point != barrier).toList();
+    boolean neverMeant =
+        few.stream().noneMatch(member -> barrier.side(member).orElseThrow().gpuBehind())
+            && own.stream()
+                .flatMap(point -> missingAt(point).stream())
+                .allMatch(
+                    partner ->
+                        rest.contains(partner)
+                            && alike.get(Headway.calls(partner)) > barrier.missing().size());
+    return Optional.of(RootCause.of(Rule.REST_IN_BARRIER, few, own)).filter(any -> neverMeant);
+  }
+
+  private boolean all(WaitPoint.Type type) {
+    return points.stream().allMatch(point -> point.type() == type);
+  }
+
+  private Optional<WaitPoint> fullest(Predicate<WaitPoint> test) {
+    return points.stream().filter(test).max(Comparator.comparingInt(point -> point.waits().size()));
+  }
+
+  private List<JobRank> missingAt(WaitPoint point) {
+    return members.stream().filter(Set.copyOf(point.missing())::contains).toList();
+  }
+}

@@ -1,0 +1,145 @@
+package io.megatrace.diagnose.hang;
+
+import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Timeouts;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Decides whether the ranks that went first did harm. A finished job ends in any order. */
+final class DeathRules {
+  private final WaitGraph graph;
+  private final Departures departures;
+  private final Timeouts timeouts;
+  private final RootCause root;
+  private final Departure gone;
+
+  /** The waits of all that wait for the ranks, directly or not. */
+  private final List<Wait> waits;
+
+  private DeathRules(List<Departure> together, WaitGraph graph) {
+    this.graph = graph;
+    departures = graph.departures();
+    timeouts = graph.timeouts();
+    gone = together.get(0);
+    List<JobRank> members = together.stream().map(Departure::member).toList();
+    List<WaitPoint> points =
+        members.stream()
+            .flatMap(member -> graph.awaitedAt(member).stream())
+            .filter(point -> !point.waits().isEmpty())
+            .toList();
+    root = RootCause.of(Rule.AWAITED_WHEN_GONE, members, points);
+    waits =
+        WaitGraph.ranks(graph.upstream(root)).stream()
+            .flatMap(member -> graph.waits(member).stream())
+            .toList();
+  }
+
+  static List<RootCause> find(WaitGraph graph) {
+    List<Wave> waves = new ArrayList<>();
+    for (JobRank member : graph.job().members()) {
+      Departure cause = graph.cause(member);
+      if (cause != null) {
+        Wave wave = waves.stream().filter(each -> each.takes(cause)).findFirst().orElse(null);
+        if (wave == null) {
+          wave = new Wave(graph);
+          waves.add(wave);
+        }
+        wave.add(cause);
+      }
+    }
+    return waves.stream()
+        .flatMap(wave -> new DeathRules(wave.gone, graph).judge().stream())
+        .toList();
+  }
+
+  private Optional<RootCause> judge() {
+    return Optional.ofNullable(rule())
+        .map(rule -> RootCause.of(rule, root.members(), root.points()).called(gone.kind(timeouts)));
+  }
+
+  private Rule rule() {
+    if (departures.diedFirst(gone)) {
+      return Rule.DIED_FIRST;
+    }
+    if (waits.stream().anyMatch(this::seenWaiting)) {
+      return Rule.AWAITED_WHEN_GONE;
+    }
+    // With no wait in sight, an orderly end or one after a long rest is how healthy jobs end too.
+    boolean rested = gone.still() >= timeouts.stall() && gone.how() != Departure.How.SILENT;
+    if (rested || gone.kind(timeouts) == Kind.EARLY_EXIT) {
+      return null;
+    }
+    if (!root.points().isEmpty() && departures.distressAfter(gone, graph::blamed)) {
+      return Rule.PEERS_FAILED;
+    }
+    boolean leftUnfinished =
+        waits.stream()
+            .map(Wait::member)
+            .anyMatch(peer -> !peer.exitedCleanly() && !peer.closedAll());
+    if (leftUnfinished && root.members().size() == 1 && departures.restKilledAfter(gone)) {
+      return Rule.LAUNCHER_KILLED_REST;
+    }
+    if (!waits.isEmpty() && departures.restStoodStillAfter(gone)) {
+      return Rule.PEERS_STOOD_STILL;
+    }
+    return leftUnfinished && outlivedByJob() ? Rule.OUTLIVED_BY_JOB : null;
+  }
+
+  /** A silent node may only have lost its daemon, so its peers must be stuck as well. */
+  private boolean seenWaiting(Wait wait) {
+    Departure own = departures.of(wait.member());
+    return (wait.strength() != Wait.Strength.INFERRED || wait.inTransfer())
+        && (gone.how() != Departure.How.SILENT
+            || wait.member().still() >= timeouts.stall()
+            || own != null && own.distressed());
+  }
+
+  private boolean outlivedByJob() {
+    boolean inMidWork =
+        gone.how() == Departure.How.CRASHED
+            || gone.onGpu()
+            || root.members().stream().anyMatch(departures::wasAhead);
+    long outlived = departures.outlivedByJob(gone);
+    return inMidWork && outlived >= timeouts.stall() || outlived >= timeouts.silent();
+  }
+
+  /** Ranks that went together, which are one fault. */
+  private static final class Wave {
+    private final WaitGraph graph;
+    private final List<Departure> gone = new ArrayList<>();
+    private final Set<WaitPoint> points = new HashSet<>();
+    private boolean accused;
+
+    Wave(WaitGraph graph) {
+      this.graph = graph;
+    }
+
+    void add(Departure next) {
+      gone.add(next);
+      graph.awaitedAt(next.member()).stream()
+          .filter(point -> point.type() != WaitPoint.Type.BEHIND && !point.waits().isEmpty())
+          .forEach(points::add);
+      accused |= !graph.accusing(next.member()).isEmpty();
+    }
+
+    boolean takes(Departure next) {
+      Departure first = gone.get(0);
+      List<WaitPoint> awaitedAt = graph.awaitedAt(next.member());
+      boolean sameWay = next.how() == first.how();
+      boolean wholeHost =
+          sameWay
+              && next.how() == Departure.How.KILLED
+              && next.member().node() == first.member().node();
+      boolean unawaited = !accused || awaitedAt.stream().noneMatch(WaitPoint::accuses);
+      boolean atOnce = Math.abs(first.aligned() - next.aligned()) < Timeouts.SECOND;
+      return next.kind(graph.timeouts()) == first.kind(graph.timeouts())
+          && (sameWay && next.how() == Departure.How.SILENT
+              || awaitedAt.stream().anyMatch(points::contains)
+              || atOnce && (unawaited || wholeHost));
+    }
+  }
+}

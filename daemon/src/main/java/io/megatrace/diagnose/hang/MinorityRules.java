@@ -1,0 +1,90 @@
+package io.megatrace.diagnose.hang;
+
+import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.job.JobRank;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Judges anew when few ranks wait for a call that most have not made. Many ranks seldom get stuck
+ * at one place, so they are accused only as one of two readings.
+ */
+final class MinorityRules {
+  private MinorityRules() {}
+
+  /** The faults, with those that a resting majority is missing from replaced by one. */
+  static List<RootCause> apply(List<RootCause> roots, WaitGraph graph) {
+    Map<Boolean, List<RootCause>> absent =
+        roots.stream().collect(Collectors.partitioningBy(MinorityRules::isAbsence));
+    if (absent.get(true).isEmpty()) {
+      return roots;
+    }
+    return judge(RootCause.join(absent.get(true)), graph)
+        .map(root -> Stream.concat(absent.get(false).stream(), Stream.of(root)).toList())
+        .orElse(roots);
+  }
+
+  private static boolean isAbsence(RootCause root) {
+    return (root.kind() == Kind.MISSING_CALL || root.kind() == Kind.EARLY_EXIT)
+        && !root.members().isEmpty();
+  }
+
+  private static Optional<RootCause> judge(RootCause absence, WaitGraph graph) {
+    List<WaitPoint> points = absence.points().stream().filter(WaitPoint::surelyHolds).toList();
+    Set<JobRank> few = new LinkedHashSet<>();
+    points.forEach(point -> few.addAll(point.waiters()));
+    Set<JobRank> rest = atRestLike(absence.members(), graph);
+    if (points.isEmpty()
+        || !points.stream().allMatch(point -> point.awaited() instanceof Awaited.Indexed)
+        || !rest.containsAll(absence.members())) {
+      return Optional.empty();
+    }
+    // A message concerns its two ends, and other ranks had no reason to make it.
+    if (!points.stream().allMatch(point -> point.sequence().collective())) {
+      rest.retainAll(absence.members());
+    }
+    long waiting = graph.job().members().stream().filter(member -> waits(member, graph)).count();
+    boolean done = absence.members().stream().allMatch(JobRank::leftInOrder);
+    boolean newCall = !done && points.stream().anyMatch(Habits::isNew);
+    if (rest.size() < waiting || rest.size() == waiting && !newCall) {
+      return Optional.empty();
+    }
+    Rule rule = rest.size() == waiting ? Rule.TWO_READINGS : rule(done, newCall, points);
+    return Optional.of(
+        rule == Rule.TWO_READINGS
+            ? RootCause.of(rule, absence.members(), points).suspecting(few)
+            : RootCause.of(rule, few, points));
+  }
+
+  private static Rule rule(boolean done, boolean newCall, List<WaitPoint> points) {
+    if (done) {
+      return Rule.REST_ARE_DONE;
+    }
+    if (newCall) {
+      return Rule.NEW_CALL;
+    }
+    return points.stream().anyMatch(Habits::pastEndOfStep)
+        ? Rule.PAST_END_OF_STEP
+        : Rule.TWO_READINGS;
+  }
+
+  /** A rank that left in order after another is not held up by that one. */
+  private static boolean waits(JobRank member, WaitGraph graph) {
+    return member.leftInOrder() ? graph.surelyWaits(member) : !graph.waits(member).isEmpty();
+  }
+
+  /** The ranks that wait for nothing and stopped where one of these did, after as many calls. */
+  private static Set<JobRank> atRestLike(Set<JobRank> absent, WaitGraph graph) {
+    Set<Long> calls = absent.stream().map(Headway::calls).collect(Collectors.toSet());
+    return graph.job().members().stream()
+        .filter(member -> !waits(member, graph) && calls.contains(Headway.calls(member)))
+        .filter(member -> member.leftInOrder() || member.still() >= graph.timeouts().settled())
+        .collect(Collectors.toCollection(HashSet::new));
+  }
+}

@@ -1,0 +1,130 @@
+package io.megatrace.diagnose;
+
+import static io.megatrace.diagnose.Scene.CALLS;
+import static io.megatrace.diagnose.Scene.FLOAT32;
+import static io.megatrace.diagnose.Scene.PROGRESS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.megatrace.diagnose.Scene.Comm;
+import io.megatrace.event.CommEnd;
+import io.megatrace.event.Event;
+import io.megatrace.event.OpKind;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Calls that few ranks make, which must not be held against the many. */
+class ExtraCallTest {
+  private Scene scene = Scene.started(8, PROGRESS);
+
+  private void gather(int rank, Comm comm) {
+    scene
+        .rank(rank)
+        .call(comm, OpKind.ALL_GATHER, 1 << 20, FLOAT32, Event.UNKNOWN, Event.UNKNOWN)
+        .start();
+  }
+
+  private void assertLasting(String ruling) {
+    assertThat(scene.pass(11).ruling()).isEqualTo(ruling);
+    assertThat(scene.pass(30).killAll().ruling()).as("killed").isEqualTo(ruling);
+  }
+
+  /** Steps of three microbatches, of which the last has just ended. */
+  private void train() {
+    for (int call = 0; call < 15; call++) {
+      scene.pass(call % 3 == 0 ? 0.08 : 0.01).steps(scene.world, 1);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {CALLS, PROGRESS})
+  void aRankThatAloneGathersTheWeights(int detail) {
+    scene = Scene.started(8, detail);
+    gather(0, scene.steps(scene.world, 20).world);
+    assertLasting("new-call [0]");
+    assertThat(scene.answer()).isEqualTo("extra-call [0]");
+    assertThat(scene.finding().summary()).startsWith("Rank 0 alone called AllGather #23");
+  }
+
+  @Test
+  void itsOnePartnerIsNotMissingIfTheRestOfTheJobAgreesWithThatOne() {
+    List<Comm> pairs = IntStream.range(0, 4).mapToObj(rank -> scene.comm(rank, rank + 4)).toList();
+    pairs.forEach(pair -> scene.steps(pair, 20));
+    gather(0, pairs.get(0));
+    assertLasting("new-call [0]");
+  }
+
+  @Test
+  void theRestHaveFinished() {
+    scene.rank(5).allReduce(scene.world, 1024).start();
+    scene.each(rank -> rank.close(scene.world, CommEnd.How.DESTROY).exit(0), 0, 1, 2, 3, 4, 6, 7);
+    assertLasting("rest-are-done [5]");
+  }
+
+  private Comm shardsThenBarrier(int extraCalls, int skippedCalls) {
+    List<Comm> pairs = IntStream.range(0, 4).mapToObj(rank -> scene.comm(rank, rank + 4)).toList();
+    pairs.forEach(pair -> scene.steps(pair, pair == pairs.get(0) ? 2 - skippedCalls : 2));
+    IntStream.range(0, extraCalls).forEach(call -> gather(0, pairs.get(0)));
+    scene.each(rank -> rank.allReduce(scene.world, 1).start(), 1, 2, 3, 4, 5, 6, 7);
+    return pairs.get(0);
+  }
+
+  @Test
+  void theRestWaitInABarrier() {
+    shardsThenBarrier(1, 0);
+    assertLasting("rest-in-barrier [0]");
+    assertThat(scene.finding().waiting()).containsExactly(1, 2, 3, 4, 5, 6, 7);
+  }
+
+  @Test
+  void aPartnerThatSkippedTheCallLeavesItADeadlock() {
+    shardsThenBarrier(1, 1);
+    assertLasting("cycle [0, 4]");
+  }
+
+  @Test
+  void aRankThatGoesOnWhereStepsEndHasAnExtraMicrobatch() {
+    train();
+    scene.pass(0.01).rank(1).allReduce(scene.world, 1024).start();
+    assertLasting("past-end-of-step [1]");
+  }
+
+  @Test
+  void aRankThatBeginsTheNextStepAloneMayBeTheOnlyHealthyOne() {
+    train();
+    scene.pass(0.08).rank(1).allReduce(scene.world, 1024).start();
+    assertLasting("two-readings []");
+    assertThat(scene.finding().summary())
+        .startsWith(
+            "Either rank 1 on node1 made an extra call, or ranks 0, 2-7 are stuck before it;");
+    assertThat(scene.finding().waiting()).containsExactly(1);
+  }
+
+  @Test
+  void soMayOneThatReachesTheFirstBarrierAlone() {
+    scene.steps(scene.world, 20).rank(0).allReduce(scene.world, 1).start();
+    assertLasting("two-readings []");
+  }
+
+  @Test
+  void aNewSizeProvesNothingIfSizesVary() {
+    for (int step = 1; step <= 20; step++) {
+      long count = 4096L * step;
+      for (int layer = 0; layer < 12; layer++) {
+        scene.all(rank -> rank.allReduce(scene.world, count).start()).all(Scene.Rank::finish);
+      }
+    }
+    scene.rank(0).allReduce(scene.world, 4096 * 21).start();
+    assertLasting("two-readings []");
+  }
+
+  @Test
+  void aRankIsStillMissingIfTheRestOfTheJobGotFurther() {
+    List<Comm> pairs = IntStream.range(0, 4).mapToObj(rank -> scene.comm(rank, rank + 4)).toList();
+    pairs.forEach(pair -> scene.steps(pair, pair == pairs.get(0) ? 20 : 21));
+    scene.rank(0).allReduce(pairs.get(0), 1024).start();
+    assertLasting("never-called [4]");
+  }
+}
