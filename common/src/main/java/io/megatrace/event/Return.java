@@ -8,6 +8,15 @@ import java.util.List;
  * @param result its {@code ncclResult_t}; 0 for a function that returns something else
  */
 public record Return(long time, long id, int result) implements Event {
+  /** The result of a failed system call, such as one on a socket. */
+  public static final int SYSTEM_ERROR = 2;
+
+  /** The result of a check inside NCCL that failed. */
+  public static final int INTERNAL_ERROR = 3;
+
+  /** The result of a wait that NCCL gave up. */
+  public static final int TIMEOUT = 8;
+
   /** The result that blames another rank or the network. */
   public static final int REMOTE_ERROR = 6;
 

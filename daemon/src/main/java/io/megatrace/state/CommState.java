@@ -106,6 +106,11 @@ public final class CommState {
     return lanes.values();
   }
 
+  /** Whether only the plugin saw some of its calls. */
+  public boolean bypassesPreload() {
+    return !lanes().stream().allMatch(CallSequence::preloaded);
+  }
+
   /** The lane with this key, or null if no call was seen on it. */
   public CallSequence lane(int key) {
     return lanes.get(key);

@@ -50,6 +50,15 @@ public final class OpenCalls {
     public boolean async() {
       return function.equals(AsyncError.FUNCTION);
     }
+
+    /** Whether another rank or the network may be at fault, as for most that its proxy meets. */
+    public boolean remote() {
+      return switch (result) {
+        case Return.REMOTE_ERROR -> true;
+        case Return.SYSTEM_ERROR, Return.INTERNAL_ERROR, Return.TIMEOUT -> async();
+        default -> false;
+      };
+    }
   }
 
   /** One thread's place. Its fields change in place, because they change with every call. */

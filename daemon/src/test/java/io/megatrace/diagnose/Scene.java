@@ -1,6 +1,7 @@
 package io.megatrace.diagnose;
 
 import io.megatrace.diagnose.explain.FindingText;
+import io.megatrace.event.AsyncError;
 import io.megatrace.event.Call;
 import io.megatrace.event.CommBegin;
 import io.megatrace.event.CommEnd;
@@ -281,8 +282,12 @@ public final class Scene {
     }
 
     public Rank enter(String function) {
+      return enter(function, 0);
+    }
+
+    public Rank enter(String function, long comm) {
       openCall = nextId++;
-      return emit(new Call(time(), openCall, THREAD, function, "", List.of(), 0));
+      return emit(new Call(time(), openCall, THREAD, function, "", List.of(), comm));
     }
 
     /** Returns from the call that it is in. */
@@ -471,6 +476,15 @@ public final class Scene {
       long id = nextId++;
       emit(new MarkBegin(time(), id, 0, THREAD, MarkBegin.Kind.RECORD, name, 0, Event.UNKNOWN));
       return n.isEmpty() ? this : emit(new MarkMeta(time(), id, "n", n));
+    }
+
+    /** Its daemon learns these facts of its NCCL. */
+    public Rank learn(int traits, int withheld) {
+      return emit(((RankInfo) events.get(0)).withNccl(23203, 7, traits, withheld));
+    }
+
+    public Rank asyncError(Comm comm, int result, String text) {
+      return emit(new AsyncError(time(), comm.id(), result, text));
     }
 
     public Rank close(Comm comm, CommEnd.How how) {

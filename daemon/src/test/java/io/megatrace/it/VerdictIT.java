@@ -87,6 +87,11 @@ class VerdictIT {
   private static final List<Case> PRELOAD_SCRIPTS =
       List.of(
           new Case("failed-call", "failed-call [2]"),
+          new Case(STEPS + "window; if rank==2 { sleep forever }; suspend", "missing-call [2]"),
+          new Case(STEPS + "if rank { sleep 500ms }; exit 0 now=1", ""),
+          new Case(
+              STEPS + "if rank==1 { break 6 'link down'; poll }; sleep forever",
+              "network-stall []"),
           new Case("init-stall", "init-stall [1]"),
           new Case(
               STEPS + "if rank==3 { sleep forever }; split half color=rank%2", "init-stall [3]"),

@@ -88,7 +88,12 @@ final class Evidence {
   }
 
   static String failure(OpenCalls.Failure failure) {
-    return Return.name(failure.result()) + " from " + failure.function();
+    return Return.name(failure.result()) + " from " + failure.function() + said(failure);
+  }
+
+  /** NCCL's own text, in brackets after a blank; or nothing. */
+  static String said(OpenCalls.Failure failure) {
+    return failure.text().isEmpty() ? "" : " (NCCL said: " + failure.text() + ")";
   }
 
   static String ended(RankEnd end) {

@@ -6,6 +6,7 @@ import io.megatrace.diagnose.hang.Hangs;
 import io.megatrace.diagnose.hang.Silence;
 import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.slow.Slowdowns;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -30,12 +31,18 @@ public final class Explanations {
         silence
             .filter(it -> !it.overdue() && hangs.idle().isEmpty())
             .map(SilenceWording::doubt)
-            .orElse("");
+            .orElseGet(() -> hung ? "" : withheld(job));
     return new Verdict(findings, Notes.on(job, hangs, now, hung), doubt);
   }
 
   /** The findings on slowdowns, the costliest first, and the notes on the search for them. */
   public static Verdict of(Job job, Slowdowns slowdowns) {
     return SlowdownWording.of(job, slowdowns);
+  }
+
+  private static String withheld(Job job) {
+    List<JobRank> unseen =
+        job.members().stream().filter(any -> any.callsWithheld() && !any.exitedCleanly()).toList();
+    return unseen.isEmpty() ? "" : Notes.withheld(unseen);
   }
 }

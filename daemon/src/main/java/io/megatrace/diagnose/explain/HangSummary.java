@@ -1,6 +1,7 @@
 package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.hang.Awaited;
 import io.megatrace.diagnose.hang.Departure;
 import io.megatrace.diagnose.hang.RootCause;
 import io.megatrace.diagnose.hang.Wait;
@@ -9,6 +10,8 @@ import io.megatrace.diagnose.hang.WaitPoint;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Participant;
 import io.megatrace.event.GpuProgress;
+import io.megatrace.event.Return;
+import io.megatrace.state.OpenCalls;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -71,8 +74,8 @@ final class HangSummary {
           QUIT_COMMUNICATOR,
           REFUSED_CALL ->
           departure() + "; " + waiting();
-      case REMOTE_ERROR ->
-          suspects() + " got ncclRemoteError, though no rank with a log failed first; " + waiting();
+      case REMOTE_ERROR -> remoteError() + "; " + waiting();
+      case NETWORK_ERROR -> remoteError();
       case GPU_NEVER_STARTED, GPU_LIKELY_STALLED ->
           Words.ranks(named)
               + " made the call, but "
@@ -143,8 +146,17 @@ final class HangSummary {
     return named.size() == 1 ? "its GPU" : "their GPUs";
   }
 
+  private String remoteError() {
+    OpenCalls.Failure failure =
+        root.suspects().iterator().next().state().host().failure().orElseThrow();
+    return "%s got %s, though no rank with a log failed first%s"
+        .formatted(suspects(), Return.name(failure.result()), Evidence.said(failure));
+  }
+
   private String neverCalled() {
-    boolean collective = main.sequence() != null && main.sequence().collective();
+    boolean collective =
+        main.awaited() instanceof Awaited.Meeting
+            || main.sequence() != null && main.sequence().collective();
     return Words.ranks(named)
         + (collective ? " never called " : " never answered the ")
         + Words.call(main)

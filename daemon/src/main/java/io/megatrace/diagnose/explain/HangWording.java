@@ -9,8 +9,10 @@ import io.megatrace.diagnose.hang.WaitNode;
 import io.megatrace.diagnose.hang.WaitPoint;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Participant;
+import io.megatrace.state.OpenCalls;
 import io.megatrace.state.RankState;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -102,8 +104,14 @@ final class HangWording {
           .limit(MAX_DESCRIBED)
           .forEach(member -> facts.addAll(Evidence.about(member, graph)));
     }
-    String error = "then got an error from NCCL";
-    add(facts, waiters.stream().filter(HangWording::failedSince).toList(), error, error);
+    List<JobRank> failed = waiters.stream().filter(HangWording::failedSince).toList();
+    String error =
+        "then got an error from NCCL"
+            + failed.stream()
+                .min(Comparator.comparingLong(any -> any.aligned(failure(any).time())))
+                .map(earliest -> Evidence.said(failure(earliest)))
+                .orElse("");
+    add(facts, root.rule() == Rule.NETWORK_ERROR ? List.of() : failed, error, error);
     String abort = "gave up and aborted";
     add(facts, waiters.stream().filter(any -> any.abortedAt().isPresent()).toList(), abort, abort);
     return facts;
@@ -113,6 +121,10 @@ final class HangWording {
     if (!members.isEmpty()) {
       facts.add(Words.ranks(Words.numbers(members), one, several));
     }
+  }
+
+  private static OpenCalls.Failure failure(JobRank member) {
+    return member.state().host().failure().orElseThrow();
   }
 
   private static boolean failedSince(JobRank member) {

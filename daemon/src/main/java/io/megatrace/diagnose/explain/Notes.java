@@ -9,6 +9,7 @@ import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.event.RankEnd;
+import io.megatrace.event.RankInfo.Trait;
 import io.megatrace.state.CallSequence;
 import io.megatrace.state.CommState;
 import io.megatrace.text.Text;
@@ -21,6 +22,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** What a diagnosis could not see, and what it saw but would not call a fault. */
 public final class Notes {
@@ -178,7 +180,27 @@ public final class Notes {
     }
   }
 
+  static String unseenTraffic(List<JobRank> members) {
+    String ways =
+        Stream.of(
+                Map.entry(Trait.DEVICE_API, "NCCL's device API"),
+                Map.entry(Trait.SIGNALS, "NCCL's signals"),
+                Map.entry(Trait.NVSHMEM, "NVSHMEM"))
+            .filter(way -> members.stream().anyMatch(member -> member.info().has(way.getKey())))
+            .map(Map.Entry::getValue)
+            .collect(Collectors.joining(" and "));
+    return "some traffic of %s is unseen, as it goes through %s"
+        .formatted(Words.ranks(Words.numbers(members)), ways);
+  }
+
+  static String withheld(List<JobRank> members) {
+    return "NCCL's profiler events were turned off through RAS on %s, so calls there are unseen"
+        .formatted(Words.ranks(Words.numbers(members)));
+  }
+
   private void addDetail() {
+    note(member -> member.info().hasUnseenTraffic(), Notes::unseenTraffic);
+    note(JobRank::callsWithheld, Notes::withheld);
     note(
         member ->
             member.state().comms().stream().anyMatch(comm -> comm.has(CommState.Trait.UNPAIRED)),
@@ -199,7 +221,10 @@ public final class Notes {
         job.members().stream().anyMatch(member -> member.presence() == JobRank.Presence.ALIVE);
     note(
         member -> member.state().host().failure().isPresent(),
-        "%s got an error from NCCL, but no rank is seen waiting because of it");
+        members ->
+            Words.ranks(Words.numbers(members))
+                + " got an error from NCCL, but no rank is seen waiting because of it"
+                + Evidence.said(members.get(0).state().host().failure().orElseThrow()));
     note(
         member ->
             member

@@ -78,6 +78,10 @@ final class SilenceWording {
           Words.ranks(Words.numbers(queued), "has", "have")
               + " enqueued operations that no GPU has reached");
     }
+    List<JobRank> bypassing = active.stream().filter(any -> any.info().hasUnseenTraffic()).toList();
+    if (!bypassing.isEmpty()) {
+      return Optional.of(Notes.unseenTraffic(bypassing));
+    }
     List<JobRank> blind =
         active.stream().filter(any -> GpuWords.blindSpot(any).isPresent()).toList();
     return blind.stream()

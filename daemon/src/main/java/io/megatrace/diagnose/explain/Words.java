@@ -83,6 +83,9 @@ public final class Words {
     if (point.awaited() instanceof Awaited.Indexed call) {
       return call(call.participant(), call.index());
     }
+    if (point.awaited() instanceof Awaited.Meeting meeting) {
+      return meeting.function();
+    }
     if (point.awaited() instanceof Awaited.Creating creating) {
       return creation(creating.begin());
     }

@@ -24,7 +24,7 @@ final class AbsenceRules {
   Optional<RootCause> judge(JobRank member) {
     List<WaitPoint> accusing = graph.accusing(member);
     Departure gone = graph.departures().of(member);
-    if (gone != null && gone.how() == Departure.How.REMOTE_ERROR && !member.late()) {
+    if (gone != null && blamesOthers(gone)) {
       List<WaitPoint> overdue =
           accusing.stream().filter(at -> at.overdue(timeouts.stall())).toList();
       return found(Rule.REMOTE_ERROR, member, overdue);
@@ -36,6 +36,13 @@ final class AbsenceRules {
     return points.isEmpty()
         ? Optional.empty()
         : found(onGpu ? gpuRule(member) : hostRule(member, sides, points), member, points);
+  }
+
+  /** A rank that has long kept others waiting loses its connections when they give up on it. */
+  private boolean blamesOthers(Departure gone) {
+    return gone.how() == Departure.How.REMOTE_ERROR
+        && !gone.member().late()
+        && !(gone.cutOff() && graph.departures().awaited(gone) >= timeouts.stall());
   }
 
   private Rule gpuRule(JobRank member) {

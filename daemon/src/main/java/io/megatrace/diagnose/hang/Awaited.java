@@ -12,6 +12,9 @@ public sealed interface Awaited {
   /** The creation of a communicator. */
   record Creating(CommBegin begin) implements Awaited {}
 
+  /** A call that waits for every rank's host, such as {@code ncclCommWindowRegister}. */
+  record Meeting(String function) implements Awaited {}
+
   /** Sends and receives whose peers are not known. */
   record Connecting(OpenCalls.Unaddressed calls) implements Awaited {}
 

@@ -21,13 +21,14 @@ final class Blindness {
     this.graph = graph;
   }
 
-  /** Whether its GPU is known to be in earlier work that may be waiting for other ranks. */
+  /** Whether its GPU may be in earlier work that waits for other ranks. */
   boolean gpuMayWait(JobRank member) {
-    return member.participants().stream()
-        .anyMatch(
-            side ->
-                side.mayBeInside()
-                    || blindBeforeQueue(side) && member.state().gpu().busy(side.comm().id()));
+    return member.info().hasUnseenTraffic()
+        || member.participants().stream()
+            .anyMatch(
+                side ->
+                    side.mayBeInside()
+                        || blindBeforeQueue(side) && member.state().gpu().busy(side.comm().id()));
   }
 
   /** Whether its GPU may be in earlier work with a partner that is stuck for another reason. */
@@ -40,6 +41,10 @@ final class Blindness {
 
   /** Whether something suggests that one of its last operations, elsewhere, never ended. */
   boolean hostMayWait(JobRank member, List<WaitPoint> awaitedAt) {
+    if (member.info().hasUnseenTraffic()
+        && awaitedAt.stream().anyMatch(at -> at.missing().size() > 1)) {
+      return true; // those who are missing may be waiting for one of them there
+    }
     Participant last = member.lastParticipant().orElse(null);
     for (Participant side : member.participants()) {
       boolean open =

@@ -37,8 +37,15 @@ final class Causes {
     Set<JobRank> needed = needed();
     List<Departure> causes = new ArrayList<>();
     List<Departure> ended = new ArrayList<>();
+    // A connection that had broken before a rank ended was not broken by its end.
+    long cutOffAt =
+        departures.all().stream()
+            .filter(Departure::cutOff)
+            .mapToLong(Departure::aligned)
+            .min()
+            .orElse(Long.MAX_VALUE);
     for (Departure gone : departures.all()) {
-      if (!matters(gone, needed) || victim(gone)) {
+      if (!matters(gone, needed) || victim(gone) || gone.aligned() - Timeouts.SECOND > cutOffAt) {
         continue;
       }
       if (gone.how() != Departure.How.SILENT) {

@@ -5,7 +5,6 @@ import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.RankEnd;
-import io.megatrace.event.Return;
 import io.megatrace.state.OpenCalls;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -76,12 +75,13 @@ public record Departure(JobRank member, How how, long time) {
       JobRank member, WaitGraph graph, OpenCalls.Failure failure, Timeouts timeouts) {
     return failure.time() >= Math.max(member.state().lastSuccess(), member.state().lastCall())
         || member.state().lastCall() - failure.time() < timeouts.settled()
-            && graph.awaitedAt(member).stream()
-                .anyMatch(point -> point.accuses() && point.comm == failure.comm());
+            && (failure.async()
+                || graph.awaitedAt(member).stream()
+                    .anyMatch(point -> point.accuses() && point.comm == failure.comm()));
   }
 
   private static How how(OpenCalls.Failure failure) {
-    return failure.result() == Return.REMOTE_ERROR ? How.REMOTE_ERROR : How.FAILED;
+    return failure.remote() ? How.REMOTE_ERROR : How.FAILED;
   }
 
   private static How how(RankEnd end) {
@@ -89,6 +89,11 @@ public record Departure(JobRank member, How how, long time) {
       return How.KILLED;
     }
     return end.status() > 0 ? How.CRASHED : How.LEFT;
+  }
+
+  /** Whether NCCL's own threads found another rank or the network gone. */
+  boolean cutOff() {
+    return how == How.REMOTE_ERROR && member.state().host().failure().orElseThrow().async();
   }
 
   /** Whether it is an error that its CUDA context cannot recover from. */

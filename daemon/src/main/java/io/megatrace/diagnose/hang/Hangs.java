@@ -38,6 +38,9 @@ public record Hangs(
       fault.claim(roots, graph);
       mismatches.add(fault);
     }
+    if (roots.isEmpty() && mismatches.isEmpty()) {
+      NetworkErrors.find(graph).ifPresent(roots::add);
+    }
     List<JobRank> idle =
         ends.get(true).stream().flatMap(root -> root.waits().stream()).map(Wait::member).toList();
     boolean hung =

@@ -49,6 +49,9 @@ public enum Rule {
   PLACE_UNKNOWN(Kind.GPU_STALL, Confidence.SUSPECTED),
   CANNOT_LAUNCH(Kind.NETWORK_STALL, Confidence.NOBODY),
 
+  // No wait explains an error that NCCL met in the background.
+  NETWORK_ERROR(Kind.NETWORK_STALL, Confidence.SUSPECTED),
+
   // A few ranks wait for a call that most have not made.
   REST_ARE_DONE(Kind.EXTRA_CALL, Confidence.CERTAIN),
   NEW_CALL(Kind.EXTRA_CALL, Confidence.CERTAIN),

@@ -30,7 +30,8 @@ public record Silence(
     List<JobRank> present = job.members().stream().filter(member -> !finished(member)).toList();
     if (present.stream().allMatch(member -> member.state().comms().isEmpty())
         || job.members().stream()
-            .anyMatch(member -> member.presence() == JobRank.Presence.UNSEEN)) {
+            .anyMatch(
+                member -> member.presence() == JobRank.Presence.UNSEEN || member.callsWithheld())) {
       return Optional.empty();
     }
     boolean inTeardown = present.stream().allMatch(member -> member.teardown().isPresent());

@@ -55,6 +55,7 @@ public final class WaitGraph {
   static WaitGraph of(Job job) {
     WaitGraph graph = new WaitGraph(job);
     OperationWaits operations = new OperationWaits(job, graph);
+    MeetingWaits.add(job, graph);
     JoinWaits.add(job, graph);
     graph.departures = new Departures(graph);
     Aftermath.add(Causes.among(graph.departures, graph), graph, operations);

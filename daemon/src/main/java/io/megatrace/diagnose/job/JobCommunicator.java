@@ -92,6 +92,15 @@ public final class JobCommunicator {
     sequences.add(sequence);
   }
 
+  /** A member with no call at all may have had its first one withheld. */
+  private boolean lanesArePreloaded(CommState own) {
+    return own.lanes().isEmpty()
+        ? seats.stream()
+            .limit(Timeouts.PARTNERS_ASKED)
+            .noneMatch(any -> any.state().bypassesPreload())
+        : !own.bypassesPreload();
+  }
+
   private Map<Integer, Seat> byRank() {
     Map<Integer, Seat> byRank = new HashMap<>();
     seats.forEach(seat -> byRank.put(seat.state().rank(), seat));
@@ -101,6 +110,9 @@ public final class JobCommunicator {
   /** Whether a member sees, and counts, the same calls on a sequence as the others. */
   private boolean comparable(Seat seat, int key, boolean preloadOnly) {
     CommState state = seat.state();
+    if (seat.member().eventsWithheld() && !lanesArePreloaded(state)) {
+      return false;
+    }
     if (!CallSequence.collective(key) && state.has(CommState.Trait.UNPAIRED)) {
       return false;
     }

@@ -6,6 +6,7 @@ import io.megatrace.event.GpuStatus;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
+import io.megatrace.event.SpanType;
 import io.megatrace.state.CallSequence;
 import io.megatrace.state.CommState;
 import io.megatrace.state.NodeState;
@@ -98,6 +99,18 @@ public final class JobRank {
   /** Whether it is still there. */
   public Presence presence() {
     return presence;
+  }
+
+  /**
+   * Whether it makes calls that only the plugin sees, and NCCL has been told not to report them.
+   */
+  public boolean callsWithheld() {
+    return eventsWithheld()
+        && (state.operations() == 0 || state.comms().stream().anyMatch(CommState::bypassesPreload));
+  }
+
+  boolean eventsWithheld() {
+    return state.info().withholds(SpanType.COLL) || state.info().withholds(SpanType.P2P);
   }
 
   /** Whether it made a call only after those who waited in it had given up. */

@@ -41,6 +41,10 @@ final class TimeMatching {
       JobRank member, SequenceTiming timing, Map<ExchangeKey, MatchedSequence> exchanges) {
     SequenceTiming.Key key = timing.key();
     JobCommunicator.Seat stateless = new JobCommunicator.Seat(member, null);
+    if (member.callsWithheld()) {
+      // Its numbers are no longer those of its partners.
+      return new MatchedSequence(key.comm(), 0).add(stateless, CallSequence.COLLECTIVES, false);
+    }
     if (key.way() == SequenceTiming.Way.EXCHANGE) {
       // A hang shows in the exchange's sends and receives. For timing, the whole is one call.
       return exchanges
