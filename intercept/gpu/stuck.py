@@ -45,7 +45,7 @@ class Shards:
 
     def __getitem__(self, index: int) -> torch.Tensor:
         if index == STEPS and self.stuck_rank == job.RANK:
-            time.sleep(3600)  # stuck in the data set
+            time.sleep(120)  # stuck in the data set
         return torch.zeros(64)
 
 
@@ -96,7 +96,7 @@ def store() -> None:
     store = dist.distributed_c10d._get_default_store()
     hang_soon()
     if job.RANK == 1:
-        time.sleep(3600)  # not setting the key
+        time.sleep(120)  # not setting the key
     store.wait(["never"])
 
 

@@ -28,12 +28,14 @@ class Communicator:
         self.rank = rank
         self.handle = ctypes.c_void_p()
         check(nccl.ncclCommInitRank(ctypes.byref(self.handle), size, unique_id, rank))
+        nccl.gpu_current.restype = ctypes.c_void_p
+        self.gpu = ctypes.c_void_p(nccl.gpu_current())
 
     def all_reduce(self, count: int = 1024) -> None:
         """Returns once every rank has made the call."""
         buffer, elements = HOLLOW_BUFFER, ctypes.c_size_t(count)
         check(self.nccl.ncclAllReduce(buffer, buffer, elements, FLOAT32, SUM, self.handle, None))
-        check(self.nccl.ncclSimStreamSynchronize(None))
+        check(self.nccl.gpu_context_synchronize(self.gpu))
 
 
 def launch(size: int) -> Communicator:

@@ -37,8 +37,8 @@ public interface EventQueue extends Closeable {
   /** The last moment that the process was known to be running, in Unix nanoseconds. */
   long aliveAt();
 
-  /** A number that changes several times a second, unless the process is stopped or frozen. */
-  long pulse();
+  /** When the process last ran. Unlike {@link #aliveAt}, it stands while that is stopped. */
+  long ranAt();
 
   /** How much of the ring is in use, from 0 to 1. Above a quarter, flush and release early. */
   double fill();

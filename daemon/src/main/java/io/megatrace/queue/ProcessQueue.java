@@ -106,7 +106,7 @@ final class ProcessQueue implements EventQueue {
   }
 
   @Override
-  public long pulse() {
+  public long ranAt() {
     return control.aliveAt();
   }
 

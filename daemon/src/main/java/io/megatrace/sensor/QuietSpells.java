@@ -33,6 +33,7 @@ final class QuietSpells {
   private long progress;
   private long quietFor;
   private long dueAfter;
+  private long pause;
   private int looksWithProgress;
 
   /**
@@ -49,12 +50,14 @@ final class QuietSpells {
       looksWithProgress = Math.min(looksWithProgress + 1, PROVEN_AFTER_LOOKS);
       progress = lastProgress;
       dueAfter = unusual();
+      pause = SOONEST;
     }
     quietFor = seenUntil - lastProgress;
     if (quietFor < dueAfter) {
       return false;
     }
-    dueAfter = quietFor + Math.min(quietFor, LONGEST_PAUSE);
+    dueAfter = quietFor + pause;
+    pause = Math.min(2 * pause, LONGEST_PAUSE);
     return true;
   }
 

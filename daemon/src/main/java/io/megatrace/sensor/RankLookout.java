@@ -30,8 +30,7 @@ public final class RankLookout {
   private Readings readings;
   private String gpu;
   private long routineAt;
-  private long pulse;
-  private long pulseSeenAt;
+  private long lastRanAt;
   private long gapSeenUntil;
   private long endSeenAt;
   private boolean suspended;
@@ -58,11 +57,11 @@ public final class RankLookout {
    * Looks at a rank whose process lives. It is called a few times a second.
    *
    * @param seenUntil up to when the rank's events are known
-   * @param pulse a number that changes several times a second while the process runs
+   * @param ranAt when its process last ran, as that notes several times a second
    * @return whether there are new readings that should be saved at once
    */
-  public boolean alive(Subject rank, long seenUntil, long pulse) {
-    followPulse(rank, pulse);
+  public boolean alive(Subject rank, long seenUntil, long ranAt) {
+    noteSuspensions(rank, ranAt);
     if (!rank.info().gpuPci().equals(gpu)) {
       gpu = rank.info().gpuPci();
       routineAt = rank.now();
@@ -98,22 +97,21 @@ public final class RankLookout {
         && errands.stream().anyMatch(errand -> errand.task != null);
   }
 
-  private void followPulse(Subject rank, long latest) {
+  private void noteSuspensions(Subject rank, long ranAt) {
     Suspensions.Span gap = lookout.running(rank.now());
-    boolean first = pulseSeenAt == 0;
+    boolean first = lastRanAt == 0;
     if (!first && gap.to() != gapSeenUntil && !suspended) {
       suspend(rank, gap.from(), gap.to());
     }
-    gapSeenUntil = gap.to();
-    if (first || latest != pulse) {
-      if (suspended && !first) {
-        suspend(rank, rank.now(), rank.now());
-      }
-      pulse = latest;
-      pulseSeenAt = rank.now();
-    } else if (!suspended && rank.now() - pulseSeenAt > Lookout.SUSPENDED_AFTER) {
-      suspend(rank, pulseSeenAt, Suspensions.OPEN);
+    // A time that still changes is that of a process with a clock of its own.
+    boolean still = (first || ranAt == lastRanAt) && rank.now() - ranAt > Lookout.SUSPENDED_AFTER;
+    if (still && !suspended) {
+      suspend(rank, Math.max(ranAt, rank.quietSince()), Suspensions.OPEN);
+    } else if (!still && suspended) {
+      suspend(rank, rank.now(), rank.now());
     }
+    gapSeenUntil = gap.to();
+    lastRanAt = ranAt;
   }
 
   private void suspend(Subject rank, long from, long to) {

@@ -43,7 +43,7 @@ final class QueueLookouts {
       news |=
           session.finished()
               ? lookout.ended(rank, state.end().filter(QueueLookouts::bad).isPresent())
-              : lookout.alive(rank, session.aliveAt(), session.queue().pulse());
+              : lookout.alive(rank, session.aliveAt(), session.queue().ranAt());
       state.keep(lookout.readings());
     }
     return news;

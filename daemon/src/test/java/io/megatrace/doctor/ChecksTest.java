@@ -109,6 +109,17 @@ class ChecksTest {
     assertThat(examine(new DaemonCheck()).text()).contains("FAIL", "does not start");
   }
 
+  @ParameterizedTest
+  @CsvSource({"'', OK", "1, OK", "2, WARN", "3, WARN"})
+  void stacksNeedPySpyAndYamasLeave(String scope, Level level) throws Exception {
+    variables.put("PATH", root.resolve("bin").toString());
+    write("proc/sys/kernel/yama/ptrace_scope", scope);
+    assertThat(examine(new StacksCheck()).fix()).contains("pip install py-spy");
+
+    assertThat(write("bin/py-spy", "#!/bin/sh\n").toFile().setExecutable(true)).isTrue();
+    assertThat(examine(new StacksCheck()).level()).isEqualTo(level);
+  }
+
   private Result examine(Check check) throws Exception {
     return check.examine(new Site(variables, root, root, queues, 1000, "trainer")).get(0);
   }

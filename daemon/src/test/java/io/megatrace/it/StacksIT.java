@@ -57,6 +57,8 @@ class StacksIT extends JobFixture {
     Started daemon = job.daemon();
     Started ranks = job.traced(python, PYTHON_JOBS.resolve("train.py").toString());
     awaitVerdict("Rank 2 has been in read_sample (train.py:10)", "wait for it in");
+    assertThat(job.megatrace("top", "--stall-after=3s", "logs").succeed().out())
+        .containsPattern("2 +CULPRIT .* read_sample \\(train.py:10\\)");
 
     daemon.kill();
     ranks.kill();

@@ -53,7 +53,7 @@ class QuietSpellsTest {
   void longStepsAreReadOnlyUntilTheyAreKnown() {
     assertThat(steps(3, 30)).isNotEmpty();
     assertThat(steps(100, 30)).isEmpty();
-    assertThat(callAndRest(60)).hasSize(1);
+    assertThat(callAndRest(40)).containsExactly(37.5, 39.5);
   }
 
   @Test
@@ -64,6 +64,6 @@ class QuietSpellsTest {
     }
     steps(40, 0.25);
 
-    assertThat(callAndRest(10)).containsExactly(7.0);
+    assertThat(callAndRest(10)).containsExactly(7.0, 9.0);
   }
 }

@@ -28,7 +28,7 @@ class RankLookoutTest implements Sensor<RankLookoutTest.Log> {
   private final RankLookout lookout = daemon.post(Readings.NONE);
   private long now = START;
   private long progress = now;
-  private long pulse;
+  private long ranAt = now;
 
   @Override
   public Topic<Log> topic() {
@@ -64,8 +64,8 @@ class RankLookoutTest implements Sensor<RankLookoutTest.Log> {
     for (long end = now + seconds * SECOND; now < end; ) {
       now += SECOND / 4;
       progress = calls ? now : progress;
-      pulse += runs ? 1 : 0;
-      lookout.alive(subject(), now, pulse);
+      ranAt = runs ? now : ranAt;
+      lookout.alive(subject(), now, ranAt);
     }
   }
 
@@ -113,11 +113,21 @@ class RankLookoutTest implements Sensor<RankLookoutTest.Log> {
   }
 
   @Test
+  void aDaemonThatStartsDuringASuspensionKnowsWhenItBegan() {
+    now += 20 * SECOND;
+
+    lookout.alive(subject(), now, ranAt);
+
+    assertThat(Suspensions.of(lookout.readings()).spans())
+        .containsExactly(new Suspensions.Span(START, Suspensions.OPEN));
+  }
+
+  @Test
   void aDaemonThatWasSuspendedWithItsJobKnowsItAtOnce() {
     pass(5, true, true);
     now += 20 * SECOND;
 
-    assertThat(lookout.alive(subject(), now, ++pulse)).isTrue();
+    assertThat(lookout.alive(subject(), now, now)).isTrue();
     assertThat(Suspensions.of(lookout.readings()).spans())
         .containsExactly(new Suspensions.Span(START + 5 * SECOND, START + 25 * SECOND));
   }

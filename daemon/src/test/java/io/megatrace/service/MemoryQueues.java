@@ -174,7 +174,7 @@ final class MemoryQueues implements QueueSource {
     }
 
     @Override
-    public long pulse() {
+    public long ranAt() {
       return clock.unixNanos();
     }
 
