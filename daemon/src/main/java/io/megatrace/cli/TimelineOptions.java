@@ -1,8 +1,8 @@
 package io.megatrace.cli;
 
-import io.megatrace.export.timeline.Moment;
 import io.megatrace.export.timeline.Timeline;
 import io.megatrace.source.JudgedRun;
+import io.megatrace.source.Moment;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -10,8 +10,6 @@ import java.io.PrintWriter;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.time.OffsetDateTime;
-import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -104,24 +102,6 @@ final class TimelineOptions {
         }
       }
       throw new TypeConversionException("'" + text + "' is not a rank or a range such as 0-3");
-    }
-  }
-
-  /** Reads {@code 90s}, {@code -30s} or {@code 2026-03-01T12:00:00Z}. */
-  static final class MomentConverter implements ITypeConverter<Moment> {
-    @Override
-    public Moment convert(String text) {
-      try {
-        if (text.contains("T")) {
-          return Moment.at(OffsetDateTime.parse(text).toInstant());
-        }
-        return text.startsWith("-")
-            ? Moment.beforeEnd(new DurationConverter().convert(text.substring(1)))
-            : Moment.afterStart(new DurationConverter().convert(text));
-      } catch (DateTimeParseException | ArithmeticException | TypeConversionException e) {
-        throw new TypeConversionException(
-            "'" + text + "' is not a time such as 90s, -30s or 2026-03-01T12:00:00Z");
-      }
     }
   }
 }

@@ -5,6 +5,7 @@ import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
 import io.megatrace.export.timeline.TraceEventFile.Args;
 import io.megatrace.source.JudgedRun;
+import io.megatrace.source.Moment;
 import io.megatrace.text.Text;
 import java.io.FilterOutputStream;
 import java.io.IOException;

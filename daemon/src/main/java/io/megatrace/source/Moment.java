@@ -1,4 +1,4 @@
-package io.megatrace.export.timeline;
+package io.megatrace.source;
 
 import java.time.Duration;
 import java.time.Instant;
