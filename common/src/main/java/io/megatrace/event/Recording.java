@@ -22,5 +22,11 @@ public interface Recording {
      * told to {@code problems} in a sentence that names the file, and all before it is delivered.
      */
     void replay(Consumer<Event> sink, Consumer<String> problems) throws IOException;
+
+    /** The same, but events before this time may be left out, as if they had been trimmed. */
+    default void replayFrom(long time, Consumer<Event> sink, Consumer<String> problems)
+        throws IOException {
+      replay(sink, problems);
+    }
   }
 }

@@ -3,7 +3,9 @@ package io.megatrace.cli;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.explain.FindingJson;
 import io.megatrace.diagnose.explain.FindingText;
+import io.megatrace.source.Moment;
 import io.megatrace.source.ReplayedStates;
+import io.megatrace.source.States;
 import io.megatrace.source.StoredHistory;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -24,6 +26,7 @@ import picocli.CommandLine.Spec;
       "",
       "Examples:",
       "  megatrace diagnose logs",
+      "  megatrace diagnose --from 2h --to 130m logs",
       "  megatrace diagnose --json --stall-after 2m logs | jq '.findings[0].culprits'"
     })
 final class DiagnoseCommand implements Callable<Integer> {
@@ -31,6 +34,22 @@ final class DiagnoseCommand implements Callable<Integer> {
 
   @Option(names = "--json", description = "Print one JSON object.")
   private boolean json;
+
+  @Option(
+      names = "--from",
+      paramLabel = "TIME",
+      converter = MomentConverter.class,
+      description =
+          "Look for slowdowns from here on. 90s counts from the first call, -30s back from the end,"
+              + " and 2026-03-01T12:00:00Z is a time of day.")
+  private Moment from;
+
+  @Option(
+      names = "--to",
+      paramLabel = "TIME",
+      converter = MomentConverter.class,
+      description = "Look for slowdowns up to here.")
+  private Moment to;
 
   @Mixin private ThresholdOptions thresholds;
 
@@ -40,9 +59,11 @@ final class DiagnoseCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     Verdict verdict;
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
-      verdict =
-          ReplayedStates.read(logs.get(), progress)
-              .diagnose(thresholds.get(), new StoredHistory(logs.get()));
+      States states =
+          from == null && to == null
+              ? ReplayedStates.read(logs.get(), progress)
+              : ReplayedStates.read(logs.get(), from, to, progress);
+      verdict = states.diagnose(thresholds.get(), new StoredHistory(logs.get()));
     }
     PrintWriter out = spec.commandLine().getOut();
     out.print(json ? FindingJson.of(verdict) + "\n" : FindingText.of(verdict));

@@ -26,7 +26,10 @@ public final class ReplayedStates {
 
   private ReplayedStates() {}
 
-  /** As {@link Sources#states}, replayed if the run is short enough and its history is whole. */
+  /**
+   * As {@link Sources#states}, replayed if the run is short enough and its history is whole. Of any
+   * other run, the stretches in which it was slow are replayed.
+   */
   public static States read(Path path, DoubleConsumer progress) throws IOException {
     States saved = Sources.states(path, progress);
     List<RankState> ranks =
@@ -34,36 +37,45 @@ public final class ReplayedStates {
             .flatMap(node -> node.ranks().stream())
             .map(NodeState.Rank::state)
             .toList();
-    if (saved.standstill().isPresent() || !worthwhile(ranks)) {
+    if (saved.standstill().isPresent()
+        || ranks.stream().map(RankState::timing).noneMatch(Timing::abridged)) {
       return saved;
     }
-    Map<RankState, RankState> replayed;
     try {
-      replayed = replay(ranks, Sources.recording(path));
+      Recording recording = Sources.recording(path);
+      Map<RankState, RankState> replayed = shortEnough(ranks) ? replay(ranks, recording) : Map.of();
+      if (replayed.size() == ranks.size()) {
+        List<NodeState> nodes = saved.nodes().stream().map(node -> with(node, replayed)).toList();
+        return new States(nodes, saved.now(), saved.notes(), saved.standstill());
+      }
+      List<String> notes = new ArrayList<>(saved.notes());
+      Lookback lookback = Lookback.atSlowStretches(saved.nodes(), recording, notes);
+      return new States(saved.nodes(), saved.now(), notes, saved.standstill(), lookback);
     } catch (IOException noHistory) {
       return saved;
     }
-    if (replayed.size() < ranks.size()) {
-      return saved;
-    }
-    return new States(
-        saved.nodes().stream().map(node -> with(node, replayed)).toList(),
-        saved.now(),
-        saved.notes(),
-        saved.standstill());
   }
 
-  private static boolean worthwhile(List<RankState> ranks) {
+  /**
+   * As {@link Sources#states}, with slowdowns sought only between two moments, of which one may be
+   * null. A choice that leaves nothing is an IllegalArgumentException.
+   */
+  public static States read(Path path, Moment from, Moment to, DoubleConsumer progress)
+      throws IOException {
+    States saved = Sources.states(path, progress);
+    Lookback lookback = Lookback.between(saved.nodes(), Sources.recording(path), from, to);
+    return new States(saved.nodes(), saved.now(), saved.notes(), saved.standstill(), lookback);
+  }
+
+  private static boolean shortEnough(List<RankState> ranks) {
     return ranks.size() <= MOST_RANKS
-        && ranks.stream().mapToLong(RankState::operations).sum() <= MOST_OPERATIONS
-        && ranks.stream().map(RankState::timing).anyMatch(Timing::abridged);
+        && ranks.stream().mapToLong(RankState::operations).sum() <= MOST_OPERATIONS;
   }
 
   /** It stops at the first rank whose history is damaged, trimmed, or not of the state's moment. */
   private static Map<RankState, RankState> replay(List<RankState> ranks, Recording recording)
       throws IOException {
-    Map<List<Long>, Recording.Stream> streams = new HashMap<>();
-    recording.streams().forEach(stream -> streams.put(key(stream.info()), stream));
+    Map<List<Long>, Recording.Stream> streams = byRank(recording);
     Map<RankState, RankState> replayed = new IdentityHashMap<>();
     List<String> problems = new ArrayList<>();
     for (RankState saved : ranks) {
@@ -81,8 +93,15 @@ public final class ReplayedStates {
     return replayed;
   }
 
-  private static List<Long> key(RankInfo info) {
-    return List.of(info.process(), (long) info.seat());
+  /** The recording's streams, by {@link #key}. */
+  static Map<List<Long>, Recording.Stream> byRank(Recording recording) {
+    Map<List<Long>, Recording.Stream> streams = new HashMap<>();
+    recording.streams().forEach(stream -> streams.put(key(stream.info()), stream));
+    return streams;
+  }
+
+  static List<Long> key(RankInfo info) {
+    return List.of(info.process(), (long) info.seat(), (long) info.rank());
   }
 
   private static boolean alike(RankState saved, RankState again) {

@@ -5,6 +5,7 @@ import io.megatrace.diagnose.History;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.ClockOffsets;
+import io.megatrace.diagnose.job.Job;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import java.time.Duration;
@@ -21,7 +22,17 @@ import java.util.function.ToLongFunction;
  * @param standstill present if text logs or dumps end with ranks stopped short
  */
 public record States(
-    List<NodeState> nodes, long now, List<String> notes, Optional<Standstill> standstill) {
+    List<NodeState> nodes,
+    long now,
+    List<String> notes,
+    Optional<Standstill> standstill,
+    Lookback lookback) {
+  /** A run of which nothing is known beyond its states. */
+  public States(
+      List<NodeState> nodes, long now, List<String> notes, Optional<Standstill> standstill) {
+    this(nodes, now, notes, standstill, Lookback.NONE);
+  }
+
   /** The verdict, with these notes among its own. */
   public Verdict diagnose(Thresholds thresholds) {
     return diagnose(thresholds, History.NONE);
@@ -32,16 +43,20 @@ public record States(
     Thresholds atOnce = new Thresholds(Duration.ZERO, thresholds.silentAfter());
     Verdict verdict =
         standstill.isEmpty()
-            ? Diagnosis.diagnose(nodes, now, thresholds, history)
+            ? diagnose(Job.of(nodes, thresholds), history)
             : standstill
                 .get()
                 .judge(
                     nodes,
-                    states -> Diagnosis.diagnose(states, now, atOnce, history),
+                    states -> diagnose(Job.of(states, atOnce), history),
                     thresholds.stallAfter());
     List<String> all = new ArrayList<>(notes);
     all.addAll(verdict.notes());
     return verdict.with(verdict.findings(), all);
+  }
+
+  private Verdict diagnose(Job job, History history) {
+    return Diagnosis.diagnose(job, now, history, lookback.slowdowns(job));
   }
 
   /**

@@ -102,6 +102,30 @@ class DiagnoseCommandTest {
   }
 
   @Test
+  void fromAndToChooseWhereSlowdownsAreSought() throws IOException {
+    for (int step = 0; step < 900; step++) {
+      int late = step < 450 ? 1 : 3;
+      scene.pass(0.1).each(rank -> rank.allReduce(scene.world, 8), 0, 2, 4 - late);
+      scene
+          .pass(step % 450 >= 200 && step % 450 < 300 ? 0.1 : 0)
+          .rank(late)
+          .allReduce(scene.world, 8);
+    }
+    TestRuns.write(logs, scene.killAll().events());
+
+    assertThat(diagnose("--to", "50s")).isEqualTo(1);
+    assertThat(out.toString()).startsWith("straggler: Rank 1 ").doesNotContain("Rank 3");
+    assertThat(diagnose("--from", "-50s")).isEqualTo(1);
+    assertThat(out.toString())
+        .startsWith("straggler: Rank 3 ")
+        .contains("from 1 min 1")
+        .doesNotContain("Rank 1");
+    assertThat(diagnose("--from", "42s", "--to", "70s")).isZero();
+    assertThat(diagnose("--from", "1h")).isEqualTo(2);
+    assertThat(err.toString()).contains("leave nothing of a run that lasts 1 min");
+  }
+
+  @Test
   void anEmptyDirectoryExitsTwoAndSaysWhy() {
     assertThat(diagnose("--json")).isEqualTo(2);
     assertThat(out.toString()).isEmpty();

@@ -12,8 +12,7 @@ class AccuracyTest {
   @ParameterizedTest
   @EnumSource(Kind.class)
   void findsWhatWasPlantedAndNothingElse(Kind kind) {
-    Accuracy accuracy =
-        new Accuracy(kind.slowdown() ? JobSpec.Detail.PROGRESS : JobSpec.Detail.GPU, false);
+    Accuracy accuracy = new Accuracy(JobSpec.Detail.PROGRESS, false);
     for (int seed = 0; seed < 12; seed++) {
       accuracy.trial(kind, seed);
     }

@@ -44,6 +44,8 @@ public final class JobSpec {
   int buckets = 1;
   int slowSteps;
   int churn;
+  int slowGpu = -1;
+  double slowGpuFactor;
   long layerNanos = 10 * MILLI;
   long clockSpread;
   long clockShift;
@@ -189,6 +191,20 @@ public final class JobSpec {
   /** Makes every rank stop for some seconds at one place. */
   public JobSpec checkpoint() {
     checkpoint = true;
+    return this;
+  }
+
+  /** Reduces the gradients in so many buckets, beside the backward pass. */
+  public JobSpec overlapped(int count) {
+    overlap = true;
+    buckets = count;
+    return this;
+  }
+
+  /** Makes one rank's GPU take this many times as long, from the start. */
+  public JobSpec slowGpu(int rank, double factor) {
+    slowGpu = rank;
+    slowGpuFactor = factor;
     return this;
   }
 

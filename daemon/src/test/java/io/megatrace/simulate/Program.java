@@ -158,7 +158,8 @@ final class Program {
 
   private void compute(double work, double jitter) {
     actions.add(new Action.Work(vary(layerNanos * work / 8, 0.1)));
-    actions.add(new Action.Compute(vary(layerNanos * work, jitter)));
+    double factor = rank == job.slowGpu ? job.slowGpuFactor : 1;
+    actions.add(new Action.Compute(vary(layerNanos * work * factor, jitter)));
   }
 
   private void collective(Comm comm, OpKind kind, long count) {

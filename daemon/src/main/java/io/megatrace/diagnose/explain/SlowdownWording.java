@@ -14,6 +14,7 @@ import io.megatrace.diagnose.slow.Pause;
 import io.megatrace.diagnose.slow.SlowLink;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.diagnose.slow.Straggler;
+import io.megatrace.event.RankInfo;
 import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
@@ -25,7 +26,8 @@ import java.util.List;
 final class SlowdownWording {
   private record Cause(
       Kind kind,
-      Collection<JobRank> culprits,
+      Collection<JobRank> members,
+      boolean accuses,
       Participant participant,
       long from,
       long to,
@@ -65,16 +67,20 @@ final class SlowdownWording {
           case GPU -> " on the GPU";
         };
     String summary =
-        Words.ranks(Words.numbers(straggler.culprits()), "was", "were")
+        Words.ranks(Words.numbers(straggler.members()), "was", "were")
             + " late again and again"
             + where
             + ", "
             + during(total.from(), total.to())
-            + cost(total.nanos());
+            + cost(total.nanos())
+            + (straggler.toldApart()
+                ? ""
+                : ". They wait for each other, so any one of them may be the cause");
     return finding(
         new Cause(
             Kind.STRAGGLER,
-            straggler.culprits(),
+            straggler.members(),
+            straggler.toldApart(),
             worst.participant(),
             total.from(),
             total.to(),
@@ -113,10 +119,7 @@ final class SlowdownWording {
         && episode.from() - 2 * job.rhythm().step() < member.completeFrom()) {
       evidence.add("it may have begun earlier: older calls were not kept");
     }
-    if (straggler.culprits().size() > 1 && episode.place() == Delay.Place.UNKNOWN) {
-      evidence.add(
-          "these ranks are late together, so their host is slow, or one GPU that they all wait for");
-    }
+
     return evidence;
   }
 
@@ -154,7 +157,7 @@ final class SlowdownWording {
             : "Look in its log for what it did at that time: a checkpoint, evaluation, slow"
                 + " storage, compilation or swapping.";
     return finding(
-        new Cause(Kind.PAUSE, pause.culprits(), first.participant(), first.from(), to, lost),
+        new Cause(Kind.PAUSE, pause.culprits(), true, first.participant(), first.from(), to, lost),
         summary,
         stops.stream().map(this::stop).toList(),
         advice);
@@ -183,7 +186,8 @@ final class SlowdownWording {
             + " on average, for one or another of "
             + Words.ranks(Words.numbers(turns.stream().map(Delay::member).toList()));
     return finding(
-        new Cause(Kind.ROTATING_PAUSE, List.of(), turns.get(0).participant(), from, to, lost),
+        new Cause(
+            Kind.ROTATING_PAUSE, List.of(), false, turns.get(0).participant(), from, to, lost),
         "a different rank was late each time, " + during(from, to) + cost(lost),
         List.of(evidence),
         "Make the ranks collect garbage in the same step (gc.disable(), then gc.collect() every so"
@@ -222,6 +226,7 @@ final class SlowdownWording {
         new Cause(
             Kind.SLOW_LINK,
             link.members(),
+            true,
             link.participant(),
             link.from(),
             link.to(),
@@ -270,25 +275,28 @@ final class SlowdownWording {
   }
 
   private Finding finding(Cause cause, String summary, List<String> evidence, String advice) {
-    List<Integer> culprits = Words.numbers(cause.culprits());
-    List<Integer> waiting = job.placement().heldUpBy(cause.culprits());
+    List<Integer> ranks = Words.numbers(cause.members());
+    List<RankInfo> places = Words.places(cause.members());
+    List<Integer> waiting = job.placement().heldUpBy(cause.members());
     long comm = cause.participant().sequence().comm();
     String call = call(cause.participant());
     return new Finding(
         cause.kind(),
-        culprits,
+        cause.accuses() ? ranks : List.of(),
         waiting,
         Words.sentence(summary),
-        Words.places(cause.culprits()),
+        cause.accuses() ? places : List.of(),
         comm,
         call,
         cause.from(),
         cause.to() - cause.from(),
         cause.lost(),
         false,
-        waiting.isEmpty() ? List.of() : List.of(new Finding.Hop(waiting, culprits, comm, call)),
+        waiting.isEmpty() ? List.of() : List.of(new Finding.Hop(waiting, ranks, comm, call)),
         evidence.stream().map(Words::sentence).toList(),
-        advice);
+        advice,
+        "",
+        cause.accuses() ? List.of() : places);
   }
 
   /** The participant's newest call. */

@@ -38,6 +38,11 @@ public final class Rhythm {
     return step;
   }
 
+  /** How many nanoseconds are start-up at least, in a run of this length. */
+  public static long leastStartUp(long length) {
+    return Math.min(ALWAYS_START_UP_NANOS, (long) (ALWAYS_START_UP * length));
+  }
+
   long completeFrom() {
     return completeFrom;
   }

@@ -48,10 +48,10 @@ public record Slowdowns(
     List<Straggler> stragglers = Stragglers.of(job, episodes, caveats);
     Map<JobRank, List<Delay>> stops = new LinkedHashMap<>(delays.stops);
     for (Straggler straggler : stragglers) {
-      straggler.culprits().forEach(member -> dropAlike(stops, member, straggler.worst().delays()));
+      straggler.members().forEach(member -> dropAlike(stops, member, straggler.worst().delays()));
     }
     Set<JobRank> late = new HashSet<>();
-    stragglers.forEach(straggler -> late.addAll(straggler.culprits()));
+    stragglers.forEach(straggler -> late.addAll(straggler.members()));
     caveats.forEach(caveat -> late.addAll(caveat.members()));
     List<Delay> turns = turns(all, late, stops);
     List.copyOf(stops.keySet()).forEach(member -> dropAlike(stops, member, turns));
@@ -70,6 +70,16 @@ public record Slowdowns(
     Delays delays = new Delays(job, sink);
     delays.recurring.values().forEach(own -> own.forEach(sink));
     delays.stops.values().forEach(own -> own.forEach(sink));
+  }
+
+  /** The same without one kind of caveat. */
+  public Slowdowns without(Caveat.About about) {
+    return new Slowdowns(
+        stragglers,
+        pauses,
+        turns,
+        links,
+        caveats.stream().filter(caveat -> caveat.about() != about).toList());
   }
 
   private static List<Delay> turns(Turns all, Set<JobRank> late, Map<JobRank, List<Delay>> stops) {

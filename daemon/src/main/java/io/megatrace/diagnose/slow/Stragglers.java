@@ -78,7 +78,7 @@ final class Stragglers {
     long late =
         total.noticeable() ? costly.stream().mapToLong(Episode::nanos).sum() : worst.nanos();
     return Math.min(late, total.nanos()) >= Criteria.LEAST_COST
-        ? Optional.of(new Straggler(Set.of(worst.member()), worst, costs.get(worst), total))
+        ? Optional.of(new Straggler(Set.of(worst.member()), true, worst, costs.get(worst), total))
         : Optional.empty();
   }
 
@@ -122,7 +122,20 @@ final class Stragglers {
         Collections.max(
             placed.isEmpty() ? group : placed,
             Comparator.comparingLong(single -> single.worst().nanos()));
-    return Optional.of(new Straggler(culprits, worst.worst(), worst.cost(), worst.total()));
+    boolean waitForEachOther =
+        worst.worst().member().timed().stream()
+            .map(side -> side.sequence().timed())
+            .anyMatch(
+                all ->
+                    all.size() > 1
+                        && all.stream().allMatch(side -> culprits.contains(side.member())));
+    return Optional.of(
+        new Straggler(
+            culprits,
+            !placed.isEmpty() || !waitForEachOther,
+            worst.worst(),
+            worst.cost(),
+            worst.total()));
   }
 
   private static Set<JobRank> members(List<Straggler> singles) {

@@ -16,6 +16,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.HashSet;
+import java.util.List;
 import java.util.NavigableSet;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -35,6 +36,7 @@ public final class HistoryReader {
   private long time;
   private boolean opened;
   private boolean damaged;
+  private boolean firstBlockOnly;
 
   /** Whether a gap before the next event is the size limit's doing. */
   private boolean trimmed = true;
@@ -71,6 +73,30 @@ public final class HistoryReader {
     new HistoryReader(sink, problems).read(folder, segments);
   }
 
+  /** Replays from the last segment that begins by this time, as if the others had been trimmed. */
+  public static void replayFrom(
+      Path folder, long time, Consumer<Event> sink, Consumer<String> problems) throws IOException {
+    List<Integer> segments = List.copyOf(Segments.list(folder));
+    int first = 0;
+    for (int end = segments.size(); end - first > 1; ) {
+      int middle = (first + end) >>> 1;
+      if (beginning(folder, segments.get(middle)) <= time) {
+        first = middle;
+      } else {
+        end = middle;
+      }
+    }
+    new HistoryReader(sink, problems).read(folder, segments.subList(first, segments.size()));
+  }
+
+  /** A time shortly after the segment's first event; {@code Long.MAX_VALUE} if it has none. */
+  private static long beginning(Path folder, int segment) throws IOException {
+    HistoryReader reader = new HistoryReader(event -> {}, problem -> {});
+    reader.firstBlockOnly = true;
+    reader.read(folder, List.of(segment));
+    return reader.trimmed ? Long.MAX_VALUE : reader.time;
+  }
+
   private void read(Path folder, Collection<Integer> segments) throws IOException {
     for (int number : segments) {
       file = Segments.path(folder, number);
@@ -99,6 +125,9 @@ public final class HistoryReader {
         case ORIGIN -> origin(block.payload());
         case CONTEXT -> context(block.payload());
         default -> events(block);
+      }
+      if (firstBlockOnly && !trimmed) {
+        return;
       }
     }
   }

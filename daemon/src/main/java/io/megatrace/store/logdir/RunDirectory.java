@@ -106,6 +106,12 @@ public final class RunDirectory implements Recording {
       HistoryReader.replay(history, sink, problems);
     }
 
+    @Override
+    public void replayFrom(long time, Consumer<Event> sink, Consumer<String> problems)
+        throws IOException {
+      HistoryReader.replayFrom(history, time, sink, problems);
+    }
+
     /** A replay reports whatever makes this fail, so here the folder's name is enough. */
     private RankInfo readInfo() {
       RankInfo bare =

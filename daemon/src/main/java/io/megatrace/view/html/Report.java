@@ -3,7 +3,6 @@ package io.megatrace.view.html;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.job.Job;
-import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.RankInfo;
@@ -90,9 +89,11 @@ public final class Report {
 
   private List<Late> lateness() throws IOException {
     List<Late> samples = new ArrayList<>();
-    Slowdowns.delays(
-        Job.of(run.states().nodes(), Thresholds.DEFAULT, run.offsets()),
-        delay -> samples.add(new Late(delay.member().rank(), delay.time(), delay.sure())));
+    run.states()
+        .lookback()
+        .delays(
+            Job.of(run.states().nodes(), Thresholds.DEFAULT, run.offsets()),
+            delay -> samples.add(new Late(delay.member().rank(), delay.time(), delay.sure())));
     return samples;
   }
 

@@ -13,6 +13,7 @@ import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.event.Event;
+import io.megatrace.event.RankInfo;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.JobSpec.Detail;
@@ -48,6 +49,7 @@ class SimulatedSlowdownsTest {
             JobSpec.of(2, 2, 4).stageSpread(1).syncAfterExchange(true).checkpoint(),
             JobSpec.of(8, 1, 1).ranksPerHost(2).clockSpread(3000 * MILLI),
             JobSpec.of(4, 2, 2).slowSteps(3),
+            JobSpec.of(8, 2, 1).steps(100).noisyHosts(),
             JobSpec.of(8, 1, 1).experts(4).lossChance(0.5));
     for (JobSpec job : jobs) {
       assertThat(said(Simulation.of(job.detail(detail)).diagnose())).as("%s", job).isEmpty();
@@ -93,11 +95,78 @@ class SimulatedSlowdownsTest {
     assertThat(verdict.findings().get(0).summary()).contains("node5", "lost about");
   }
 
+  @Test
+  void aSlowLinkThatCostsUnderASecondIsNoFinding() {
+    JobSpec job =
+        JobSpec.of(4, 1, 1)
+            .ranksPerHost(1)
+            .steps(20)
+            .detail(Detail.NETWORK)
+            .plant(Kind.SLOW_LINK, 2);
+    assertThat(said(Simulation.of(job).diagnose())).isEmpty();
+  }
+
   @ParameterizedTest
-  @CsvSource({"4002850, 4", "4002918, 3", "4002969, 5"})
-  void aSlowGpuIsNamedWithoutTheStagesThatWaitForIt(long seed, int rank) {
-    Simulation run = Simulation.of(JobSpec.random(seed).plant(Kind.STRAGGLER));
-    assertThat(said(run.diagnose())).containsExactly("straggler [" + rank + "]");
+  @CsvSource({
+    "4, 1, 1, 1, true",
+    "4, 2, 1, 1, true",
+    "4, 1, 1, 4, false",
+    "2, 1, 4, 1, true",
+    "2, 2, 2, 2, false"
+  })
+  void theMarksNameASlowGpuWithoutThoseThatWaitForIt(
+      int data, int tensor, int stages, int experts, boolean overlap) {
+    JobSpec job =
+        JobSpec.of(data, tensor, stages)
+            .experts(experts)
+            .steps(60)
+            .layers(2, 20 * MILLI)
+            .detail(Detail.PROGRESS)
+            .syncAfterExchange(true);
+    Verdict verdict =
+        Simulation.of((overlap ? job.overlapped(12) : job).slowGpu(1, 1.6)).diagnose();
+    assertThat(said(verdict)).containsExactly("straggler [1]");
+    assertThat(verdict.findings().get(0).summary()).contains("on the GPU");
+  }
+
+  @Test
+  void withoutMarksThePartnersOfASlowGpuAreOnlySuspects() {
+    JobSpec job =
+        JobSpec.of(4, 2, 2).ranksPerHost(16).steps(60).syncAfterExchange(true).slowGpu(11, 2);
+    Verdict verdict = Simulation.of(job).diagnose();
+    assertThat(said(verdict)).containsExactly("straggler []");
+    assertThat(verdict.findings().get(0).suspects()).extracting(RankInfo::rank).contains(10, 11);
+  }
+
+  /** Each of 40 buckets waits for the same few milliseconds, beside the backward pass. */
+  @Test
+  void aGpuThatIsBarelySlowerIsNoStragglerHoweverOftenItIsWaitedFor() {
+    JobSpec job =
+        JobSpec.of(4, 1, 1)
+            .steps(60)
+            .layers(1, 400 * MILLI)
+            .overlapped(40)
+            .detail(Detail.PROGRESS)
+            .slowGpu(1, 1.03);
+    assertThat(said(Simulation.of(job).diagnose())).isEmpty();
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"CALLS", "PROGRESS"})
+  void aStragglerIsFoundAfterManyCommunicatorsHaveComeAndGone(Detail detail) {
+    JobSpec job = JobSpec.of(2, 2, 1).steps(100).churn(200).detail(detail).plant(Kind.STRAGGLER, 0);
+    Verdict verdict = Simulation.of(job).diagnose();
+    assertThat(said(verdict)).containsExactly("straggler [0]");
+    assertThat(verdict.notes()).noneMatch(note -> note.contains("left out"));
+  }
+
+  /** Text logs do not say who is in a communicator, nor whom a stage waits for. */
+  @Test
+  void ranksThatKeepUpWithTheirPartnersAreNotAccusedByTextLogs(@TempDir Path logs)
+      throws IOException {
+    JobSpec job = JobSpec.of(4, 2, 4).steps(40).syncAfterExchange(true).slowGpu(10, 2);
+    LineLayout.NO_HASH.write(logs, JobSimulator.events(job));
+    assertThat(said(Sources.states(logs).diagnose(Thresholds.DEFAULT))).isEmpty();
   }
 
   @Test
@@ -109,9 +178,10 @@ class SimulatedSlowdownsTest {
   }
 
   @Test
-  void kernelsTellAHostFromAGpuAndWhatItCost() {
+  void theGpuTellsAHostFromAGpuAndWhatItCost() {
     for (int seed = 1; seed <= 8; seed++) {
-      JobSpec job = JobSpec.of(4, 2, 1).seed(seed).steps(60).detail(Detail.GPU);
+      JobSpec job =
+          JobSpec.of(4, 2, 1).seed(seed).steps(60).layers(2, 40 * MILLI).detail(Detail.PROGRESS);
       long healthy = JobSimulator.run(job, (rank, event) -> {}).last();
       long lost =
           JobSimulator.run(job.plant(Kind.STRAGGLER, 5), (rank, event) -> {}).last() - healthy;

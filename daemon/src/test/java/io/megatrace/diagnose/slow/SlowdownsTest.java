@@ -88,6 +88,32 @@ class SlowdownsTest {
   }
 
   @Test
+  void underASecondLostIsNoFinding() {
+    assertThat(
+            said(
+                run(
+                    four().create(),
+                    (loop, step) -> loop.work(step >= 20 && step < 27 ? 15 : 0, 2))))
+        .isEmpty();
+    assertThat(
+            said(
+                run(
+                    four().create(),
+                    (loop, step) -> loop.work(step >= 20 && step < 31 ? 80 : 0, 2))))
+        .isEmpty();
+  }
+
+  @Test
+  void fourRanksThatPauseOnceEachRotate() {
+    Verdict verdict =
+        run(
+            four().create(),
+            (loop, step) -> loop.work(step >= 20 && step % 10 == 0 ? 1400 : 0, step / 10 % 4));
+    assertThat(said(verdict)).containsExactly("rotating-pause []");
+    assertThat(verdict.findings().get(0).lostNanos()).isCloseTo(5600 * MILLI, withinPercentage(2));
+  }
+
+  @Test
   void aPauseIsStillFoundLongAfter() {
     Loop loop = four().create();
     for (int step = 0; step < 5000; step++) {

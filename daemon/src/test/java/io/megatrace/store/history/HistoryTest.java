@@ -166,6 +166,20 @@ class HistoryTest {
   }
 
   @Test
+  void aReplayFromATimeSkipsOnlySegmentsBeforeIt() throws IOException {
+    List<Event> written = operations(1000);
+    write(written, 300, 100);
+
+    for (int from : List.of(2, 550, 1001)) {
+      List<Event> read = new ArrayList<>();
+      HistoryReader.replayFrom(folder, written.get(from).time(), read::add, problems::add);
+      assertThat(read).startsWith(INFO).containsSequence(written.subList(from, written.size()));
+      assertThat(read).hasSizeLessThan(written.size() - from + 400);
+    }
+    assertThat(problems).isEmpty();
+  }
+
+  @Test
   void damageInTheMiddleIsCountedAndReadingGoesOn() throws IOException {
     write(operations(1000), 100, 100);
     Files.writeString(Segments.path(folder, 2), "overwritten");
