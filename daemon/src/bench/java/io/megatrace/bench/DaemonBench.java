@@ -42,8 +42,8 @@ public final class DaemonBench {
       LineRates rates = new LineRates(temp.resolve("speed"), baseline);
       if (parts.contains("speed")) {
         for (Load load : List.of(Load.UNIFORM, Load.MIXED)) {
-          rates.ofJobs("preload", Door.PRELOAD, "calls", load, calls);
-          rates.ofJobs("both doors", Door.BOTH, "calls", load, calls / 2);
+          rates.ofJobs("preload", Door.PRELOAD, "progress", load, calls);
+          rates.ofJobs("preload and plugin", Door.BOTH, "progress", load, calls / 2);
         }
       }
       if (parts.contains("node")) {
@@ -53,10 +53,10 @@ public final class DaemonBench {
         cluster(temp, rates, calls / 2);
       }
       if (parts.contains("detail")) {
-        rates.ofJobs("plugin", Door.PLUGIN, "calls", Load.MIXED, calls / 2);
-        rates.ofJobs("both doors", Door.BOTH, "calls", Load.STREAMS, calls / 4);
-        rates.ofJobs("both doors", Door.BOTH, "calls", Load.GROUPS, calls / 8);
-        rates.ofJobs("both doors at gpu", Door.BOTH, "gpu", Load.MIXED, calls / 8);
+        rates.ofJobs("plugin", Door.PLUGIN, "progress", Load.MIXED, calls / 2);
+        rates.ofJobs("preload and plugin", Door.BOTH, "progress", Load.STREAMS, calls / 4);
+        rates.ofJobs("preload and plugin", Door.BOTH, "progress", Load.GROUPS, calls / 8);
+        rates.ofJobs("preload and plugin at gpu", Door.BOTH, "gpu", Load.MIXED, calls / 8);
       }
       if (parts.contains("memory")) {
         memory(temp.resolve("memory"), calls / RANKS / 10);
@@ -74,10 +74,10 @@ public final class DaemonBench {
     try (TestBroker broker = new TestBroker(temp.resolve("broker"))) {
       String topic = "--kafka-topic=" + broker.topic("speed", 1).topic();
       String kafka = "--kafka=" + broker.servers();
-      rates.ofJobs("with --kafka", Door.BOTH, "calls", Load.MIXED, calls, kafka, topic);
+      rates.ofJobs("with --kafka", Door.BOTH, "progress", Load.MIXED, calls, kafka, topic);
     }
     String metrics = "--metrics=" + Loopback.freePort();
-    rates.ofJobs("with --metrics", Door.BOTH, "calls", Load.MIXED, calls, metrics);
+    rates.ofJobs("with --metrics", Door.BOTH, "progress", Load.MIXED, calls, metrics);
   }
 
   private static void memory(Path directory, int calls) throws Exception {

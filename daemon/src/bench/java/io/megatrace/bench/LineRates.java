@@ -163,7 +163,7 @@ record LineRates(Path directory, double baseline) {
     double[] rates = warm.stream().mapToDouble(Round::rate).sorted().toArray();
     double[] floors = warm.stream().mapToDouble(Round::floor).sorted().toArray();
     System.out.printf(
-        "daemon, one core, %-34s %5.2f million lines/s (%.2f to %.2f), %.1f times that; %.2f"
+        "daemon, one core, %-38s %5.2f million lines/s (%.2f to %.2f), %.1f times that; %.2f"
             + " million in its first round; only moving the bytes, %.2f million%n",
         name,
         rates[ROUNDS / 2] / 1e6,
