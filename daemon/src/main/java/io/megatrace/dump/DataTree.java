@@ -1,24 +1,25 @@
 package io.megatrace.dump;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
+import java.util.regex.Pattern;
 
 /**
- * What a pickle or a JSON file holds, as maps, lists, strings and numbers. A pickle's containers
- * may contain themselves, so none is ever hashed, compared or printed.
+ * What a pickle or a JSON file holds, as {@link Dict}s, lists, strings and numbers. A pickle's
+ * containers may contain themselves, so none is ever hashed, compared or printed.
  *
  * @param tornIn null if the file is whole; else the last top-level key before its damage, or empty
  */
-record DataTree(Map<?, ?> root, String tornIn) {
-  /** The value as a map; an empty one if it is something else. */
-  static Map<?, ?> map(Object value) {
-    return value instanceof Map<?, ?> map ? map : Map.of();
-  }
+record DataTree(Dict root, String tornIn) {
+  /** Larger numbers are nonsense, and sums of these cannot overflow. */
+  private static final long MAX_NUMBER = Long.MAX_VALUE / 2;
+
+  private static final Pattern DIGITS = Pattern.compile("\\d{1,19}");
 
   /** A list or a tuple; an empty list if it is something else. */
   static List<?> list(Object value) {
-    if (value instanceof List<?> list) {
+    if (value instanceof ArrayList<?> list) {
       return list;
     }
     return value instanceof Object[] tuple ? Arrays.asList(tuple) : List.of();
@@ -29,13 +30,17 @@ record DataTree(Map<?, ?> root, String tornIn) {
     return value instanceof String text ? text : "";
   }
 
-  /** A number, which JSON dumps write as text in places. */
-  static long number(Object value, long otherwise) {
+  /** A number, which JSON dumps write as text in places; 0 if it is negative or something else. */
+  static long number(Object value) {
     if (value instanceof Number number) {
-      return number.longValue();
+      return bounded(number.longValue());
     }
-    return value instanceof String text && text.matches("-?\\d{1,18}")
-        ? Long.parseLong(text)
-        : otherwise;
+    return value instanceof String text && DIGITS.matcher(text).matches()
+        ? bounded(Long.parseUnsignedLong(text))
+        : 0;
+  }
+
+  private static long bounded(long number) {
+    return Math.max(0, Math.min(MAX_NUMBER, number));
   }
 }

@@ -7,10 +7,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import net.razorvine.pickle.Opcodes;
 import net.razorvine.pickle.PickleException;
 import net.razorvine.pickle.Unpickler;
@@ -40,6 +37,16 @@ final class DataUnpickler extends Unpickler {
       return pos < count ? buf[pos++] & 0xff : -1;
     }
 
+    /** Every time in a dump is such a number, for which the library would make a BigInteger. */
+    long readLong(int length) {
+      long value = 0;
+      for (int i = 0; i < length; i++) {
+        long next = i == length - 1 ? (byte) read() : read();
+        value |= i < Long.BYTES ? next << Byte.SIZE * i : 0;
+      }
+      return value;
+    }
+
     /** The library allocates whatever length a text claims. */
     void checkTextLength() throws EOFException {
       int length = ByteBuffer.wrap(buf).order(ByteOrder.LITTLE_ENDIAN).getInt(pos);
@@ -51,7 +58,7 @@ final class DataUnpickler extends Unpickler {
 
   private final Input bytes;
   private final DumpLimits limits;
-  private int marks;
+  private final PickleStack open = new PickleStack();
 
   private DataUnpickler(byte[] file, DumpLimits limits) {
     bytes = new Input(file);
@@ -61,7 +68,7 @@ final class DataUnpickler extends Unpickler {
   static DataTree read(byte[] file, DumpLimits limits) throws IOException {
     DataUnpickler reader = new DataUnpickler(file, limits);
     try {
-      return new DataTree(DataTree.map(reader.load(reader.bytes)), null);
+      return new DataTree(Dict.of(reader.load(reader.bytes)), null);
     } catch (NotData | DumpLimits.Exceeded refused) {
       throw refused;
     } catch (IOException | PickleException | IndexOutOfBoundsException damaged) {
@@ -73,42 +80,51 @@ final class DataUnpickler extends Unpickler {
   protected Object dispatch(short opcode) throws IOException {
     limits.spend(1);
     switch (opcode) {
-      case Opcodes.BINGET,
-          Opcodes.LONG_BINGET,
+      case Opcodes.LONG_BINGET,
           Opcodes.BINPUT,
           Opcodes.LONG_BINPUT,
           Opcodes.MEMOIZE,
           Opcodes.BININT,
           Opcodes.BININT1,
           Opcodes.BININT2,
-          Opcodes.LONG1,
           Opcodes.BINFLOAT,
           Opcodes.NONE,
           Opcodes.NEWTRUE,
           Opcodes.NEWFALSE,
           Opcodes.SHORT_BINUNICODE,
           Opcodes.EMPTY_LIST,
-          Opcodes.EMPTY_DICT,
           Opcodes.EMPTY_TUPLE,
+          Opcodes.TUPLE,
           Opcodes.TUPLE1,
           Opcodes.TUPLE2,
           Opcodes.TUPLE3,
-          Opcodes.PROTO,
           Opcodes.FRAME,
           Opcodes.STOP -> {}
-      case Opcodes.BINUNICODE -> bytes.checkTextLength();
-      case Opcodes.MARK -> DumpLimits.checkDepth(++marks);
-      case Opcodes.TUPLE -> marks--;
+      case Opcodes.BINGET -> {
+        return push(memo.get(bytes.read()));
+      }
+      case Opcodes.LONG1 -> {
+        return push(bytes.readLong(bytes.read()));
+      }
+      case Opcodes.EMPTY_DICT -> {
+        return push(new Dict());
+      }
+      case Opcodes.BINUNICODE -> {
+        bytes.checkTextLength();
+        super.dispatch(opcode);
+        return push(Dict.likelyKey((String) open.pop()));
+      }
+      case Opcodes.PROTO -> stack = open;
+      case Opcodes.MARK -> DumpLimits.checkDepth(open.depth() + 1);
       case Opcodes.APPENDS, Opcodes.SETITEMS -> {
-        marks--;
-        return fill(stack.pop_all_since_marker());
+        return fill(open.popToMark());
       }
       case Opcodes.APPEND -> {
-        return fill(Collections.singletonList(stack.pop()));
+        return fill(new Object[] {open.pop()});
       }
       case Opcodes.SETITEM -> {
-        Object value = stack.pop();
-        return fill(Arrays.asList(stack.pop(), value));
+        Object value = open.pop();
+        return fill(new Object[] {open.pop(), value});
       }
       case Opcodes.GLOBAL,
           Opcodes.STACK_GLOBAL,
@@ -126,21 +142,22 @@ final class DataUnpickler extends Unpickler {
     return super.dispatch(opcode);
   }
 
+  private Object push(Object value) {
+    open.add(value);
+    return NO_RETURN_VALUE;
+  }
+
   /**
    * Adds to the container on top of the stack. The library's way would hash any key, even a list
    * that contains itself, and copy a whole list for each addition.
    */
   @SuppressWarnings("unchecked")
-  private Object fill(List<Object> items) {
-    Object container = stack.peek();
+  private Object fill(Object[] items) {
+    Object container = open.peek();
     if (container instanceof ArrayList<?> list) {
-      ((List<Object>) list).addAll(items);
-    } else if (container instanceof HashMap<?, ?> map) {
-      for (int i = 0; i + 1 < items.size(); i += 2) {
-        if (items.get(i) instanceof String key) {
-          ((Map<String, Object>) map).put(key, items.get(i + 1));
-        }
-      }
+      ((List<Object>) list).addAll(Arrays.asList(items));
+    } else if (container instanceof Dict dict) {
+      dict.putAll(items);
     }
     return NO_RETURN_VALUE;
   }
@@ -149,14 +166,14 @@ final class DataUnpickler extends Unpickler {
   private DataTree salvage() {
     String key = "";
     try {
-      for (; marks > 0; marks--) {
-        List<Object> items = stack.pop_all_since_marker();
-        key = items.isEmpty() ? "" : DataTree.text(items.get((items.size() - 1) / 2 * 2));
+      while (open.depth() > 0) {
+        Object[] items = open.popToMark();
+        key = items.length == 0 ? "" : DataTree.text(items[(items.length - 1) / 2 * 2]);
         fill(items);
       }
-      return new DataTree(DataTree.map(stack.peek()), key);
-    } catch (IndexOutOfBoundsException nothingLeft) {
-      return new DataTree(Map.of(), "");
+      return new DataTree(Dict.of(open.peek()), key);
+    } catch (PickleException | IndexOutOfBoundsException nothingLeft) {
+      return new DataTree(Dict.EMPTY, "");
     }
   }
 }

@@ -4,6 +4,7 @@ import io.megatrace.evidence.CallStack;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 
@@ -20,6 +21,9 @@ final class Dump {
 
   /** Oldest first. */
   final ArrayList<DumpedLaunch> launches = new ArrayList<>();
+
+  /** The same, by the name of their group. */
+  final Map<String, List<DumpedLaunch>> byGroup = new HashMap<>();
 
   /** By the group's name, its ranks as PyTorch prints them. */
   final Map<String, String> members = new HashMap<>();
@@ -43,6 +47,9 @@ final class Dump {
   /** How many entries were overwritten in the ring, or left out as finished; at least. */
   long omitted;
 
+  /** The time of its newest launch, or 0. */
+  long newest;
+
   boolean torn;
 
   /** Whether the newest entries are lost to the tear. */
@@ -65,10 +72,5 @@ final class Dump {
   /** Whether it has every launch since the process began. */
   boolean fromStart() {
     return omitted == 0;
-  }
-
-  /** The time of its newest launch, or 0. */
-  long newest() {
-    return launches.stream().mapToLong(DumpedLaunch::time).max().orElse(0);
   }
 }

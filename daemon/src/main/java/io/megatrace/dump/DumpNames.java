@@ -2,7 +2,6 @@ package io.megatrace.dump;
 
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -25,10 +24,7 @@ final class DumpNames {
 
   /** The dumps by rank. Of two for one rank, the one with the newer calls is kept. */
   static SortedMap<Integer, Dump> assign(List<Dump> dumps, Rosters rosters, LeftOut leftOut) {
-    Function<Path, String> reading =
-        readings().stream()
-            .max(Comparator.comparingLong(way -> ranksFound(way, dumps, rosters)))
-            .orElseThrow();
+    Function<Path, String> reading = best(dumps, rosters);
     SortedMap<Integer, Dump> ranks = new TreeMap<>();
     for (Dump dump : dumps) {
       int rank = rank(reading, dump, rosters);
@@ -38,12 +34,23 @@ final class DumpNames {
       } else if (rival == null) {
         ranks.put(rank, dump);
       } else {
-        boolean newer = dump.newest() > rival.newest();
+        boolean newer = dump.newest > rival.newest;
         ranks.put(rank, newer ? dump : rival);
         leftOut.add((newer ? rival : dump).file, "another dump of its rank is at least as new");
       }
     }
     return ranks;
+  }
+
+  private static Function<Path, String> best(List<Dump> dumps, Rosters rosters) {
+    Function<Path, String> best = null;
+    long most = -1;
+    for (Function<Path, String> way : readings()) {
+      long found = most == dumps.size() ? 0 : ranksFound(way, dumps, rosters);
+      best = found > most ? way : best;
+      most = Math.max(most, found);
+    }
+    return best;
   }
 
   /** The likeliest first. */

@@ -1,10 +1,5 @@
 package io.megatrace.dump;
 
-import static io.megatrace.dump.DataTree.list;
-import static io.megatrace.dump.DataTree.map;
-import static io.megatrace.dump.DataTree.number;
-import static io.megatrace.dump.DataTree.text;
-
 import io.megatrace.dump.GroupEntries.Draft;
 import io.megatrace.evidence.CallStack;
 import io.megatrace.evidence.CodeLine;
@@ -30,7 +25,7 @@ final class DumpReader {
   private final Map<String, GroupEntries> groups = new HashMap<>();
   private final List<Draft> drafts = new ArrayList<>();
 
-  /** The job's ranks and frames are in every dump, and kept once. */
+  /** The job's lists of ranks and names of files are in every dump, and kept once. */
   private final Map<String, String> texts;
 
   private DumpReader(Path file, Map<String, String> texts) {
@@ -56,11 +51,11 @@ final class DumpReader {
     boolean pickled = bytes.length > 0 && (bytes[0] & 0xff) == Opcodes.PROTO;
     DataTree tree =
         pickled ? DataUnpickler.read(bytes, limits) : JsonTreeReader.read(bytes, limits);
-    Map<?, ?> root = tree.root();
+    Dict root = tree.root();
     dump.torn = tree.tornIn() != null;
-    dump.cut = dump.torn && (tree.tornIn().equals(ENTRIES) || !root.containsKey(ENTRIES));
+    dump.cut = dump.torn && (tree.tornIn().equals(ENTRIES) || root.get(ENTRIES) == null);
     readGroups(root, tree.tornIn());
-    List<?> entries = list(root.get(ENTRIES));
+    List<?> entries = root.list(ENTRIES);
     readEntries(dump.cut && !entries.isEmpty() ? entries.subList(0, entries.size() - 1) : entries);
     if (entries.isEmpty() && !dump.cut) {
       dump.omitted = dump.statuses.values().stream().mapToLong(Dump.Status::enqueued).sum();
@@ -80,64 +75,64 @@ final class DumpReader {
         : "it holds no entry and no process group, as when TORCH_FR_BUFFER_SIZE is 0";
   }
 
-  private void readGroups(Map<?, ?> root, String tornIn) {
-    map(root.get("pg_config"))
-        .forEach(
-            (name, config) -> {
-              if (map(config).get("ranks") instanceof String ranks) {
-                dump.members.put(text(name), shared(ranks));
-                describe(text(name), map(config).get("desc"));
-              }
-            });
-    map("pg_status".equals(tornIn) ? null : root.get("pg_status"))
-        .forEach(
-            (id, status) -> {
-              Map<?, ?> last = map(status);
-              dump.timed |= number(last.get("last_started_collective"), 0) > 0;
-              dump.statuses.put(
-                  number(id, -1),
-                  new Dump.Status(
-                      GroupEntries.count(last.get("last_enqueued_collective")),
-                      GroupEntries.count(last.get("last_completed_collective"))));
-            });
+  private void readGroups(Dict root, String tornIn) {
+    Dict.of(root.get("pg_config")).forEachDict(this::readGroup);
+    if (!"pg_status".equals(tornIn)) {
+      Dict.of(root.get("pg_status")).forEachDict(this::readStatus);
+    }
   }
 
-  private void describe(String group, Object description) {
-    if (!text(description).isEmpty() && !text(description).equals("undefined")) {
-      dump.descriptions.put(group, shared(text(description)));
+  private void readGroup(String name, Dict config) {
+    if (config.get("ranks") instanceof String ranks) {
+      dump.members.put(name, shared(ranks));
+      describe(name, config.text("desc"));
+    }
+  }
+
+  private void readStatus(String localId, Dict status) {
+    dump.timed |= status.number("last_started_collective") > 0;
+    dump.statuses.put(
+        DataTree.number(localId),
+        new Dump.Status(
+            status.count("last_enqueued_collective"), status.count("last_completed_collective")));
+  }
+
+  private void describe(String group, String description) {
+    if (!description.isEmpty() && !description.equals("undefined")) {
+      dump.descriptions.put(group, shared(description));
     }
   }
 
   private void readEntries(List<?> entries) throws IOException {
     long next = 0;
     for (Object item : entries) {
-      Map<?, ?> entry = map(item);
-      if (!entry.containsKey("collective_seq_id")) {
+      Dict entry = Dict.of(item);
+      if (entry.get("collective_seq_id") == null) {
         throw new IOException(
             "an entry has no collective_seq_id; dumps of PyTorch before 2.4 are not read");
       }
-      long id = Math.max(next, GroupEntries.count(entry.get("record_id")));
+      long id = Math.max(next, entry.count("record_id"));
       dump.omitted += id - next;
       readEntry(entry, id == next);
       next = id + 1;
     }
   }
 
-  private void readEntry(Map<?, ?> entry, boolean follows) throws IOException {
-    String title = text(entry.get("profiling_name"));
+  private void readEntry(Dict entry, boolean follows) throws IOException {
+    String title = entry.text("profiling_name");
     if (title.startsWith("gloo")) {
       dump.hasGloo = true;
       return;
     }
-    List<?> names = list(entry.get("process_group"));
-    String name = names.isEmpty() ? "" : text(names.get(0));
+    List<?> names = entry.list("process_group");
+    String name = names.isEmpty() ? "" : DataTree.text(names.get(0));
     GroupEntries group = groups.get(name);
     boolean known = group != null;
     if (!known) {
-      group = new GroupEntries(shared(name), number(entry.get("pg_id"), -1));
+      group = new GroupEntries(shared(name), entry.number("pg_id"));
       groups.put(name, group);
       dump.localIds.put(group.name, group.localId);
-      describe(name, names.size() < 2 ? null : names.get(1));
+      describe(name, names.size() < 2 ? "" : DataTree.text(names.get(1)));
     }
     DumpedCall call = calls.of(title, entry);
     boolean closes = call == null && title.endsWith("coalesced");
@@ -146,15 +141,15 @@ final class DumpReader {
     if (begun != null && (follows || !closes || Boolean.FALSE.equals(entry.get("retired")))) {
       drafts.add(begun);
     }
-    long timeout = Math.min(LONGEST_TIMEOUT_MILLIS, number(entry.get("timeout_ms"), 0));
+    long timeout = Math.min(LONGEST_TIMEOUT_MILLIS, entry.number("timeout_ms"));
     dump.timeoutNanos = Math.max(dump.timeoutNanos, TimeUnit.MILLISECONDS.toNanos(timeout));
-    dump.timed |= number(entry.get("time_discovered_started_ns"), 0) > 0;
+    dump.timed |= entry.number("time_discovered_started_ns") > 0;
   }
 
   private void makeLaunches() {
     boolean onlyUnfinished =
         dump.omitted > 0
-            && drafts.stream().noneMatch(draft -> "completed".equals(draft.last.get("state")));
+            && drafts.stream().noneMatch(draft -> draft.last.text("state").equals("completed"));
     Map<List<DumpedCall>, List<DumpedCall>> repeated = new HashMap<>();
     Draft unfinished = null;
     dump.launches.ensureCapacity(drafts.size());
@@ -162,6 +157,8 @@ final class DumpReader {
       Dump.Status status = onlyUnfinished ? dump.statuses.get(draft.group.localId) : null;
       DumpedLaunch launch = draft.group.launch(draft, status, repeated);
       dump.launches.add(launch);
+      dump.byGroup.computeIfAbsent(launch.group(), name -> new ArrayList<>()).add(launch);
+      dump.newest = Math.max(dump.newest, launch.time());
       unfinished = unfinished == null && !launch.done() ? draft : unfinished;
     }
     dump.unfinishedFrom = stack(unfinished);
@@ -174,15 +171,13 @@ final class DumpReader {
   }
 
   private CallStack stack(Draft draft) {
-    List<?> frames = draft == null ? List.of() : list(draft.first.get("frames"));
-    return new CallStack(frames.stream().map(DataTree::map).map(this::line).toList());
+    List<?> frames = draft == null ? List.of() : draft.first.list("frames");
+    return new CallStack(frames.stream().map(Dict::of).map(this::line).toList());
   }
 
-  private CodeLine line(Map<?, ?> frame) {
+  private CodeLine line(Dict frame) {
     return new CodeLine(
-        shared(text(frame.get("name"))),
-        shared(text(frame.get("filename"))),
-        (int) number(frame.get("line"), 0));
+        shared(frame.text("name")), shared(frame.text("filename")), (int) frame.number("line"));
   }
 
   private String shared(String text) {

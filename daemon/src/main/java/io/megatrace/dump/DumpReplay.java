@@ -43,9 +43,9 @@ final class DumpReplay {
     begin();
     rank.dump.launches.forEach(this::launch);
     if (rank.dump.cut || rank.outdated) {
-      sink.accept(new Loss(Math.max(rank.dump.newest(), rank.info().time()), 0, 0, lostTo()));
+      sink.accept(new Loss(Math.max(rank.dump.newest, rank.info().time()), 0, 0, lostTo()));
     } else {
-      unfinished.forEach((comm, at) -> stand(comm, at, Math.max(movedAt, rank.dump.newest())));
+      unfinished.forEach((comm, at) -> stand(comm, at, Math.max(movedAt, rank.dump.newest)));
       unfinished.forEach((comm, at) -> stand(comm, at, rank.job.end()));
     }
   }

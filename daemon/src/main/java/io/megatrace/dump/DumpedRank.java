@@ -55,7 +55,9 @@ public final class DumpedRank implements Recording.Stream {
 
   @Override
   public void replay(Consumer<Event> sink, Consumer<String> problems) {
-    job.tellOnce(this, problems);
+    if (this == job.streams().get(0)) {
+      job.problems().forEach(problems);
+    }
     new DumpReplay(this, sink).run();
   }
 
@@ -77,7 +79,7 @@ public final class DumpedRank implements Recording.Stream {
       ProcessGroup group = own.group;
       long made = known() ? own.made : group.reached;
       long finished = known() ? own.finished : made;
-      long time = Math.max(dump.newest(), finished < made ? group.waitedSince : info().time());
+      long time = Math.max(dump.newest, finished < made ? group.waitedSince : info().time());
       counts.add(new Count(group.id, made + 1, finished + 1, time));
     }
     return counts;

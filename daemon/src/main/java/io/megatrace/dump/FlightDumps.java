@@ -11,7 +11,6 @@ import java.util.LongSummaryStatistics;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import java.util.function.DoubleConsumer;
 import java.util.function.Predicate;
 
@@ -123,6 +122,11 @@ public final class FlightDumps implements Recording {
     return Math.max(newest, written);
   }
 
+  /** What was left out or is damaged, a sentence each. The first stream tells of it too. */
+  public List<String> problems() {
+    return List.copyOf(problems);
+  }
+
   int size() {
     return size;
   }
@@ -134,13 +138,6 @@ public final class FlightDumps implements Recording {
   /** A rank whose GPU has started nothing does not show that starts are recorded. Others do. */
   boolean timed() {
     return timed;
-  }
-
-  /** A file that was left out belongs to no rank, so the first stream tells of all files. */
-  void tellOnce(DumpedRank teller, Consumer<String> sink) {
-    if (teller == dumped.get(0)) {
-      problems.forEach(sink);
-    }
   }
 
   /** The date of a file that was copied later is past any timeout, and is not used. */

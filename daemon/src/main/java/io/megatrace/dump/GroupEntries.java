@@ -19,14 +19,14 @@ final class GroupEntries {
     final List<DumpedCall> calls = new ArrayList<>(1);
     final long collectives;
     final long messages;
-    final Map<?, ?> first;
-    Map<?, ?> last;
+    final Dict first;
+    Dict last;
     boolean closed;
 
     /** How many batches of messages had been counted as collectives by then. */
     long batches;
 
-    private Draft(GroupEntries group, Map<?, ?> entry, long collectives, long messages) {
+    private Draft(GroupEntries group, Dict entry, long collectives, long messages) {
       this.group = group;
       this.collectives = collectives;
       this.messages = messages;
@@ -37,8 +37,6 @@ final class GroupEntries {
       return !calls.isEmpty() && calls.get(0).kind().pointToPoint();
     }
   }
-
-  private static final long MAX_NUMBER = 1L << 48;
 
   final String name;
   final long localId;
@@ -57,9 +55,9 @@ final class GroupEntries {
    * @param follows whether no entry is missing before this one
    * @return the launch that the entry begins, or null
    */
-  Draft add(Map<?, ?> entry, DumpedCall call, boolean closes, boolean follows) {
-    long collectives = count(entry.get("collective_seq_id"));
-    long messages = count(entry.get("p2p_seq_id"));
+  Draft add(Dict entry, DumpedCall call, boolean closes, boolean follows) {
+    long collectives = entry.count("collective_seq_id");
+    long messages = entry.count("p2p_seq_id");
     Draft before = newest;
     boolean joins =
         before != null
@@ -100,7 +98,7 @@ final class GroupEntries {
     List<DumpedCall> calls =
         draft.ofMessages() || draft.calls.size() < 2 ? draft.calls : List.of(sum(draft.calls));
     State state =
-        switch (DataTree.text(draft.last.get("state"))) {
+        switch (draft.last.text("state")) {
           case "completed" -> State.COMPLETED;
           case "started" -> State.STARTED;
           default -> State.SCHEDULED;
@@ -113,9 +111,9 @@ final class GroupEntries {
         repeated.computeIfAbsent(calls, List::copyOf),
         draft.closed || leftBehind,
         Math.max(0, draft.collectives - draft.batches),
-        time(draft.first.get("time_created_ns")),
+        draft.first.number("time_created_ns"),
         leftBehind ? State.COMPLETED : state,
-        time(draft.last.get(seen)));
+        draft.last.number(seen));
   }
 
   /**
@@ -135,16 +133,8 @@ final class GroupEntries {
   /** Coalesced collectives share one number, so they are compared as one. */
   private static DumpedCall sum(List<DumpedCall> calls) {
     DumpedCall first = calls.get(0);
-    long count = (long) Math.min(MAX_NUMBER, calls.stream().mapToDouble(DumpedCall::count).sum());
+    long count =
+        (long) Math.min(TorchCalls.MAX_COUNT, calls.stream().mapToDouble(DumpedCall::count).sum());
     return new DumpedCall(first.kind(), first.dataType(), count, first.peer(), false);
-  }
-
-  static long count(Object value) {
-    return Math.max(0, Math.min(MAX_NUMBER, DataTree.number(value, 0)));
-  }
-
-  /** Bounded, so that sums and differences of times cannot overflow. */
-  private static long time(Object value) {
-    return Math.max(0, Math.min(Long.MAX_VALUE / 2, DataTree.number(value, 0)));
   }
 }

@@ -1,6 +1,5 @@
 package io.megatrace.dump;
 
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,7 +13,7 @@ final class GroupMember {
   /** Its rank within the group. */
   final int index;
 
-  final List<DumpedLaunch> launches = new ArrayList<>();
+  final List<DumpedLaunch> launches;
 
   /** By peer, the number of the first send and the first receive in its dump. */
   final Map<Integer, Long> firstSend = new HashMap<>();
@@ -42,6 +41,7 @@ final class GroupMember {
     this.rank = rank;
     this.group = group;
     this.index = index;
+    launches = rank.dump.byGroup.getOrDefault(group.name, List.of());
   }
 
   long number(DumpedLaunch launch) {

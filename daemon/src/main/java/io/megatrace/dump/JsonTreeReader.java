@@ -7,9 +7,7 @@ import com.fasterxml.jackson.core.JsonToken;
 import java.io.CharConversionException;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Consumer;
 
 /** Reads a JSON object. A container is attached before it is filled, so a tear loses little. */
@@ -26,7 +24,7 @@ final class JsonTreeReader {
   }
 
   static DataTree read(byte[] file, DumpLimits limits) throws IOException {
-    Map<String, Object> root = new HashMap<>();
+    Dict root = new Dict();
     try (JsonParser parser = JSON.createParser(file)) {
       JsonTreeReader reader = new JsonTreeReader(parser, limits);
       try {
@@ -40,7 +38,7 @@ final class JsonTreeReader {
     }
   }
 
-  private void readObject(Map<String, Object> object, int depth) throws IOException {
+  private void readObject(Dict object, int depth) throws IOException {
     for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
       String key = name;
       topKey = depth == 1 ? key : topKey;
@@ -53,7 +51,7 @@ final class JsonTreeReader {
     switch (token) {
       case START_OBJECT -> {
         DumpLimits.checkDepth(depth + 1);
-        Map<String, Object> object = new HashMap<>();
+        Dict object = new Dict();
         parent.accept(object);
         readObject(object, depth + 1);
       }

@@ -66,9 +66,6 @@ final class ProcessGroup {
   void settle() {
     List<GroupMember> seen = members.values().stream().filter(m -> !m.launches.isEmpty()).toList();
     List<GroupMember> whole = seen.stream().filter(member -> !member.rank.dump.cut).toList();
-    if (seen.isEmpty()) {
-      return;
-    }
     seen.forEach(GroupMember::count);
     renumber(whole);
     if (!whole.isEmpty()) {

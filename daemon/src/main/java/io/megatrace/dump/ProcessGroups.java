@@ -60,17 +60,13 @@ final class ProcessGroups {
   void dropEarlierRuns(LeftOut leftOut) {
     Map<String, Long> finishedAt = new HashMap<>();
     for (Dump dump : dumps.values()) {
-      for (DumpedLaunch launch : dump.launches) {
-        if (launch.done() && launch.needsEveryRank()) {
-          finishedAt.merge(launch.group(), launch.time(), Math::max);
-        }
-      }
+      dump.byGroup.forEach((name, all) -> finishedAt.merge(name, lastProof(all), Math::max));
     }
     dumps
         .values()
         .removeIf(
             dump -> {
-              long latest = dump.newest() + dump.timeoutNanos + SLACK;
+              long latest = dump.newest + dump.timeoutNanos + SLACK;
               boolean earlier =
                   !dump.cut
                       && dump.localIds.keySet().stream()
@@ -83,18 +79,24 @@ final class ProcessGroups {
             });
   }
 
+  private static long lastProof(List<DumpedLaunch> launches) {
+    for (int i = launches.size() - 1; i >= 0; i--) {
+      if (launches.get(i).done() && launches.get(i).needsEveryRank()) {
+        return launches.get(i).time();
+      }
+    }
+    return 0;
+  }
+
   /** Makes the groups, and gives each of these ranks its parts in them. */
   Collection<ProcessGroup> join(Map<Integer, DumpedRank> ranks) {
     Map<Key, ProcessGroup> groups = new LinkedHashMap<>();
     dumps.forEach(
         (rank, dump) -> {
-          for (String name : dump.localIds.keySet()) {
+          for (String name : dump.byGroup.keySet()) {
             ProcessGroup group =
                 groups.computeIfAbsent(new Key(name, members(name, rank)), key -> make(key, ranks));
             group.description = dump.descriptions.getOrDefault(name, group.description);
-          }
-          for (DumpedLaunch launch : dump.launches) {
-            ranks.get(rank).memberships.get(launch.group()).launches.add(launch);
           }
         });
     return groups.values();

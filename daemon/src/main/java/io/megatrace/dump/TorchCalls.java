@@ -47,7 +47,7 @@ final class TorchCalls {
           entry("Float8_e5m2", 11));
 
   /** No GPU holds this many elements, and a product with an element's size cannot overflow. */
-  private static final double MAX_COUNT = 0x1p48;
+  static final double MAX_COUNT = 0x1p48;
 
   /** What a profiling name says. The kind is null if the name is not known. */
   private record Title(OpKind kind, int peer) {}
@@ -60,14 +60,14 @@ final class TorchCalls {
   }
 
   /** The call of an entry, or null if its name is not known or it has no tensor. */
-  DumpedCall of(String name, Map<?, ?> entry) throws IOException {
+  DumpedCall of(String name, Dict entry) throws IOException {
     Title title = titles.computeIfAbsent(name, TorchCalls::title);
-    List<?> inputs = DataTree.list(entry.get("input_sizes"));
-    List<?> types = DataTree.list(entry.get("input_dtypes"));
+    List<?> inputs = entry.list("input_sizes");
+    List<?> types = entry.list("input_dtypes");
     if (title.kind() == null || inputs.isEmpty()) {
       return null;
     }
-    List<?> outputs = DataTree.list(entry.get("output_sizes"));
+    List<?> outputs = entry.list("output_sizes");
     long input = elements(inputs);
     long output = elements(outputs);
     // Only the root of a gather or a scatter has the list of all pieces. Every rank has one piece.
@@ -90,7 +90,7 @@ final class TorchCalls {
       limits.spend(1 + shape.size());
       double product = 1;
       for (Object extent : shape) {
-        product *= Math.max(0, DataTree.number(extent, 0));
+        product *= DataTree.number(extent);
       }
       sum += product;
     }

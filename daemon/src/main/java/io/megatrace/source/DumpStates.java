@@ -3,6 +3,7 @@ package io.megatrace.source;
 import io.megatrace.dump.DumpedRank;
 import io.megatrace.dump.FlightDumps;
 import io.megatrace.event.RankInfo;
+import io.megatrace.evidence.CallStack;
 import io.megatrace.evidence.Reading;
 import io.megatrace.evidence.Readings;
 import io.megatrace.evidence.Stacks;
@@ -12,30 +13,21 @@ import io.megatrace.state.timing.Timing;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.DoubleConsumer;
 
 /** Folds Flight Recorder dumps into states. */
 final class DumpStates {
+  /** Of a larger job, slowdowns are sought in as many calls as a saved state holds. */
+  private static final int MOST_KEPT_WHOLE = 512;
+
   private DumpStates() {}
 
-  static States of(FlightDumps dumps, DoubleConsumer progress) {
-    List<String> notes = new ArrayList<>();
-    List<RankState> ranks = new ArrayList<>();
-    Timing.Bounds bounds = Timing.Bounds.history(dumps.streams().size());
-    for (DumpedRank rank : dumps.streams()) {
-      RankState state = new RankState(new Timing(bounds));
-      rank.replay(state, notes::add);
-      if (rank.known()) {
-        count(rank, state);
-      }
-      if (!rank.callSite().isEmpty()) {
-        Stacks stacks = Stacks.of(Stacks.Origin.LAST_CALL, rank.callSite());
-        state.keep(
-            Readings.NONE.with(Stacks.TOPIC, new Reading<>(stacks, dumps.end(), dumps.end())));
-      }
-      ranks.add(state);
-      progress.accept((double) ranks.size() / dumps.streams().size());
-    }
+  static States of(FlightDumps dumps) {
+    int count = dumps.streams().size();
+    Timing.Bounds bounds =
+        count > MOST_KEPT_WHOLE ? Timing.Bounds.LIVE : Timing.Bounds.history(count);
+    List<RankState> ranks =
+        dumps.streams().parallelStream().map(rank -> fold(rank, bounds, dumps.end())).toList();
+    List<String> notes = new ArrayList<>(dumps.problems());
     boolean stuck = !dumps.running() && dumps.streams().stream().anyMatch(DumpedRank::unfinished);
     notes.add(describe(dumps, stuck));
     List<NodeState> nodes =
@@ -46,6 +38,20 @@ final class DumpStates {
             ? Optional.of(new DumpStandstill(suspects(dumps, now), idle(dumps)))
             : Optional.empty();
     return new States(nodes, now, notes, standstill);
+  }
+
+  private static RankState fold(DumpedRank rank, Timing.Bounds bounds, long end) {
+    RankState state = new RankState(new Timing(bounds));
+    rank.replay(state, toldOnce -> {});
+    if (rank.known()) {
+      count(rank, state);
+    }
+    CallStack site = rank.callSite();
+    if (!site.isEmpty()) {
+      Stacks stacks = Stacks.of(Stacks.Origin.LAST_CALL, site);
+      state.keep(Readings.NONE.with(Stacks.TOPIC, new Reading<>(stacks, end, end)));
+    }
+    return state;
   }
 
   /** The ranks of which nothing is known, as they would be had they stopped. */

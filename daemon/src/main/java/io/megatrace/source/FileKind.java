@@ -10,17 +10,17 @@ import java.util.regex.Pattern;
 
 /** What a file is, by how it begins. */
 enum FileKind {
-  /** It comes first because it lists the process groups too. */
-  PROFILER_TRACE("a profiler's trace", "\"(schemaVersion|distributedInfo|traceEvents)\"\\s*:"),
+  /** A profiler's trace lists the process groups too, but begins with another key. */
   DUMP(
       "a Flight Recorder dump",
-      "(?s)\\A(\\x80[\\x02-\\x05]|.{0,3}\\s*\\{)"
+      "(?s)\\A(\\x80[\\x02-\\x05]|[^{]{0,200}\\{(?!\\s*\"(schemaVersion|distributedInfo)))"
           + ".*?(pg_config|pg_status|profiling_name|collective_seq_id)"),
   TEXT_LOG("a rank log", "\\[Rank \\d+] .{0,40}Func? \\w+"),
   INSPECTOR("NCCL Inspector's JSON", "\"inspector_output_format_version\"|\"coll_perf\""),
   RAS(
       "NCCL's RAS output",
       "\"communicators_count\"|Job summary\\s+=====|NCCL version \\S+ compiled with CUDA"),
+  PROFILER_TRACE("a profiler's trace", "\"(distributedInfo|traceEvents)\"\\s*:"),
   DEBUG_LOG("NCCL's debug log", "NCCL (INFO|WARN|TRACE) "),
   PICKLE("a Python pickle that is no Flight Recorder dump", "\\A\\x80[\\x02-\\x05]"),
   OTHER("", "");

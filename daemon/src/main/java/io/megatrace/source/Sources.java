@@ -48,10 +48,10 @@ public final class Sources {
       return SavedStates.of(run.get(), progress);
     }
     Recording files = looseFiles(path, run, share -> progress.accept(share * PARSING));
-    DoubleConsumer folding = share -> progress.accept(PARSING + share * (1 - PARSING));
     return files instanceof FlightDumps dumps
-        ? DumpStates.of(dumps, folding)
-        : TextLogStates.of((TextLogs) files, folding);
+        ? DumpStates.of(dumps)
+        : TextLogStates.of(
+            (TextLogs) files, share -> progress.accept(PARSING + share * (1 - PARSING)));
   }
 
   /** Dumps or text logs. Of a run, perhaps only the rank logs were copied. */

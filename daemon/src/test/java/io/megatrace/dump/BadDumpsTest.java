@@ -104,12 +104,21 @@ class BadDumpsTest {
     assertThat(verdict.notes().toString()).doesNotContain("no log", "damaged");
   }
 
+  @Test
+  void numbersMayBeText() throws IOException {
+    Map<Integer, byte[]> files = DumpSet.real("uneven-data").json();
+    String json = new String(files.get(3), ISO_8859_1);
+    files.put(3, json.replaceAll("\":(\\d+)", "\":\"$1\"").getBytes(ISO_8859_1));
+    assertThat(brief(judge(temp, files))).isEqualTo("mismatch [3]");
+  }
+
   private static byte[] recoded(byte[] json, String lead, String encoding) {
     return (lead + new String(json, StandardCharsets.UTF_8)).getBytes(Charset.forName(encoding));
   }
 
   @Test
   void dumpsThatCannotHelpSayWhy() {
+    assertRefused("# rank 0\n{\"pg_config\":{}}", "damaged before its first entry");
     assertRefused("{\"version\":\"2.10\",\"pg_config\":{}}", "TORCH_FR_BUFFER_SIZE");
     assertRefused("{\"entries\":[{\"profiling_name\":\"nccl:send\",\"seq_id\":1}]}", "before 2.4");
     Map<String, Object> gloo = Map.of("collective_seq_id", 1, "profiling_name", "gloo:all_reduce");
