@@ -5,6 +5,7 @@ import io.megatrace.diagnose.hang.Hangs;
 import io.megatrace.diagnose.job.Cancellation;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.slow.Slowdowns;
+import io.megatrace.diagnose.why.CommunicatorNames;
 import io.megatrace.diagnose.why.Why;
 import io.megatrace.state.NodeState;
 import java.util.ArrayList;
@@ -53,7 +54,7 @@ public final class Diagnosis {
         .forEach(findings::add);
     List<String> notes = new ArrayList<>(faults.notes());
     notes.addAll(slow.notes());
-    return faults.with(findings, notes);
+    return faults.with(CommunicatorNames.add(job, findings), notes);
   }
 
   /**

@@ -3,7 +3,9 @@ package io.megatrace.source;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.why.CommunicatorNames;
 import io.megatrace.event.RankInfo;
+import io.megatrace.state.CommState;
 import io.megatrace.state.NodeState;
 import io.megatrace.text.Text;
 import java.time.Duration;
@@ -86,14 +88,24 @@ record DumpStandstill(List<NodeState> suspects, List<RankInfo> idle) implements 
         0,
         true,
         hangs.stream().flatMap(hang -> hang.waits().stream()).toList(),
-        List.of(
-            "Every wait in the other dumps leads to " + who + ".",
-            "This is not proven. A rank that crashed or is stuck often writes no dump, but its file"
-                + " may also not have been collected."),
+        evidence(who, first.comm()),
         "Look for the dump on its host. If there is none, read the end of its output, and the"
             + " host's dmesg for the out-of-memory killer, Xid errors or a reboot.",
         "no-dump",
-        alone ? List.of() : candidates);
+        alone ? List.of() : candidates,
+        first.stacks());
+  }
+
+  private List<String> evidence(String who, long comm) {
+    List<String> evidence = new ArrayList<>();
+    evidence.add("Every wait in the other dumps leads to " + who + ".");
+    evidence.add(
+        "This is not proven. A rank that crashed or is stuck often writes no dump, but its file"
+            + " may also not have been collected.");
+    Stream<CommState> comms =
+        suspects.stream().flatMap(alone -> alone.ranks().get(0).state().comms().stream());
+    CommunicatorNames.sentence(comm, comms).ifPresent(evidence::add);
+    return evidence;
   }
 
   private static int rank(NodeState alone) {

@@ -128,10 +128,7 @@ final class DumpSet {
   }
 
   static Verdict judge(Path path) throws IOException {
-    Verdict verdict = JudgedRun.read(path, Thresholds.DEFAULT, share -> {}).verdict();
-    return verdict.with(
-        verdict.findings().stream().filter(found -> found.lostNanos() == 0).toList(),
-        verdict.notes());
+    return JudgedRun.read(path, Thresholds.DEFAULT, share -> {}).verdict();
   }
 
   static Verdict judge(Path temp, Map<Integer, byte[]> files) throws IOException {

@@ -8,6 +8,8 @@ import static io.megatrace.dump.DumpSet.real;
 import static io.megatrace.dump.DumpSet.write;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.megatrace.cli.Megatrace;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
@@ -151,6 +153,15 @@ class RealDumpsTest {
       assertThat(Math.round(verdict.findings().get(0).durationNanos() / 60e9))
           .isEqualTo(minutes == 10 ? 10 : 0);
     }
+  }
+
+  @Test
+  void findingsNameTheGroupAndTheCallSites() throws IOException {
+    String dumps = write(temp, files("pipeline-host-stall"), USUAL_NAME).toString();
+    assertThat(run(1, "diagnose", dumps)).contains("is default_pg (process group 0)", "main.py:166");
+    JsonNode finding = new ObjectMapper().readTree(run(1, "diagnose", "--json", dumps));
+    assertThat(finding.at("/findings/0/where/0/stack").findValuesAsText("function"))
+        .containsExactly("all_reduce", "wrapper", "pipeline", "<module>");
   }
 
   @Test
