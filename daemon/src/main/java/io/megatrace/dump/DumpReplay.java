@@ -1,5 +1,6 @@
 package io.megatrace.dump;
 
+import io.megatrace.dump.GroupMember.Way;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
 import io.megatrace.event.GpuProgress;
@@ -16,7 +17,7 @@ import java.util.function.Consumer;
 
 /** One pass that turns a rank's launches into events. */
 final class DumpReplay {
-  private record Direction(GroupMember member, OpKind kind, int peer) {}
+  private record Direction(GroupMember member, Way way) {}
 
   /** A launch's first and last operation. */
   private record Unfinished(DumpedLaunch launch, long first, long last) {}
@@ -64,7 +65,7 @@ final class DumpReplay {
     for (GroupMember own : rank.memberships.values()) {
       String label = own.group.label();
       ready(time, own.group.id, own.group.size, own.index, label);
-      own.pairs.forEach((peer, comm) -> ready(time, comm, 2, own.index < peer ? 0 : 1, label));
+      own.pairs.forEach((peer, comm) -> ready(time, comm, 2, 1 - own.rankOf(peer), label));
     }
   }
 
@@ -82,7 +83,7 @@ final class DumpReplay {
     if (launch.collective()) {
       collective(own, launch, launch.calls().get(0));
     } else {
-      comm = own.pairs.getOrDefault(launch.calls().get(0).peer(), comm);
+      comm = own.comm(launch.calls().get(0).peer());
       for (DumpedCall call : launch.calls()) {
         message(own, launch, call, comm, launch.calls().size() > 1 ? first : 0);
       }
@@ -115,11 +116,11 @@ final class DumpReplay {
 
   private void message(
       GroupMember own, DumpedLaunch launch, DumpedCall call, long comm, long batch) {
-    Long start = (call.kind() == OpKind.SEND ? own.firstSend : own.firstReceive).get(call.peer());
-    long before = messages.merge(new Direction(own, call.kind(), call.peer()), 1L, Long::sum) - 1;
-    int pairPeer = call.peer() < own.index ? 0 : 1;
-    int peer = start == null ? Event.UNKNOWN : comm == own.group.id ? call.peer() : pairPeer;
-    long sequence = before + (start == null ? 0 : start);
+    Way way = new Way(call.kind(), call.peer());
+    GroupMember.Numbers numbers = own.ways.get(way);
+    long before = messages.merge(new Direction(own, way), 1L, Long::sum) - 1;
+    int peer = numbers == null ? Event.UNKNOWN : own.rankOf(call.peer());
+    long sequence = before + (numbers == null ? 0 : numbers.first());
     emit(launch, call, comm, sequence, call.count(), peer, batch, call.count() > 0);
   }
 

@@ -1,6 +1,7 @@
 package io.megatrace.dump;
 
 import io.megatrace.event.Event;
+import io.megatrace.event.OpKind;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
 import io.megatrace.evidence.CallStack;
@@ -14,13 +15,15 @@ import java.util.stream.Stream;
 /** One rank of a dumped job, with what the other ranks' dumps add to its own. */
 public final class DumpedRank implements Recording.Stream {
   /**
-   * How far the rank is in a communicator's collectives. A dump may tell that without the calls.
+   * How far the rank is in a communicator's collectives, or in its messages with one peer. The
+   * dumps may tell that without the calls.
    *
+   * @param kind a send, a receive, or any collective for all of them
    * @param called the sequence of its next call
    * @param finished the sequence of its first call that is not finished
    * @param time by when it had made the last
    */
-  public record Count(long comm, long called, long finished, long time) {}
+  public record Count(long comm, OpKind kind, int peer, long called, long finished, long time) {}
 
   final int number;
   final Dump dump;
@@ -80,7 +83,17 @@ public final class DumpedRank implements Recording.Stream {
       long made = known() ? own.made : group.reached;
       long finished = known() ? own.finished : made;
       long time = Math.max(dump.newest, finished < made ? group.waitedSince : info().time());
-      counts.add(new Count(group.id, made + 1, finished + 1, time));
+      counts.add(
+          new Count(group.id, OpKind.ALL_REDUCE, Event.UNKNOWN, made + 1, finished + 1, time));
+      own.ways.forEach(
+          (way, numbers) -> {
+            long least = known() ? numbers.first() : numbers.finishedByPeer();
+            int peer = way.peer();
+            if (least > 0 && peer != own.index) {
+              counts.add(
+                  new Count(own.comm(peer), way.kind(), own.rankOf(peer), least, least, time));
+            }
+          });
     }
     return counts;
   }

@@ -1,5 +1,6 @@
 package io.megatrace.dump;
 
+import io.megatrace.event.OpKind;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -7,6 +8,17 @@ import java.util.TreeMap;
 
 /** One rank's part in one process group. */
 final class GroupMember {
+  /** Its sends to one peer, or its receives from one. */
+  record Way(OpKind kind, int peer) {}
+
+  /**
+   * The numbers of one way's messages.
+   *
+   * @param first that of the first in its dump, or of its next if the dump has none
+   * @param finishedByPeer that of the first which the peer has not finished
+   */
+  record Numbers(long first, long finishedByPeer) {}
+
   final DumpedRank rank;
   final ProcessGroup group;
 
@@ -15,10 +27,8 @@ final class GroupMember {
 
   final List<DumpedLaunch> launches;
 
-  /** By peer, the number of the first send and the first receive in its dump. */
-  final Map<Integer, Long> firstSend = new HashMap<>();
-
-  final Map<Integer, Long> firstReceive = new HashMap<>();
+  /** Lacks the ways whose messages cannot be paired. */
+  final Map<Way, Numbers> ways = new HashMap<>();
 
   /** By peer, the id of a communicator that only the two of them share. */
   final Map<Integer, Long> pairs = new TreeMap<>();
@@ -48,10 +58,22 @@ final class GroupMember {
     return launch.number() + shift;
   }
 
-  void meet(int peer, boolean alone) {
+  /** Notes one of its ways, which is {@code alone} if it has a communicator of two ranks. */
+  void link(Way way, boolean alone, long first, long finishedByPeer) {
+    ways.put(way, new Numbers(first, finishedByPeer));
     if (alone) {
-      pairs.computeIfAbsent(peer, other -> group.pairId(index, other));
+      pairs.computeIfAbsent(way.peer(), peer -> group.pairId(index, peer));
     }
+  }
+
+  /** The communicator of its messages with a peer. */
+  long comm(int peer) {
+    return pairs.getOrDefault(peer, group.id);
+  }
+
+  /** The peer's rank in that. */
+  int rankOf(int peer) {
+    return pairs.containsKey(peer) ? (peer < index ? 0 : 1) : peer;
   }
 
   /** Works its counts out from its launches, of which it has some. */

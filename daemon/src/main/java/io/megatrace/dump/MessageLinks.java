@@ -1,5 +1,6 @@
 package io.megatrace.dump;
 
+import io.megatrace.dump.GroupMember.Way;
 import io.megatrace.event.OpKind;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -61,21 +62,23 @@ final class MessageLinks {
   private void align(Link link) {
     GroupMember sender = group.members.get(link.sender());
     GroupMember receiver = group.members.get(link.receiver());
+    End sent = sends.getOrDefault(link, UNUSED);
+    End received = receives.getOrDefault(link, UNUSED);
     OptionalInt lead =
-        fromStart(sender) && fromStart(receiver)
-            ? OptionalInt.of(0)
-            : lead(sends.getOrDefault(link, UNUSED), receives.getOrDefault(link, UNUSED));
+        fromStart(sender) && fromStart(receiver) ? OptionalInt.of(0) : lead(sent, received);
     if (lead.isEmpty() || Math.max(link.sender(), link.receiver()) >= group.size) {
       return;
     }
     boolean lone = link.sender() != link.receiver() && !batched(link);
+    long firstSend = Math.max(0, lead.getAsInt());
+    long firstReceive = Math.max(0, -lead.getAsInt());
     if (sender != null) {
-      sender.firstSend.put(link.receiver(), (long) Math.max(0, lead.getAsInt()));
-      sender.meet(link.receiver(), lone);
+      sender.link(
+          new Way(OpKind.SEND, link.receiver()), lone, firstSend, firstReceive + received.finished);
     }
     if (receiver != null) {
-      receiver.firstReceive.put(link.sender(), (long) Math.max(0, -lead.getAsInt()));
-      receiver.meet(link.sender(), lone);
+      receiver.link(
+          new Way(OpKind.RECV, link.sender()), lone, firstReceive, firstSend + sent.finished);
     }
   }
 

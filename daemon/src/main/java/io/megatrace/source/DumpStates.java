@@ -7,6 +7,7 @@ import io.megatrace.evidence.CallStack;
 import io.megatrace.evidence.Reading;
 import io.megatrace.evidence.Readings;
 import io.megatrace.evidence.Stacks;
+import io.megatrace.state.CallSequence;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
@@ -75,7 +76,8 @@ final class DumpStates {
 
   private static void count(DumpedRank rank, RankState state) {
     for (DumpedRank.Count count : rank.counts()) {
-      state.count(count.comm(), count.called(), count.finished(), count.time());
+      int key = CallSequence.key(count.kind(), count.peer());
+      state.count(count.comm(), key, count.called(), count.finished(), count.time());
     }
   }
 

@@ -70,11 +70,14 @@ public final class CallSequence {
 
   /** The key of the lane that the operation belongs to. */
   static int key(Operation op) {
-    int replay = op.is(Operation.REPLAY) ? REPLAY : 0;
-    if (!op.kind().pointToPoint()) {
-      return replay;
-    }
-    return op.peer() << PEER_SHIFT | replay | (op.kind() == OpKind.RECV ? RECV : SEND);
+    return key(op.kind(), op.peer()) | (op.is(Operation.REPLAY) ? REPLAY : 0);
+  }
+
+  /** The key of the direct calls of this kind. The peer matters only for a send or a receive. */
+  public static int key(OpKind kind, int peer) {
+    return kind.pointToPoint()
+        ? peer << PEER_SHIFT | (kind == OpKind.RECV ? RECV : SEND)
+        : COLLECTIVES;
   }
 
   /** The key of the calls whose times are kept under this one. */

@@ -228,15 +228,16 @@ public final class RankState implements Consumer<Event> {
   }
 
   /**
-   * Takes a count of a communicator's collectives, from a source that may know it without the
-   * calls. It comes after the rank's last event, and says that no newer call was lost.
+   * Takes a count of one {@link CallSequence}, from a source that may know it without the calls. It
+   * comes after the rank's last event, and says that no newer call was lost.
    *
    * @param time by when the last was called
    */
-  public void count(long comm, long called, long finished, long time) {
+  public void count(long comm, int key, long called, long finished, long time) {
     CommState state = comms.getOrAdd(comm);
-    if (state.size() != 1) {
-      comms.lane(state, CallSequence.COLLECTIVES).count(called, finished, time, losses);
+    CallSequence sequence = state.size() == 1 ? null : comms.lane(state, key);
+    if (sequence != null) {
+      sequence.count(called, finished, time, losses);
     }
     lossesAtLastCall = losses;
   }

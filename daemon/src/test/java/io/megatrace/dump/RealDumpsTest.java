@@ -85,6 +85,7 @@ class RealDumpsTest {
     Finding finding = verdict.findings().get(0);
     assertThat(finding.summary()).startsWith("The likely cause is rank " + planted.culprit());
     assertThat(finding.evidence()).anyMatch(line -> line.contains("not proven"));
+    assertThat(finding.call()).containsAnyOf("#25 ", "message 47 ", "#61 ", "#39 ");
   }
 
   @ParameterizedTest
@@ -158,7 +159,8 @@ class RealDumpsTest {
   @Test
   void findingsNameTheGroupAndTheCallSites() throws IOException {
     String dumps = write(temp, files("pipeline-host-stall"), USUAL_NAME).toString();
-    assertThat(run(1, "diagnose", dumps)).contains("is default_pg (process group 0)", "main.py:166");
+    assertThat(run(1, "diagnose", dumps))
+        .contains("is default_pg (process group 0)", "main.py:166");
     JsonNode finding = new ObjectMapper().readTree(run(1, "diagnose", "--json", dumps));
     assertThat(finding.at("/findings/0/where/0/stack").findValuesAsText("function"))
         .containsExactly("all_reduce", "wrapper", "pipeline", "<module>");
