@@ -118,12 +118,16 @@ final class GroupEntries {
 
   /**
    * A dump of unfinished work keeps a finished batch's calls, as they have no state, and drops the
-   * entry that closed it. The status tells, though it does not say which of the counts it gives.
+   * entry that closed it. For a batch of one call, only the status tells that from an unfinished
+   * lone call, though it does not say which of the two counts it gives.
    */
   private boolean finished(Draft draft, Dump.Status status) {
     long done = status.completed();
+    if (draft.calls.size() > 1) {
+      return true;
+    }
     if (!draft.ofMessages()) {
-      return draft != newest || draft.collectives <= done;
+      return newest.messages == 0 && draft.collectives <= done;
     }
     return done == status.enqueued()
         || draft.messages <= done && done <= newest.messages && done != draft.collectives

@@ -218,6 +218,30 @@ class DumpedJobsTest {
   }
 
   @Test
+  void withTimingAStalledGpuIsNamed() throws IOException {
+    DumpSet set =
+        endingIn(
+            (rank, world) -> {
+              rank.timed().leave(rank.rank == 1 ? STUCK : "started");
+              world.call("all_reduce", 7);
+            });
+    assertThat(brief(set.judgeIn(temp))).isEqualTo("gpu-stall [1]");
+  }
+
+  @Test
+  void withoutTimingItIsAHangOfNobody() throws IOException {
+    DumpSet set =
+        endingIn(
+            (rank, world) -> {
+              rank.leave(STUCK);
+              world.call("all_reduce", 7);
+            });
+    assertThat(set.judgeIn(temp).findings())
+        .singleElement()
+        .matches(finding -> finding.hang() && finding.culprits().isEmpty());
+  }
+
+  @Test
   void aRankThatWaitsInOneGroupIsNotBlamedInAnother() throws IOException {
     DumpSet set =
         endingIn(

@@ -73,8 +73,10 @@ class RealDumpsTest {
   @ParameterizedTest
   @MethodSource("stalls")
   void withOnlyTheUnfinishedEntries(Planted planted) throws IOException {
-    assertThat(brief(real(planted.job()).onlyUnfinished().judgeIn(temp)))
-        .isEqualTo(planted.verdict());
+    Verdict verdict = real(planted.job()).onlyUnfinished().judgeIn(temp);
+    assertThat(brief(verdict)).isEqualTo(planted.verdict());
+    assertThat(verdict.findings().get(0).call())
+        .containsAnyOf("AllReduce #25 ", "from rank 0 to rank 1", "AllGather #61 ");
   }
 
   @ParameterizedTest
