@@ -69,7 +69,7 @@ final class CycleRules {
    * that they wait for did not skip that call if they have made as many calls as the rest.
    */
   private Optional<RootCause> restInBarrier() {
-    WaitPoint barrier = fullest(Habits::barrier).orElse(null);
+    WaitPoint barrier = fullest(JobPattern::barrier).orElse(null);
     if (barrier == null || 2 * barrier.waits().size() <= barrier.sequence().participants().size()) {
       return Optional.empty();
     }

@@ -51,7 +51,7 @@ final class MinorityRules {
     }
     long waiting = graph.job().members().stream().filter(member -> waits(member, graph)).count();
     boolean done = absence.members().stream().allMatch(JobRank::leftInOrder);
-    boolean newCall = !done && points.stream().anyMatch(Habits::isNew);
+    boolean newCall = !done && points.stream().anyMatch(JobPattern::isNew);
     if (rest.size() < waiting || rest.size() == waiting && !newCall) {
       return Optional.empty();
     }
@@ -69,7 +69,7 @@ final class MinorityRules {
     if (newCall) {
       return Rule.NEW_CALL;
     }
-    return points.stream().anyMatch(Habits::pastEndOfStep)
+    return points.stream().anyMatch(JobPattern::pastEndOfStep)
         ? Rule.PAST_END_OF_STEP
         : Rule.TWO_READINGS;
   }

@@ -8,8 +8,8 @@ import io.megatrace.state.CallSequence;
 import java.util.Optional;
 
 /** Compares the call that ranks wait in with what the job has done so far. */
-final class Habits {
-  private Habits() {}
+final class JobPattern {
+  private JobPattern() {}
 
   /** Whether ranks wait here in a collective so small that it can only be there to meet. */
   static boolean barrier(WaitPoint point) {
