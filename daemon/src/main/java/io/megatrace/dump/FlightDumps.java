@@ -25,6 +25,9 @@ public final class FlightDumps implements Recording {
   /** PyTorch gives up on writing a dump well within this time after a timeout. */
   private static final long WRITING = TimeUnit.MINUTES.toNanos(2);
 
+  /** Each rank with no dump costs a state, and a list of so many suspects helps nobody. */
+  private static final int MOST_ABSENT = 16_384;
+
   private static final int MOST_RANGES = 16;
 
   private final String name;
@@ -44,8 +47,7 @@ public final class FlightDumps implements Recording {
     size = finder.jobSize();
     dumps.forEach((rank, dump) -> ranks.put(rank, new DumpedRank(rank, dump, this)));
     dumped = List.copyOf(ranks.values());
-    // If most dumps are missing they were not collected, and their absence means nothing.
-    for (int rank = 0; size <= 2 * dumped.size() && rank < size; rank++) {
+    for (int rank = 0; size - dumped.size() <= MOST_ABSENT && rank < size; rank++) {
       ranks.computeIfAbsent(rank, absent -> new DumpedRank(absent, new Dump(null), this));
     }
     Collection<ProcessGroup> groups = finder.join(ranks);
@@ -100,10 +102,11 @@ public final class FlightDumps implements Recording {
     return dumped;
   }
 
-  /** The ranks whose newest calls are not known, unless that is so for most of the job. */
+  /**
+   * The ranks whose newest calls are not known, but not those with no dump if they are very many.
+   */
   public List<DumpedRank> unknown() {
-    List<DumpedRank> unknown = ranks.values().stream().filter(rank -> !rank.known()).toList();
-    return ranks.size() == size && 2 * unknown.size() <= size ? unknown : List.of();
+    return ranks.values().stream().filter(rank -> !rank.known()).toList();
   }
 
   /** Whether most dumps disagree on what has finished, as those of a job that is moving do. */

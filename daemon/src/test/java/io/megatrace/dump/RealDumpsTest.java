@@ -104,6 +104,15 @@ class RealDumpsTest {
 
   @ParameterizedTest
   @MethodSource("jobs")
+  void oneWaitingRanksDumpShowsAHangAndNoCulprit(Planted planted) throws IOException {
+    Verdict verdict = real(planted.job()).without(1, 2, 3).judgeIn(temp);
+    assertThat(brief(verdict)).isEqualTo("missing-call []");
+    assertThat(verdict.findings().get(0).waiting()).containsExactly(0);
+    assertThat(verdict.findings().get(0).suspects()).isNotEmpty();
+  }
+
+  @ParameterizedTest
+  @MethodSource("jobs")
   void anyOneFileMayBeTorn(Planted planted) throws IOException {
     for (int rank = 0; rank < 4; rank++) {
       for (double kept : new double[] {0.02, 0.3, 0.6, 0.999}) {
