@@ -20,6 +20,7 @@
 #include "core/nccl.h"
 #include "core/ptracer.h"
 #include "core/settings.h"
+#include "queue/death_mark.h"
 #include "queue/store.h"
 
 #define QUEUE_PREFIX "q-%d-r%d-"
@@ -98,6 +99,7 @@ static void admit_daemon(void) {
 static void *keep(void *unused) {
   (void)unused;
   pthread_setname_np(pthread_self(), "megatrace");
+  mt_mark_at_death(&mt_control->keeper);
   int64_t checked_at = mt_nanos(CLOCK_MONOTONIC);
   for (;;) {
     mt_store_tend();

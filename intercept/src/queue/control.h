@@ -77,7 +77,8 @@ struct mt_control {
   _Atomic int32_t nccl_interface; /* of the profiler; 0 if the plugin is not loaded */
   _Atomic int32_t nccl_traits;    /* enum mt_trait */
   _Atomic int32_t withheld;       /* the mask's bits that have ever been found off */
-  char padding[40];
+  _Atomic uint32_t keeper;        /* its thread id, until the kernel marks its death */
+  char padding[36];
   struct mt_seat seats[MT_SEATS];
   struct mt_lane_status lanes[MT_LANES];
   char more_padding[384];
@@ -87,6 +88,7 @@ struct mt_control {
 };
 
 _Static_assert(offsetof(struct mt_control, identity) == 60, "control layout");
+_Static_assert(offsetof(struct mt_control, keeper) == 88, "control layout");
 _Static_assert(offsetof(struct mt_control, seats) == 128, "control layout");
 _Static_assert(offsetof(struct mt_control, lanes) == 1664, "control layout");
 _Static_assert(offsetof(struct mt_control, text) == 4096, "control layout");

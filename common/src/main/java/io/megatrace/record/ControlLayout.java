@@ -32,6 +32,7 @@ public final class ControlLayout {
 
   private static final ByteBuffer MAGIC = StandardCharsets.US_ASCII.encode("MEGATRCQ");
   private static final int IDENTITY = 60;
+  private static final int OWNER_DIED = 1 << 30;
   private static final int SEAT_TABLE = 128;
   private static final int SEAT_SIZE = 24;
   private static final int LANE_TABLE = 1664;
@@ -102,6 +103,11 @@ public final class ControlLayout {
   /** When the process's own thread last ran. */
   public long aliveAt() {
     return longAt(40);
+  }
+
+  /** Whether the kernel has marked that thread's end, which comes only with the process's. */
+  public boolean died() {
+    return (intAt(88) & OWNER_DIED) != 0;
   }
 
   /** When its exit handler ran, or 0. */

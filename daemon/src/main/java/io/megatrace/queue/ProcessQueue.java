@@ -15,6 +15,9 @@ import java.util.List;
 
 /** One process's queue: merges its lanes in the order of their ticks, and sees the process end. */
 final class ProcessQueue implements EventQueue {
+  /** A forked child can keep a dead writer's lock. By then its other threads have ended too. */
+  private static final long DYING_NANOS = 300_000_000;
+
   private static final long CHECK_NANOS = Duration.ofMillis(50).toNanos();
   private static final long LONGEST_HOLD_NANOS = Duration.ofMillis(200).toNanos();
   private static final long LONGEST_UNNUMBERED_NANOS = Duration.ofMinutes(1).toNanos();
@@ -187,8 +190,11 @@ final class ProcessQueue implements EventQueue {
     }
     checkedAt = System.nanoTime();
     Instant now = Instant.now();
-    if (file.hasWriter()) {
-      aliveAt = now.getEpochSecond() * 1_000_000_000 + now.getNano();
+    long unixNanos = now.getEpochSecond() * 1_000_000_000 + now.getNano();
+    if (file.hasWriter() && !control.died()) {
+      aliveAt = unixNanos;
+    } else if (file.hasWriter() && Math.abs(unixNanos - control.aliveAt()) < DYING_NANOS) {
+      return;
     } else if (file.replaced()) {
       reattach();
     } else {

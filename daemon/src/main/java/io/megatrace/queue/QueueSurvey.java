@@ -66,7 +66,9 @@ public final class QueueSurvey {
     for (Path queue : list(directory, "q-*")) {
       try (ControlFile control = ControlFile.open(queue)) {
         Path logPath = Manifest.of(control.layout()).settings().logPath();
-        found.add(new Queued(queue, logPath.normalize(), control.hasWriter()));
+        found.add(
+            new Queued(
+                queue, logPath.normalize(), control.hasWriter() && !control.layout().died()));
       } catch (IOException unreadableOrGone) {
         continue;
       }

@@ -7,6 +7,9 @@ import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.it.TracedJob.Started;
 import io.megatrace.source.Sources;
 import io.megatrace.view.Programs;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -53,6 +56,22 @@ class StoppedIT extends JobFixture {
     assertThat(Programs.await(this::verdict, text -> text.contains("was stopped by a signal")))
         .contains("Rank 2's process was stopped", "  culprit   rank 2 ")
         .containsOnlyOnce("culprit");
+  }
+
+  /** With CUDA, a data loader's worker does that. Here the test takes the lock in its place. */
+  @Test
+  void oneThatIsKilledIsDeadThoughItsLockIsStillHeld() throws Exception {
+    Path control = job.queue(2).resolve("control");
+    signal("STOP", List.of(daemon));
+    ranks.get(2).kill();
+
+    try (FileChannel file = FileChannel.open(control, StandardOpenOption.WRITE)) {
+      file.lock(0, 1, false);
+      signal("CONT", List.of(daemon));
+
+      assertThat(Programs.await(this::verdict, text -> text.contains("culprit")))
+          .startsWith("dead-rank: Rank 2 ");
+    }
   }
 
   @ParameterizedTest
