@@ -45,7 +45,7 @@ class Shards:
 
     def __getitem__(self, index: int) -> torch.Tensor:
         if index == STEPS and self.stuck_rank == job.RANK:
-            time.sleep(120)  # stuck in the data set
+            time.sleep(30)  # stuck in the data set
         return torch.zeros(64)
 
 

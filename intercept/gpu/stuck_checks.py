@@ -26,7 +26,7 @@ def says(culprit: int, *parts: str) -> Callable[[Recording], str]:
 
 
 JUDGES: dict[str, Callable[[Recording], str]] = {
-    "loader": says(2, "__getitem__ " + line("stuck in the data set"), "in a worker process"),
+    "loader": says(2, "__getitem__ " + line("stuck in the data set"), "a worker process"),
     "save": says(0, line("saving alone"), "busy writing"),
     "gloo": says(3, line("stuck in the data set"), line("waiting outside NCCL")),
     "store": says(1, line("not setting the key"), "outside NCCL"),

@@ -10,6 +10,7 @@ import io.megatrace.diagnose.why.Why;
 import io.megatrace.state.NodeState;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
 
 /**
  * Turns the states of one run into a verdict. It reads no file and no clock, and changes no state.
@@ -41,20 +42,25 @@ public final class Diagnosis {
    * @param slow what {@link #slowdowns} found
    */
   public static Verdict diagnose(Job job, long now, History history, Verdict slow) {
-    return Why.explain(job, byCalls(job, now, history, slow));
+    return prepare(job, now, history, slow).get();
   }
 
-  /** The same without its last step, {@link Why}, which alone depends on the ranks' readings. */
-  public static Verdict byCalls(Job job, long now, History history, Verdict slow) {
+  /** The same up to its last step, which takes the ranks' readings as they are when it is asked. */
+  public static Supplier<Verdict> prepare(Job job, long now, History history, Verdict slow) {
     Cancellation.check();
-    Verdict faults = Explanations.of(job, Hangs.find(job, history), now);
+    Hangs hangs = Hangs.find(job, history);
+    Verdict faults = Explanations.of(job, hangs, now);
     List<Finding> findings = new ArrayList<>(faults.findings());
     slow.findings().stream()
         .filter(slowdown -> !explained(slowdown, faults.findings()))
         .forEach(findings::add);
-    List<String> notes = new ArrayList<>(faults.notes());
-    notes.addAll(slow.notes());
-    return faults.with(CommunicatorNames.add(job, findings), notes);
+    Verdict byCalls = faults.with(CommunicatorNames.add(job, findings), faults.notes());
+    return () -> {
+      Verdict verdict = Why.explain(job, byCalls, () -> Explanations.notesOnHang(job, hangs, now));
+      List<String> notes = new ArrayList<>(verdict.notes());
+      notes.addAll(slow.notes());
+      return verdict.with(verdict.findings(), notes);
+    };
   }
 
   /**

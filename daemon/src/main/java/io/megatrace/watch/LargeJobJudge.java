@@ -7,7 +7,6 @@ import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.diagnose.job.Job;
-import io.megatrace.diagnose.why.Why;
 import io.megatrace.state.NodeState;
 import java.util.List;
 import java.util.Optional;
@@ -73,8 +72,8 @@ final class LargeJobJudge {
   private boolean gaveWay;
   private Forecast forecast;
 
-  /** The job that the forecast assumes. Its ranks get their newest readings as these come in. */
-  private Job assumedJob;
+  /** The forecast's verdict, with the readings that have come in since it was worked out. */
+  private Supplier<Verdict> foreseen;
 
   private boolean faulty;
   private long judgedAt;
@@ -177,12 +176,11 @@ final class LargeJobJudge {
       if (outcome == Forecast.Outcome.PENDING && Forecast.newest(states) < forecast.deadline()) {
         return Optional.empty();
       }
-      Verdict foreseen = forecast.verdict();
-      Job assumed = assumedJob;
+      Supplier<Verdict> verdict = foreseen;
       forecast = null;
-      assumedJob = null;
+      foreseen = null;
       if (outcome == Forecast.Outcome.FULFILLED) {
-        return Optional.of(remember(Why.explain(assumed, foreseen)));
+        return Optional.of(remember(verdict.get()));
       }
     }
     if (stopped && !totals.ended()) {
@@ -222,8 +220,9 @@ final class LargeJobJudge {
 
   private Verdict foresee(List<NodeState> states, RunStatus.Totals totals) {
     Study known = known(states, totals);
-    assumedJob = Job.of(states, thresholds, known.offsets());
-    return Diagnosis.byCalls(assumedJob, Forecast.newest(states), History.NONE, known.slowdowns());
+    Job job = Job.of(states, thresholds, known.offsets());
+    foreseen = Diagnosis.prepare(job, Forecast.newest(states), History.NONE, known.slowdowns());
+    return foreseen.get();
   }
 
   private Study known(List<NodeState> states, RunStatus.Totals totals) {

@@ -70,7 +70,7 @@ class StacksIT extends JobFixture {
         .containsPattern(
             "^missing-call: Rank 2 was in read_sample \\(train.py:10\\) for [0-9.]+ s; ranks 0, 1,"
                 + " 3 waited for it in all_reduce \\(stand_in.py:\\d+\\)\\.")
-        .contains("in a worker process, for which the rank waits in apply (train.py:18)");
+        .contains("a worker process, for which the rank waits in apply (train.py:18)");
     Started json = job.megatrace("diagnose", "--json", "--stall-after=3s", "logs");
     assertThat(json.status()).isOne();
     JsonNode frame = new ObjectMapper().readTree(json.out()).at("/findings/0/where/0/stack/0");

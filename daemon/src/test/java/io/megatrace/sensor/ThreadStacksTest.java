@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.megatrace.evidence.Stacks;
 import io.megatrace.sensor.PySpy.PythonThread;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -25,6 +27,29 @@ class ThreadStacksTest {
 
   private static Stacks join(Stacks before, PythonThread... threads) throws InterruptedException {
     return ThreadStacks.join(List.of(threads), List.of(), Optional.ofNullable(before), SELF);
+  }
+
+  private static List<PythonThread> recorded(String name) throws IOException {
+    try (InputStream json = PySpy.class.getResourceAsStream("/py-spy/" + name + ".json")) {
+      return PySpy.parse(new String(json.readAllBytes(), StandardCharsets.UTF_8));
+    }
+  }
+
+  @Test
+  void aRealDataLoaderIsFollowedIntoTheWorkerThatIsBusy() throws Exception {
+    List<PythonThread> workers = List.of(recorded("worker-0").get(0), recorded("worker-1").get(0));
+
+    Stacks stacks = ThreadStacks.join(recorded("rank"), workers, Optional.empty(), SELF);
+
+    assertThat(stacks.main().lines())
+        .startsWith(
+            "__getitem__ (stuck.py:48)",
+            "fetch (torch/utils/data/_utils/fetch.py:54)",
+            "_worker_loop (torch/utils/data/_utils/worker.py:358)",
+            "wait (threading.py:359)")
+        .endsWith("train (stuck.py:54)", "loader (stuck.py:66)", "<module> (stuck.py:123)");
+    assertThat(stacks.inWorker()).isEqualTo(3);
+    assertThat(stacks.awaitsPeers()).isFalse();
   }
 
   @Test

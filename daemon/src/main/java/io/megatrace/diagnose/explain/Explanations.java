@@ -35,6 +35,11 @@ public final class Explanations {
     return new Verdict(findings, Notes.on(job, hangs, now, hung), doubt);
   }
 
+  /** The notes on a job whose hang the calls do not show. */
+  public static List<String> notesOnHang(Job job, Hangs hangs, long now) {
+    return Notes.on(job, hangs, now, true);
+  }
+
   /** The findings on slowdowns, the costliest first, and the notes on the search for them. */
   public static Verdict of(Job job, Slowdowns slowdowns) {
     return SlowdownWording.of(job, slowdowns);

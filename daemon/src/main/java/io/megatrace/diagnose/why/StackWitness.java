@@ -27,6 +27,7 @@ final class StackWitness implements Witness {
   private static final Set<Kind> ABOUT_CODE =
       EnumSet.of(
           Kind.MISSING_CALL,
+          Kind.EXTRA_CALL,
           Kind.MISMATCH,
           Kind.DEADLOCK,
           Kind.INIT_STALL,
@@ -96,7 +97,8 @@ final class StackWitness implements Witness {
     if (stacks.inWorker() > 0 && stacks.inWorker() < stacks.main().frames().size()) {
       List<CodeLine> frames = stacks.main().frames();
       CallStack own = new CallStack(frames.subList(stacks.inWorker(), frames.size()));
-      inquiry.add("That is in a worker process, for which the rank waits in " + own.place() + ".");
+      inquiry.add(
+          "The line is that of a worker process, for which the rank waits in " + own.place() + ".");
     }
     if (stacks.steady()) {
       inquiry.advise(

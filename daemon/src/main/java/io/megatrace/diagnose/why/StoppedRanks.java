@@ -22,6 +22,7 @@ final class StoppedRanks {
   private static final Set<Kind> LOOKALIKES =
       EnumSet.of(
           Kind.MISSING_CALL,
+          Kind.EXTRA_CALL,
           Kind.GPU_STALL,
           Kind.NETWORK_STALL,
           Kind.DEADLOCK,

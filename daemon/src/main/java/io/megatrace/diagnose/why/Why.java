@@ -6,6 +6,7 @@ import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.Job;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Supplier;
 
 /** The last step of a diagnosis. docs/stacks.md explains its rules. */
 public final class Why {
@@ -18,8 +19,12 @@ public final class Why {
 
   private Why() {}
 
-  /** Corrects and explains a verdict that rests on the ranks' calls alone. */
-  public static Verdict explain(Job job, Verdict verdict) {
+  /**
+   * Corrects and explains a verdict that rests on the ranks' calls alone.
+   *
+   * @param notesOnHang replace its notes if only the readings show a hang
+   */
+  public static Verdict explain(Job job, Verdict verdict, Supplier<List<String>> notesOnHang) {
     if (job.members().stream().allMatch(member -> member.state().readings().entries().isEmpty())) {
       return verdict;
     }
@@ -39,9 +44,10 @@ public final class Why {
       WITNESSES.forEach(witness -> witness.testify(inquiry));
       findings.set(i, inquiry.result());
     }
-    List<String> notes = new ArrayList<>(verdict.notes());
-    suspension.note().ifPresent(note -> notes.add(0, note));
     boolean hung = findings.stream().anyMatch(Finding::hang);
+    boolean newlyHung = hung && verdict.findings().stream().noneMatch(Finding::hang);
+    List<String> notes = new ArrayList<>(newlyHung ? notesOnHang.get() : verdict.notes());
+    suspension.note().ifPresent(note -> notes.add(0, note));
     return new Verdict(findings, notes, hung ? "" : suspension.lasting().orElse(verdict.doubt()));
   }
 }

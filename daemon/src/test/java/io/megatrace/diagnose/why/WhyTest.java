@@ -149,6 +149,24 @@ class WhyTest {
         .endsWith("Rank 3 is in log_loss (train.py:12); ranks 0-2 are in backward (train.py:88).");
   }
 
+  @Test
+  void aPauseShowsWhereEachSideWas() {
+    for (int step = 0; step < 60; step++) {
+      scene.each(rank -> rank.allReduce(scene.world, 1024).start(), 0, 1, 3);
+      if (step == 40) {
+        scene.pass(2).all(at(IN_BACKWARD)).each(at(LOADING), 2).pass(3);
+      }
+      scene.rank(2).allReduce(scene.world, 1024).start();
+      scene.all(Scene.Rank::finish).pass(0.1);
+    }
+
+    assertThat(scene.finding().kind()).isEqualTo(Kind.PAUSE);
+    assertThat(scene.finding().summary())
+        .endsWith(
+            "Rank 2 was in __getitem__ (data/shards.py:59); ranks 0, 1, 3 were in backward"
+                + " (train.py:88).");
+  }
+
   @ParameterizedTest
   @CsvSource({
     "T, do_signal_stop, 0, 0, process was stopped by a signal such as SIGSTOP.",
@@ -185,6 +203,7 @@ class WhyTest {
     assertThat(finding.hang()).isTrue();
     assertThat(finding.culprits()).containsExactly(3);
     assertThat(finding.summary()).endsWith("ranks 0-2 wait for it in barrier (train.py:90).");
+    assertThat(scene.killAll().verdict().notes()).noneMatch(note -> note.contains("shows a hang"));
   }
 
   @Test
