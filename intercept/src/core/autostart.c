@@ -12,6 +12,7 @@
 #include "core/instance.h"
 #include "core/settings.h"
 
+#define DAEMON "megatrace-daemon"
 enum { STARTING_SECONDS = 10, STEADY_SECONDS = 10, QUICK_RESTARTS = 5, LONGEST_PAUSE_SECONDS = 64 };
 
 static struct {
@@ -82,15 +83,33 @@ static bool claim_start(int64_t now) {
   return claimed;
 }
 
-static void start_daemon(void) {
-  char program[PATH_MAX];
-  char log[PATH_MAX];
+static const char *job_search_path(void) {
+  for (char **entry = autostart.environment; *entry; entry++) {
+    if (strncmp(*entry, "PATH=", strlen("PATH=")) == 0) return *entry + strlen("PATH=");
+  }
+  return "";
+}
+
+/* In this library's own tree or, for a library that was copied alone, on the job's PATH. */
+static bool find_daemon(char program[PATH_MAX]) {
   const char *library = mt_instance_path();
   const char *slash = strrchr(library, '/');
   int length = slash ? (int)(slash - library) : 0;
+  if (mt_path(program, "%.*s/../bin/" DAEMON, length, library) && !access(program, X_OK))
+    return true;
+  for (const char *folder = job_search_path(); *folder; folder += length + !!folder[length]) {
+    length = (int)strcspn(folder, ":");
+    /* The daemon starts in another directory, where a relative one would mean something else. */
+    if (*folder != '/') continue;
+    if (mt_path(program, "%.*s/" DAEMON, length, folder) && !access(program, X_OK)) return true;
+  }
+  return false;
+}
+
+static void start_daemon(char *program) {
+  char log[PATH_MAX];
   char *arguments[] = {program, "--queue-dir", mt_settings.queue_dir, "--idle-exit", "10s", NULL};
-  if (mt_path(program, "%.*s/../bin/megatrace-daemon", length, library) &&
-      mt_path(log, "%s/daemon.log", mt_settings.queue_dir) && access(program, X_OK) == 0 &&
+  if (mt_path(log, "%s/daemon.log", mt_settings.queue_dir) &&
       mt_detach(arguments, autostart.environment, log)) {
     MT_LOG(MT_INFO, "Started a daemon for %s; its messages go to %s", mt_settings.queue_dir, log);
     return;
@@ -110,13 +129,26 @@ static void check(bool patient) {
     return;
   }
   if (patient && autostart.starts >= QUICK_RESTARTS && seconds < LONGEST_PAUSE_SECONDS) return;
+  /* Before the claim, which would keep a job that can start one from doing so. */
+  char program[PATH_MAX];
+  if (!find_daemon(program)) {
+    MT_LOG_ONCE(
+        MT_ERROR,
+        "No logs are written: " DAEMON
+        " is neither in this library's tree nor on the PATH. "
+        "Install all of Megatrace, such as its wheel. Records stay in %s until a daemon runs",
+        mt_settings.queue_dir);
+    autostart.starts = INT_MAX / 2;
+    autostart.started_at = now;
+    return;
+  }
   if (mt_private_directory(mt_settings.queue_dir) || !claim_start(now)) return;
   if (autostart.starts == 2) {
     MT_LOG_ONCE(MT_ERROR, "The daemon does not stay up; see %s/daemon.log", mt_settings.queue_dir);
   }
   autostart.starts++;
   autostart.started_at = now;
-  start_daemon();
+  start_daemon(program);
 }
 
 void mt_autostart_check(void) {

@@ -4,19 +4,20 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "core/settings.h"
 
 #define PLUGIN_VARIABLE "NCCL_PROFILER_PLUGIN"
 #define OFFER_VARIABLE "MEGATRACE_PLUGIN_OFFERED"
-enum { LONGEST_PLUGIN_NAME = 254 /* NCCL cuts it there */ };
+enum { LONGEST_PLUGIN_NAME = 254 /* NCCL cuts it there */, MOST_LINKS = 8 };
 
 /* Only its address matters: the first one in the global scope marks the copy that records. */
 MT_EXPORT const char megatrace_instance[] = "megatrace";
 
 static char real_path[PATH_MAX];
-static const char *loaded_as = "";
+static enum mt_alias loaded_as;
 static bool preloaded;
 static bool second;
 static bool plugin_in_file;
@@ -58,12 +59,40 @@ static void offer_plugin(void) {
   setenv(OFFER_VARIABLE, usable ? real_path : "STATIC_PLUGIN", 1);
 }
 
+static bool file_is(const char *path, const char *name) {
+  const char *slash = strrchr(path, '/');
+  return strcmp(slash ? slash + 1 : path, name) == 0;
+}
+
+static enum mt_alias alias_of(const char *name) {
+  if (file_is(name, "libnccltrace.so")) return MT_ALIAS_NCCLTRACE;
+  bool minimal = file_is(name, "libnccl-profiler-minimal.so") || strcmp(name, "minimal") == 0;
+  return minimal ? MT_ALIAS_MINIMAL : MT_ALIAS_NONE;
+}
+
+/* NCCL's default name, libnccl-profiler.so, is usually a link to the plugin that is meant. */
+static enum mt_alias alias_along_links(const char *path) {
+  char name[PATH_MAX];
+  char target[PATH_MAX];
+  char next[PATH_MAX];
+  if (!mt_path(name, "%s", path)) return MT_ALIAS_NONE;
+  for (int links = 0; links < MOST_LINKS && !alias_of(name); links++) {
+    ssize_t length = readlink(name, target, sizeof target - 1);
+    if (length <= 0) break;
+    const char *slash = strrchr(name, '/');
+    int folder = slash && target[0] != '/' ? (int)(slash + 1 - name) : 0;
+    if (!mt_path(next, "%.*s%.*s", folder, name, (int)length, target)) break;
+    memcpy(name, next, sizeof name);
+  }
+  return alias_of(name);
+}
+
 void mt_instance_start(void) {
   Dl_info self;
   Dl_info first;
   if (!dladdr(real_path, &self)) return;
-  loaded_as = self.dli_fname;
-  if (!realpath(loaded_as, real_path)) real_path[0] = '\0';
+  loaded_as = alias_along_links(self.dli_fname);
+  if (!realpath(self.dli_fname, real_path)) real_path[0] = '\0';
   void *marker = mt_global_symbol("megatrace_instance");
   if (!marker || !dladdr(marker, &first)) return;
   second = first.dli_fbase != self.dli_fbase;
@@ -79,17 +108,6 @@ const char *mt_instance_path(void) {
   return real_path;
 }
 
-static bool file_is(const char *path, const char *name) {
-  const char *slash = strrchr(path, '/');
-  return strcmp(slash ? slash + 1 : path, name) == 0;
-}
-
-static enum mt_alias alias_of(const char *name) {
-  if (file_is(name, "libnccltrace.so")) return MT_ALIAS_NCCLTRACE;
-  bool minimal = file_is(name, "libnccl-profiler-minimal.so") || strcmp(name, "minimal") == 0;
-  return minimal ? MT_ALIAS_MINIMAL : MT_ALIAS_NONE;
-}
-
 /* Whether NCCL, given this name, will load a copy of this library. */
 static bool names_us(const char *plugin) {
   if (strncasecmp(plugin, "STATIC_PLUGIN", strlen(plugin)) == 0) return true;
@@ -103,7 +121,7 @@ static bool names_us(const char *plugin) {
 enum mt_alias mt_instance_alias(void) {
   const char *plugin = mt_env(PLUGIN_VARIABLE);
   enum mt_alias alias = plugin && names_us(plugin) ? alias_of(plugin) : MT_ALIAS_NONE;
-  return alias ? alias : alias_of(loaded_as);
+  return alias ? alias : loaded_as;
 }
 
 void mt_instance_warn_of_other_plugin(void) {

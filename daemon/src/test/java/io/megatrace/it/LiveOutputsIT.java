@@ -14,6 +14,9 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.NullSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The outputs as the replaced tools' users ask for them, through the real library and daemon. */
 class LiveOutputsIT {
@@ -95,10 +98,16 @@ class LiveOutputsIT {
         .doesNotContain("ncclBroadcast", "ncclCommGetAsyncError");
   }
 
-  @Test
-  void theMinimalPluginShowsItsManualsEvents() throws Exception {
-    job.door(Door.PLUGIN).env("NCCL_PROFILER_PLUGIN", "minimal");
-    job.env("LD_LIBRARY_PATH", library(""));
+  @ParameterizedTest
+  @NullSource
+  @ValueSource(strings = "minimal")
+  void theMinimalPluginShowsItsManualsEventsByNameOrThroughALink(String name) throws Exception {
+    Path links = Files.createDirectory(temp.resolve("links"));
+    String minimal = "libnccl-profiler-minimal.so";
+    Files.createSymbolicLink(links.resolve(minimal), TracedJob.LIBRARY);
+    Files.createSymbolicLink(links.resolve("libnccl-profiler.so"), Path.of(minimal));
+    job.door(Door.PLUGIN).env("NCCL_PROFILER_PLUGIN", name);
+    job.env("LD_LIBRARY_PATH", name == null ? links.toString() : library(""));
     job.sim(2, "allreduce 64; sync").succeed();
     job.drain();
 

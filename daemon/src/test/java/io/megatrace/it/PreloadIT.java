@@ -9,6 +9,7 @@ import io.megatrace.event.Return;
 import io.megatrace.event.SpanStart;
 import io.megatrace.view.Programs;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -57,6 +58,19 @@ class PreloadIT extends JobFixture {
     assertThat(job.sim(4, "tour").succeed().out().lines().sorted())
         .isNotEmpty()
         .isEqualTo(untraced);
+  }
+
+  @Test
+  void aLibraryThatWasCopiedAloneFindsTheDaemonOnThePathOrSaysWhatToInstall() throws Exception {
+    Path copy = Files.copy(TracedJob.LIBRARY, job.directory().resolve("nccl_intercept.so"));
+    job.env("LD_PRELOAD", copy.toString()).env("MEGATRACE_AUTOSTART", "1");
+    job.env("PATH", ":bin:/usr/bin/nothing:");
+    assertThat(job.sim(1, "allreduce 8").succeed().err()).containsOnlyOnce("Install all of");
+
+    job.env("PATH", System.getenv("PATH") + ":" + TracedJob.HOME.resolve("bin"));
+    assertThat(job.sim(1, "allreduce 8").succeed().err()).isEmpty();
+    TracedJob.await("the logs", () -> job.queues().isEmpty());
+    assertThat(job.lines(0)).isNotEmpty();
   }
 
   @Test
