@@ -24,6 +24,9 @@ public final class KafkaSource implements StateSource {
   private static final Duration BACKFILL_BUDGET = Duration.ofMillis(500);
   private static final Duration BACKFILL_LIMIT = Duration.ofMinutes(1);
 
+  /** A topic that has just been created takes a moment to reach every broker. */
+  private static final Duration TOPIC_PATIENCE = Duration.ofSeconds(10);
+
   private final KafkaSettings settings;
   private final Supplier<TopicReader> connector;
   private final Consumer<String> warnings;
@@ -98,7 +101,11 @@ public final class KafkaSource implements StateSource {
     }
     boolean overdue = System.nanoTime() - cutAt > STALE_CUT.toNanos();
     if ((cutRead || overdue) && !takeCut()) {
-      trouble = "there is no " + settings + " yet";
+      trouble = "there is no " + settings;
+      // Nothing has been read, so readUpTo is still the watcher's start.
+      if (!everRead && lag().compareTo(TOPIC_PATIENCE) > 0) {
+        throw new IllegalArgumentException(trouble + "; check its name, or create it");
+      }
       return false;
     }
     cutRead = false;

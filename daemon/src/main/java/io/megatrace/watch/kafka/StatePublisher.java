@@ -34,10 +34,9 @@ public final class StatePublisher implements Closeable {
           "acks", "1",
           "enable.idempotence", "false",
           "retries", "0",
-          "linger.ms", "0",
-          "max.block.ms", "3000",
-          "request.timeout.ms", "5000",
-          "delivery.timeout.ms", "5000");
+          "max.block.ms", "3000");
+  private static final String REQUEST_TIMEOUT = "request.timeout.ms";
+  private static final String DELIVERY_TIMEOUT = "delivery.timeout.ms";
 
   private final KafkaSettings settings;
   private final Supplier<Producer<byte[], byte[]>> connector;
@@ -57,9 +56,7 @@ public final class StatePublisher implements Closeable {
         settings,
         () ->
             new KafkaProducer<>(
-                settings.configure(DEFAULTS),
-                new ByteArraySerializer(),
-                new ByteArraySerializer()));
+                configure(settings), new ByteArraySerializer(), new ByteArraySerializer()));
   }
 
   StatePublisher(KafkaSettings settings, Supplier<Producer<byte[], byte[]>> connector) {
@@ -67,6 +64,16 @@ public final class StatePublisher implements Closeable {
     this.connector = connector;
     thread.setDaemon(true);
     thread.start();
+  }
+
+  /** Kafka refuses a delivery timeout below the request's plus the lingering, whoever set which. */
+  private static Map<String, Object> configure(KafkaSettings settings) {
+    Map<String, Object> config = settings.configure(DEFAULTS);
+    // Each message is awaited before the next, so lingering would gather nothing.
+    config.put("linger.ms", "0");
+    config.putIfAbsent(REQUEST_TIMEOUT, config.getOrDefault(DELIVERY_TIMEOUT, "5000"));
+    config.putIfAbsent(DELIVERY_TIMEOUT, config.get(REQUEST_TIMEOUT));
+    return config;
   }
 
   /**

@@ -51,6 +51,7 @@ final class TopicReader implements AutoCloseable {
     Map<String, Object> config = settings.configure(DEFAULTS);
     config.remove("group.id");
     config.put("enable.auto.commit", "false");
+    config.put("allow.auto.create.topics", "false");
     config.put("auto.offset.reset", "earliest");
     return new TopicReader(
         new KafkaConsumer<>(config, new ByteArrayDeserializer(), new ByteArrayDeserializer()),

@@ -31,6 +31,8 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Daemons and watchers around a real broker. */
 class KafkaIT {
@@ -199,6 +201,27 @@ class KafkaIT {
     }
     producer.flush();
     return partitions;
+  }
+
+  @Test
+  void aMistypedTopicIsAnErrorAndIsNotCreated() throws Exception {
+    try (WatchProcess watch = watch(broker.servers(), "megatrace-staets")) {
+      assertThat(watch.exitStatus()).isEqualTo(2);
+      assertThat(watch.errors()).last().asString().contains("there is no topic megatrace-staets");
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"request.timeout.ms, 60000", "linger.ms, 600000", "delivery.timeout.ms, 4000"})
+  void aSitesOwnTimesDoNotStopThePublisher(String key, String value) throws Exception {
+    KafkaSettings topic = new KafkaSettings(broker.servers(), key, Map.of(key, value));
+    broker.topic(key, 1);
+    NodeState state = new NodeState("run", "n", "n", 1, 3000, false, List.of());
+    try (StatePublisher publisher = new StatePublisher(topic)) {
+      publisher.publish(state, new byte[1], TestRuns.settings(directory, "run"));
+      Loopback.await("the state", () -> publisher.sentBytes() > 0);
+      assertThat(publisher.up()).isTrue();
+    }
   }
 
   @Test
