@@ -2,7 +2,9 @@ package io.megatrace.cli;
 
 import io.megatrace.metrics.ListenAddress;
 import io.megatrace.metrics.WatchMetrics;
+import io.megatrace.store.file.Failures;
 import io.megatrace.text.Text;
+import io.megatrace.watch.ActedHangs;
 import io.megatrace.watch.ActionRunner;
 import io.megatrace.watch.DirectorySource;
 import io.megatrace.watch.Notice;
@@ -135,9 +137,27 @@ final class WatchCommand implements Callable<Integer> {
     } else if (actions != null || exit) {
       warn(NoticeFormat.text(notice, now));
       exitDue = exit;
-      if (actions != null) {
+      if (actions != null && isNew(notice)) {
         actions.submit(NoticeFormat.json(notice, now));
       }
+    }
+  }
+
+  /** Whether no earlier watcher of the same source has run the same command for this hang. */
+  private boolean isNew(Notice notice) {
+    String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
+    Path state = Path.of(System.getenv().getOrDefault("XDG_STATE_HOME", home + "/.local/state"));
+    Path folder = state.resolve("megatrace/acted");
+    Object source = servers == null ? directory.toAbsolutePath().normalize() : servers;
+    try {
+      if (new ActedHangs(folder, source + "\0" + command).add(notice)) {
+        return true;
+      }
+      warn("the --exec command has already been run for this hang");
+      return false;
+    } catch (IOException e) {
+      warn("cannot note this hang, so a restart would act on it again: " + Failures.describe(e));
+      return true;
     }
   }
 

@@ -157,7 +157,7 @@ final class FindingTracker {
     return finding.hang() && !finding.kind().slowdown();
   }
 
-  private static List<Integer> involved(Finding finding) {
+  static List<Integer> involved(Finding finding) {
     List<Integer> ranks = new ArrayList<>(finding.culprits());
     ranks.addAll(finding.waiting());
     return ranks;

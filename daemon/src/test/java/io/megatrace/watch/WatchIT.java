@@ -80,6 +80,24 @@ class WatchIT {
   }
 
   @Test
+  void aWatcherThatIsStartedAgainDoesNotRunItsCommandTwice() throws Exception {
+    Path fired = directory.resolve("fired");
+    try (LiveJob job = new LiveJob(directory, 1, QUICK)) {
+      job.node(0).daemon();
+      job.start("hang");
+      for (String word : List.of("first", "first", "other")) {
+        String command = "--exec=echo " + word + " >>" + fired;
+        String logs = job.node(0).logs().toString();
+        try (WatchProcess watch =
+            watch("--stall-after=2s", "--act-after=2s", "--exit", command, logs)) {
+          assertThat(watch.exitStatus()).isEqualTo(1);
+        }
+      }
+    }
+    assertThat(Files.readAllLines(fired)).containsExactly("first", "other");
+  }
+
+  @Test
   void refusesNoSourceAndTwo() throws Exception {
     try (WatchProcess none = watch();
         WatchProcess both =

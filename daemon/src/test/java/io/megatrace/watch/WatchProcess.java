@@ -47,6 +47,7 @@ public final class WatchProcess implements AutoCloseable {
     command.addAll(arguments);
     ProcessBuilder builder = new ProcessBuilder(command);
     builder.environment().keySet().removeIf(name -> name.startsWith("MEGATRACE_"));
+    builder.environment().put("XDG_STATE_HOME", TracedJob.ROOT + "/daemon/target/state");
     builder.environment().putAll(variables);
     process = builder.start();
     readers =
