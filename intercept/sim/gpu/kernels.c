@@ -27,8 +27,9 @@ static struct gpu_work *copy_call(const struct gpu_work *work) {
   return memcpy(allocate(size), work, size);
 }
 
-void gpu_submit_call(struct gpu_stream *stream, void (*function)(const void *argument),
-                     const void *argument, size_t size) {
+// Submits a call of `function` with a copy of `argument`.
+static void submit_call(struct gpu_stream *stream, void (*function)(const void *argument),
+                        const void *argument, size_t size) {
   static const struct gpu_work_kind kind = {NULL, run_call, copy_call, drop_call};
   struct call *call = allocate(sizeof *call + size);
   call->work.kind = &kind;
@@ -43,7 +44,7 @@ static void compute(const void *nanos) {
 }
 
 void gpu_compute(struct gpu_stream *stream, int64_t nanos) {
-  gpu_submit_call(stream, compute, &nanos, sizeof nanos);
+  submit_call(stream, compute, &nanos, sizeof nanos);
 }
 
 struct fault {
@@ -63,5 +64,5 @@ static void fail(const void *argument) {
 
 void gpu_fault(struct gpu_stream *stream, CUresult error) {
   struct fault fault = {stream->context, error};
-  gpu_submit_call(stream, fail, &fault, sizeof fault);
+  submit_call(stream, fail, &fault, sizeof fault);
 }

@@ -96,10 +96,6 @@ struct gpu_work_kind {
 // Takes the work over, to run it or to keep it in the graph being captured.
 void gpu_submit(struct gpu_stream *stream, struct gpu_work *work);
 
-// Submits a call of `function` with a copy of `argument`.
-void gpu_submit_call(struct gpu_stream *stream, void (*function)(const void *argument),
-                     const void *argument, size_t size);
-
 // A kernel of that length, which never ends if it is negative.
 void gpu_compute(struct gpu_stream *stream, int64_t nanos);
 
