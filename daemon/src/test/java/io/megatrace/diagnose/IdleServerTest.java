@@ -42,7 +42,17 @@ class IdleServerTest {
   }
 
   @Test
-  void aFirstStageThatStopsInTheMidstOfARequestIsMissing() {
+  void theGapsBetweenRequestsAreNoSlowdown() {
+    for (int round = 0; round < 40; round++) {
+      await(1, 1).pass(round == 25 ? 5 : round > 10 && round < 20 ? 0.6 : 0.05);
+      scene.rank(0).send(scene.world, 1, 1).start();
+      scene.each(Scene.Rank::finish, 0, 1);
+      message(0, 1, ACTIVATIONS);
+    }
+    assertThat(scene.verdict().findings()).isEmpty();
+  }
+
+  @Test void aFirstStageThatStopsInTheMidstOfARequestIsMissing() {
     requests(() -> {});
     message(0, 1, 1);
     await(ACTIVATIONS, 1);

@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.hang;
 
+import io.megatrace.diagnose.job.Requests;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Participant;
 import io.megatrace.diagnose.job.Timeouts;
@@ -22,55 +23,23 @@ final class IdleServer {
     JobRank stage = root.members().iterator().next();
     return !stage.inCall()
         && stage.state().host().openGroupSince().isEmpty()
-        && stage.state().annotations().step().isEmpty()
+        
         && graph.accusing(stage).stream().allMatch(point -> awaitsRequest(point, stage));
   }
 
   private static boolean awaitsRequest(WaitPoint point, JobRank stage) {
     Participant sends = point.side(stage).orElse(null);
     return sends != null
-        && CallSequence.sends(sends.key())
-        && sends.made() >= Timeouts.STEPS_OF_A_HABIT
-        && isSource(sends)
+        
+        && Requests.sentBy(sends)
         && !inMidRequest(sends, (Awaited.Indexed) point.awaited())
-        && !reducesWith(sends, point.waiters().get(0));
-  }
-
-  /** A later stage gets as much as it sends, and in training so does the first, as gradients. */
-  private static boolean isSource(Participant sends) {
-    long received =
-        sends.member().participants().stream()
-            .filter(side -> !side.sequence().collective() && !CallSequence.sends(side.key()))
-            .mapToLong(IdleServer::largest)
-            .max()
-            .orElse(0);
-    return largest(sends) >= Timeouts.REQUEST_OVER_REPLY * received;
+        ;
   }
 
   /** Whether a small header has come, and the receiver waits for the data that it announced. */
   private static boolean inMidRequest(Participant sends, Awaited.Indexed awaited) {
-    return bytes(sends, sends.made() - 1) <= Timeouts.SMALL_BYTES
-        && bytes(awaited.participant(), awaited.index()) > Timeouts.SMALL_BYTES;
+    return Requests.bytes(sends, sends.made() - 1) <= Timeouts.SMALL_BYTES
+        && Requests.bytes(awaited.participant(), awaited.index()) > Timeouts.SMALL_BYTES;
   }
 
-  /** Stages that sum something between their messages are training. */
-  private static boolean reducesWith(Participant sends, JobRank receiver) {
-    long since = sends.state().madeBy(sends.state().oldest());
-    return sends.member().participants().stream()
-        .filter(side -> side.sequence().collective() && side.lastCall() >= since)
-        .filter(side -> side.arguments(side.made() - 1).filter(Arguments::reduces).isPresent())
-        .anyMatch(
-            side ->
-                receiver.participants().stream()
-                    .anyMatch(its -> its.sequence() == side.sequence()));
-  }
-
-  private static long largest(Participant side) {
-    long oldest = side.state() == null ? 0 : side.state().oldest();
-    return LongStream.range(oldest, side.made()).map(index -> bytes(side, index)).max().orElse(0);
-  }
-
-  private static long bytes(Participant side, long index) {
-    return side.arguments(index).map(Arguments::bytes).orElse(0L);
-  }
 }

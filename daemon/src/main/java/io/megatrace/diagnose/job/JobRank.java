@@ -157,7 +157,10 @@ public final class JobRank {
     return job.rhythm().completeFrom();
   }
 
-  /** Whether some other rank does the same work, and meets it in a collective. */
+  /** See {@link Placement#sharesGpu}. */
+public boolean sharesGpu() { return job.placement().sharesGpu(this); }
+
+/** Whether some other rank does the same work, and meets it in a collective. */
   public boolean twinned() {
     return job.cohorts().twinned(this);
   }

@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.job;
 
+import java.util.Map;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
@@ -10,12 +11,19 @@ public final class Placement {
   private final List<JobRank> members;
   private final Groups connected;
   private final boolean hostsFeigned;
+private final Map<String, Long> ranksOnGpu;
 
   Placement(Job job) {
     members = job.members();
     connected = new Groups(members.size());
     job.timedSequences().forEach(matched -> connected.join(matched.timed()));
     hostsFeigned = hostsFeigned();
+ ranksOnGpu = members.stream().collect(Collectors.groupingBy(member -> member.info().gpuUuid(), Collectors.counting())); }
+
+  /** Whether it takes turns on its GPU with another rank. */
+  public boolean sharesGpu(JobRank member) {
+    String uuid = member.info().gpuUuid();
+    return !uuid.isEmpty() && ranksOnGpu.get(uuid) > 1;
   }
 
   /** With NCCL_HOSTID set for each, the ranks of one machine reach each other over the network. */

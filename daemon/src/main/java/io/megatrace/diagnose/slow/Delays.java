@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Requests;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
@@ -67,6 +68,8 @@ final class Delays {
     Waits waits = new Waits(job);
     long step = job.rhythm().step();
     stops = Stops.find(job, waits);
+ stops.forEach(Delays::dropIdle);
+ stops.values().removeIf(List::isEmpty);
     for (List<Participant> cohort : job.cohorts().all()) {
       Map<Participant, Reconciled> late = new LinkedHashMap<>();
       HostDelays.of(cohort, waits, onTime)
@@ -111,9 +114,21 @@ final class Delays {
   /** A delay can show on each of a rank's sequences, so only the one that shows most counts. */
   private void keepLargest(JobRank member, List<Delay> delays) {
     List<Delay> rest = withoutStops(delays, stops.getOrDefault(member, List.of()));
-    if (!rest.isEmpty()) {
+    dropIdle(member, rest);
+rest.removeIf(Delays::sharesTurns);
+if (!rest.isEmpty()) {
       recurring.merge(member, rest, (one, other) -> weight(one) >= weight(other) ? one : other);
     }
+  }
+
+  /** A server's host that makes no call may simply have no request. */
+  private static void dropIdle(JobRank member, List<Delay> delays) {
+    if (Requests.awaitedBy(member)) { delays.removeIf(delay -> delay.place() != Delay.Place.GPU); }
+  }
+
+  /** Whether the rank may only have waited for its turns on a shared GPU. */
+  private static boolean sharesTurns(Delay delay) {
+    return delay.place() == Delay.Place.UNKNOWN && delay.nanos() < Criteria.NOISE_OF_SHARED_CALLS && delay.member().sharesGpu();
   }
 
   private static long weight(List<Delay> delays) {

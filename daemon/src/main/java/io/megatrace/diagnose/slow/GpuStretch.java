@@ -73,11 +73,15 @@ record GpuStretch(Participant participant, int first, int last) {
     return to() - from() - nanos(GpuLog.INSIDE) - nanos(GpuLog.ELSEWHERE) - nanos(GpuLog.UNSEEN);
   }
 
-  /** The errors of polling are independent, so they add up as the root of their number. */
+  /**
+   * By how much healthy ranks differ in it. The errors of polling are independent, so they add up
+   * as the root of their number. Ranks that share a GPU can keep one order for long, so that the
+   * same one is last in every wave.
+   */
   long noise() {
-    return (long)
-        (Criteria.NOISE
-            * Math.sqrt(Math.max(1, Math.min(operations(), (to() - from()) / Criteria.NOISE))));
+    long errors = Math.max(1, Math.min(operations(), (to() - from()) / Criteria.NOISE));
+    double times = Math.max(Math.sqrt(errors), participant.member().sharesGpu() ? waves() : 0);
+    return (long) (times * Criteria.NOISE);
   }
 
   /** A delay in it, of which the host is the cause if the GPU was starved for half as long. */
