@@ -52,7 +52,8 @@ class IdleServerTest {
     assertThat(scene.verdict().findings()).isEmpty();
   }
 
-  @Test void aFirstStageThatStopsInTheMidstOfARequestIsMissing() {
+  @Test
+  void aFirstStageThatStopsInTheMidstOfARequestIsMissing() {
     requests(() -> {});
     message(0, 1, 1);
     await(ACTIVATIONS, 1);

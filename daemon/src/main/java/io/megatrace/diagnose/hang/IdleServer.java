@@ -1,12 +1,9 @@
 package io.megatrace.diagnose.hang;
 
-import io.megatrace.diagnose.job.Requests;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Participant;
+import io.megatrace.diagnose.job.Requests;
 import io.megatrace.diagnose.job.Timeouts;
-import io.megatrace.state.Arguments;
-import io.megatrace.state.CallSequence;
-import java.util.stream.LongStream;
 
 /**
  * Tells a pipeline that serves requests, and has none, from one that is stuck. Its later stages
@@ -23,17 +20,14 @@ final class IdleServer {
     JobRank stage = root.members().iterator().next();
     return !stage.inCall()
         && stage.state().host().openGroupSince().isEmpty()
-        
         && graph.accusing(stage).stream().allMatch(point -> awaitsRequest(point, stage));
   }
 
   private static boolean awaitsRequest(WaitPoint point, JobRank stage) {
     Participant sends = point.side(stage).orElse(null);
     return sends != null
-        
         && Requests.sentBy(sends)
-        && !inMidRequest(sends, (Awaited.Indexed) point.awaited())
-        ;
+        && !inMidRequest(sends, (Awaited.Indexed) point.awaited());
   }
 
   /** Whether a small header has come, and the receiver waits for the data that it announced. */
@@ -41,5 +35,4 @@ final class IdleServer {
     return Requests.bytes(sends, sends.made() - 1) <= Timeouts.SMALL_BYTES
         && Requests.bytes(awaited.participant(), awaited.index()) > Timeouts.SMALL_BYTES;
   }
-
 }

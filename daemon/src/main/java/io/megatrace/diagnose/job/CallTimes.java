@@ -1,12 +1,12 @@
 package io.megatrace.diagnose.job;
 
 import io.megatrace.event.Event;
-import io.megatrace.state.timing.GpuLog;
 import io.megatrace.state.timing.KernelColumns;
+import io.megatrace.state.timing.Samples;
 import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.state.timing.Timing;
 
-/** The calls that are kept of one participant. A place counts them from 0. */
+/** The times that are kept of one participant. A place counts its kept calls from 0. */
 public final class CallTimes {
   /** A time that is not known. */
   public static final long NONE = Long.MIN_VALUE;
@@ -17,6 +17,7 @@ public final class CallTimes {
   private final JobRank member;
   private final SequenceTiming timing;
   private int[] points;
+  private Samples launches;
 
   CallTimes(Participant participant) {
     this.participant = participant;
@@ -85,14 +86,22 @@ public final class CallTimes {
     return inBurst ? time(place - 1) : NONE;
   }
 
+  /** Its {@link SequenceTiming#launches}, unpacked once. */
+  public Samples launches() {
+    if (launches == null) {
+      launches = timing.launches();
+    }
+    return launches;
+  }
+
   /** When the kernel of a row of {@link SequenceTiming#kernels} started, on the shared clock. */
   public long kernelStart(int row) {
-    return member.aligned(timing.kernels().get(row, KernelColumns.START) * GpuLog.MICRO);
+    return member.aligned(timing.kernels().get(row, KernelColumns.START) * Timing.MICRO);
   }
 
   /** For how many nanoseconds it ran. */
   public long kernelNanos(int row) {
-    return timing.kernels().get(row, KernelColumns.DURATION) * GpuLog.MICRO;
+    return timing.kernels().get(row, KernelColumns.DURATION) * Timing.MICRO;
   }
 
   /** When it ended. */

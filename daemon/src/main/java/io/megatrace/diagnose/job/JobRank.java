@@ -158,9 +158,11 @@ public final class JobRank {
   }
 
   /** See {@link Placement#sharesGpu}. */
-public boolean sharesGpu() { return job.placement().sharesGpu(this); }
+  public boolean sharesGpu() {
+    return job.placement().sharesGpu(this);
+  }
 
-/** Whether some other rank does the same work, and meets it in a collective. */
+  /** Whether some other rank does the same work, and meets it in a collective. */
   public boolean twinned() {
     return job.cohorts().twinned(this);
   }

@@ -1,8 +1,8 @@
 package io.megatrace.diagnose.job;
 
-import java.util.Map;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -11,14 +11,18 @@ public final class Placement {
   private final List<JobRank> members;
   private final Groups connected;
   private final boolean hostsFeigned;
-private final Map<String, Long> ranksOnGpu;
+  private final Map<String, Long> ranksOnGpu;
 
   Placement(Job job) {
     members = job.members();
     connected = new Groups(members.size());
     job.timedSequences().forEach(matched -> connected.join(matched.timed()));
     hostsFeigned = hostsFeigned();
- ranksOnGpu = members.stream().collect(Collectors.groupingBy(member -> member.info().gpuUuid(), Collectors.counting())); }
+    ranksOnGpu =
+        members.stream()
+            .collect(
+                Collectors.groupingBy(member -> member.info().gpuUuid(), Collectors.counting()));
+  }
 
   /** Whether it takes turns on its GPU with another rank. */
   public boolean sharesGpu(JobRank member) {

@@ -1,8 +1,9 @@
 package io.megatrace.diagnose.job;
 
-import java.util.stream.LongStream;
 import io.megatrace.state.Arguments;
 import io.megatrace.state.CallSequence;
+import java.util.stream.LongStream;
+
 /** Recognises the first stage of a pipeline that serves requests. It may be idle for any time. */
 public final class Requests {
   private Requests() {}
@@ -18,7 +19,8 @@ public final class Requests {
         && sends.made() >= Timeouts.STEPS_OF_A_HABIT
         && sends.member().state().annotations().step().isEmpty()
         && isSource(sends)
-        && sends.sequence().participants().stream().noneMatch(other -> other != sends && reducesWith(sends, other.member()));
+        && sends.sequence().participants().stream()
+            .noneMatch(other -> other != sends && reducesWith(sends, other.member()));
   }
 
   /** A later stage gets as much as it sends, and in training so does the first, as gradients. */

@@ -7,13 +7,15 @@ import static io.megatrace.diagnose.job.Numbers.SECOND;
 final class Criteria {
   // Noise: what is measured on healthy ranks.
 
-  /** Clocks, schedulers, the polling of marks and one turn on a shared GPU move an arrival by less. */
+  /**
+   * Clocks, schedulers, the polling of marks and one turn on a shared GPU move an arrival by less.
+   */
   static final long NOISE = 10 * MILLI;
 
   /** A host that waits for a shared GPU waits for several turns on it. */
-static final long NOISE_OF_SHARED_CALLS = 3 * NOISE;
+  static final long NOISE_OF_SHARED_CALLS = 3 * NOISE;
 
-/** What is left of clock offsets after they have been estimated. */
+  /** What is left of clock offsets after they have been estimated. */
   static final long CLOCK_ERROR = 8 * MILLI;
 
   /** GPUs are compared over a step, or at least this long, so that polling errors average out. */

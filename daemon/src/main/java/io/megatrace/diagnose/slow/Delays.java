@@ -1,10 +1,10 @@
 package io.megatrace.diagnose.slow;
 
-import io.megatrace.diagnose.job.Requests;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Participant;
+import io.megatrace.diagnose.job.Requests;
 import io.megatrace.state.timing.GpuLog;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -68,8 +68,8 @@ final class Delays {
     Waits waits = new Waits(job);
     long step = job.rhythm().step();
     stops = Stops.find(job, waits);
- stops.forEach(Delays::dropIdle);
- stops.values().removeIf(List::isEmpty);
+    stops.forEach(Delays::dropIdle);
+    stops.values().removeIf(List::isEmpty);
     for (List<Participant> cohort : job.cohorts().all()) {
       Map<Participant, Reconciled> late = new LinkedHashMap<>();
       HostDelays.of(cohort, waits, onTime)
@@ -115,20 +115,24 @@ final class Delays {
   private void keepLargest(JobRank member, List<Delay> delays) {
     List<Delay> rest = withoutStops(delays, stops.getOrDefault(member, List.of()));
     dropIdle(member, rest);
-rest.removeIf(Delays::sharesTurns);
-if (!rest.isEmpty()) {
+    rest.removeIf(Delays::sharesTurns);
+    if (!rest.isEmpty()) {
       recurring.merge(member, rest, (one, other) -> weight(one) >= weight(other) ? one : other);
     }
   }
 
   /** A server's host that makes no call may simply have no request. */
   private static void dropIdle(JobRank member, List<Delay> delays) {
-    if (Requests.awaitedBy(member)) { delays.removeIf(delay -> delay.place() != Delay.Place.GPU); }
+    if (Requests.awaitedBy(member)) {
+      delays.removeIf(delay -> delay.place() != Delay.Place.GPU);
+    }
   }
 
   /** Whether the rank may only have waited for its turns on a shared GPU. */
   private static boolean sharesTurns(Delay delay) {
-    return delay.place() == Delay.Place.UNKNOWN && delay.nanos() < Criteria.NOISE_OF_SHARED_CALLS && delay.member().sharesGpu();
+    return delay.place() == Delay.Place.UNKNOWN
+        && delay.nanos() < Criteria.NOISE_OF_SHARED_CALLS
+        && delay.member().sharesGpu();
   }
 
   private static long weight(List<Delay> delays) {

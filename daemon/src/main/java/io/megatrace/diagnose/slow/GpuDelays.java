@@ -46,7 +46,7 @@ final class GpuDelays {
   static void compare(List<Participant> cohort, long step, Listener listener) {
     Participant anchor =
         Collections.max(
-            cohort, Comparator.comparingInt(participant -> participant.timing().launches().size()));
+            cohort, Comparator.comparingInt(participant -> participant.times().launches().size()));
     List<Long> bounds = GpuStretch.bounds(anchor, step);
     GpuDelays delays = new GpuDelays(cohort, step, listener);
     for (int i = 1; i < bounds.size(); i++) {

@@ -15,7 +15,7 @@ import java.util.List;
 record GpuStretch(Participant participant, int first, int last) {
   /** Null unless the rank has both samples, and lost no records between them. */
   static GpuStretch between(Participant participant, long firstNumber, long lastNumber) {
-    Samples samples = participant.timing().launches();
+    Samples samples = participant.times().launches();
     GpuStretch stretch =
         new GpuStretch(participant, samples.find(firstNumber), samples.find(lastNumber));
     return stretch.first < 0
@@ -27,7 +27,7 @@ record GpuStretch(Participant participant, int first, int last) {
 
   /** The numbers of samples after start-up that are about this far apart, or further. */
   static List<Long> bounds(Participant participant, long apart) {
-    Samples samples = participant.timing().launches();
+    Samples samples = participant.times().launches();
     List<Long> bounds = new ArrayList<>();
     long next = participant.member().startUpEnd();
     for (int row = 0; row < samples.size(); row++) {
@@ -43,7 +43,7 @@ record GpuStretch(Participant participant, int first, int last) {
   static long end(Participant participant, int row) {
     return participant
         .member()
-        .aligned(participant.timing().launches().get(row, GpuLog.END) * GpuLog.MICRO);
+        .aligned(participant.times().launches().get(row, GpuLog.END) * GpuLog.UNIT);
   }
 
   long from() {
@@ -55,7 +55,7 @@ record GpuStretch(Participant participant, int first, int last) {
   }
 
   long operations() {
-    Samples samples = participant.timing().launches();
+    Samples samples = participant.times().launches();
     return Math.max(1, samples.number(last) - samples.number(first));
   }
 
@@ -65,7 +65,7 @@ record GpuStretch(Participant participant, int first, int last) {
 
   /** By how many nanoseconds one of the totals grew. */
   long nanos(int column) {
-    return growth(column) * GpuLog.MICRO;
+    return growth(column) * GpuLog.UNIT;
   }
 
   /** The time in which it cannot have been waiting. */
@@ -92,7 +92,7 @@ record GpuStretch(Participant participant, int first, int last) {
   }
 
   private long growth(int column) {
-    Samples samples = participant.timing().launches();
+    Samples samples = participant.times().launches();
     return samples.get(last, column) - samples.get(first, column);
   }
 }

@@ -25,8 +25,10 @@ final class LoneDelays {
   static void onGpu(JobRank member, long step, GpuDelays.Listener listener) {
     Participant rarest =
         member.timed().stream()
-            .filter(side -> side.timing().launches().size() > Criteria.PARTS_OF_THE_PAST)
-            .min(Comparator.comparingLong(side -> side.timing().operations()))
+            .filter(side -> side.times().launches().size() > Criteria.PARTS_OF_THE_PAST)
+            .min(
+                Comparator.comparing((Participant side) -> !side.sequence().collective())
+                    .thenComparingLong(side -> side.timing().operations()))
             .orElse(null);
     // A stretch need not be whole steps, so it takes two to even out their parts.
     List<Long> bounds = rarest == null ? List.of() : GpuStretch.bounds(rarest, 2 * step);

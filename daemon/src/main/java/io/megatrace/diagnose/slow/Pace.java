@@ -19,7 +19,7 @@ record Pace(int size, IntToLongFunction times, IntToLongFunction numbers) {
 
   /** Launches are sampled more thinly than calls, but back to the start of the run. */
   static Pace ofLaunches(Participant participant) {
-    Samples samples = participant.timing().launches();
+    Samples samples = participant.times().launches();
     return new Pace(samples.size(), row -> GpuStretch.end(participant, row), samples::number);
   }
 

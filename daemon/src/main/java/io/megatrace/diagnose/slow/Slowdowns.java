@@ -111,9 +111,7 @@ public record Slowdowns(
       caveats.add(Caveat.on(Caveat.About.TOO_MANY_SEQUENCES, crowded));
     }
     job.members().stream()
-        .filter(
-            member ->
-                member.timed().stream().allMatch(side -> side.timing().launches().size() == 0))
+        .filter(member -> member.timed().stream().noneMatch(side -> side.timing().hasLaunches()))
         .map(JobRank::calls)
         .filter(calls -> calls.truncated() && calls.points().size() > 0)
         .mapToLong(calls -> calls.time(calls.points().size() - 1) - calls.keptFrom())

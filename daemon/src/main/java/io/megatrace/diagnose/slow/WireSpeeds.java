@@ -4,8 +4,8 @@ import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Participant;
-import io.megatrace.state.timing.GpuLog;
 import io.megatrace.state.timing.Samples;
+import io.megatrace.state.timing.Timing;
 import io.megatrace.state.timing.WireLog;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -24,8 +24,8 @@ final class WireSpeeds {
       int last = samples.size() - 1;
       return new Sent(
           member,
-          samples.get(row, WireLog.TIME) * GpuLog.MICRO - member.offset(),
-          samples.get(last, WireLog.TIME) * GpuLog.MICRO - member.offset(),
+          samples.get(row, WireLog.TIME) * Timing.MICRO - member.offset(),
+          samples.get(last, WireLog.TIME) * Timing.MICRO - member.offset(),
           samples.get(last, WireLog.BYTES) - samples.get(row, WireLog.BYTES),
           samples.get(last, WireLog.MICROS) - samples.get(row, WireLog.MICROS));
     }

@@ -12,8 +12,8 @@ import java.util.function.Function;
  * How long a rank's GPU is inside NCCL's launches, which is where it waits for other ranks. The
  * times come from the marks on the stream, or without those from NCCL's kernel reports.
  *
- * <p>Each sequence has samples in these columns, in microseconds. All but the first are running
- * totals, so two samples tell what happened between them.
+ * <p>Each sequence has samples in these columns, with times in {@link #UNIT}s. All but the first
+ * are running totals, so two samples tell what happened between them.
  */
 public final class GpuLog {
   /** When the operation's launch ended, on the host's clock. */
@@ -41,8 +41,8 @@ public final class GpuLog {
   /** Time of which it is not known whether the GPU was in a launch. */
   public static final int UNSEEN = 6;
 
-  /** Nanoseconds in the unit of the columns. */
-  public static final long MICRO = 1000;
+  /** Nanoseconds in the unit of the columns. Marks are not exact enough to need a finer one. */
+  public static final long UNIT = 250_000;
 
   static final int COLUMNS = 7;
 
@@ -51,6 +51,9 @@ public final class GpuLog {
 
   /** So few elements are a loss, a norm or a flag, which the job needs before it goes on. */
   private static final long SCALARS = 16;
+
+  /** A collective that comes less often than this many messages is no part of every step. */
+  private static final long MESSAGES_A_STEP = 256;
 
   private final int most;
   private final List<SequenceTiming> lanes;
@@ -121,7 +124,7 @@ public final class GpuLog {
     starved += Math.min(newestWork, Math.max(0, op.time() - lastEnd));
     inside += end - start;
     if (start < lastEnd && start < end) {
-      backdate(start / MICRO, end / MICRO);
+      backdate(start / UNIT, end / UNIT);
     }
     lastEnd = Math.max(lastEnd, end);
     lastComm = op.comm();
@@ -132,7 +135,7 @@ public final class GpuLog {
   /** A launch is known only once it has ended, and by then later ones may have been sampled. */
   private void backdate(long start, long end) {
     for (int i = 0; i < lanes.size(); i++) {
-      Samples samples = lanes.get(i).launches;
+      Samples samples = lanes.get(i).openLaunches();
       for (int row = samples.size() - 1; row >= 0 && samples.get(row, END) > start; row--) {
         samples.increase(row, ELSEWHERE, Math.min(end, samples.get(row, END)) - start);
       }
@@ -159,16 +162,30 @@ public final class GpuLog {
     lane.peak = Math.max(lane.peak, nanos);
     lane.launchEnd = end;
     lane.waveUntil = holdsUpComputation(op) ? 0 : stillRunning;
-    Samples samples = lane.launches;
-    if (samples.add(op.sequence())) {
-      samples.set(END, end / MICRO);
-      samples.set(INSIDE, lane.inside / MICRO);
-      samples.set(ELSEWHERE, (inside - lane.inside) / MICRO);
+    Samples samples = lane.openLaunches();
+    if (worthSampling(lane) && samples.add(op.sequence())) {
+      samples.set(END, end / UNIT);
+      samples.set(INSIDE, lane.inside / UNIT);
+      samples.set(ELSEWHERE, (inside - lane.inside) / UNIT);
       samples.set(WAVES, lane.waves);
-      samples.set(PEAKS, lane.peaks / MICRO);
-      samples.set(STARVED, starved / MICRO);
-      samples.set(UNSEEN, unseen / MICRO);
+      samples.set(PEAKS, lane.peaks / UNIT);
+      samples.set(STARVED, starved / UNIT);
+      samples.set(UNSEEN, unseen / UNIT);
     }
+  }
+
+  /** Ranks are compared at collectives, so messages are sampled only for want of those. */
+  private boolean worthSampling(SequenceTiming lane) {
+    for (int i = 0; !lane.key().way().everyone() && i < lanes.size(); i++) {
+      SequenceTiming other = lanes.get(i);
+      if (other.key().way().everyone()
+          && other.hasLaunches()
+          && other.operations * MESSAGES_A_STEP > lane.operations
+          && other.rounds > SequenceTiming.WARM_UP_ROUNDS) {
+        return false;
+      }
+    }
+    return true;
   }
 
   private static boolean holdsUpComputation(Operation op) {

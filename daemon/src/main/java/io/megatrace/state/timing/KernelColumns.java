@@ -34,8 +34,8 @@ public final class KernelColumns {
 
   static void sample(Samples samples, Operation op, Kernel kernel) {
     if (samples.add(op.sequence())) {
-      samples.set(START, kernel.startTime() / GpuLog.MICRO);
-      samples.set(DURATION, (kernel.endTime() - kernel.startTime()) / GpuLog.MICRO);
+      samples.set(START, kernel.startTime() / Timing.MICRO);
+      samples.set(DURATION, (kernel.endTime() - kernel.startTime()) / Timing.MICRO);
       samples.set(
           SHAPE, op.count() * DataTypes.size(op.dataType()) << KIND_BITS | op.kind().ordinal());
     }

@@ -110,6 +110,13 @@ public final class Samples {
     }
   }
 
+  /** Checks and passes over what {@link #read} would take. */
+  void skip(ByteSource in) throws IOException {
+    for (int left = in.upTo(Long.SIZE * density) * stride; left > 0; left--) {
+      in.number();
+    }
+  }
+
   void read(ByteSource in) throws IOException {
     for (int left = in.upTo(Long.SIZE * density); left > 0; left--) {
       append(0);

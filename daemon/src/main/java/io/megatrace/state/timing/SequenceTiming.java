@@ -29,9 +29,17 @@ public final class SequenceTiming {
 
   final long comm;
   final int code;
-  final Samples launches;
+
   final Samples kernels;
   private final Key key;
+  private final int density;
+  private Samples launches;
+
+  /**
+   * If set, the saved form of {@link #launches}, an eighth of the size. Only slowdowns need them.
+   */
+  private byte[] packedLaunches;
+
   int index;
   OpKind kind = OpKind.ALL_REDUCE;
   long count;
@@ -66,6 +74,7 @@ public final class SequenceTiming {
     this.key = key;
     comm = key.comm();
     code = code(key.way(), key.peer(), key.replay());
+    this.density = density;
     launches = new Samples(GpuLog.COLUMNS, density);
     kernels = new Samples(KernelColumns.COUNT, density);
   }
@@ -124,8 +133,30 @@ public final class SequenceTiming {
     return guessed;
   }
 
-  /** Launches by sequence number, in the columns of {@link GpuLog}. */
+  /** Whether the GPU was seen in any of its operations. */
+  public boolean hasLaunches() {
+    return waves > 0;
+  }
+
+  /** Launches by sequence number, in the columns of {@link GpuLog}. It may be a new copy. */
   public Samples launches() {
+    if (packedLaunches == null) {
+      return launches;
+    }
+    // Threads may judge one state at once, so reading it must not change it.
+    Samples copy = new Samples(GpuLog.COLUMNS, density);
+    try {
+      copy.read(new ByteSource("the launches", packedLaunches));
+    } catch (IOException e) {
+      throw new IllegalStateException("launches that were checked cannot be read", e);
+    }
+    return copy;
+  }
+
+  /** The launches, to be added to. */
+  Samples openLaunches() {
+    launches = launches();
+    packedLaunches = null;
     return launches;
   }
 
@@ -143,7 +174,7 @@ public final class SequenceTiming {
     out.flag(guessed);
     out.flag(ended);
     out.numbers(waves, peaks, peak, launchEnd, waveUntil);
-    launches.write(out);
+    launches().write(out);
     kernels.write(out);
   }
 
@@ -165,7 +196,7 @@ public final class SequenceTiming {
     lane.inside = in.number();
     lane.sendsToItself = in.flag();
     if (version == 1) {
-      lane.readKernelsOfVersion1(in, density);
+      lane.readKernelsOfVersion1(in);
       return lane;
     }
     lane.guessed = in.flag();
@@ -175,7 +206,9 @@ public final class SequenceTiming {
     lane.peak = in.number();
     lane.launchEnd = in.number();
     lane.waveUntil = in.number();
-    lane.launches.read(in);
+    int start = in.position();
+    lane.launches.skip(in);
+    lane.packedLaunches = in.readSince(start);
     lane.kernels.read(in);
     return lane;
   }
@@ -184,21 +217,22 @@ public final class SequenceTiming {
    * Its nine columns were start, duration, shape, inside, elsewhere, work, starved, work cubed, and
    * a count of unseen operations. Each kernel is taken for a wave.
    */
-  private void readKernelsOfVersion1(ByteSource in, int density) throws IOException {
+  private void readKernelsOfVersion1(ByteSource in) throws IOException {
     Samples old = new Samples(9, density);
     old.read(in);
+    long unit = GpuLog.UNIT / Timing.MICRO;
     for (int row = 0; row < old.size(); row++) {
       waves = old.number(row);
       kernels.restore(waves, old.get(row, 0), old.get(row, 1), old.get(row, 2));
       launches.restore(
           waves,
-          old.get(row, 0) + old.get(row, 1),
-          old.get(row, 3),
-          old.get(row, 4),
+          (old.get(row, 0) + old.get(row, 1)) / unit,
+          old.get(row, 3) / unit,
+          old.get(row, 4) / unit,
           waves,
-          old.get(row, 3),
-          old.get(row, 6),
-          old.get(row, 8) * Timing.LONG_GAP / GpuLog.MICRO);
+          old.get(row, 3) / unit,
+          old.get(row, 6) / unit,
+          old.get(row, 8) * Timing.LONG_GAP / GpuLog.UNIT);
     }
     peaks = inside;
   }

@@ -33,6 +33,9 @@ public final class Timing {
   /** From this length on, a gap or a kernel may be part of a pause. */
   public static final long LONG_GAP = 900_000_000;
 
+  /** Nanoseconds in a microsecond, the unit of sampled kernels and proxy steps. */
+  public static final long MICRO = 1000;
+
   private static final int VERSION = 2;
 
   /**
@@ -248,7 +251,7 @@ public final class Timing {
   /** Whether a replay with larger bounds would know more. */
   public boolean abridged() {
     return bounds.equals(Bounds.LIVE)
-        && (calls.forgot() || lanes.all.stream().anyMatch(lane -> lane.launches.size() > 0));
+        && (calls.forgot() || lanes.all.stream().anyMatch(SequenceTiming::hasLaunches));
   }
 
   /** The times in which calls are missing. */

@@ -61,9 +61,9 @@ public final class WireLog {
     bytes += stepBytes;
     nanos += Math.max(0, time - stepTime);
     if (samples.add(steps++)) {
-      samples.set(TIME, time / GpuLog.MICRO);
+      samples.set(TIME, time / Timing.MICRO);
       samples.set(BYTES, bytes);
-      samples.set(MICROS, nanos / GpuLog.MICRO);
+      samples.set(MICROS, nanos / Timing.MICRO);
     }
   }
 
