@@ -3,6 +3,7 @@ package io.megatrace.bench;
 import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Thresholds;
+import io.megatrace.event.JobSettings;
 import io.megatrace.evidence.CallStack;
 import io.megatrace.evidence.CgroupState;
 import io.megatrace.evidence.CodeLine;
@@ -11,7 +12,12 @@ import io.megatrace.evidence.Reading;
 import io.megatrace.evidence.Readings;
 import io.megatrace.evidence.Stacks;
 import io.megatrace.it.TracedJob;
-import io.megatrace.it.TracedJob.Started;
+import io.megatrace.sensor.Lookout;
+import io.megatrace.sensor.RankLookout;
+import io.megatrace.sensor.Sensors;
+import io.megatrace.sensor.Subject;
+import io.megatrace.service.Clock;
+import io.megatrace.service.Workload;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import io.megatrace.source.Sources;
@@ -24,9 +30,11 @@ import java.lang.management.ManagementFactory;
 import java.lang.ref.Reference;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -38,7 +46,7 @@ import java.util.stream.Stream;
 public final class StacksBench {
   private static final int RANKS = 8;
   private static final int WORKERS = 4;
-  private static final int HEALTHY_SECONDS = 120;
+  private static final int HEALTHY_SECONDS = 90;
   private static final int MANY_RANKS = 10_016;
 
   /** One rank in so many stands at a line of its own. */
@@ -77,28 +85,46 @@ public final class StacksBench {
     }
   }
 
-  private static Started start(TracedJob job, int steps) throws Exception {
-    Started daemon = job.daemon();
+  private static void start(TracedJob job, int steps) throws Exception {
+    job.daemon();
     job.env("NCCL_SIM_LIBRARY", TracedJob.SIM.resolve("libnccl.so.2").toString())
         .env("PYTHONPATH", TracedJob.ROOT.resolve("intercept/sim/python").toString())
         .traced("python3", "-Bc", JOB, Integer.toString(steps));
     TracedJob.await("the job", () -> job.lines(RANKS - 1).size() >= 50);
-    return daemon;
   }
 
-  /** The looks cost too little to tell from the rest, so the whole daemon bounds them. */
+  /** This process looks after the job's ranks as a daemon does, and does nothing else. */
   private static void healthy(Path directory) throws Exception {
     try (TracedJob job = new TracedJob(directory)) {
-      Started daemon = start(job, Integer.MAX_VALUE);
-      Thread.sleep(HEALTHY_SECONDS * 500L);
-      long before = Gauges.cpuNanos(daemon);
-      Thread.sleep(HEALTHY_SECONDS * 1000L);
+      start(job, Integer.MAX_VALUE);
+      Lookout daemon = new Lookout(Sensors.standard());
+      List<LongConsumer> looks = new ArrayList<>();
+      for (RankState rank : ranks(Sources.states(job.logs()).nodes()).toList()) {
+        RankLookout lookout = daemon.post(Readings.NONE);
+        Path queue = job.queue(rank.info().rank());
+        JobSettings settings = Workload.settings(job.logs());
+        looks.add(
+            now -> lookout.alive(new Subject(rank.info(), settings, queue, now, now), now, now));
+      }
+      look(looks, HEALTHY_SECONDS / 2);
+      long nanos = look(looks, HEALTHY_SECONDS);
       System.out.printf(
           Locale.ROOT,
-          "healthy, %d ranks: the daemon takes %.2f%% of a core%n",
+          "healthy, %d ranks: looking takes %.2f%% of a core more than only waking%n",
           RANKS,
-          (Gauges.cpuNanos(daemon) - before) / 1e7 / HEALTHY_SECONDS);
+          (nanos - look(List.of(), HEALTHY_SECONDS)) / 1e7 / HEALTHY_SECONDS);
     }
+  }
+
+  /** Returns the processor time that this process took meanwhile. */
+  private static long look(List<LongConsumer> looks, int seconds) throws InterruptedException {
+    Duration before = ProcessHandle.current().info().totalCpuDuration().orElseThrow();
+    for (int turn = 0; turn < seconds * 5; turn++) {
+      long now = Clock.SYSTEM.unixNanos();
+      looks.forEach(look -> look.accept(now));
+      Thread.sleep(200);
+    }
+    return ProcessHandle.current().info().totalCpuDuration().orElseThrow().minus(before).toNanos();
   }
 
   /** From the moment that a reading is due until the last of them is in the saved state. */

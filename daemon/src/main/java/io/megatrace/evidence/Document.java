@@ -13,7 +13,7 @@ import java.util.WeakHashMap;
  */
 public final class Document {
   /** The most that one may take once unpacked. */
-  public static final int MAX_BYTES = 1 << 20;
+  public static final int MAX_BYTES = 4 << 20;
 
   private static final Map<Document, WeakReference<Document>> KNOWN = new WeakHashMap<>();
 
