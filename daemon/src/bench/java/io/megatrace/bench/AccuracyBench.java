@@ -11,8 +11,8 @@ import java.util.Locale;
  * Precision and recall of the diagnosis on simulated jobs.
  *
  * <p>Arguments, all optional: jobs for each kind, healthy jobs, the first seed, {@code live} or
- * {@code replayed}, the detail, and the kinds to plant. Each mistake is printed with the seed that
- * repeats it.
+ * {@code replayed}, the detail, and the kinds to plant, with {@code two} for two hangs at once.
+ * Each mistake is printed with the seed that repeats it.
  */
 public final class AccuracyBench {
   private AccuracyBench() {}
@@ -30,6 +30,9 @@ public final class AccuracyBench {
       for (int i = 0; i < faulty && (chosen.isEmpty() || chosen.contains(kind.label())); i++) {
         accuracy.trial(kind, first + healthy + (long) faulty * kind.ordinal() + i);
       }
+    }
+    for (int i = 0; i < faulty && (chosen.isEmpty() || chosen.contains("two")); i++) {
+      accuracy.trialOfTwo(first + healthy + (long) faulty * Kind.values().length + i);
     }
     for (int i = 0; i < healthy; i++) {
       accuracy.trial(null, first + i);

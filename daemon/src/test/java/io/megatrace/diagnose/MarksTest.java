@@ -128,6 +128,13 @@ class MarksTest {
   }
 
   @Test
+  void soDoesOneOfANonBlockingCommunicatorWhoseLaunchesHaveNoEnds() {
+    scene.all(rank -> rank.marking(AFTER_GAP));
+    allCall().each(rank -> rank.start().stopLooking(), 0, 2, 3);
+    assertLasting("gpu-never-started [1]");
+  }
+
+  @Test
   void aBusyStreamIsNoHangIfPartnersHaveEndedTheCall() {
     scene.all(rank -> rank.marking(TAIL));
     allCall().each(rank -> rank.start().finish(), 0, 1);
@@ -210,7 +217,27 @@ class MarksTest {
   @Test
   void soMayOneWhoseGpusAllReachNothing() {
     allCall().pass(60);
-    assertThat(firstLine()).contains("cannot be ruled out", "that no GPU has reached");
+    assertThat(firstLine()).contains("cannot be ruled out", "that no GPU was seen to reach");
+  }
+
+  @Test
+  void ranksThatStayInsideTheDestroyAreADoubtAndThenAHang() {
+    scene
+        .all(rank -> rank.enter("ncclCommDestroy").close(scene.world, CommEnd.How.DESTROY))
+        .pass(15);
+    assertThat(firstLine())
+        .contains("cannot be ruled out: ranks 0-3 have been inside ncclCommDestroy");
+    assertThat(scene.pass(50).ruling()).isEqualTo("inside-teardown []");
+    assertThat(scene.finding().hang()).isTrue();
+  }
+
+  @Test
+  void thoseThatWaitThereForOneThatStillSavesAreOnlyANote() {
+    scene.each(
+        rank -> rank.enter("ncclCommDestroy").close(scene.world, CommEnd.How.DESTROY), 1, 2, 3);
+    assertThat(FindingText.of(scene.pass(120).verdict()))
+        .startsWith("No finding.")
+        .contains("has not returned on ranks 1-3");
   }
 
   @Test

@@ -18,6 +18,22 @@ class MismatchTest {
   private final Comm world = scene.world;
 
   @Test
+  void theRankWhoseSizesDifferFromEveryPeersIsNamedAlone() {
+    Scene job = Scene.started(4, CALLS);
+    for (int rank = 0; rank < 4; rank++) {
+      job.rank(rank).groupStart();
+      for (int peer = 0; peer < 4; peer++) {
+        job.rank(rank)
+            .send(job.world, 100 + peer, peer)
+            .receive(job.world, rank == 2 ? 7 : 100 + rank, peer);
+      }
+      job.rank(rank).groupEnd();
+    }
+    assertThat(job.ruling()).isEqualTo("differs-from-peers [2]");
+    assertThat(job.finding().summary()).endsWith("rank 2 disagrees with 3 peers.");
+  }
+
+  @Test
   void aWrongCountIsFoundThoughAllFinish() {
     scene.all(rank -> rank.allReduce(world, rank.number() == 0 ? 1000 : 998)).steps(world, 2);
     scene.all(rank -> rank.close(world, CommEnd.How.DESTROY).exit(0));

@@ -36,10 +36,15 @@ public final class Accuracy {
     }
   }
 
+  private static final List<Kind> STOPS =
+      List.of(Kind.MISSING_CALL, Kind.GPU_STALL, Kind.DEAD_RANK);
+
   private final JobSpec.Detail detail;
   private final boolean replayed;
   private final Map<Kind, Score> scores = new EnumMap<>(Kind.class);
   private final List<String> mistakes = new ArrayList<>();
+  private final int[] pairsByNamed = new int[3];
+  private int pairs;
   private int healthy;
   private int falseAlarms;
 
@@ -77,6 +82,9 @@ public final class Accuracy {
 
   private JobSpec job(Kind kind, long seed) {
     JobSpec job = JobSpec.random(seed).detail(detail).plant(kind);
+    if (kind == null || !kind.slowdown()) {
+      vary(job, seed);
+    }
     if (kind != null && !kind.slowdown()) {
       return job;
     }
@@ -86,6 +94,31 @@ public final class Accuracy {
     job.churn(seed % 7 == 2 ? 40 : 0).lengthen();
     // A link slows a few milliseconds of each step, so it takes many steps to cost a second.
     return kind == Kind.SLOW_LINK && detail.kernels() ? job.steps(Math.max(job.steps, 400)) : job;
+  }
+
+  private JobSpec vary(JobSpec job, long seed) {
+    if (seed % 5 == 1 && detail == JobSpec.Detail.PROGRESS) {
+      job.graphs();
+    }
+    return seed % 5 == 2 ? job.smallMessages() : job;
+  }
+
+  /** Plants two hangs at once. One may hide the other, but no third rank may be named. */
+  public void trialOfTwo(long seed) {
+    JobSpec job = vary(JobSpec.random(seed).detail(detail), seed);
+    job.plant(STOPS.get((int) (seed % 3))).alsoPlant(STOPS.get((int) (seed / 3 % 3)));
+    // Each rank has then ended the step before.
+    job.reduceLoss = true;
+    Simulation run = Simulation.of(job);
+    Truth truth = run.truth().orElseThrow();
+    List<Finding> hangs = run.diagnose().findings().stream().filter(Finding::hang).toList();
+    List<Integer> named = hangs.stream().flatMap(hang -> hang.culprits().stream()).toList();
+    pairs++;
+    if (hangs.isEmpty() || !truth.culprits().containsAll(named)) {
+      mistakes.add(job + ": " + truth + " -> " + named);
+    } else {
+      pairsByNamed[(int) named.stream().distinct().count()]++;
+    }
   }
 
   private boolean score(Truth truth, List<Finding> findings) {
@@ -166,6 +199,13 @@ public final class Accuracy {
                     score.recall()));
           }
         });
+    if (pairs > 0) {
+      text.append(
+          String.format(
+              "%nOf %d jobs with two hangs at once, both ranks were named in %d, one in %d, and"
+                  + " neither in %d. The rest named a third rank or missed the hang.%n",
+              pairs, pairsByNamed[2], pairsByNamed[1], pairsByNamed[0]));
+    }
     return text + String.format("%nHealthy jobs with a finding: %d of %d.%n", falseAlarms, healthy);
   }
 }

@@ -21,6 +21,15 @@ class AccuracyTest {
   }
 
   @Test
+  void namesNoThirdRankWhenTwoFailAtOnce() {
+    Accuracy accuracy = new Accuracy(JobSpec.Detail.PROGRESS, false);
+    for (int seed = 0; seed < 18; seed++) {
+      accuracy.trialOfTwo(seed);
+    }
+    assertThat(accuracy.mistakes()).isEmpty();
+  }
+
+  @Test
   void findsNothingInHealthyJobs() {
     Accuracy accuracy = new Accuracy(JobSpec.Detail.PROGRESS, false);
     for (int seed = 0; seed < 40; seed++) {

@@ -13,6 +13,7 @@ final class Fabric {
   private static final double NANOS_A_BYTE_IN_HOST = 1 / 150.0;
   private static final double NANOS_A_BYTE_ON_WIRE = 1 / 20.0;
   private static final long LATENCY = 20_000;
+  private static final long BUFFER = 512 << 10;
   private static final long INIT_NANOS = 400 * JobSpec.MILLI;
   private static final int CREATION = -1;
   private static final int CONNECTION = -2;
@@ -59,7 +60,11 @@ final class Fabric {
     int from = op.kind() == OpKind.SEND ? rank : op.peer();
     int to = op.kind() == OpKind.SEND ? op.peer() : rank;
     Key key = pair ? new Key(comm.id(), sequence, from, to) : new Key(comm.id(), sequence, 0, 0);
-    List<Runnable> parties = meet(key, pair ? 2 : comm.size(), stuck, done);
+    boolean buffered = op.kind() == OpKind.SEND && op.bytes() <= BUFFER && !stuck;
+    if (buffered) {
+      scheduler.after(LATENCY, done);
+    }
+    List<Runnable> parties = meet(key, pair ? 2 : comm.size(), stuck, buffered ? () -> {} : done);
     if (!parties.isEmpty()) {
       double perByte = pair ? nanosAByte(from, to) : slowestLink(comm);
       double nanos =

@@ -1,5 +1,6 @@
 package io.megatrace.simulate;
 
+import io.megatrace.diagnose.Kind;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.RankEnd;
 import io.megatrace.simulate.Action.Launch;
@@ -32,6 +33,9 @@ final class HangFaults {
   }
 
   Fault make() {
+    if (job.secondFault != null) {
+      return two();
+    }
     return switch (job.fault) {
       case MISSING_CALL -> before("sleeps", STOP);
       case EXTRA_CALL -> extraCall();
@@ -48,6 +52,27 @@ final class HangFaults {
     };
   }
 
+  /** Two ranks stop at the start of a step, before either can hold the other up. */
+  private Fault two() {
+    List<Integer> pair = ranks(others(2));
+    return new Fault(
+        new Truth(job.fault, pair, true, "rank " + culprit + ", and " + job.secondFault),
+        (rank, step, actions) -> {
+          if (step == when && pair.contains(rank)) {
+            actions.add(0, stop(rank == culprit ? job.fault : job.secondFault));
+          }
+        });
+  }
+
+  private static Action stop(Kind kind) {
+    return switch (kind) {
+      case MISSING_CALL -> STOP;
+      case GPU_STALL -> new Action.Compute(Action.FOREVER);
+      case DEAD_RANK -> new Action.Exit(RankEnd.How.KILLED, -1);
+      default -> throw new IllegalArgumentException(kind + " is not planted beside another fault");
+    };
+  }
+
   private Fault before(String how, Action action) {
     return onCulprit(
         truth(true, how), actions -> actions.add(anyLaunch(actions, launch -> true), action));
@@ -59,8 +84,7 @@ final class HangFaults {
     boolean company = job.data * job.tensor > 2;
     int variant = random.nextInt(3);
     boolean idle = company && variant == 0;
-    boolean barrier =
-        company && variant == 1 && group != layout.world() && group.size() < job.ranks();
+    boolean barrier = company && variant == 1 && group.size() < job.ranks();
     Comm comm = idle || barrier ? group : layout.world();
     return new Fault(
         truth(
@@ -116,22 +140,23 @@ final class HangFaults {
     return onCulprit(
         truth(kernels, "a kernel never ends"),
         actions ->
-            actions.add(anyLaunch(actions, HangFaults::timed), new Action.Compute(Action.FOREVER)));
+            actions.add(
+                anyLaunch(actions, HangFaults::outsideGraph), new Action.Compute(Action.FOREVER)));
   }
 
   private Fault networkStall() {
     return onCulprit(
         new Truth(job.fault, List.of(), kernels, "a transfer of rank " + culprit + " never ends"),
         actions -> {
-          int at = anyLaunch(actions, HangFaults::timed);
+          int at = anyLaunch(actions, HangFaults::outsideGraph);
           Launch launch = (Launch) actions.get(at);
           actions.set(at, new Launch(launch.comm(), launch.ops(), launch.side(), true));
         });
   }
 
-  /** After an all-to-all, NCCL's kernel events on that communicator describe earlier work. */
-  private static boolean timed(Launch launch) {
-    return launch.ops().get(0).kind() != OpKind.ALL_TO_ALL;
+  /** Inside a graph, a stalled GPU and a stalled network look alike. */
+  private static boolean outsideGraph(Launch launch) {
+    return !launch.comm().graphed();
   }
 
   private Fault mismatch() {

@@ -57,6 +57,9 @@ public final class JobSpec {
   boolean reduceLoss = true;
   boolean checkpoint;
   boolean noisyHosts;
+  boolean graphs;
+  boolean smallMessages;
+  Kind secondFault;
   boolean finishes = true;
   boolean loadingTail = true;
   Detail detail = Detail.CALLS;
@@ -214,6 +217,26 @@ public final class JobSpec {
     return this;
   }
 
+  /** Replays each tensor-parallel layer from a CUDA graph, which only marks can see. */
+  public JobSpec graphs() {
+    graphs = true;
+    // Stalls are planted outside graphs, so each step needs a call there.
+    reduceLoss = true;
+    return this;
+  }
+
+  /** Makes the pipeline's messages so small that a send ends in a buffer, without its receiver. */
+  public JobSpec smallMessages() {
+    smallMessages = true;
+    return this;
+  }
+
+  /** Plants a second fault, on another rank. Both then strike at the start of one step. */
+  public JobSpec alsoPlant(Kind kind) {
+    secondFault = kind;
+    return this;
+  }
+
   /** Makes, uses and destroys so many communicators before the first step. */
   public JobSpec churn(int count) {
     churn = count;
@@ -333,6 +356,8 @@ public final class JobSpec {
         lossChance > 0 ? ", lossy" : "",
         (checkpoint ? ", checkpoint" : "")
             + (noisyHosts ? ", noisy" : "")
+            + (graphs ? ", graphs" : "")
+            + (smallMessages ? ", small messages" : "")
             + (churn > 0 ? ", churn" : ""),
         slowSteps > 0 ? ", " + slowSteps + " slow steps" : "");
   }

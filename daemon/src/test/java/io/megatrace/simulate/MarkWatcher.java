@@ -48,7 +48,7 @@ final class MarkWatcher {
   }
 
   void reached(Marked launch) {
-    launch.reached = scheduler.now();
+    launch.reached = launch.reached == 0 ? scheduler.now() : launch.reached;
   }
 
   void ended(Marked launch) {
@@ -109,7 +109,7 @@ final class MarkWatcher {
             launch.first,
             launch.last,
             state,
-            0,
+            comm.graphed() ? GpuProgress.GRAPH : 0,
             reached ? Math.max(launch.called, before) + clock : 0,
             reached ? Math.min(time, before + period) + clock : 0,
             after,

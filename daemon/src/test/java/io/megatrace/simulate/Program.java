@@ -184,11 +184,15 @@ final class Program {
   }
 
   private Op send(int towards) {
-    return hasStage(towards) ? Op.send(pipeline.neighbour(rank, towards), ACTIVATION) : null;
+    return hasStage(towards) ? Op.send(pipeline.neighbour(rank, towards), message()) : null;
   }
 
   private Op receive(int from) {
-    return hasStage(from) ? Op.receive(pipeline.neighbour(rank, from), ACTIVATION) : null;
+    return hasStage(from) ? Op.receive(pipeline.neighbour(rank, from), message()) : null;
+  }
+
+  private long message() {
+    return job.smallMessages ? ACTIVATION >> 8 : ACTIVATION;
   }
 
   private boolean hasStage(int distance) {

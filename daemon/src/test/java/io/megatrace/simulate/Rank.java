@@ -26,6 +26,10 @@ final class Rank {
   private int step = Program.SET_UP - 1;
   private StreamWork computeStream;
   private StreamWork sideStream;
+
+  /** What the newest of the model's own kernels waits for. */
+  private StreamWork beforeCompute;
+
   private boolean gone;
 
   Rank(
@@ -54,6 +58,7 @@ final class Rank {
     if (action instanceof Action.Work work) {
       scheduler.after(work.nanos(), this::advance);
     } else if (action instanceof Action.Compute compute) {
+      beforeCompute = computeStream;
       computeStream =
           StreamWork.behind(
               computeStream, null, task -> scheduler.after(compute.nanos(), task::end));
@@ -113,6 +118,9 @@ final class Rank {
     Runnable enqueue =
         () -> {
           recorder.enqueued(launch, entries);
+          if (launch.comm().graphed()) {
+            StreamWork.behind(beforeCompute, null, task -> recorder.graphStarted(entries.get(0)));
+          }
           StreamWork kernel =
               StreamWork.behind(
                   computeStream,
@@ -125,7 +133,7 @@ final class Rank {
           }
           advance();
         };
-    if (launch.collective() && connected.add(launch.comm())) {
+    if (launch.collective() && !launch.comm().graphed() && connected.add(launch.comm())) {
       fabric.connect(launch.comm(), enqueue);
     } else {
       scheduler.after(CALL_NANOS, enqueue);

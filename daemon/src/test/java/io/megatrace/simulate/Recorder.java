@@ -37,6 +37,9 @@ final class Recorder {
   private static final int SEND_WAIT = 9;
   private static final int IN_PROGRESS = 19;
 
+  /** In the place of a peer, it counts a communicator's replays apart from its calls. */
+  private static final int REPLAYS = -2;
+
   /** One operation on its way from the call to the end of its kernel. */
   static final class Entry {
     Op op;
@@ -176,20 +179,21 @@ final class Recorder {
   }
 
   void refuse(Comm comm, Op op) {
-    emit(new Return(now(), operation(comm, op, false, 0).id, INVALID_ARGUMENT));
+    emit(new Return(now(), operation(comm, op, false, 0, false).id, INVALID_ARGUMENT));
   }
 
   /** The calls up to the one that launches. */
   List<Entry> enter(Launch launch) {
     if (launch.collective()) {
-      return List.of(operation(launch.comm(), launch.ops().get(0), launch.side(), 0));
+      return List.of(
+          operation(launch.comm(), launch.ops().get(0), launch.side(), 0, launch.comm().graphed()));
     }
     long group = nextId++;
     emit(new Call(now(), group, THREAD, Call.GROUP_START, "", List.of(), 0));
     emit(new Return(now(), group, 0));
     List<Entry> entries = new ArrayList<>();
     for (Op op : launch.ops()) {
-      Entry entry = operation(launch.comm(), op, false, group);
+      Entry entry = operation(launch.comm(), op, false, group, false);
       emit(new Return(now(), entry.id, 0));
       entries.add(entry);
     }
@@ -198,11 +202,12 @@ final class Recorder {
     return entries;
   }
 
-  private Entry operation(Comm comm, Op op, boolean side, long group) {
+  private Entry operation(Comm comm, Op op, boolean side, long group, boolean replay) {
     Entry entry = new Entry();
     entry.op = op;
     entry.id = nextId++;
-    entry.sequence = count(comm, op.kind().pointToPoint() ? op.kind() : null, op.peer());
+    entry.sequence =
+        count(comm, op.kind().pointToPoint() ? op.kind() : null, replay ? REPLAYS : op.peer());
     emit(
         new Operation(
             now(),
@@ -220,14 +225,14 @@ final class Recorder {
             0x7f00_0000L,
             0x7f80_0000L,
             group,
-            Operation.PRELOAD));
+            Operation.PRELOAD | (replay ? Operation.REPLAY : 0)));
     return entry;
   }
 
   /** The launching call returns. */
   void enqueued(Launch launch, List<Entry> entries) {
     Comm comm = launch.comm();
-    for (Entry entry : entries) {
+    for (Entry entry : comm.graphed() ? List.<Entry>of() : entries) {
       Op op = entry.op;
       boolean pair = op.kind().pointToPoint() || op.kind() == OpKind.ALL_TO_ALL;
       entry.span = nextId++;
@@ -255,7 +260,14 @@ final class Recorder {
       entries.get(0).marked =
           watcher.launched(comm, entries.get(0).id, entries.get(entries.size() - 1).id);
     }
-    emit(new Return(now(), launch.collective() ? entries.get(0).id : groupEnd, 0));
+    if (!comm.graphed()) {
+      emit(new Return(now(), launch.collective() ? entries.get(0).id : groupEnd, 0));
+    }
+  }
+
+  /** The GPU has begun the graph that an operation is part of. */
+  void graphStarted(Entry entry) {
+    watcher.reached(entry.marked);
   }
 
   private SpanDetail detail(Comm comm, Op op) {

@@ -2,6 +2,7 @@ package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.hang.Departure;
 import io.megatrace.diagnose.hang.Hangs;
+import io.megatrace.diagnose.hang.Silence;
 import io.megatrace.diagnose.hang.Wait;
 import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.hang.WaitPoint;
@@ -53,6 +54,9 @@ public final class Notes {
     if (!hung) {
       notes.addHints();
       notes.addIdle(hangs.idle());
+      if (hangs.silence().filter(Silence::inTeardown).isEmpty()) {
+        notes.addTeardown();
+      }
     }
     return notes.finish();
   }
@@ -172,6 +176,16 @@ public final class Notes {
             + " its default detail");
   }
 
+  private void addTeardown() {
+    note(
+        member ->
+            member
+                .teardown()
+                .filter(call -> member.until() - call.since() >= job.timeouts().clearly())
+                .isPresent(),
+        "the end of a communicator (ncclCommDestroy or ncclCommFinalize) has not returned on %s");
+  }
+
   private void addIdle(List<JobRank> idle) {
     if (!idle.isEmpty()) {
       add(
@@ -225,13 +239,6 @@ public final class Notes {
             Words.ranks(Words.numbers(members))
                 + " got an error from NCCL, but no rank is seen waiting because of it"
                 + Evidence.said(members.get(0).state().host().failure().orElseThrow()));
-    note(
-        member ->
-            member
-                .teardown()
-                .filter(call -> member.until() - call.since() >= job.timeouts().clearly())
-                .isPresent(),
-        "the end of a communicator (ncclCommDestroy or ncclCommFinalize) has not returned on %s");
     Predicate<JobRank> cut =
         member ->
             member

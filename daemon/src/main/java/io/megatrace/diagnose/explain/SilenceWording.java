@@ -76,7 +76,7 @@ final class SilenceWording {
     if (!queued.isEmpty()) {
       return Optional.of(
           Words.ranks(Words.numbers(queued), "has", "have")
-              + " enqueued operations that no GPU has reached");
+              + " enqueued operations that no GPU was seen to reach");
     }
     List<JobRank> bypassing = active.stream().filter(any -> any.info().hasUnseenTraffic()).toList();
     if (!bypassing.isEmpty()) {

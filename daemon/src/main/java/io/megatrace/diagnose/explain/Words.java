@@ -140,8 +140,9 @@ public final class Words {
   }
 
   static String call(Operation op) {
-    String name =
-        op.kind().pointToPoint() ? op.kind().label() : op.kind().label() + " #" + op.opCount();
+    String number =
+        op.is(Operation.REPLAY) ? " #" + op.sequence() + " of a graph" : " #" + op.opCount();
+    String name = op.kind().label() + (op.kind().pointToPoint() ? "" : number);
     return name + " (" + Arguments.of(op).describe() + ")";
   }
 

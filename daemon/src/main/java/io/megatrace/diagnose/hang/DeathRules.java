@@ -68,25 +68,41 @@ final class DeathRules {
     if (waits.stream().anyMatch(this::seenWaiting)) {
       return Rule.AWAITED_WHEN_GONE;
     }
-    // With no wait in sight, an orderly end or one after a long rest is how healthy jobs end too.
-    boolean rested = gone.still() >= timeouts.stall() && gone.how() != Departure.How.SILENT;
-    if (rested || gone.kind(timeouts) == Kind.EARLY_EXIT) {
+    // With no wait in sight, an orderly end is how healthy jobs end too.
+    if (gone.kind(timeouts) == Kind.EARLY_EXIT) {
       return null;
     }
-    if (!root.points().isEmpty() && departures.distressAfter(gone, graph::blamed)) {
+    List<JobRank> peers = peers();
+    boolean leftUnfinished =
+        peers.stream().anyMatch(peer -> !peer.exitedCleanly() && !peer.closedAll());
+    boolean launcher =
+        leftUnfinished && root.members().size() == 1 && departures.restKilledAfter(gone);
+    // After a long rest it may be a watchdog that ends a rank, but not if its GPU had nothing to
+    // do.
+    if (gone.still() >= timeouts.stall() && gone.how() != Departure.How.SILENT) {
+      return launcher && gone.how() == Departure.How.KILLED && gone.member().betweenCalls()
+          ? Rule.LAUNCHER_KILLED_REST
+          : null;
+    }
+    if (!peers.isEmpty() && departures.distressAfter(gone, graph::blamed)) {
       return Rule.PEERS_FAILED;
     }
-    boolean leftUnfinished =
-        waits.stream()
-            .map(Wait::member)
-            .anyMatch(peer -> !peer.exitedCleanly() && !peer.closedAll());
-    if (leftUnfinished && root.members().size() == 1 && departures.restKilledAfter(gone)) {
+    if (launcher) {
       return Rule.LAUNCHER_KILLED_REST;
     }
-    if (!waits.isEmpty() && departures.restStoodStillAfter(gone)) {
+    if (!peers.isEmpty() && departures.restStoodStillAfter(gone)) {
       return Rule.PEERS_STOOD_STILL;
     }
     return leftUnfinished && outlivedByJob() ? Rule.OUTLIVED_BY_JOB : null;
+  }
+
+  /**
+   * Those that may be held up by it; or the whole job, if it is seen to have gone between calls.
+   */
+  private List<JobRank> peers() {
+    return gone.member().betweenCalls() && gone.how() != Departure.How.SILENT
+        ? graph.job().members().stream().filter(member -> !graph.blamed(member)).toList()
+        : waits.stream().map(Wait::member).toList();
   }
 
   /** A silent node may only have lost its daemon, so its peers must be stuck as well. */

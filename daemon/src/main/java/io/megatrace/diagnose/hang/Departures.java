@@ -190,8 +190,10 @@ public final class Departures {
         span.combine(spans.computeIfAbsent(point, Departures::span));
       }
     }
+    // A rank that stood still may have been waited for unseen, unless its GPU shows otherwise.
+    boolean free = gone.how() == Departure.How.KILLED && gone.member().betweenCalls();
     return span.getCount() == 0
-        ? new Waited(gone.still(), outlivedByJob(gone))
+        ? new Waited(free ? 0 : gone.still(), outlivedByJob(gone))
         : new Waited(
             Math.min(gone.still(), gone.aligned() - span.getMin()), span.getMax() - gone.aligned());
   }

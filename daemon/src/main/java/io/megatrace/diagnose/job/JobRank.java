@@ -227,6 +227,14 @@ public final class JobRank {
     return state.launches().seen() || state.gpu().seen();
   }
 
+  /** Whether its host is in no call, and its GPU is seen to have ended all that it made. */
+  public boolean betweenCalls() {
+    return gpuSeen()
+        && !inCall()
+        && !participants.isEmpty()
+        && participants.stream().allMatch(side -> side.finished() >= side.made());
+  }
+
   /** The error that its CUDA context cannot recover from, if the library has seen one. */
   public Optional<GpuStatus> gpuError() {
     return state.launches().status().filter(status -> status.sight() == GpuStatus.Sight.STICKY);

@@ -173,11 +173,12 @@ public final class Participant {
     see(head, head.state());
   }
 
-  /**
-   * Decides on a mark that follows unmarked launches, given the newest call that a partner is in.
-   */
-  void bridgeGap(long reached) {
-    if (queued != null && queued.index() <= reached) {
+  /** Decides on a mark that follows unmarked launches, given how many calls a partner has ended. */
+  void bridgeGap(long ended) {
+    // A root can be done with its part long before the last rank has got it.
+    if (queued != null
+        && queued.index() <= ended
+        && arguments(queued.index() - 1).filter(call -> call.kind().rooted()).isEmpty()) {
       finished = queued.index();
     } else {
       queued = null;

@@ -147,19 +147,16 @@ final class Positions {
 
   /**
    * Ranks mark different launches, so the first mark that a GPU has not reached does not say that
-   * it is behind another. It is only if a partner is inside that very operation.
+   * it is behind another. It does if a partner has ended all that came before.
    */
   private void bridgeGaps(MatchedSequence sequence) {
     if (afterGap.isEmpty()) {
       return;
     }
-    long reached = -1;
-    for (Participant side : sequence.participants()) {
-      reached = side.running() == null ? reached : Math.max(reached, side.running().index());
-    }
+    long ended = sequence.participants().stream().mapToLong(Participant::finished).max().orElse(0);
     for (Participant side : sequence.participants()) {
       if (afterGap.contains(side)) {
-        side.bridgeGap(reached);
+        side.bridgeGap(ended);
       }
     }
   }
