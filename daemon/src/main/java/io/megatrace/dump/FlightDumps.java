@@ -4,10 +4,12 @@ import io.megatrace.event.Recording;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.LongSummaryStatistics;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
@@ -24,6 +26,9 @@ import java.util.function.Predicate;
 public final class FlightDumps implements Recording {
   /** PyTorch gives up on writing a dump well within this time after a timeout. */
   private static final long WRITING = TimeUnit.MINUTES.toNanos(2);
+
+  /** Archives and some file systems round a file's date down. */
+  private static final long ROUNDING = TimeUnit.SECONDS.toNanos(2);
 
   /** Each rank with no dump costs a state, and a list of so many suspects helps nobody. */
   private static final int MOST_ABSENT = 16_384;
@@ -125,6 +130,23 @@ public final class FlightDumps implements Recording {
     return Math.max(newest, written);
   }
 
+  /**
+   * How long the oldest unfinished call had waited, if the dumps seem to have been asked for: they
+   * are dated before any timeout, and no rank lacks one, as after a crash.
+   */
+  public Optional<Duration> waitOnRequest() {
+    long oldest =
+        dumped.stream()
+            .flatMap(rank -> rank.dump.launches.stream().filter(launch -> !rank.done(launch)))
+            .mapToLong(DumpedLaunch::time)
+            .min()
+            .orElse(start);
+    long wait = end() - oldest;
+    return dated() && dumped.size() == size && wait < timeout()
+        ? Optional.of(Duration.ofNanos(wait))
+        : Optional.empty();
+  }
+
   /** What was left out or is damaged, a sentence each. The first stream tells of it too. */
   public List<String> problems() {
     return List.copyOf(problems);
@@ -146,8 +168,12 @@ public final class FlightDumps implements Recording {
   /** The date of a file that was copied later is past any timeout, and is not used. */
   private long writtenAt(Collection<Dump> dumps) {
     long latest = dumps.stream().mapToLong(dump -> dump.written).max().orElseThrow();
-    long timeout = dumps.stream().mapToLong(dump -> dump.timeoutNanos).max().orElseThrow();
-    return latest >= newest && latest <= newest + timeout + WRITING && !running() ? latest : 0;
+    boolean fits = latest >= newest - ROUNDING && latest <= newest + timeout() + WRITING;
+    return fits && !running() ? latest : 0;
+  }
+
+  private long timeout() {
+    return dumped.stream().mapToLong(rank -> rank.dump.timeoutNanos).max().orElseThrow();
   }
 
   private void describeDamage() {

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -23,14 +24,44 @@ import java.util.stream.Stream;
  *
  * @param suspects the ranks whose newest calls are not known, as they would be had they stopped
  * @param idle the other ranks with nothing unfinished, for any of which a suspect may be waiting
+ * @param waitOnRequest the longest wait, if no timeout or crash made the job write its dumps
  */
-record DumpStandstill(List<NodeState> suspects, List<RankInfo> idle) implements Standstill {
+record DumpStandstill(
+    List<NodeState> suspects, List<RankInfo> idle, Optional<Duration> waitOnRequest)
+    implements Standstill {
   private static final int MOST_RANGES = 8;
   private static final String UNEXPLAINED = "calls are unfinished, and the dumps do not show why";
 
   @Override
   public Verdict judge(
       List<NodeState> nodes, Function<List<NodeState>, Verdict> atOnce, Duration stallAfter) {
+    Verdict verdict = asHung(nodes, atOnce);
+    return waitOnRequest
+        .filter(wait -> wait.compareTo(stallAfter) < 0)
+        .map(wait -> tooSoon(verdict, wait))
+        .orElse(verdict);
+  }
+
+  /** A healthy job has unfinished calls at any moment, and only a mismatch is wrong at once. */
+  private static Verdict tooSoon(Verdict asHung, Duration wait) {
+    List<Finding> kept = new ArrayList<>();
+    List<String> notes = new ArrayList<>();
+    for (Finding finding : asHung.findings()) {
+      if (finding.hang() && finding.kind() != Kind.MISMATCH) {
+        notes.add("The dumps came too soon to tell whether this is a fault: " + finding.summary());
+      } else {
+        kept.add(finding);
+      }
+    }
+    notes.addAll(asHung.notes());
+    String doubt =
+        "calls had been unfinished for only "
+            + Text.duration(wait.toNanos())
+            + " when the dumps were taken";
+    return new Verdict(kept, notes, kept.stream().anyMatch(Finding::hang) ? "" : doubt);
+  }
+
+  private Verdict asHung(List<NodeState> nodes, Function<List<NodeState>, Verdict> atOnce) {
     Verdict plain = atOnce.apply(nodes);
     List<Finding> hangs = suspects.isEmpty() ? List.of() : hangsIfStopped(nodes, atOnce);
     List<Integer> awaited =

@@ -36,7 +36,8 @@ final class DumpStates {
     long now = nodes.stream().mapToLong(NodeState::heartbeat).max().orElseThrow();
     Optional<Standstill> standstill =
         stuck
-            ? Optional.of(new DumpStandstill(suspects(dumps, now), idle(dumps)))
+            ? Optional.of(
+                new DumpStandstill(suspects(dumps, now), idle(dumps), dumps.waitOnRequest()))
             : Optional.empty();
     return new States(nodes, now, notes, standstill);
   }
@@ -92,6 +93,9 @@ final class DumpStates {
       return dumped
           + " in which every call has finished. A rank that is stuck in creating a communicator,"
           + " in a CUDA graph or outside NCCL leaves no entry.";
+    }
+    if (dumps.waitOnRequest().isPresent()) {
+      return dumped + " from before any timeout. Waits are measured up to the date of the files.";
     }
     return dumped
         + ", so unfinished calls are taken for a hang, however short the wait. Waits are measured"

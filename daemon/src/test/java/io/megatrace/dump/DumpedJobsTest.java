@@ -7,8 +7,11 @@ import io.megatrace.diagnose.Verdict;
 import io.megatrace.dump.TorchRank.Group;
 import io.megatrace.event.RankInfo;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -268,6 +271,38 @@ class DumpedJobsTest {
     Verdict verdict = set.judgeIn(temp);
     assertThat(verdict.findings()).isEmpty();
     assertThat(verdict.notes()).anyMatch(note -> note.contains("job that was moving"));
+  }
+
+  @Test
+  void dumpsTakenOnRequestShowAHangOnlyAfterALongWait() throws IOException {
+    DumpSet oneBehind = job(2, (rank, world) -> world.call("all_reduce", 9));
+    DumpSet allInFlight =
+        endingIn(
+            (rank, world) -> {
+              rank.leave(STUCK);
+              world.call("all_reduce", 7);
+            });
+    for (DumpSet set : List.of(oneBehind, allInFlight)) {
+      for (long millis : new long[] {-900, 300, 9000}) {
+        Verdict verdict = judgeDated(set, millis);
+        assertThat(verdict.findings()).isEmpty();
+        assertThat(verdict.doubt()).startsWith("calls had been unfinished for only");
+      }
+    }
+    assertThat(brief(judgeDated(oneBehind, 11_000))).isEqualTo("missing-call [2]");
+    assertThat(brief(judgeDated(oneBehind.without(2), 300))).isEqualTo("missing-call [2]");
+  }
+
+  /** With files that were written this long after rank 0's last call. */
+  private Verdict judgeDated(DumpSet set, long millis) throws IOException {
+    List<Map<String, Object>> entries = set.entries(0);
+    long last = (long) entries.get(entries.size() - 1).get("time_created_ns");
+    FileTime date = FileTime.fromMillis(TimeUnit.NANOSECONDS.toMillis(last) + millis);
+    Path folder = DumpSet.write(temp, set.pickled(), DumpSet.USUAL_NAME);
+    for (int rank : set.dumps.keySet()) {
+      Files.setLastModifiedTime(folder.resolve(DumpSet.USUAL_NAME.apply(rank)), date);
+    }
+    return DumpSet.judge(folder);
   }
 
   @Test
