@@ -20,46 +20,65 @@ final class OutsideWaits {
   /** A shorter look could fall between two calls of a job that goes on. */
   private static final long LEAST_WATCHED = 1_000_000_000L;
 
+  private final List<JobRank> waiters = new ArrayList<>();
+  private final List<JobRank> elsewhere = new ArrayList<>();
+  private long since = Long.MIN_VALUE;
+  private long nanos;
+
   private OutsideWaits() {}
 
-  static Optional<Finding> find(Job job) {
-    List<JobRank> waiters = new ArrayList<>();
-    List<JobRank> elsewhere = new ArrayList<>();
-    long since = Long.MIN_VALUE;
+  /** Present if the job stands still, and some ranks have waited so for long. */
+  static Optional<OutsideWaits> find(Job job) {
+    OutsideWaits waits = new OutsideWaits();
     for (JobRank member : job.members()) {
-      Stacks stacks = Inquiry.sinceProgress(member, Stacks.TOPIC).map(Reading::value).orElse(null);
       if (member.exitedCleanly()) {
         continue;
       } else if (member.still() < job.timeouts().settled()) {
         return Optional.empty();
-      } else if (stacks == null || stacks.main().isEmpty()) {
-        continue;
-      } else if (!stacks.awaitsPeers()) {
-        elsewhere.add(member);
-        continue;
       }
-      // Samples cannot tell one long wait from many short ones, but a thread that slept can.
-      Optional<Long> asleep = asleepSince(member);
-      if (asleep.isPresent()) {
-        waiters.add(member);
-        since = Math.max(since, member.aligned(asleep.get()));
-      }
+      Inquiry.sinceProgress(member, Stacks.TOPIC).ifPresent(one -> waits.add(member, one.value()));
     }
-    long until = waiters.stream().mapToLong(one -> one.aligned(one.until())).max().orElse(since);
-    if (elsewhere.isEmpty()
-        || elsewhere.size() > waiters.size()
-        || until - since < job.timeouts().stall()) {
+    waits.waiters.forEach(
+        one -> waits.nanos = Math.max(waits.nanos, one.aligned(one.until()) - waits.since));
+    return Optional.of(waits)
+        .filter(any -> !any.waiters.isEmpty() && any.nanos >= job.timeouts().stall());
+  }
+
+  private void add(JobRank member, Stacks stacks) {
+    if (stacks.awaitsPeers()) {
+      // Samples cannot tell one long wait from many short ones, but a thread that slept can.
+      asleepSince(member)
+          .ifPresent(
+              asleep -> {
+                waiters.add(member);
+                since = Math.max(since, member.aligned(asleep));
+              });
+    } else if (!stacks.main().isEmpty()) {
+      elsewhere.add(member);
+    }
+  }
+
+  /** The hang, if the ranks that are elsewhere are few enough to be blamed. */
+  Optional<Finding> finding() {
+    if (elsewhere.isEmpty() || elsewhere.size() > waiters.size()) {
       return Optional.empty();
     }
     String summary =
-        Words.ranks(Words.numbers(waiters))
-            + " waited "
-            + Text.duration(until - since)
-            + " in a barrier, store or collective outside NCCL, which "
-            + Words.ranks(Words.numbers(elsewhere))
-            + " never reached";
+        words() + ", which " + Words.ranks(Words.numbers(elsewhere)) + " never reached";
     return Optional.of(
-        new HeldUp(elsewhere, waiters, since, until - since).finding("outside-nccl", summary));
+        new HeldUp(elsewhere, waiters, since, nanos).finding("outside-nccl", summary));
+  }
+
+  /** Why a hang cannot be ruled out, if nobody can be blamed. */
+  Optional<String> doubt() {
+    return finding().isPresent() ? Optional.empty() : Optional.of(words());
+  }
+
+  private String words() {
+    return Words.ranks(Words.numbers(waiters))
+        + " waited "
+        + Text.duration(nanos)
+        + " in a barrier, store or collective outside NCCL";
   }
 
   private static Optional<Long> asleepSince(JobRank member) {

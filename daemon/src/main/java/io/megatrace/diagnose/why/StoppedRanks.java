@@ -19,6 +19,8 @@ import java.util.Set;
  * in the middle of a call, and then its calls look like those of the ranks that wait for it.
  */
 final class StoppedRanks {
+  static final String RULE = "stopped";
+
   private static final Set<Kind> LOOKALIKES =
       EnumSet.of(
           Kind.MISSING_CALL,
@@ -71,7 +73,7 @@ final class StoppedRanks {
             + Words.ranks(blamed);
     List<Finding> corrected = new ArrayList<>(findings);
     corrected.removeIf(finding -> LOOKALIKES.contains(finding.kind()));
-    corrected.add(0, new HeldUp(stopped, waiters, halted, nanos).finding("stopped", summary));
+    corrected.add(0, new HeldUp(stopped, waiters, halted, nanos).finding(RULE, summary));
     return corrected;
   }
 

@@ -6,6 +6,7 @@ import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.Job;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Supplier;
 
 /** The last step of a diagnosis. docs/stacks.md explains its rules. */
@@ -15,7 +16,7 @@ public final class Why {
       List.of(new StackWitness(), new ProcessWitness(), new HardwareWitness());
 
   /** Each costs a pass over the job's ranks, and nobody reads more. */
-  private static final int MAX_EXPLAINED = 32;
+  static final int MAX_EXPLAINED = 32;
 
   private Why() {}
 
@@ -29,14 +30,16 @@ public final class Why {
       return verdict;
     }
     List<Finding> findings = new ArrayList<>(StoppedRanks.blame(job, verdict.findings()));
-    if (findings.stream().noneMatch(Finding::hang)) {
-      OutsideWaits.find(job)
-          .ifPresent(
-              hang -> {
-                findings.removeIf(finding -> finding.kind() == Kind.SILENT);
-                findings.add(0, hang);
-              });
-    }
+    Optional<OutsideWaits> outside =
+        findings.stream().anyMatch(Finding::hang) ? Optional.empty() : OutsideWaits.find(job);
+    outside
+        .flatMap(OutsideWaits::finding)
+        .ifPresent(
+            hang -> {
+              findings.removeIf(finding -> finding.kind() == Kind.SILENT);
+              findings.add(0, hang);
+            });
+    Optional<String> serving = Listeners.excuse(job, findings);
     JobSuspension suspension = new JobSuspension(job);
     findings.removeIf(suspension::explains);
     for (int i = 0; i < Math.min(findings.size(), MAX_EXPLAINED); i++) {
@@ -48,6 +51,8 @@ public final class Why {
     boolean newlyHung = hung && verdict.findings().stream().noneMatch(Finding::hang);
     List<String> notes = new ArrayList<>(newlyHung ? notesOnHang.get() : verdict.notes());
     suspension.note().ifPresent(note -> notes.add(0, note));
-    return new Verdict(findings, notes, hung ? "" : suspension.lasting().orElse(verdict.doubt()));
+    serving.ifPresent(note -> notes.add(0, note));
+    Optional<String> doubt = suspension.lasting().or(() -> outside.flatMap(OutsideWaits::doubt));
+    return new Verdict(findings, notes, hung ? "" : doubt.orElse(verdict.doubt()));
   }
 }

@@ -12,6 +12,9 @@ import io.megatrace.diagnose.StackGroup;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.explain.FindingJson;
 import io.megatrace.diagnose.explain.FindingText;
+import io.megatrace.event.Event;
+import io.megatrace.event.OpKind;
+import io.megatrace.evidence.CallStack;
 import io.megatrace.evidence.CgroupState;
 import io.megatrace.evidence.ProcessState;
 import io.megatrace.evidence.ProcessState.Threads;
@@ -48,6 +51,13 @@ class WhyTest {
           true,
           List.of(),
           "");
+
+  private static final Stacks LISTENING =
+      sample(
+          "select /usr/lib/python3.12/selectors.py:415",
+          "serve_forever /usr/lib/python3.12/socketserver.py:235",
+          "run /usr/lib/python3.12/site-packages/flask/app.py:662",
+          "<module> /job/serve.py:40");
 
   private final Scene scene = Scene.started(4, Scene.GPU);
 
@@ -218,6 +228,53 @@ class WhyTest {
     scene.pass(60).all(at(LOADING)).all(asleepFor(60)).each(at(IN_BARRIER), 3);
 
     assertThat(scene.verdict().findings()).isEmpty();
+    assertThat(scene.verdict().doubt()).startsWith("rank 3 waited");
+  }
+
+  @Test
+  void ranksThatAllSleepInBarriersAreNotCalledWell() {
+    Verdict verdict = scene.pass(40).all(at(IN_BARRIER)).all(asleepFor(40)).verdict();
+
+    assertThat(verdict.findings()).isEmpty();
+    assertThat(verdict.doubt())
+        .isEqualTo("ranks 0-3 waited 40 s in a barrier, store or collective outside NCCL");
+  }
+
+  @Test
+  void aRankThatListensForRequestsMissesNoBroadcast() {
+    scene
+        .each(
+            rank ->
+                rank.call(scene.world, OpKind.BROADCAST, 1, Scene.FLOAT32, Event.UNKNOWN, 0)
+                    .start(),
+            1,
+            2,
+            3)
+        .pass(8);
+    Verdict verdict = scene.each(at(LISTENING), 0).pass(60).verdict();
+
+    assertThat(verdict.findings()).isEmpty();
+    assertThat(verdict.notes().get(0)).startsWith("Rank 0 listened for a server's next request");
+
+    List<Stacks.Other> handler = List.of(new Stacks.Other(false, "Thread-2", 1, LOADING.main()));
+    Stacks busy = new Stacks(Stacks.Origin.SAMPLE, LISTENING.main(), 0, 0, false, handler, "");
+    assertThat(scene.each(at(busy), 0).answer()).isEqualTo("missing-call [0]");
+  }
+
+  @Test
+  void norOneOutsideNccl() {
+    CallStack broadcast = stack("broadcast " + TORCH + "distributed/distributed_c10d.py:2830");
+    Stacks receiving = new Stacks(Stacks.Origin.SAMPLE, broadcast, 0, 0, true, List.of(), "");
+    scene.pass(60).all(at(receiving)).all(asleepFor(60)).each(at(LISTENING), 0);
+
+    assertThat(scene.verdict().findings()).isEmpty();
+    assertThat(scene.verdict().doubt()).isEmpty();
+  }
+
+  @Test
+  void butItMissesAnAllReduce() {
+    assertThat(rank2NeverCalls().each(at(LISTENING), 2).pass(4).answer())
+        .isEqualTo("missing-call [2]");
   }
 
   @Test

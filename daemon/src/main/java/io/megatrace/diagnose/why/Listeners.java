@@ -1,0 +1,97 @@
+package io.megatrace.diagnose.why;
+
+import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.explain.Words;
+import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.event.OpKind;
+import io.megatrace.evidence.CodeLine;
+import io.megatrace.evidence.Reading;
+import io.megatrace.evidence.Stacks;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/**
+ * Recognises an idle server in which one rank listens for requests, and hands each to the others.
+ * By its calls alone, that rank has missed the broadcast in which they wait.
+ */
+final class Listeners {
+  /** The file and the function in which each of Python's usual servers runs. */
+  private static final Map<String, String> SERVERS =
+      Map.of(
+          "socketserver.py", "serve_forever",
+          "uvicorn/server.py", "run",
+          "aiohttp/web.py", "run_app",
+          "grpc/_server.py", "wait_for_termination");
+
+  /** A server that has no request is only in these. */
+  private static final List<String> RESTING =
+      List.of("selectors.py", "asyncio/", "uvloop/", "threading.py", "grpc/_common.py");
+
+  private Listeners() {}
+
+  /** Removes the findings that only blame such a rank, and returns a note if there were any. */
+  static Optional<String> excuse(Job job, List<Finding> findings) {
+    List<Finding> idle =
+        findings.stream()
+            .filter(one -> one.kind() == Kind.MISSING_CALL || one.kind() == Kind.PAUSE)
+            .filter(one -> one.culprits().size() == 1 && !one.rule().equals(StoppedRanks.RULE))
+            .limit(Why.MAX_EXPLAINED)
+            .filter(one -> awaitsRequest(new Inquiry(job, one)))
+            .toList();
+    findings.removeAll(idle);
+    List<Integer> ranks =
+        idle.stream().map(one -> one.culprits().get(0)).distinct().sorted().toList();
+    return ranks.isEmpty()
+        ? Optional.empty()
+        : Optional.of(
+            Words.sentence(
+                Words.ranks(ranks)
+                    + " listened for a server's next request while others waited, which is no fault"));
+  }
+
+  private static boolean awaitsRequest(Inquiry inquiry) {
+    return inquiry.culprits().stream()
+            .anyMatch(member -> stacks(inquiry, member).filter(Listeners::listens).isPresent())
+        && (!inquiry.finding().hang()
+            || inquiry.waiting().stream().allMatch(member -> receives(inquiry, member)));
+  }
+
+  private static boolean listens(Stacks stacks) {
+    return stacks.main().inner().stream()
+            .dropWhile(frame -> RESTING.stream().anyMatch(frame::under))
+            .limit(1)
+            .anyMatch(Listeners::serves)
+        && stacks.others().stream().noneMatch(Listeners::mayWork);
+  }
+
+  private static boolean serves(CodeLine frame) {
+    return SERVERS.entrySet().stream()
+        .anyMatch(
+            server -> frame.under(server.getKey()) && frame.function().equals(server.getValue()));
+  }
+
+  /** A request may be stuck in another thread, and a trainer may serve its metrics on the side. */
+  private static boolean mayWork(Stacks.Other thread) {
+    return !thread.child()
+        && (thread.stack().reachesOwnCode() || thread.name().equals("MainThread"));
+  }
+
+  private static boolean receives(Inquiry inquiry, JobRank member) {
+    Optional<Stacks> outside = stacks(inquiry, member).filter(Stacks::awaitsPeers);
+    if (outside.isPresent()) {
+      return outside.get().main().frames().get(0).function().matches("(broadcast|recv).*");
+    }
+    return member
+        .state()
+        .lastOperation()
+        .filter(last -> last.kind() == OpKind.BROADCAST || last.kind() == OpKind.RECV)
+        .isPresent();
+  }
+
+  private static Optional<Stacks> stacks(Inquiry inquiry, JobRank member) {
+    return inquiry.during(member, Stacks.TOPIC).map(Reading::value);
+  }
+}
