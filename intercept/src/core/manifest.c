@@ -34,6 +34,9 @@ static void add_variables(struct mt_manifest *manifest) {
                                       "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"};
   for (size_t i = 0; i < MT_COUNT(plain); i++) add_variable(manifest, plain[i], NULL);
   if (!mt_settings.stacks) add(manifest, "MEGATRACE_STACKS=0");
+  if (!mt_settings.text_log) add(manifest, "MEGATRACE_TEXT_LOG=0");
+  add_variable(manifest, "MY_NODE_NAME",
+               mt_env("KUBERNETES_SERVICE_HOST") ? mt_env("NODE_NAME") : NULL);
   enum mt_alias alias = mt_instance_alias();
   add_variable(manifest, "NCCL_TRACER_DUMP_FILE_NAME",
                alias == MT_ALIAS_NCCLTRACE ? "nccl_trace_log" : NULL);

@@ -165,6 +165,7 @@ void mt_settings_load(enum mt_alias alias) {
   mt_counter_allowed(true);
   s->autostart = mt_env_flag("MEGATRACE_AUTOSTART", true, true);
   s->stacks = mt_env_flag("MEGATRACE_STACKS", true, true);
+  s->text_log = mt_env_flag("MEGATRACE_TEXT_LOG", true, true);
   s->prefixed = choice("MEGATRACE_LOG_LAYOUT", layouts, MT_COUNT(layouts), 0, "plain or prefixed");
   s->window_millis = window_millis();
   s->mask = event_mask(alias);

@@ -14,6 +14,7 @@ struct mt_settings {
   enum mt_level level;
   bool autostart;
   bool stacks;
+  bool text_log;
   bool prefixed;
   bool progress;
   bool queue_dir_given;

@@ -33,6 +33,11 @@ public record JobSettings(
     int restart,
     Map<String, String> variables) {
 
+  /** Whether ranks get a text log beside their history, which MEGATRACE_TEXT_LOG=0 turns off. */
+  public boolean textLog() {
+    return !"0".equals(variables.get("MEGATRACE_TEXT_LOG"));
+  }
+
   /** The value of one of the job's variables, unless it is unset or empty. */
   public Optional<String> variable(String name) {
     return Optional.ofNullable(variables.get(name)).filter(value -> !value.isEmpty());

@@ -37,6 +37,7 @@ import picocli.CommandLine.Spec;
       "  events     the event text; a directory",
       "  perftrace  Ctran PerfTrace annotations; a directory",
       "  csv        one row an operation; one file for all ranks",
+      "  log        the rank logs, made from the history; a directory",
       "",
       "Examples:",
       "  megatrace export --format chrome --ranks 0-7 --from -30s -o trace.json logs",

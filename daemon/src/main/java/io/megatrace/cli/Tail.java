@@ -3,12 +3,15 @@ package io.megatrace.cli;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
 import io.megatrace.store.file.Failures;
+import io.megatrace.store.file.SlotFile;
 import io.megatrace.store.logdir.RunLayout;
+import io.megatrace.store.ranklog.HistoryLines;
+import io.megatrace.store.ranklog.LineSource;
 import io.megatrace.store.ranklog.LogCursor;
 import io.megatrace.store.ranklog.LogMerger;
+import io.megatrace.store.ranklog.RankLogWriter;
 import io.megatrace.text.Text;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -40,7 +43,7 @@ final class Tail {
   private final OutputStream out;
   private final Consumer<String> notes;
   private final LogMerger merger = new LogMerger();
-  private final Map<Integer, LogCursor> cursors = new TreeMap<>();
+  private final Map<Integer, LineSource> cursors = new TreeMap<>();
   private final Map<Integer, Long> toldLost = new HashMap<>();
   private final Set<Path> toldUnreadable = new HashSet<>();
   private long hold = SLACK;
@@ -63,7 +66,7 @@ final class Tail {
       noteTrimmed();
       return;
     }
-    for (LogCursor cursor : cursors.values()) {
+    for (LineSource cursor : cursors.values()) {
       cursor.skipToLast(last.get());
     }
     Deque<String> kept = new ArrayDeque<>();
@@ -81,11 +84,11 @@ final class Tail {
 
   /** Looks for new ranks, and now and then for losses. */
   void survey() throws IOException {
-    SortedSet<Integer> ranks = RunLayout.ranksWithLog(run);
+    SortedSet<Integer> ranks = RunLayout.ranksWithLines(run);
     int chunk = Math.min(CHUNK_BYTES, ALL_CHUNKS_BYTES / Math.max(1, ranks.size()));
     for (int rank : ranks) {
       if (isWanted(rank) && !cursors.containsKey(rank)) {
-        cursors.put(rank, new LogCursor(RunLayout.log(run, rank), chunk));
+        cursors.put(rank, open(rank, chunk));
         merger.add(rank, cursors.get(rank));
       }
     }
@@ -105,12 +108,18 @@ final class Tail {
     merger.drain(this::print);
     out.flush();
     cursors.forEach(
-        (rank, cursor) -> {
-          if (cursor.skipped() > 0) {
-            notes.accept(
-                "rank " + rank + ": left out " + Text.count(cursor.skipped(), "overlong line"));
-          }
-        });
+        (rank, cursor) ->
+            cursor.leftOut().ifPresent(what -> notes.accept("rank " + rank + ": " + what)));
+  }
+
+  private LineSource open(int rank, int chunk) throws IOException {
+    Path log = RunLayout.log(run, rank);
+    Path history = RunLayout.history(run, rank);
+    return Files.exists(log)
+            || Files.exists(RankLogWriter.older(log))
+            || !Files.isDirectory(history)
+        ? new LogCursor(log, chunk)
+        : new HistoryLines(history, rank);
   }
 
   private boolean isWanted(int rank) {
@@ -131,13 +140,11 @@ final class Tail {
     out.write('\n');
   }
 
-  /** A whole log begins with the first flush. */
   private void noteTrimmed() throws IOException {
     SortedSet<Integer> trimmed = new TreeSet<>();
     for (int rank : cursors.keySet()) {
-      String first = new LogCursor(RunLayout.log(run, rank), 0).next();
       boolean ours = Files.isDirectory(RunLayout.history(run, rank));
-      if (ours && first != null && !first.contains("[save_count 1]")) {
+      if (ours && cursors.get(rank).trimmed()) {
         trimmed.add(rank);
       }
     }
@@ -151,8 +158,8 @@ final class Tail {
 
   private void readStates() throws IOException {
     for (Path file : RunLayout.stateFiles(run)) {
-      try (InputStream in = Files.newInputStream(file)) {
-        NodeState node = StateCodec.decode(in.readNBytes(StateCodec.MAX_UNPACKED_BYTES));
+      try {
+        NodeState node = StateCodec.decode(SlotFile.read(file, StateCodec.MAX_UNPACKED_BYTES));
         // A daemon flushes after half a window.
         hold = Math.max(hold, TimeUnit.MILLISECONDS.toNanos(node.windowMillis()) / 2 + SLACK);
         node.ranks()

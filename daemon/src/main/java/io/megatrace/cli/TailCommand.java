@@ -90,7 +90,7 @@ final class TailCommand implements Callable<Integer> {
       throw new NoSuchFileException(directory.toString());
     }
     Path run = newestRun().orElseThrow(() -> new IOException(directory + " holds no rank logs"));
-    Set<Integer> present = RunLayout.ranksWithLog(run);
+    Set<Integer> present = RunLayout.ranksWithLines(run);
     List<Integer> absent = ranks.stream().filter(rank -> !present.contains(rank)).toList();
     if (!absent.isEmpty()) {
       throw new IOException(

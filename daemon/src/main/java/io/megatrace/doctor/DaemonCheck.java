@@ -39,7 +39,7 @@ final class DaemonCheck implements Check {
       results.addAll(
           warn(
               Text.count(aside, "queue") + " that the daemon could not read, in " + queues,
-              "the daemon's messages say why; then delete set-aside-* there"));
+              "the daemon's messages say why; then delete set-aside-* there, and what they link to"));
     }
     return results;
   }

@@ -144,6 +144,7 @@ public final class QueueDirectory implements QueueSource {
     }
     Files.move(queue, aside);
     refusedWhileAlive.remove(queue);
+    SetAsideQueues.leaveMemory(path);
     return aside;
   }
 

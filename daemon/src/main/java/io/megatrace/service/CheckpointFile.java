@@ -2,8 +2,9 @@ package io.megatrace.service;
 
 import io.megatrace.queue.QueueException;
 import io.megatrace.store.file.AtomicFiles;
+import io.megatrace.store.file.DamagedFileException;
+import io.megatrace.store.file.SlotFile;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -17,12 +18,14 @@ final class CheckpointFile {
   private static final int MAX_BYTES = 64 << 20;
 
   private final Path path;
+  private final SlotFile file;
 
   /** The last that was saved, which outlives the deletion of the log directory. */
   private byte[] saved;
 
   CheckpointFile(Path logPath, long process) {
     path = logPath.resolve(".resume").resolve(Long.toHexString(process));
+    file = new SlotFile(path);
   }
 
   /**
@@ -35,10 +38,12 @@ final class CheckpointFile {
       if (!Files.isDirectory(path.getParent())) {
         return Optional.empty();
       }
-      try (InputStream in = Files.newInputStream(path)) {
-        saved = in.readNBytes(MAX_BYTES);
+      try {
+        saved = SlotFile.read(path, MAX_BYTES);
       } catch (NoSuchFileException none) {
         return Optional.empty();
+      } catch (DamagedFileException unusable) {
+        throw new QueueException(path + ": " + unusable.getMessage(), unusable);
       }
     }
     try {
@@ -57,24 +62,30 @@ final class CheckpointFile {
     return saved != null;
   }
 
-  /** Puts a deleted checkpoint back. A job that hangs causes no flush that would. */
+  /** Puts a deleted checkpoint back. */
   void repair() throws IOException {
-    if (saved != null && Files.notExists(path)) {
+    if (saved != null && !file.intact()) {
+      file.close();
       write(saved);
     }
   }
 
   private void write(byte[] bytes) throws IOException {
     try {
-      AtomicFiles.replace(path, bytes);
+      file.write(bytes);
     } catch (NoSuchFileException noFolder) {
       Files.createDirectories(path.getParent());
-      AtomicFiles.replace(path, bytes);
+      file.write(bytes);
     }
     saved = bytes;
   }
 
+  void close() {
+    Quietly.close(file);
+  }
+
   void delete() throws IOException {
+    close();
     Files.deleteIfExists(AtomicFiles.draftOf(path));
     Files.deleteIfExists(path);
     AtomicFiles.deleteIfEmpty(path.getParent());

@@ -9,6 +9,7 @@ import io.megatrace.queue.QueueException;
 import io.megatrace.record.Column;
 import io.megatrace.record.EventBatch;
 import io.megatrace.service.Checkpoint.SavedSeat;
+import io.megatrace.store.file.FolderWatch;
 import io.megatrace.store.logdir.RankFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -50,6 +51,7 @@ final class QueueSession implements EventQueue.Sink {
   private final CheckpointFile checkpoints;
   private final ProcessMessages messages;
   private final CutFiles cuts;
+  private final FolderWatch folders;
   private final List<RankRecorder> seats = new ArrayList<>();
   private final byte[] start;
   private final int batch;
@@ -76,12 +78,14 @@ final class QueueSession implements EventQueue.Sink {
       EventQueue queue,
       CheckpointFile checkpoints,
       ProcessMessages messages,
-      CutFiles cuts) {
+      CutFiles cuts,
+      FolderWatch folders) {
     this.environment = environment;
     this.queue = queue;
     this.checkpoints = checkpoints;
     this.messages = messages;
     this.cuts = cuts;
+    this.folders = folders;
     clock = environment.clock();
     settings = queue.settings();
     start = queue.position();
@@ -311,7 +315,8 @@ final class QueueSession implements EventQueue.Sink {
 
   private boolean flushIsDue(int read) {
     long now = clock.steadyNanos();
-    if (now - unflushedSince >= flushAfter) {
+    // A node's ranks flush at the same moments, so that one look at the run's folder serves all.
+    if (Math.floorDiv(now, flushAfter) != Math.floorDiv(unflushedSince, flushAfter)) {
       return true;
     }
     for (int i = 0; i < seats.size(); i++) {
@@ -337,6 +342,7 @@ final class QueueSession implements EventQueue.Sink {
   private void save(byte[] position, boolean last) throws IOException {
     List<SavedSeat> saved = new ArrayList<>();
     for (RankRecorder seat : seats) {
+      seat.verify(folders, flushAfter / 4);
       saved.add(seat.flush(aliveAt, last));
     }
     checkpoints.save(new Checkpoint(position, last, saved));

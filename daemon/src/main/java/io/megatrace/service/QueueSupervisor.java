@@ -4,6 +4,7 @@ import io.megatrace.event.JobSettings;
 import io.megatrace.queue.QueueException;
 import io.megatrace.state.NodeState;
 import io.megatrace.store.file.Failures;
+import io.megatrace.store.file.FolderWatch;
 import io.megatrace.store.file.ShortenedFileException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -44,6 +45,7 @@ final class QueueSupervisor {
   private final ProcessMessages messages;
   private final CutFiles cuts = new CutFiles();
   private final QueueLookouts lookouts;
+  private FolderWatch folders;
   private boolean news;
   private QueueSession drain;
   private List<Member> lastMembers = List.of();
@@ -68,6 +70,11 @@ final class QueueSupervisor {
     messages = new ProcessMessages(settings, environment.clock());
     lookouts = new QueueLookouts(environment, path);
     retryAt = environment.clock().steadyNanos();
+  }
+
+  /** Its worker has taken it over. */
+  void join(FolderWatch shared) {
+    folders = shared;
   }
 
   /** Does a little work, and returns how many records it read. */
@@ -112,27 +119,44 @@ final class QueueSupervisor {
     }
   }
 
-  /** Notices deleted folders, and keeps the links right. It is called with every heartbeat. */
-  void tend() {
+  /**
+   * Notices deleted files, and keeps the links right. It is called with every heartbeat, and mostly
+   * costs no system call.
+   *
+   * @param maxAge how old a look at the run's folder will do
+   * @param stopping whether there will be no later chance
+   */
+  void tend(long maxAge, boolean stopping) {
+    boolean round = stopping;
+    for (RankRecorder seat : drain == null ? List.<RankRecorder>of() : drain.seats()) {
+      try {
+        seat.verify(folders, maxAge);
+        if (seat.takeRound()) {
+          round = true;
+          seat.files().verify();
+          link(seat);
+        }
+      } catch (IOException gone) {
+        retryLater(gone);
+        break;
+      }
+    }
     try {
-      checkpoints.repair();
+      if (round) {
+        checkpoints.repair();
+      }
     } catch (IOException failure) {
       LOG.debug("Cannot put back the checkpoint of {}", path, failure);
     }
-    for (RankRecorder seat : drain == null ? List.<RankRecorder>of() : drain.seats()) {
-      try {
-        seat.files().verify();
-      } catch (IOException gone) {
-        retryLater(gone);
-        return;
-      }
-      try {
-        seat.files().link();
-      } catch (IOException failure) {
-        messages.errorOnce(
-            seat.info().rank(),
-            "Cannot link the log, which is in " + seat.run() + ": " + Failures.describe(failure));
-      }
+  }
+
+  private void link(RankRecorder seat) {
+    try {
+      seat.files().link();
+    } catch (IOException failure) {
+      messages.errorOnce(
+          seat.info().rank(),
+          "Cannot link the log, which is in " + seat.run() + ": " + Failures.describe(failure));
     }
   }
 
@@ -161,6 +185,7 @@ final class QueueSupervisor {
   }
 
   void close() {
+    checkpoints.close();
     if (drain != null) {
       drain.close();
       drain = null;
@@ -259,7 +284,7 @@ final class QueueSupervisor {
 
   private void open() throws IOException {
     cuts.restarted();
-    drain = new QueueSession(environment, queues.open(path), checkpoints, messages, cuts);
+    drain = new QueueSession(environment, queues.open(path), checkpoints, messages, cuts, folders);
     resumed = false;
     processAliveAt = drain.queue().aliveAt();
     lastFill = drain.queue().fill();

@@ -9,6 +9,7 @@ import io.megatrace.record.EventBatch;
 import io.megatrace.service.Checkpoint.SavedSeat;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
+import io.megatrace.store.file.FolderWatch;
 import io.megatrace.store.history.HistoryReader;
 import io.megatrace.store.logdir.RankFiles;
 import java.io.IOException;
@@ -18,10 +19,14 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /** One rank of a process: its events go to its state, its files and its live outputs. */
 final class RankRecorder {
+  /** So many windows pass between two looks at what is outside the run's folder. */
+  private static final int WINDOWS_PER_ROUND = 10;
+
   private final Environment environment;
   private final JobSettings settings;
   private final ProcessMessages messages;
@@ -33,6 +38,9 @@ final class RankRecorder {
   private LiveOutput[] outputs = new LiveOutput[0];
   private World world = World.UNKNOWN;
   private RankFiles files;
+  private Object folderStamp;
+  private int rounds;
+  private long roundAt;
 
   /** A rank that is new. Its events wait until {@link #begin}, since they tell its run. */
   RankRecorder(
@@ -133,8 +141,38 @@ final class RankRecorder {
     messages.began(info, files.run());
   }
 
+  /**
+   * Checks that its files are still there, if names in the run's folder have come or gone.
+   *
+   * @param maxAge how old a look at the folder will do
+   */
+  void verify(FolderWatch folders, long maxAge) throws IOException {
+    Object stamp = folders.stamp(run(), maxAge);
+    if (!stamp.equals(folderStamp)) {
+      files.verify();
+      folderStamp = stamp;
+    }
+  }
+
+  /**
+   * Whether it is time for the checks that seldom find anything. The second round comes soon, since
+   * daemons undo one another's links when their runs begin together.
+   */
+  boolean takeRound() {
+    long now = environment.clock().steadyNanos();
+    if (rounds > 0 && now - roundAt < 0) {
+      return false;
+    }
+    long windows = rounds++ == 0 ? 1 : WINDOWS_PER_ROUND;
+    roundAt = now + windows * TimeUnit.MILLISECONDS.toNanos(settings.windowMillis());
+    return true;
+  }
+
   /** Writes all that is pending; {@code last} if the stream is over. */
   SavedSeat flush(long aliveAt, boolean last) throws IOException {
+    if (last) {
+      files.verify();
+    }
     RankFiles.Position position = files.flush(last);
     Map<String, Map<String, Long>> lengths = new LinkedHashMap<>();
     List<String> stopped = new ArrayList<>(stoppedOutputs);

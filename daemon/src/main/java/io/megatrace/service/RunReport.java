@@ -4,17 +4,19 @@ import io.megatrace.event.JobSettings;
 import io.megatrace.event.RankInfo;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
-import io.megatrace.store.file.AtomicFiles;
+import io.megatrace.store.file.DamagedFileException;
 import io.megatrace.store.file.Failures;
+import io.megatrace.store.file.SlotFile;
 import io.megatrace.store.logdir.RunLayout;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -22,13 +24,25 @@ import org.slf4j.LoggerFactory;
 final class RunReport {
   private static final Logger LOG = LoggerFactory.getLogger(RunReport.class);
 
+  /**
+   * Readers tell live runs from old ones by the folder's time. So a node that has seen no change
+   * there for this long, and up to half as long again, makes its file anew. The first to do so
+   * spares the others.
+   */
+  private static final long RENEW_AFTER = TimeUnit.SECONDS.toNanos(20);
+
   private final Environment environment;
   private final Path run;
   private final String host;
   private final String node;
   private final JobSettings settings;
-  private final Path file;
+  private final Path path;
+  private final SlotFile file;
+  private final long renewAfter;
   private final List<NodeState.Rank> ranks;
+  private Object folderStamp;
+  private long folderChangedAt;
+  private long request;
   private long answeredRequest;
 
   /** Takes over what an earlier daemon of this node saved. */
@@ -39,8 +53,30 @@ final class RunReport {
     this.settings = settings;
     host = first.host();
     node = NodeId.shortName(environment.node(), host, settings.logPath());
-    file = RunLayout.state(run, node);
+    path = RunLayout.state(run, node);
+    file = new SlotFile(path);
+    renewAfter = RENEW_AFTER + new SplittableRandom(node.hashCode()).nextLong(RENEW_AFTER / 2);
     ranks = new ArrayList<>(load());
+  }
+
+  Path run() {
+    return run;
+  }
+
+  /** Takes the run folder's stamp. A new one may mean a deleted state, or a request for stacks. */
+  void observe(Object stamp) throws IOException {
+    long now = environment.clock().steadyNanos();
+    if (!stamp.equals(folderStamp)) {
+      if (!file.intact()) {
+        file.close();
+      }
+      request = RunLayout.stacksRequest(run).toFile().lastModified();
+      folderStamp = stamp;
+      folderChangedAt = now;
+    } else if (now - folderChangedAt >= renewAfter) {
+      file.close();
+      folderChangedAt = now;
+    }
   }
 
   /**
@@ -62,7 +98,8 @@ final class RunReport {
       }
     }
     if (ranks.isEmpty()) {
-      Files.deleteIfExists(file);
+      file.close();
+      Files.deleteIfExists(path);
       return false;
     }
     passOnRequest(own);
@@ -85,7 +122,11 @@ final class RunReport {
     byte[] encoded = StateCodec.encode(state);
     tell(state, encoded, own);
     try {
-      AtomicFiles.replace(file, encoded);
+      if (state.left()) {
+        file.finish(encoded);
+      } else {
+        file.write(encoded);
+      }
     } catch (NoSuchFileException deleted) {
       // The feeds notice too, and begin the run anew if they are still being read.
       return false;
@@ -95,7 +136,6 @@ final class RunReport {
 
   /** Only the file's time counts, and only that it is another: the asker's clock may be any. */
   private void passOnRequest(List<QueueSupervisor> own) {
-    long request = RunLayout.stacksRequest(run).toFile().lastModified();
     if (request != 0 && request != answeredRequest) {
       answeredRequest = request;
       own.forEach(QueueSupervisor::ask);
@@ -116,18 +156,24 @@ final class RunReport {
 
   private List<NodeState.Rank> load() throws IOException {
     byte[] bytes;
-    try (InputStream in = Files.newInputStream(file)) {
-      bytes = in.readNBytes(StateCodec.MAX_UNPACKED_BYTES);
+    try {
+      bytes = SlotFile.read(path, StateCodec.MAX_UNPACKED_BYTES);
     } catch (NoSuchFileException first) {
       return List.of();
+    } catch (DamagedFileException damaged) {
+      return discard(damaged);
     }
     try {
       return StateCodec.decode(bytes).ranks();
     } catch (IOException damaged) {
-      LOG.error(
-          "{} is replaced, without the ranks that had ended: {}", file, Failures.describe(damaged));
-      return List.of();
+      return discard(damaged);
     }
+  }
+
+  private List<NodeState.Rank> discard(IOException damage) {
+    LOG.error(
+        "{} is replaced, without the ranks that had ended: {}", path, Failures.describe(damage));
+    return List.of();
   }
 
   private static boolean sameStream(NodeState.Rank one, NodeState.Rank other) {

@@ -1,6 +1,7 @@
 package io.megatrace.service;
 
 import io.megatrace.store.file.Failures;
+import io.megatrace.store.file.FolderWatch;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -30,6 +31,7 @@ final class Worker {
   private final Environment environment;
   private final Clock clock;
   private final Path logPath;
+  private final FolderWatch folders;
   private final Queue<QueueSupervisor> arrivals = new ConcurrentLinkedQueue<>();
   private final AtomicInteger queues = new AtomicInteger();
   private final List<QueueSupervisor> feeds = new ArrayList<>();
@@ -46,6 +48,7 @@ final class Worker {
     this.environment = environment;
     this.logPath = logPath;
     clock = environment.clock();
+    folders = new FolderWatch(clock::steadyNanos);
     beatAt = clock.steadyNanos();
     steppedAt = beatAt;
   }
@@ -134,6 +137,7 @@ final class Worker {
   private void admit() {
     for (QueueSupervisor feed = arrivals.poll(); feed != null; feed = arrivals.poll()) {
       blockedAliveAt = Long.MAX_VALUE;
+      feed.join(folders);
       feeds.add(feed);
       window = Math.min(window, TimeUnit.MILLISECONDS.toNanos(feed.settings().windowMillis()));
     }
@@ -157,7 +161,7 @@ final class Worker {
   private void beat(boolean stopping) {
     long interval = window / 4 * 3;
     beatAt = clock.steadyNanos() + interval;
-    feeds.forEach(QueueSupervisor::tend);
+    feeds.forEach(feed -> feed.tend(lookLasts(), stopping));
     stateTrouble = null;
     saveStates(stopping);
     if (stateTrouble == null) {
@@ -165,6 +169,11 @@ final class Worker {
     } else {
       beatAt = clock.steadyNanos() + Math.min(interval, RETRY_STATE);
     }
+  }
+
+  /** While ranks are busy, their flushes look at the run's folder more often than this. */
+  private long lookLasts() {
+    return window / 8 * 5;
   }
 
   private void saveStates(boolean stopping) {
@@ -175,7 +184,9 @@ final class Worker {
     }
     for (Iterator<RunReport> all = reports.values().iterator(); all.hasNext(); ) {
       try {
-        if (!all.next().save(feeds, stopping)) {
+        RunReport report = all.next();
+        report.observe(folders.stamp(report.run(), lookLasts()));
+        if (!report.save(feeds, stopping)) {
           all.remove();
         }
       } catch (IOException failure) {

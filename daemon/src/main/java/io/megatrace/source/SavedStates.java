@@ -9,10 +9,10 @@ import io.megatrace.state.RankState;
 import io.megatrace.state.StateCodec;
 import io.megatrace.state.Superseded;
 import io.megatrace.store.file.Failures;
+import io.megatrace.store.file.SlotFile;
 import io.megatrace.store.logdir.RunDirectory;
 import io.megatrace.text.Text;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -61,10 +61,8 @@ final class SavedStates {
 
   private Read read(Path file, int files) {
     try {
-      if (!Files.isRegularFile(file) || Files.size(file) > StateCodec.MAX_UNPACKED_BYTES) {
-        throw new IOException("it is no plain file, or larger than a state can be");
-      }
-      return new Read(StateCodec.decode(Files.readAllBytes(file)), file, null);
+      return new Read(
+          StateCodec.decode(SlotFile.read(file, StateCodec.MAX_UNPACKED_BYTES)), file, null);
     } catch (IOException failure) {
       return new Read(null, file, failure);
     } finally {

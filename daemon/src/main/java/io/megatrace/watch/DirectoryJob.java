@@ -4,10 +4,9 @@ import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
 import io.megatrace.state.Superseded;
 import io.megatrace.store.file.Failures;
+import io.megatrace.store.file.SlotFile;
 import io.megatrace.store.logdir.RunDirectory;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -117,16 +116,7 @@ final class DirectoryJob implements StateSource.Job {
   }
 
   private void read(Path file, List<NodeState> news) throws IOException {
-    if (!Files.isRegularFile(file) && Files.exists(file)) {
-      throw new IOException("it is not a plain file");
-    }
-    byte[] bytes;
-    try (InputStream in = Files.newInputStream(file)) {
-      if (in.available() > MAX_FILE_BYTES) {
-        throw new IOException("it is larger than 64 MiB");
-      }
-      bytes = in.readNBytes(MAX_FILE_BYTES);
-    }
+    byte[] bytes = SlotFile.read(file, MAX_FILE_BYTES);
     Node old = nodes.get(file);
     if (old != null && Arrays.equals(bytes, old.bytes())) {
       return;

@@ -4,8 +4,12 @@ import static io.megatrace.service.Workload.START;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.Event;
+import io.megatrace.event.JobSettings;
 import io.megatrace.event.Loss;
+import io.megatrace.event.RankInfo;
+import io.megatrace.record.EventBatch;
 import io.megatrace.service.Workload;
+import io.megatrace.store.logdir.RankFiles;
 import io.megatrace.store.logdir.TestRuns;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -15,6 +19,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -62,6 +67,55 @@ class TailTest {
     assertThat(tail(run, Set.of(), Optional.of(2))).containsExactly("0:1", "0:2");
     assertThat(tail(run, Set.of(), Optional.of(0))).isEmpty();
     assertThat(notes).isEmpty();
+  }
+
+  @Test
+  void withNoTextLogTheHistoryGivesTheSameLines() throws IOException {
+    Map<Integer, List<Event>> ranks = Map.of(0, rank(0, 30), 1, rank(1, 20));
+    Path with = TestRuns.write(logs.resolve("with"), ranks);
+    Path without = TestRuns.write(noTextLog(1 << 30), ranks, START);
+    assertThat(without.resolve("rank_0.log")).doesNotExist();
+    for (Optional<Integer> last : List.of(Optional.<Integer>empty(), Optional.of(12))) {
+      assertThat(tail(without, Set.of(), last)).isNotEmpty().isEqualTo(tail(with, Set.of(), last));
+    }
+
+    Path made = logs.resolve("made");
+    assertThat(
+            Megatrace.commandLine()
+                .execute("export", "--format", "log", "-o", made.toString(), without.toString()))
+        .isZero();
+    assertThat(made.resolve("rank_1.log")).hasSameBinaryContentAs(with.resolve("rank_1.log"));
+    assertThat(notes).isEmpty();
+  }
+
+  @Test
+  void followsTheHistoryThroughItsSegmentsAndTornBlocks() throws IOException {
+    List<Event> events = rank(0, 5000);
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    try (RankFiles files =
+        RankFiles.create(noTextLog(64 << 10), (RankInfo) events.get(0), 0, START)) {
+      Tail tail = new Tail(files.run(), Set.of(), out, notes::add);
+      tail.begin(Optional.empty());
+      for (int from = 0; from < events.size(); from += 7) {
+        files.append(EventBatch.of(events.subList(from, Math.min(from + 7, events.size()))));
+        int segment = files.flush(false).history().segment();
+        Path file = files.historyFolder().resolve("%06d.events".formatted(segment));
+        byte[] whole = Files.readAllBytes(file);
+        Files.write(file, Arrays.copyOf(whole, whole.length - from % 3));
+        tail.survey();
+        tail.poll(Long.MAX_VALUE);
+        Files.write(file, whole);
+      }
+      tail.finish();
+      assertThat(files.historyFolder().resolve("000003.events")).exists();
+      assertThat(tail(files.run(), Set.of(), Optional.of(3000))).hasSize(3000).startsWith("0:2000");
+    }
+    assertThat(out.toString(StandardCharsets.UTF_8).lines()).hasSize(5000).doesNotHaveDuplicates();
+    assertThat(notes).isEmpty();
+  }
+
+  private JobSettings noTextLog(long limit) {
+    return Workload.settings(logs, "", limit, Map.of("MEGATRACE_TEXT_LOG", "0"));
   }
 
   @Test

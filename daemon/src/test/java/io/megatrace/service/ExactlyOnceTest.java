@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.service.MemoryQueues.Job;
+import io.megatrace.store.file.SlotFile;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -244,7 +245,7 @@ class ExactlyOnceTest {
     rig.queues.job(settings(rig.logs), info(1, 0, 1)).add(calls(0, 3)).publish();
     rig.restart();
     rig.run(50);
-    byte[] good = Files.readAllBytes(rig.logs.resolve(".resume/1"));
+    byte[] good = SlotFile.read(rig.logs.resolve(".resume/1"), 1 << 20);
     Random random = new Random(1);
     for (int round = 0; round < 2000; round++) {
       byte[] bad =

@@ -6,9 +6,9 @@ import io.megatrace.output.Output;
 import io.megatrace.sensor.Lookout;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
+import io.megatrace.store.file.SlotFile;
 import io.megatrace.store.logdir.RunDirectory;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -64,7 +64,7 @@ final class Rig implements Clock {
   }
 
   NodeState state() throws IOException {
-    return StateCodec.decode(Files.readAllBytes(newest().stateFiles().get(0)));
+    return StateCodec.decode(SlotFile.read(newest().stateFiles().get(0), 1 << 20));
   }
 
   List<Event> history() throws IOException {

@@ -15,6 +15,7 @@ import io.megatrace.store.logdir.TestRuns;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -164,6 +165,7 @@ class WorkerTest {
     Job job = start(10);
     rig.run(100);
     Path draft = Files.createSymbolicLink(logs.resolve(".resume/.1.new"), Path.of("/dev/full"));
+    rig.restart();
     job.add(calls(10, 20));
     rig.run(20_000);
     assertThat(said.lines).singleElement().asString().contains("No space left on device");
@@ -222,6 +224,46 @@ class WorkerTest {
     rig.run(3000);
     assertThat(opCounts(log)).isEqualTo(range(0, 20));
     assertThat(said.lines).isEmpty();
+  }
+
+  @Test
+  void aBusyRunsFoldersChangeOnlyToShowThatItIsAlive() throws IOException {
+    Job job = start(10);
+    rig.run(100);
+    Path run = rig.newest().path();
+    List<Path> folders = List.of(logs, logs.resolve(".resume"), run, run.resolve("rank_0.history"));
+    FileTime old = FileTime.fromMillis(1_000_000);
+    for (Path folder : folders) {
+      Files.setLastModifiedTime(folder, old);
+    }
+    for (int second = 10; second < 25; second++) {
+      job.add(calls(second, second + 1));
+      rig.run(1000);
+    }
+    assertThat(opCounts(log)).hasSizeGreaterThan(22);
+    assertThat(rig.state().heartbeat()).isGreaterThan(rig.unix - TimeUnit.SECONDS.toNanos(3));
+    assertThat(folders).allMatch(folder -> folder.toFile().lastModified() == old.toMillis());
+
+    rig.run(22_000);
+    assertThat(folders)
+        .filteredOn(folder -> folder.toFile().lastModified() != old.toMillis())
+        .containsExactly(run);
+  }
+
+  @Test
+  void withNoTextLogOnlyTheHistoryIsWrittenAndOlderLinksGo() throws IOException {
+    start(5).exit();
+    rig.run(50);
+    rig.queues
+        .job(settings(logs, "next", 1 << 30, Map.of("MEGATRACE_TEXT_LOG", "0")), info(2, 0, 2))
+        .add(calls(0, 7))
+        .exit()
+        .publish();
+    rig.restart();
+    rig.run(50);
+    Path run = logs.resolve("runs/next");
+    assertThat(run.toFile().list()).contains("rank_0.history").doesNotContain("rank_0.log");
+    assertThat(logs.toFile().list()).containsExactly("runs");
   }
 
   @Test

@@ -20,12 +20,14 @@ import java.util.function.BooleanSupplier;
  * the new bytes repeat it, so a reader that follows the file sees nothing twice and nothing vanish.
  *
  * <p>The descriptor is opened by a write and given back by {@link #close}, after which the file may
- * be written again. Closing is also what shows the bytes to other NFS clients.
+ * be written again. While it is open, a write asks nothing of the file system's metadata.
  */
 public final class AppendFile implements Closeable {
   private final Path path;
   private final BooleanSupplier carryOn;
   private FileChannel channel;
+  private Visibility visibility;
+  private boolean unpublished;
   private long length;
   private long surplus;
 
@@ -70,6 +72,37 @@ public final class AppendFile implements Closeable {
     return surplus > 0;
   }
 
+  /** Whether it holds a descriptor. */
+  public boolean isOpen() {
+    return channel != null;
+  }
+
+  /** Shows what was written to readers on other machines, as closing would. */
+  public void publish() throws IOException {
+    if (channel != null && unpublished) {
+      visibility = visibility == null ? Visibility.of(path) : visibility;
+      visibility.publish(channel);
+      unpublished = false;
+    }
+  }
+
+  /**
+   * Whether the file of this name is as it was left. If not, the next write opens that one.
+   *
+   * @throws ShortenedFileException if it was deleted or cut short
+   */
+  public boolean intact() throws IOException {
+    long size = AtomicFiles.sizeOrZero(path);
+    if (size > 0 && size == length + surplus) {
+      return true;
+    }
+    close();
+    if (size < length && keepsBytes(path)) {
+      throw new ShortenedFileException(path);
+    }
+    return false;
+  }
+
   /** Drops the surplus. */
   public void cut() throws IOException {
     if (surplus > 0) {
@@ -86,6 +119,7 @@ public final class AppendFile implements Closeable {
   public void write(byte[] bytes, int offset, int count) throws IOException {
     try {
       open();
+      unpublished = true;
       int repeated = surplus > 0 ? skipRepeated(bytes, offset, count) : 0;
       ByteBuffer rest = ByteBuffer.wrap(bytes, offset + repeated, count - repeated);
       while (rest.hasRemaining()) {
@@ -123,11 +157,16 @@ public final class AppendFile implements Closeable {
     return same;
   }
 
-  /** Checks the size even if it is open: a write beyond the end would leave a hole of zeros. */
+  /**
+   * Checks the size even if it is open: a write beyond the end would leave a hole of zeros. Reading
+   * the last byte tells that without asking for the file's attributes.
+   */
   private FileChannel open() throws IOException {
     boolean wasClosed = channel == null;
     if (wasClosed) {
       channel = FileChannel.open(path, CREATE, READ, WRITE);
+    } else if (length > 0 && channel.read(ByteBuffer.allocate(1), length - 1) > 0) {
+      return channel;
     }
     long size = channel.size();
     boolean shortened = size < length && keepsBytes(path);

@@ -101,9 +101,14 @@ public final class HistoryWriter implements Closeable {
     if (encoder.output().size() > 0) {
       writeBlock();
     }
-    file.close();
+    file.publish();
     long length = Math.max(file.length(), uncutLength);
     return new Position(segment, length, events, operations, context.events());
+  }
+
+  /** See {@link AppendFile#intact}. */
+  public boolean intact() throws IOException {
+    return file.intact();
   }
 
   /** The bytes on disk, and at most those still to be written. */
@@ -162,7 +167,7 @@ public final class HistoryWriter implements Closeable {
 
   private void writeBlock() throws IOException {
     // A block depends on those before it, so it must not start a file that was deleted meanwhile.
-    if (AtomicFiles.sizeOrZero(file.path()) < file.length()) {
+    if (!file.isOpen() && AtomicFiles.sizeOrZero(file.path()) < file.length()) {
       throw new NoSuchFileException(file.path().toString());
     }
     ByteSink fields = encoder.output();

@@ -42,9 +42,9 @@ public final class RankFiles implements Closeable {
   private final long limit;
   private final RankLogWriter log;
   private final HistoryWriter history;
+  private final RankLinks links;
   private RankInfo info;
   private RankInfo savedInfo;
-  private boolean verified;
   private int olderUntil;
   private long trimmedBytes;
 
@@ -53,6 +53,7 @@ public final class RankFiles implements Closeable {
     this.run = run;
     this.info = info;
     placedAs = info;
+    links = new RankLinks(run, info, settings.textLog());
     limit = settings.logLimit();
     olderUntil = from.olderUntil();
     log = new RankLogWriter(RunLayout.log(run, info.rank()), settings, info, limit / 2, from.log());
@@ -73,7 +74,12 @@ public final class RankFiles implements Closeable {
     Path run = new RunPlacer(settings, info, world, now).place();
     Position start =
         new Position("", info, RankLogWriter.Position.START, HistoryWriter.Position.START, 0);
-    return new RankFiles(settings, run, info, start);
+    RankFiles files = new RankFiles(settings, run, info, start);
+    // Readers take a history that has no log beside it for one whose log is turned off.
+    try (RankLogWriter empty = files.log) {
+      empty.flush();
+    }
+    return files;
   }
 
   /** Moves away any files that the rank has already, and returns where they are now. */
@@ -119,10 +125,6 @@ public final class RankFiles implements Closeable {
 
   /** Takes the rank's next events. */
   public void append(EventBatch batch) throws IOException {
-    if (!verified) {
-      verify();
-      verified = true;
-    }
     history.append(batch);
     log.append(batch);
     info = log.rank();
@@ -130,9 +132,8 @@ public final class RankFiles implements Closeable {
 
   /** Writes all that it has taken. If that is the last for these files, stale lines are cut. */
   public Position flush(boolean last) throws IOException {
-    verify();
-    verified = false;
     if (!info.equals(savedInfo)) {
+      requireOwnFolder();
       RunLayout.writeOwner(historyFolder(), info);
       savedInfo = info;
     }
@@ -153,14 +154,15 @@ public final class RankFiles implements Closeable {
   }
 
   /**
-   * Checks that the rank's folder is still its own. After {@code rm -r}, the next job may have made
-   * one of the same name.
+   * Checks that the files being written are still there, and the rank's own. After {@code rm -r},
+   * the next job may have made others of the same names.
    *
-   * @throws NoSuchFileException if not; resuming then finds the rank a new place
+   * @throws IOException if not; resuming then begins them anew, in a new place if need be
    */
   public void verify() throws IOException {
-    if (!RunPlacer.owns(info, historyFolder())) {
-      throw new NoSuchFileException(historyFolder().toString());
+    boolean lines = log.intact();
+    if (!history.intact() || !lines) {
+      requireOwnFolder();
     }
   }
 
@@ -184,7 +186,7 @@ public final class RankFiles implements Closeable {
 
   /** Points the log directory's link at this log, if its run is the newest. */
   public void link() throws IOException {
-    RankLinks.ensure(run, placedAs.rank(), Long.toHexString(info.process()));
+    links.ensure();
   }
 
   /** Gives back the descriptors. What was not flushed is dropped. */
@@ -194,6 +196,12 @@ public final class RankFiles implements Closeable {
       log.close();
     } finally {
       history.close();
+    }
+  }
+
+  private void requireOwnFolder() throws IOException {
+    if (!RunPlacer.owns(info, historyFolder())) {
+      throw new NoSuchFileException(historyFolder().toString());
     }
   }
 

@@ -1,36 +1,73 @@
 package io.megatrace.store.logdir;
 
+import io.megatrace.event.RankInfo;
 import io.megatrace.store.file.AtomicFiles;
 import java.io.IOException;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.NotLinkException;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Optional;
 
-/** Keeps a log directory's {@code rank_<r>.log} links pointing into its newest run. */
+/**
+ * Keeps one rank's {@code rank_<r>.log} link pointing into the log directory's newest run. The
+ * links themselves say which run that has been so far, so the old runs need not be read.
+ */
 final class RankLinks {
-  private RankLinks() {}
+  private final Path run;
+  private final Path directory;
+  private final RankInfo rank;
+  private final boolean hasLog;
+  private Optional<Path> newer = Optional.empty();
+  private boolean staleRemoved;
+
+  RankLinks(Path run, RankInfo rank, boolean hasLog) {
+    this.run = run;
+    this.rank = rank;
+    this.hasLog = hasLog;
+    directory = run.getParent().getParent();
+  }
 
   /**
-   * Links a rank of this run, unless a newer run exists. Daemons can undo one another's change, so
-   * each calls this again with every heartbeat; when all is well it costs one system call.
+   * Links the rank, unless a newer run exists. Daemons can undo one another's change, so each calls
+   * this again from time to time; when nothing has changed it costs one system call.
    */
-  static void ensure(Path run, int rank, String writer) throws IOException {
-    Path directory = run.getParent().getParent();
-    Path link = RunLayout.log(directory, rank);
-    Path target = directory.relativize(RunLayout.log(run, rank));
-    if (target(link).equals(Optional.of(target)) || !isNewest(run)) {
+  void ensure() throws IOException {
+    Path link = RunLayout.log(directory, rank.rank());
+    Path target = directory.relativize(RunLayout.log(run, rank.rank()));
+    boolean settled =
+        newer.isPresent()
+            ? Files.exists(newer.get())
+            : hasLog ? target(link).equals(Optional.of(target)) : staleRemoved;
+    if (settled) {
       return;
     }
-    Path draft = directory.resolve(".link-" + writer);
-    Files.deleteIfExists(draft);
-    Files.createSymbolicLink(draft, target);
-    displace(link);
-    AtomicFiles.rename(draft, link);
+    newer = findNewer(link);
+    if (newer.isPresent()) {
+      return;
+    }
+    if (hasLog) {
+      Path draft = directory.resolve(".link-" + Long.toHexString(rank.process()));
+      Files.deleteIfExists(draft);
+      Files.createSymbolicLink(draft, target);
+      displace(link);
+      AtomicFiles.rename(draft, link);
+    }
     removeStale(directory, run);
+    staleRemoved = true;
+  }
+
+  /** The run into which a log directory's links lead, if there is one. */
+  static Optional<RunInfo> linked(Path directory) throws IOException {
+    for (int rank : RunLayout.ranksWithLog(directory)) {
+      Optional<RunInfo> run = behind(RunLayout.log(directory, rank));
+      if (run.isPresent()) {
+        return run;
+      }
+    }
+    return Optional.empty();
   }
 
   /** Removes a rank's link if it leads into this run. */
@@ -41,9 +78,25 @@ final class RankLinks {
     }
   }
 
-  private static boolean isNewest(Path run) throws IOException {
-    List<RunInfo> runs = RunInfo.readAll(run.getParent());
-    return !runs.isEmpty() && runs.get(runs.size() - 1).run().equals(run);
+  private Optional<Path> findNewer(Path link) throws IOException {
+    Optional<RunInfo> newest = behind(link);
+    if (newest.isEmpty()) {
+      newest = linked(directory);
+    }
+    if (newest.isEmpty() && hasLog) {
+      newest = RunInfo.readAll(run.getParent()).stream().max(RunInfo.BY_AGE);
+    }
+    RunInfo own = RunInfo.read(run).orElseThrow(() -> new NoSuchFileException(run.toString()));
+    return newest.filter(other -> RunInfo.BY_AGE.compare(other, own) > 0).map(RunInfo::run);
+  }
+
+  private static Optional<RunInfo> behind(Path link) throws IOException {
+    Optional<Path> run = linkedRun(link);
+    try {
+      return run.isPresent() ? RunInfo.read(run.get()) : Optional.empty();
+    } catch (AccessDeniedException anotherUsers) {
+      return Optional.empty();
+    }
   }
 
   /** Links to older runs would mix two jobs for anyone who reads {@code rank_*.log}. */

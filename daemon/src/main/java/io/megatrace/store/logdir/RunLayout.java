@@ -4,6 +4,7 @@ import io.megatrace.event.Event;
 import io.megatrace.event.RankInfo;
 import io.megatrace.store.file.AtomicFiles;
 import io.megatrace.store.history.EventList;
+import io.megatrace.store.history.HistoryCursor;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -55,6 +56,17 @@ public final class RunLayout {
   /** The ranks that have a log, or a link to one, in a directory. */
   public static SortedSet<Integer> ranksWithLog(Path directory) throws IOException {
     return ranks(directory, "rank_*.log");
+  }
+
+  /** The ranks of a run that have lines: in a log, or to be made from their history. */
+  public static SortedSet<Integer> ranksWithLines(Path run) throws IOException {
+    SortedSet<Integer> ranks = ranksWithLog(run);
+    for (int rank : ranksWithHistory(run)) {
+      if (!ranks.contains(rank) && HistoryCursor.begun(history(run, rank))) {
+        ranks.add(rank);
+      }
+    }
+    return ranks;
   }
 
   static SortedSet<Integer> ranksWithHistory(Path run) throws IOException {

@@ -166,7 +166,9 @@ final class RunPlacer {
 
   /** A run from the future means a stepped or skewed clock; the new run is still the newest. */
   private long order(long started) throws IOException {
-    long newest = RunInfo.readAll(runs).stream().mapToLong(RunInfo::started).max().orElse(0);
+    List<RunInfo> recent = describe(repeats());
+    RankLinks.linked(runs.getParent()).ifPresent(recent::add);
+    long newest = recent.stream().mapToLong(RunInfo::started).max().orElse(0);
     return newest > now ? Math.max(started, newest + 1) : started;
   }
 

@@ -50,13 +50,22 @@ final class LineFormatter {
   private long headSave;
 
   LineFormatter(JobSettings settings, RankInfo rank) {
-    prefixed = settings.prefixed();
-    prefixes = prefixed ? prefixes(settings, rank) : "";
-    String who = "] [Rank " + rank.rank() + "] ";
+    this(rank.rank(), settings.prefixed() ? prefixes(settings, rank) : "", rank.gpuPci());
+  }
+
+  /** For the plain layout. */
+  LineFormatter(int rank) {
+    this(rank, "", "");
+  }
+
+  private LineFormatter(int rank, String prefixes, String gpuPci) {
+    this.prefixes = prefixes;
+    prefixed = !prefixes.isEmpty();
+    String who = "] [Rank " + rank + "] ";
     for (OpKind kind : OpKind.values()) {
       String function =
           prefixed
-              ? "[PCI " + field(rank.gpuPci()) + "] [Fun nccl" + kind.label() + "] [Data "
+              ? "[PCI " + field(gpuPci) + "] [Fun nccl" + kind.label() + "] [Data "
               : "Fun " + kind.label() + " Data ";
       functions[kind.ordinal()] = bytes(who + function);
     }

@@ -1,5 +1,6 @@
 package io.megatrace.store.ranklog;
 
+import io.megatrace.text.Text;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -8,12 +9,13 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Optional;
 
 /**
  * Reads one rank's whole lines, the rotated file first, while a daemon writes and rotates them. It
  * holds no descriptor between calls, so there may be one for each of thousands of ranks.
  */
-public final class LogCursor {
+public final class LogCursor implements LineSource {
   private static final int FINGERPRINT_BYTES = 512;
 
   private final Path log;
@@ -34,6 +36,7 @@ public final class LogCursor {
   }
 
   /** Skips to the last {@code lines} lines, unless the newer file holds no more than that. */
+  @Override
   public void skipToLast(long lines) throws IOException {
     try (FileChannel file = FileChannel.open(log)) {
       long start = startOfLast(file, lines);
@@ -46,7 +49,7 @@ public final class LogCursor {
     }
   }
 
-  /** The next line, a character for each byte, or null if no whole line is there yet. */
+  @Override
   public String next() throws IOException {
     while (at == chunk.length()) {
       if (!refill()) {
@@ -59,9 +62,19 @@ public final class LogCursor {
     return line;
   }
 
-  /** How many lines were passed over for being too long to be a rank log's. */
-  public long skipped() {
-    return skipped;
+  /** A whole log begins with the first flush. */
+  @Override
+  public boolean trimmed() throws IOException {
+    String first = new LogCursor(log, 0).next();
+    return first != null && !first.contains(LineFormatter.saveField(1));
+  }
+
+  /** Lines are passed over if they are too long to be a rank log's. */
+  @Override
+  public Optional<String> leftOut() {
+    return skipped == 0
+        ? Optional.empty()
+        : Optional.of("left out " + Text.count(skipped, "overlong line"));
   }
 
   private long startOfLast(FileChannel file, long lines) throws IOException {

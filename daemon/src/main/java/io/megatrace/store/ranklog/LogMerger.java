@@ -20,7 +20,7 @@ public final class LogMerger {
 
   private static final class Source {
     int rank;
-    LogCursor cursor;
+    LineSource cursor;
     String line;
     long time;
     long arrivedAt;
@@ -33,7 +33,7 @@ public final class LogMerger {
   private final List<Source> waiting = new ArrayList<>();
 
   /** Adds a rank's log. */
-  public void add(int rank, LogCursor cursor) {
+  public void add(int rank, LineSource cursor) {
     Source source = new Source();
     source.rank = rank;
     source.cursor = cursor;

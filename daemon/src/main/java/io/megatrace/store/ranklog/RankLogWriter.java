@@ -29,6 +29,7 @@ public final class RankLogWriter implements Closeable {
   }
 
   private final JobSettings settings;
+  private final boolean wanted;
   private final long rotateAt;
   private final LineBuffer buffer = new LineBuffer();
   private RankInfo rank;
@@ -43,6 +44,7 @@ public final class RankLogWriter implements Closeable {
   public RankLogWriter(Path path, JobSettings settings, RankInfo rank, long rotateAt, Position from)
       throws IOException {
     this.settings = settings;
+    wanted = settings.textLog();
     this.rotateAt = rotateAt;
     this.rank = rank;
     formatter = new LineFormatter(settings, rank);
@@ -79,7 +81,7 @@ public final class RankLogWriter implements Closeable {
    */
   public void append(EventBatch batch) throws IOException {
     for (int row = 0; row < batch.size(); row++) {
-      if (batch.isLine(row)) {
+      if (wanted && batch.isLine(row)) {
         formatter.format(batch, row, saveCount, buffer);
         if (buffer.size() >= SPILL_BYTES) {
           spill();
@@ -98,10 +100,10 @@ public final class RankLogWriter implements Closeable {
 
   /** Writes all that it has taken, and returns the place reached. */
   public Position flush() throws IOException {
-    if (buffer.size() > 0 || file.length() == 0) {
+    if (buffer.size() > 0 || (wanted && file.length() == 0 && !file.isOpen())) {
       spill();
     }
-    file.close();
+    file.publish();
     // Lines that a killed writer left must be repeated byte for byte, so their number stays.
     if (!file.hasSurplus()) {
       saveCount += wroteLines ? 1 : 0;
@@ -112,6 +114,11 @@ public final class RankLogWriter implements Closeable {
       }
     }
     return new Position(file.length(), saveCount, full);
+  }
+
+  /** See {@link AppendFile#intact}. */
+  public boolean intact() throws IOException {
+    return !wanted || file.intact();
   }
 
   /** Drops the lines of a killed writer that have not come again. */
@@ -143,6 +150,7 @@ public final class RankLogWriter implements Closeable {
 
   private void spill() throws IOException {
     if (full) {
+      file.close();
       olderBytes = AtomicFiles.sizeOrZero(file.path());
       AtomicFiles.renameIfExists(file.path(), older(file.path()));
       file = new AppendFile(file.path(), 0);

@@ -61,7 +61,7 @@ class LogCursorTest {
     assertThat(rest(cursor)).containsExactly("one");
     append(log, "o\n" + "x".repeat(20_000) + "\nthree\n");
     assertThat(rest(cursor)).containsExactly("two", "three");
-    assertThat(cursor.skipped()).isEqualTo(1);
+    assertThat(cursor.leftOut()).contains("left out 1 overlong line");
   }
 
   @Test
