@@ -239,9 +239,13 @@ public final class StacksBench {
     return nodes.stream().flatMap(node -> node.ranks().stream()).map(NodeState.Rank::state);
   }
 
+  /** The serial collector leaves some garbage in place in three collections out of four. */
   private static long heap() {
-    System.gc();
-    System.gc();
-    return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed();
+    long least = Long.MAX_VALUE;
+    for (int round = 0; round < 4; round++) {
+      System.gc();
+      least = Math.min(least, ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed());
+    }
+    return least;
   }
 }
