@@ -19,6 +19,11 @@ record PeerWaits(ProcEntry process) {
       Pattern.compile("(?i)store\\.(wait|get|multi_get)\\(|\\.barrier\\(.*\\)\\.wait\\(");
 
   boolean awaitedIn(CallStack stack) throws InterruptedException {
+    // A rank that is done may wait there for as long as another has work left, and needs nothing.
+    if (stack.inner().stream()
+        .anyMatch(frame -> frame.function().equals("destroy_process_group"))) {
+      return false;
+    }
     CodeLine innermost = stack.frames().get(0);
     return MODULES.stream().anyMatch(innermost::under) || innermost.own() && callsStore(innermost);
   }

@@ -53,6 +53,16 @@ class ThreadStacksTest {
   }
 
   @Test
+  void aRankThatEndsItsProcessGroupAwaitsNobody() throws Exception {
+    String place = " " + TORCH + "distributed/distributed_c10d.py:2100";
+
+    assertThat(join(null, thread("barrier" + place, "main /job/t.py:9")).awaitsPeers()).isTrue();
+    assertThat(
+            join(null, thread("destroy_process_group" + place, "main /job/t.py:9")).awaitsPeers())
+        .isFalse();
+  }
+
+  @Test
   void theJobMayRunInAnotherThreadThanTheMainOne() throws Exception {
     PythonThread serving = thread("main_loop " + PYTHON + "site-packages/ray/worker.py:879");
 

@@ -25,6 +25,9 @@ final class OutsideWaits {
   private long since = Long.MIN_VALUE;
   private long nanos;
 
+  /** The later stages of an idle server wait in receives, so those alone blame nobody. */
+  private boolean onlyReceives = true;
+
   private OutsideWaits() {}
 
   /** Present if the job stands still, and some ranks have waited so for long. */
@@ -51,6 +54,7 @@ final class OutsideWaits {
           .ifPresent(
               asleep -> {
                 waiters.add(member);
+                onlyReceives &= stacks.main().frames().get(0).function().startsWith("recv");
                 since = Math.max(since, member.aligned(asleep));
               });
     } else if (!stacks.main().isEmpty()) {
@@ -60,7 +64,7 @@ final class OutsideWaits {
 
   /** The hang, if the ranks that are elsewhere are few enough to be blamed. */
   Optional<Finding> finding() {
-    if (elsewhere.isEmpty() || elsewhere.size() > waiters.size()) {
+    if (onlyReceives || elsewhere.isEmpty() || elsewhere.size() > waiters.size()) {
       return Optional.empty();
     }
     String summary =
@@ -78,7 +82,7 @@ final class OutsideWaits {
     return Words.ranks(Words.numbers(waiters))
         + " waited "
         + Text.duration(nanos)
-        + " in a barrier, store or collective outside NCCL";
+        + (onlyReceives ? " in a receive" : " in a barrier, store or collective outside NCCL");
   }
 
   private static Optional<Long> asleepSince(JobRank member) {

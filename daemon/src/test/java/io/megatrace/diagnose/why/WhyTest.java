@@ -272,6 +272,16 @@ class WhyTest {
   }
 
   @Test
+  void stagesThatWaitInGloosReceiveAccuseNobody() {
+    CallStack receive = stack("recv " + TORCH + "distributed/distributed_c10d.py:2500");
+    Stacks receiving = new Stacks(Stacks.Origin.SAMPLE, receive, 0, 0, true, List.of(), "");
+    scene.pass(60).all(at(receiving)).all(asleepFor(60)).each(at(LOADING), 0);
+
+    assertThat(scene.verdict().findings()).isEmpty();
+    assertThat(scene.verdict().doubt()).startsWith("ranks 1-3 waited").endsWith("in a receive");
+  }
+
+  @Test
   void butItMissesAnAllReduce() {
     assertThat(rank2NeverCalls().each(at(LISTENING), 2).pass(4).answer())
         .isEqualTo("missing-call [2]");
