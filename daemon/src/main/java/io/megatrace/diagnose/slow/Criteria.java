@@ -32,6 +32,12 @@ final class Criteria {
   /** A rank's past is cut into at least this many parts, of which the quickest sets its pace. */
   static final int PARTS_OF_THE_PAST = 6;
 
+  /**
+   * A stage's messages run ahead of its work by up to one for every two stages. Its usual pace is
+   * taken from stretches with this many for each stage, in which that matters little.
+   */
+  static final int MESSAGES_A_STAGE = 8;
+
   // Cost: what is worth a finding.
 
   /** Nobody would act on less, and any job on a busy machine loses this much by chance. */

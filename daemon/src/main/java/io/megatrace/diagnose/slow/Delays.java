@@ -45,7 +45,11 @@ final class Delays {
       long called = Delay.total(within);
       long seen = own == null ? 0 : own.nanos();
       boolean starved = 2 * stretch.nanos(GpuLog.STARVED) >= called;
-      boolean excused = 2 * lateness >= called && 4 * seen < called;
+      // With no peer, a call is late only by a guess at the stage's habits, which its GPU must
+      // confirm.
+      boolean excused =
+          (2 * lateness >= called || !stretch.participant().member().twinned())
+              && 4 * seen < called;
       if (own != null && (own.sure() > 2 * called || called == 0)) {
         result.add(own);
       } else if (starved && !excused) {
@@ -93,7 +97,7 @@ final class Delays {
     for (JobRank member : job.members()) {
       if (LoneDelays.applies(member)) {
         Reconciled delays = new Reconciled(LoneDelays.onHost(member, waits, step));
-        LoneDelays.onGpu(member, step, delays::add);
+        LoneDelays.onGpu(member, job.members().size(), step, delays::add);
         lone.put(member, delays.finish());
       }
     }

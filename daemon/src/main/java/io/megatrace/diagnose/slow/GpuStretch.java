@@ -63,6 +63,10 @@ record GpuStretch(Participant participant, int first, int last) {
     return Math.max(1, growth(GpuLog.WAVES));
   }
 
+  long messages() {
+    return growth(GpuLog.MESSAGES);
+  }
+
   /** By how many nanoseconds one of the totals grew. */
   long nanos(int column) {
     return growth(column) * GpuLog.UNIT;

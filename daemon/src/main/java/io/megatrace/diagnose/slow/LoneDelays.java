@@ -5,8 +5,10 @@ import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Participant;
 import io.megatrace.state.timing.GpuLog;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.function.ToLongFunction;
 
 /**
  * Measures the delays of a pipeline stage that has no peer to be compared with, against its own
@@ -21,53 +23,47 @@ final class LoneDelays {
         && member.timed().stream().anyMatch(side -> side.times().exchangesRegularly());
   }
 
-  /** Compares its GPU's work in each stretch with that in its quickest part of the run. */
-  static void onGpu(JobRank member, long step, GpuDelays.Listener listener) {
-    Participant rarest =
-        member.timed().stream()
-            .filter(side -> side.times().launches().size() > Criteria.PARTS_OF_THE_PAST)
-            .min(
-                Comparator.comparing((Participant side) -> !side.sequence().collective())
-                    .thenComparingLong(side -> side.timing().operations()))
-            .orElse(null);
-    // A stretch need not be whole steps, so it takes two to even out their parts.
-    List<Long> bounds = rarest == null ? List.of() : GpuStretch.bounds(rarest, 2 * step);
-    GpuStretch usual = quickest(rarest, bounds);
-    for (int i = 1; usual != null && i < bounds.size(); i++) {
-      GpuStretch stretch = GpuStretch.between(rarest, bounds.get(i - 1), bounds.get(i));
-      if (stretch != null) {
-        double scale = (double) stretch.operations() / usual.operations();
-        long nanos = stretch.work() - (long) (scale * atMost(usual));
-        long starved = stretch.nanos(GpuLog.STARVED) - (long) (scale * usual.nanos(GpuLog.STARVED));
-        boolean slower =
-            stretch.work() >= Criteria.SLOWER_THAN_ITSELF * scale * atMost(usual)
-                && nanos >= stretch.noise();
-        listener.compared(stretch, 0, slower ? stretch.delay(nanos, nanos, starved, step) : null);
-      }
+  /** Compares its GPU's work for each message with that in its quickest part of the run. */
+  static void onGpu(JobRank member, int stages, long step, GpuDelays.Listener listener) {
+    Participant sampled =
+        Collections.max(
+            member.timed(), Comparator.comparingInt(side -> GpuStretch.bounds(side, step).size()));
+    List<GpuStretch> parts = stretches(sampled, step, Criteria.MESSAGES_A_STAGE * stages);
+    long usual = leastAMessage(parts, part -> part.work() + part.nanos(GpuLog.UNSEEN));
+    long usuallyStarved = leastAMessage(parts, part -> part.nanos(GpuLog.STARVED));
+    for (GpuStretch stretch : parts.isEmpty() ? parts : stretches(sampled, step, stages)) {
+      long needed = usual * stretch.messages();
+      long nanos = stretch.work() - needed;
+      long starved = stretch.nanos(GpuLog.STARVED) - usuallyStarved * stretch.messages();
+      boolean slower =
+          stretch.work() >= Criteria.SLOWER_THAN_ITSELF * needed
+              && nanos >= stretch.noise() + usual * stages / 2;
+      listener.compared(stretch, 0, slower ? stretch.delay(nanos, nanos, starved, step) : null);
     }
   }
 
-  private static long atMost(GpuStretch stretch) {
-    return stretch.work() + stretch.nanos(GpuLog.UNSEEN);
+  private static long leastAMessage(List<GpuStretch> parts, ToLongFunction<GpuStretch> nanos) {
+    return parts.stream()
+        .mapToLong(part -> nanos.applyAsLong(part) / part.messages())
+        .min()
+        .orElse(0);
   }
 
-  /** A short stretch may be the light part of a step, so it takes a good part of the run. */
-  private static GpuStretch quickest(Participant participant, List<Long> bounds) {
-    GpuStretch quickest = null;
-    for (long from : bounds) {
-      long least =
-          Math.max(1, (bounds.get(bounds.size() - 1) - bounds.get(0)) / Criteria.PARTS_OF_THE_PAST);
-      int last = Numbers.first(bounds.size(), each -> bounds.get(each) - from >= least);
-      GpuStretch stretch =
-          last == bounds.size() ? null : GpuStretch.between(participant, from, bounds.get(last));
-      if (stretch != null
-          && (quickest == null
-              || atMost(stretch) / stretch.operations()
-                  < atMost(quickest) / quickest.operations())) {
-        quickest = stretch;
+  /** Cuts the run into stretches that have at least so many messages. */
+  private static List<GpuStretch> stretches(Participant participant, long step, int messages) {
+    List<Long> bounds = GpuStretch.bounds(participant, step);
+    List<GpuStretch> stretches = new ArrayList<>();
+    int first = 0;
+    for (int last = 1; last < bounds.size(); last++) {
+      GpuStretch stretch = GpuStretch.between(participant, bounds.get(first), bounds.get(last));
+      if (stretch == null) {
+        first = last;
+      } else if (stretch.messages() >= messages) {
+        stretches.add(stretch);
+        first = last;
       }
     }
-    return quickest;
+    return stretches;
   }
 
   /** The gaps between its calls that, less what it waited, outlast the longest of a usual step. */

@@ -18,11 +18,11 @@ public record SlowLink(
     long from,
     long to,
     long lost,
-    Measure measure,
+    Compared measure,
     long own,
     long usual) {
   /** What was compared. */
-  public enum Measure {
+  public enum Compared {
     /** A kernel's time, once all members are in it. */
     NANOS_A_TRANSFER,
     /** The proxy's rate, once both the data and the peer are ready. */

@@ -214,7 +214,7 @@ final class SlowTransfers {
         began(participant, worst, usual.get(worst)),
         worst.to(),
         lost(participant, worst, usual),
-        SlowLink.Measure.NANOS_A_TRANSFER,
+        SlowLink.Compared.NANOS_A_TRANSFER,
         worst.nanos(),
         usual.get(worst));
   }

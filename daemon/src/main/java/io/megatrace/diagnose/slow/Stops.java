@@ -30,13 +30,13 @@ final class Stops {
 
   private record Waiter(JobRank member, int point) {}
 
-  private record KernelKey(MatchedSequence matched, long sequence) {}
+  private record Numbered(MatchedSequence matched, long sequence) {}
 
   private final Job job;
   private final Waits waits;
   private final long forgottenGap;
   private Map<JobRank, List<Waiter>> waiters;
-  private Map<KernelKey, Long> earliestStarts;
+  private Map<Numbered, Long> earliestStarts;
 
   private Stops(Job job, Waits waits) {
     this.job = job;
@@ -120,7 +120,7 @@ final class Stops {
   private List<Stop> onHost(JobRank member) {
     List<Stop> stops = new ArrayList<>();
     if (member.calls().longGaps().stream()
-        .allMatch(gap -> gap.from() - member.offset() <= member.startUpEnd())) {
+        .allMatch(gap -> member.aligned(gap.from()) <= member.startUpEnd())) {
       return stops;
     }
     List<Long> work = new ArrayList<>();
@@ -153,10 +153,10 @@ final class Stops {
     Stop first = stop;
     for (JobRank member : job.members()) {
       for (Spell gap : member.calls().longGaps()) {
-        long to = gap.to() - member.offset();
+        long to = member.aligned(gap.to());
         long common =
             Numbers.overlap(
-                gap.from() - member.offset(), to, stop.delay().from(), stop.delay().time());
+                member.aligned(gap.from()), to, stop.delay().from(), stop.delay().time());
         if (2 * common >= stop.delay().nanos() && to < first.delay().time() - CLOCK_STEP) {
           Delay delay =
               new Delay(
@@ -229,13 +229,10 @@ final class Stops {
   private static boolean inLaunch(JobRank member, long from, long to) {
     return member.timing().gpu().longLaunches().stream()
         .anyMatch(
-            kernel ->
+            launch ->
                 2
                         * Numbers.overlap(
-                            kernel.from() - member.offset(),
-                            kernel.to() - member.offset(),
-                            from,
-                            to)
+                            member.aligned(launch.from()), member.aligned(launch.to()), from, to)
                     > to - from);
   }
 
@@ -249,45 +246,41 @@ final class Stops {
   }
 
   private List<Stop> onGpu(JobRank member) {
-    GpuLog kernels = member.timing().gpu();
+    GpuLog gpu = member.timing().gpu();
     List<Stop> stops = new ArrayList<>();
-    for (Spell work : kernels.longWork()) {
+    for (Spell work : gpu.longWork()) {
       Participant participant = member.timed().get(work.lane());
-      long to = work.to() - member.offset();
+      long to = member.aligned(work.to());
       long held =
           Math.min(
               work.nanos(),
               to
                   - earliestStarts()
-                      .getOrDefault(new KernelKey(participant.sequence(), work.sequence()), to));
+                      .getOrDefault(new Numbered(participant.sequence(), work.sequence()), to));
       if (held >= Criteria.LEAST_PAUSE && !inLaunch(member, to - held, to)) {
         Delay.Place place = calledLate(member, work) ? Delay.Place.HOST : Delay.Place.GPU;
         stops.add(new Stop(new Delay(participant, to, held, place), work.nanos()));
       }
     }
-    List<Long> work = kernels.longWork().stream().map(Spell::nanos).distinct().toList();
+    List<Long> work = gpu.longWork().stream().map(Spell::nanos).distinct().toList();
     stops.removeIf(stop -> ordinary(stop, work));
     return stops;
   }
 
   private static boolean calledLate(JobRank member, Spell work) {
     return member.timed().get(work.lane()).times().exact(work.sequence())
-        > work.to() - member.offset() - work.nanos() / 2;
+        > member.aligned(work.to()) - work.nanos() / 2;
   }
 
   /** When the first member began each operation that some member spent long in. */
-  private Map<KernelKey, Long> earliestStarts() {
+  private Map<Numbered, Long> earliestStarts() {
     if (earliestStarts == null) {
       earliestStarts = new HashMap<>();
       for (JobRank member : job.members()) {
-        for (Spell kernel : member.timing().gpu().longLaunches()) {
-          MatchedSequence matched = member.timed().get(kernel.lane()).sequence();
-          if (matched != null) {
-            earliestStarts.merge(
-                new KernelKey(matched, kernel.sequence()),
-                kernel.from() - member.offset(),
-                Math::min);
-          }
+        for (Spell launch : member.timing().gpu().longLaunches()) {
+          MatchedSequence matched = member.timed().get(launch.lane()).sequence();
+          earliestStarts.merge(
+              new Numbered(matched, launch.sequence()), member.aligned(launch.from()), Math::min);
         }
       }
     }

@@ -116,7 +116,7 @@ final class WireSpeeds {
         sent.from(),
         sent.to(),
         (long) (crossing.stream().mapToLong(nanos).sum() * (1 - 1 / factor)),
-        SlowLink.Measure.BYTES_A_SECOND,
+        SlowLink.Compared.BYTES_A_SECOND,
         sent.bytesASecond(),
         usual);
   }

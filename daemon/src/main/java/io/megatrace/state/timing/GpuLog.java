@@ -41,10 +41,13 @@ public final class GpuLog {
   /** Time of which it is not known whether the GPU was in a launch. */
   public static final int UNSEEN = 6;
 
+  /** How many sends and receives the rank's GPU has ended, which counts a stage's work. */
+  public static final int MESSAGES = 7;
+
   /** Nanoseconds in the unit of the columns. Marks are not exact enough to need a finer one. */
   public static final long UNIT = 250_000;
 
-  static final int COLUMNS = 7;
+  static final int COLUMNS = 8;
 
   /** CUDA's default streams have the handles up to this one, and computation is on them. */
   private static final long LAST_DEFAULT_STREAM = 2;
@@ -70,6 +73,7 @@ public final class GpuLog {
   private long inside;
   private long starved;
   private long unseen;
+  private long messages;
   private boolean interrupted;
 
   GpuLog(int most, List<SequenceTiming> lanes) {
@@ -110,6 +114,7 @@ public final class GpuLog {
       addLaunch(op, sameComm ? Math.min(end, Math.max(start, newestEnd)) : start, end);
       newestStart = start;
     }
+    messages += op.kind().pointToPoint() ? 1 : 0;
     if (lane != null) {
       remember(longWork, lane, op, start - newestWork, start);
       remember(longLaunches, lane, op, start, end);
@@ -171,6 +176,7 @@ public final class GpuLog {
       samples.set(PEAKS, lane.peaks / UNIT);
       samples.set(STARVED, starved / UNIT);
       samples.set(UNSEEN, unseen / UNIT);
+      samples.set(MESSAGES, messages);
     }
   }
 
@@ -199,7 +205,7 @@ public final class GpuLog {
 
   void write(ByteSink out) {
     out.numbers(lastEnd, lastComm, inside, newestStart - lastEnd, starved, newestEnd - lastEnd);
-    out.numbers(unseen, newestWork, interrupted ? 1 : 0);
+    out.numbers(unseen, newestWork, messages, interrupted ? 1 : 0);
     Spell.write(out, longLaunches);
     Spell.write(out, longWork);
   }
@@ -218,6 +224,7 @@ public final class GpuLog {
       unseen *= Timing.LONG_GAP;
     } else {
       newestWork = in.number();
+      messages = in.number();
     }
     interrupted = in.upTo(1) == 1;
     Spell.read(in, longLaunches, most, lanes.size());

@@ -138,6 +138,20 @@ class SimulatedSlowdownsTest {
     assertThat(verdict.findings().get(0).suspects()).extracting(RankInfo::rank).contains(10, 11);
   }
 
+  /** Its first sends of a step follow only forward passes, so a few steps can seem quick. */
+  @Test
+  void aLoneStageIsNotComparedWithALightPartOfItsSteps() {
+    JobSpec job = JobSpec.random(500_199).detail(Detail.PROGRESS).plant(Kind.MISMATCH);
+    assertThat(said(Simulation.of(job).diagnose())).containsExactly("mismatch [2, 3]");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"602490, 3", "602602, 1"})
+  void whatALoneStageDoesOnceAStepIsNoDelay(long seed, int rank) {
+    JobSpec job = JobSpec.random(seed).detail(Detail.PROGRESS).plant(Kind.STRAGGLER);
+    assertThat(said(Simulation.of(job).diagnose())).containsExactly("straggler [" + rank + "]");
+  }
+
   /** Each of 40 buckets waits for the same few milliseconds, beside the backward pass. */
   @Test
   void aGpuThatIsBarelySlowerIsNoStragglerHoweverOftenItIsWaitedFor() {
