@@ -30,7 +30,8 @@ static void add_variable(struct mt_manifest *manifest, const char *name, const c
 }
 
 static void add_variables(struct mt_manifest *manifest) {
-  static const char *const plain[] = {"MEGATRACE_RUN_ID", "TRAIN_JOB_ID", "MY_POD_IP",
+  static const char *const plain[] = {"MEGATRACE_RUN_ID",     "MEGATRACE_LAUNCH",
+                                      "TRAIN_JOB_ID",         "MY_POD_IP",
                                       "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"};
   for (size_t i = 0; i < MT_COUNT(plain); i++) add_variable(manifest, plain[i], NULL);
   if (!mt_settings.stacks) add(manifest, "MEGATRACE_STACKS=0");

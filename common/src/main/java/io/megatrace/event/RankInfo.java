@@ -114,6 +114,28 @@ public record RankInfo(
         withheldBits);
   }
 
+  /** The same rank under another number, in a job of this size. */
+  public RankInfo withRank(int number, int size) {
+    return new RankInfo(
+        time,
+        process,
+        seat,
+        number,
+        size,
+        fromLauncher,
+        world,
+        host,
+        address,
+        pid,
+        gpuPci,
+        gpuUuid,
+        mask,
+        ncclVersion,
+        profilerInterface,
+        traits,
+        withheld);
+  }
+
   /** Whether NCCL was asked for events of this type. */
   public boolean records(SpanType type) {
     return (mask & type.bit()) != 0;

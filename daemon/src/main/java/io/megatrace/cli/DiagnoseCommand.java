@@ -5,8 +5,9 @@ import io.megatrace.diagnose.explain.FindingJson;
 import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.source.Moment;
 import io.megatrace.source.ReplayedStates;
+import io.megatrace.source.Sources;
 import io.megatrace.source.States;
-import io.megatrace.source.StoredHistory;
+import io.megatrace.source.StoredRun;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.util.concurrent.Callable;
@@ -59,11 +60,12 @@ final class DiagnoseCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     Verdict verdict;
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
+      StoredRun run = Sources.open(logs.get(), thresholds.get(), progress);
       States states =
           from == null && to == null
-              ? ReplayedStates.read(logs.get(), progress)
-              : ReplayedStates.read(logs.get(), from, to, progress);
-      verdict = states.diagnose(thresholds.get(), new StoredHistory(logs.get()));
+              ? ReplayedStates.read(run)
+              : ReplayedStates.read(run, from, to);
+      verdict = states.diagnose(thresholds.get(), run.history());
     }
     PrintWriter out = spec.commandLine().getOut();
     out.print(json ? FindingJson.of(verdict) + "\n" : FindingText.of(verdict));

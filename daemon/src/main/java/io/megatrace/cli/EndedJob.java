@@ -1,18 +1,15 @@
 package io.megatrace.cli;
 
 import io.megatrace.queue.QueueSurvey;
-import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.Sources;
-import io.megatrace.source.States;
+import io.megatrace.source.StoredRun;
 import io.megatrace.state.NodeState;
-import io.megatrace.store.logdir.RunDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /** Waits until a job that has just ended is in its log directory. */
 final class EndedJob {
@@ -23,33 +20,34 @@ final class EndedJob {
 
   private final Path logs;
   private final long started;
+  private final String launch;
   private final Consumer<String> messages;
 
-  /** For the job that began at this time, in Unix nanoseconds. */
-  EndedJob(Path logs, long started, Consumer<String> messages) {
+  /** For the job that began at this time, in Unix nanoseconds, with this MEGATRACE_LAUNCH. */
+  EndedJob(Path logs, long started, String launch, Consumer<String> messages) {
+    this.launch = launch;
     this.logs = logs.toAbsolutePath().normalize();
     this.started = started;
     this.messages = messages;
   }
 
-  /** The job's states, or empty, after a message, if it has none. */
-  Optional<States> awaitLogs() throws IOException, InterruptedException {
+  /** The job's run, or empty, after a message, if it has none. */
+  Optional<StoredRun> awaitLogs() throws IOException, InterruptedException {
     if (!drain()) {
       return Optional.empty();
     }
-    Optional<States> states = read();
-    long deadline = System.nanoTime() + states.map(EndedJob::grace).orElse(0L);
-    while (states.filter(EndedJob::running).isPresent() && System.nanoTime() - deadline < 0) {
+    Optional<StoredRun> run = Sources.launched(logs, started, launch);
+    long deadline = System.nanoTime() + run.map(EndedJob::grace).orElse(0L);
+    while (run.filter(EndedJob::running).isPresent() && System.nanoTime() - deadline < 0) {
       Thread.sleep(5 * POLL_MILLIS);
-      states = drain() ? read() : states;
+      run = drain() ? Sources.launched(logs, started, launch) : run;
     }
-    if (states.isEmpty()) {
+    if (run.isEmpty()) {
       messages.accept("no NCCL call was recorded. If the job made any, try: megatrace doctor");
-    } else if (running(states.get())) {
+    } else if (running(run.get())) {
       messages.accept("some ranks have not been seen to end, so the verdict may change");
     }
-    // Only now, because the history is too costly to replay on every look.
-    return states.isEmpty() ? states : Optional.of(ReplayedStates.read(logs, share -> {}));
+    return run;
   }
 
   private boolean drain() throws IOException, InterruptedException {
@@ -95,27 +93,15 @@ final class EndedJob {
             .anyMatch(queued -> !queued.alive() && queued.logPath().equals(logs));
   }
 
-  /** An earlier job's run must not pass for this one's. */
-  private Optional<States> read() throws IOException {
-    if (RunDirectory.find(logs).isEmpty()) {
-      return Optional.empty();
-    }
-    States states = Sources.states(logs);
-    boolean ours = ranks(states).anyMatch(rank -> rank.aliveAt() >= started);
-    return ours ? Optional.of(states) : Optional.empty();
-  }
-
   /** Other nodes need a window to write their ranks' ends. */
-  private static long grace(States states) {
-    long window = states.nodes().stream().mapToLong(NodeState::windowMillis).max().orElse(0);
+  private static long grace(StoredRun run) {
+    long window = run.states().nodes().stream().mapToLong(NodeState::windowMillis).max().orElse(0);
     return Duration.ofMillis(Math.min(window, LONGEST_WINDOW.toMillis())).plusSeconds(1).toNanos();
   }
 
-  private static boolean running(States states) {
-    return ranks(states).anyMatch(rank -> rank.state().end().isEmpty());
-  }
-
-  private static Stream<NodeState.Rank> ranks(States states) {
-    return states.nodes().stream().flatMap(node -> node.ranks().stream());
+  private static boolean running(StoredRun run) {
+    return run.states().nodes().stream()
+        .flatMap(node -> node.ranks().stream())
+        .anyMatch(rank -> rank.state().end().isEmpty());
   }
 }

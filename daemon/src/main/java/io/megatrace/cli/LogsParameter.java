@@ -8,7 +8,7 @@ final class LogsParameter {
   @Parameters(
       paramLabel = "DIR",
       description =
-          "A log directory, one run's folder, text logs, or PyTorch Flight Recorder dumps.")
+          "A log directory, a folder above it, one run's folder, text logs, or PyTorch Flight Recorder dumps.")
   private Path directory;
 
   Path get() {

@@ -2,8 +2,8 @@ package io.megatrace.cli;
 
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.explain.FindingText;
-import io.megatrace.source.States;
-import io.megatrace.source.StoredHistory;
+import io.megatrace.source.StoredRun;
+import io.megatrace.store.logdir.RunLayout;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -54,11 +54,15 @@ final class RunCommand implements Callable<Integer> {
     Path logs = Path.of(System.getenv().getOrDefault("NCCL_MEGATRACE_LOG_PATH", "logs"));
     PrintWriter err = spec.commandLine().getErr();
     EndedJob job =
-        new EndedJob(logs, started, line -> err.println("megatrace: " + Text.printable(line)));
-    Optional<States> states = job.awaitLogs();
-    if (states.isPresent()) {
+        new EndedJob(
+            logs,
+            started,
+            System.getenv().getOrDefault(RunLayout.LAUNCH_VARIABLE, ""),
+            line -> err.println("megatrace: " + Text.printable(line)));
+    Optional<StoredRun> run = job.awaitLogs();
+    if (run.isPresent()) {
       err.println("megatrace: the logs are in " + Text.printable(logs.toString()));
-      err.print(FindingText.of(states.get().diagnose(Thresholds.DEFAULT, new StoredHistory(logs))));
+      err.print(FindingText.of(run.get().verdict(Thresholds.DEFAULT)));
     }
     err.flush();
     return 0;

@@ -17,11 +17,11 @@ public record JudgedRun(Recording recording, States states, Verdict verdict, Clo
   /** Reads and judges what a user named, telling {@code progress} the share done. */
   public static JudgedRun read(Path path, Thresholds thresholds, DoubleConsumer progress)
       throws IOException {
-    States states = ReplayedStates.read(path, share -> progress.accept(share / 2));
-    Recording recording = Sources.recording(path, share -> progress.accept((1 + share) / 2));
+    StoredRun run = Sources.open(path, thresholds, progress);
+    States states = ReplayedStates.read(run);
     ClockOffsets offsets = ClockOffsets.estimate(states.nodes());
-    Verdict verdict = states.diagnose(thresholds, new StoredHistory(path));
-    return new JudgedRun(recording, states, verdict, offsets);
+    Verdict verdict = states.diagnose(thresholds, run.history());
+    return new JudgedRun(run.recording(), states, verdict, offsets);
   }
 
   /** When the first rank began to record, on the common clock. */

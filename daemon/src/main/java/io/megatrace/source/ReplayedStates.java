@@ -6,13 +6,11 @@ import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.DoubleConsumer;
 
 /**
  * A saved state holds only a rank's recent arrival times. Folding its history again with larger
@@ -27,11 +25,11 @@ public final class ReplayedStates {
   private ReplayedStates() {}
 
   /**
-   * As {@link Sources#states}, replayed if the run is short enough and its history is whole. Of any
-   * other run, the stretches in which it was slow are replayed.
+   * A run's states, replayed if the run is short enough and its history is whole. Of any other run,
+   * the stretches in which it was slow are replayed.
    */
-  public static States read(Path path, DoubleConsumer progress) throws IOException {
-    States saved = Sources.states(path, progress);
+  public static States read(StoredRun run) {
+    States saved = run.states();
     List<RankState> ranks =
         saved.nodes().stream()
             .flatMap(node -> node.ranks().stream())
@@ -42,7 +40,7 @@ public final class ReplayedStates {
       return saved;
     }
     try {
-      Recording recording = Sources.recording(path);
+      Recording recording = run.recording();
       Map<RankState, RankState> replayed = shortEnough(ranks) ? replay(ranks, recording) : Map.of();
       if (replayed.size() == ranks.size()) {
         List<NodeState> nodes = saved.nodes().stream().map(node -> with(node, replayed)).toList();
@@ -57,13 +55,12 @@ public final class ReplayedStates {
   }
 
   /**
-   * As {@link Sources#states}, with slowdowns sought only between two moments, of which one may be
-   * null. A choice that leaves nothing is an IllegalArgumentException.
+   * A run's states, with slowdowns sought only between two moments, of which one may be null. A
+   * choice that leaves nothing is an IllegalArgumentException.
    */
-  public static States read(Path path, Moment from, Moment to, DoubleConsumer progress)
-      throws IOException {
-    States saved = Sources.states(path, progress);
-    Lookback lookback = Lookback.between(saved.nodes(), Sources.recording(path), from, to);
+  public static States read(StoredRun run, Moment from, Moment to) throws IOException {
+    States saved = run.states();
+    Lookback lookback = Lookback.between(saved.nodes(), run.recording(), from, to);
     return new States(saved.nodes(), saved.now(), saved.notes(), saved.standstill(), lookback);
   }
 

@@ -1,8 +1,10 @@
 package io.megatrace.source;
 
+import io.megatrace.diagnose.Thresholds;
 import io.megatrace.dump.FlightDumps;
 import io.megatrace.event.Recording;
 import io.megatrace.store.logdir.RunDirectory;
+import io.megatrace.store.logdir.RunLayout;
 import io.megatrace.textlog.TextLogs;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -12,7 +14,7 @@ import java.util.Optional;
 import java.util.function.DoubleConsumer;
 
 /**
- * Opens what a user names: a log directory, one run's folder, text logs or Flight Recorder dumps.
+ * Opens what a user names: run folders or anything above them, text logs or Flight Recorder dumps.
  * An {@link IOException} from here has a message for the user. A progress callback is told the
  * share done, from 0 to 1.
  */
@@ -24,40 +26,81 @@ public final class Sources {
 
   /** The run's events. */
   public static Recording recording(Path path) throws IOException {
-    return recording(path, share -> {});
-  }
-
-  /** The same, with progress. */
-  public static Recording recording(Path path, DoubleConsumer progress) throws IOException {
-    Optional<RunDirectory> run = findRun(path);
-    if (run.isPresent() && !run.get().streams().isEmpty()) {
-      return run.get();
-    }
-    return looseFiles(path, run, progress);
+    Optional<StoredRun> run = inFolders(path, Thresholds.DEFAULT, share -> {});
+    return run.isPresent() ? run.get().recording() : looseFiles(loose(path), share -> {});
   }
 
   /** The run's states. */
   public static States states(Path path) throws IOException {
-    return states(path, share -> {});
+    return open(path).states();
   }
 
-  /** The same, with progress. */
-  public static States states(Path path, DoubleConsumer progress) throws IOException {
-    Optional<RunDirectory> run = findRun(path);
-    if (run.isPresent() && !(run.get().stateFiles().isEmpty() && run.get().streams().isEmpty())) {
-      return SavedStates.of(run.get(), progress);
+  /** The run that a path means. */
+  public static StoredRun open(Path path) throws IOException {
+    return open(path, Thresholds.DEFAULT, share -> {});
+  }
+
+  /** The same, with progress. Of several runs, the thresholds say which are hung. */
+  public static StoredRun open(Path path, Thresholds thresholds, DoubleConsumer progress)
+      throws IOException {
+    Optional<StoredRun> run = inFolders(path, thresholds, progress);
+    if (run.isPresent()) {
+      return run.get();
     }
-    Recording files = looseFiles(path, run, share -> progress.accept(share * PARSING));
-    return files instanceof FlightDumps dumps
-        ? DumpStates.of(dumps)
-        : TextLogStates.of(
-            (TextLogs) files, share -> progress.accept(PARSING + share * (1 - PARSING)));
+    Recording files = looseFiles(loose(path), share -> progress.accept(share * PARSING));
+    States states =
+        files instanceof FlightDumps dumps
+            ? DumpStates.of(dumps)
+            : TextLogStates.of(
+                (TextLogs) files, share -> progress.accept(PARSING + share * (1 - PARSING)));
+    return new StoredRun(states, List.of(), true, () -> files);
   }
 
-  /** Dumps or text logs. Of a run, perhaps only the rank logs were copied. */
-  private static Recording looseFiles(
-      Path named, Optional<RunDirectory> run, DoubleConsumer progress) throws IOException {
-    Path path = run.map(RunDirectory::path).orElse(named);
+  /**
+   * The run of a job that {@code megatrace run} started, whatever else logs to its directory.
+   *
+   * @param since when the job began, in Unix nanoseconds
+   * @param launch the mark that its ranks were given
+   */
+  public static Optional<StoredRun> launched(Path logs, long since, String launch)
+      throws IOException {
+    return new RunChoice(Thresholds.DEFAULT).launched(RunDirectory.under(logs), since, launch);
+  }
+
+  private static Optional<StoredRun> inFolders(
+      Path path, Thresholds thresholds, DoubleConsumer progress) throws IOException {
+    Path folder = withoutSuffix(path);
+    List<RunDirectory> folders = folders(folder);
+    if (folders.isEmpty()) {
+      return Optional.empty();
+    }
+    RunDirectory newest = folders.get(folders.size() - 1);
+    newest.requireReadable();
+    if (newest.stateFiles().isEmpty() && newest.streams().isEmpty()) {
+      return Optional.empty();
+    }
+    RunChoice choice = new RunChoice(thresholds);
+    String suffix = path.toString().substring(folder.toString().length());
+    return Optional.of(
+        newest.path().equals(folder)
+            ? choice.named(newest, newest.name() + suffix, progress)
+            : choice.among(folder, folders, progress));
+  }
+
+  /** The folder of a run that shares it, and is therefore named like {@code runs/4711#2}. */
+  private static Path withoutSuffix(Path path) {
+    Path folder = Path.of(path.toString().replaceFirst("#[0-9]+$", ""));
+    return Files.notExists(path) && Files.isDirectory(folder) ? folder : path;
+  }
+
+  /** Of a run, perhaps only the rank logs were copied. */
+  private static Path loose(Path path) throws IOException {
+    List<RunDirectory> folders = folders(path);
+    return folders.isEmpty() ? path : folders.get(folders.size() - 1).path();
+  }
+
+  /** Dumps or text logs. */
+  static Recording looseFiles(Path path, DoubleConsumer progress) throws IOException {
     FileSurvey survey = FileSurvey.of(path);
     List<Path> dumps = survey.dumps();
     if (!dumps.isEmpty()) {
@@ -70,7 +113,7 @@ public final class Sources {
     }
   }
 
-  private static Optional<RunDirectory> findRun(Path path) throws IOException {
+  private static List<RunDirectory> folders(Path path) throws IOException {
     if (Files.notExists(path)) {
       throw new IOException(path + ": no such file or directory");
     }
@@ -80,6 +123,18 @@ public final class Sources {
     if (!Files.isDirectory(path) && !Files.isRegularFile(path)) {
       throw new IOException(path + ": neither a directory nor a plain file");
     }
-    return Files.isDirectory(path) ? RunDirectory.find(path) : Optional.empty();
+    List<RunDirectory> folders = RunDirectory.under(path);
+    boolean own =
+        folders.stream()
+            .anyMatch(
+                run -> run.path().equals(path) || run.path().startsWith(path.resolve("runs")));
+    return !own && holdsRankLogs(path) ? List.of() : folders;
+  }
+
+  /** Text logs right at a path are what it means, whatever is kept in its subfolders. */
+  private static boolean holdsRankLogs(Path path) throws IOException {
+    return RunLayout.ranksWithLog(path).stream()
+        .map(rank -> RunLayout.log(path, rank))
+        .anyMatch(log -> Files.isRegularFile(log) && FileKind.of(log) == FileKind.TEXT_LOG);
   }
 }

@@ -52,7 +52,12 @@ public record States(
                     thresholds.stallAfter());
     List<String> all = new ArrayList<>(notes);
     all.addAll(verdict.notes());
-    return verdict.with(verdict.findings(), all);
+    return verdict.with(verdict.findings(), all).on(run());
+  }
+
+  /** The run's name. */
+  public String run() {
+    return nodes.get(0).run();
   }
 
   private Verdict diagnose(Job job, History history) {

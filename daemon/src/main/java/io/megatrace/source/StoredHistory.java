@@ -5,24 +5,20 @@ import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
 import io.megatrace.state.Excerpt;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.concurrent.CancellationException;
 
 /** A stored run's events, opened only if a diagnosis asks for them. */
-public final class StoredHistory implements History {
-  private final Path path;
-  private Recording recording;
+final class StoredHistory implements History {
+  private final StoredRun.Opener recording;
 
-  /** The history of what {@link Sources} finds at this path. */
-  public StoredHistory(Path path) {
-    this.path = path;
+  StoredHistory(StoredRun.Opener recording) {
+    this.recording = recording;
   }
 
   @Override
   public void replay(RankInfo rank, Excerpt excerpt) {
     try {
-      recording = recording == null ? Sources.recording(path) : recording;
-      for (Recording.Stream stream : recording.streams()) {
+      for (Recording.Stream stream : recording.open().streams()) {
         RankInfo info = stream.info();
         if (info.rank() == rank.rank() && info.process() == rank.process()) {
           stream.replay(

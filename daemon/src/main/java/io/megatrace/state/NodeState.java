@@ -41,6 +41,11 @@ public record NodeState(
     }
   }
 
+  /** The same node as part of a run of this name. */
+  public NodeState of(String otherRun) {
+    return new NodeState(otherRun, node, host, heartbeat, windowMillis, left, ranks);
+  }
+
   /** The same node with other ranks. */
   public NodeState with(List<Rank> others) {
     return new NodeState(run, node, host, heartbeat, windowMillis, left, others);

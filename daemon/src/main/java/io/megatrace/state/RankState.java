@@ -46,6 +46,7 @@ public final class RankState implements Consumer<Event> {
   private final Totals totals = new Totals();
   private volatile Readings readings = Readings.NONE;
   private RankInfo info;
+  private volatile RankInfo renumbered;
   private RankEnd end;
   private Operation last;
   private long groupTime;
@@ -127,6 +128,7 @@ public final class RankState implements Consumer<Event> {
   private void foldRare(Event event) {
     if (event instanceof RankInfo latest) {
       info = latest;
+      renumbered = null;
       lastCall = Math.max(lastCall, latest.time());
     } else if (event instanceof RankEnd gone) {
       end = gone;
@@ -244,7 +246,19 @@ public final class RankState implements Consumer<Event> {
 
   /** Who it is; null before the first event. */
   public RankInfo info() {
+    RankInfo other = renumbered;
+    return other == null ? info : other;
+  }
+
+  /** The same, with the number that it has in its own log. */
+  public RankInfo recordedInfo() {
     return info;
+  }
+
+  /** Sets the number under which it is judged and shown. That is never saved. */
+  public void renumber(int rank, int worldSize) {
+    boolean own = rank == info.rank() && worldSize == info.worldSize();
+    renumbered = own ? null : info.withRank(rank, worldSize);
   }
 
   /** How the process ended, if it has. */

@@ -1,5 +1,6 @@
 package io.megatrace.watch;
 
+import io.megatrace.source.workload.Filing;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
 import io.megatrace.state.Superseded;
@@ -18,7 +19,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /** The state files of one run. A file that cannot be read leaves its node's last state standing. */
-final class DirectoryJob implements StateSource.Job {
+final class DirectoryJob implements StateSource.Job, Filing {
   private static final int MAX_FILE_BYTES = 64 << 20;
 
   private record Node(byte[] bytes, NodeState state) {}
@@ -32,6 +33,7 @@ final class DirectoryJob implements StateSource.Job {
   private long changedAt;
   private boolean current;
   private boolean replaced;
+  private boolean bystander;
 
   DirectoryJob(RunDirectory run, long now, Consumer<String> rejections) {
     this.run = run;
@@ -72,6 +74,29 @@ final class DirectoryJob implements StateSource.Job {
     nodes.values().forEach(node -> states.add(node.state()));
     Superseded.drop(states);
     return states;
+  }
+
+  @Override
+  public List<NodeState> nodes() {
+    return states();
+  }
+
+  @Override
+  public int ranks() {
+    return nodes.values().stream().mapToInt(node -> node.state().ranks().size()).sum();
+  }
+
+  @Override
+  public boolean bystander() {
+    return bystander;
+  }
+
+  void setBystander(boolean bystander) {
+    this.bystander = bystander;
+  }
+
+  RunDirectory run() {
+    return run;
   }
 
   Path path() {

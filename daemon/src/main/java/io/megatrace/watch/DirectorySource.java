@@ -1,5 +1,6 @@
 package io.megatrace.watch;
 
+import io.megatrace.source.workload.Workloads;
 import io.megatrace.store.file.Failures;
 import io.megatrace.store.logdir.RunDirectory;
 import java.io.IOException;
@@ -9,16 +10,21 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
 
 /**
- * Follows a log directory, which need not exist yet, or one run's folder. Each run that is the
- * newest or is being written is followed until it goes quiet, so jobs may share the directory.
+ * Follows the runs at or below a directory, which need not exist yet. Each run that is the newest
+ * or is being written is followed until it goes quiet, so jobs may share the directory.
  */
 public final class DirectorySource implements StateSource {
   private static final Duration SEARCH_EVERY = Duration.ofSeconds(1);
+
+  /** A search of a large tree comes again only after this many times its own length. */
+  private static final int SEARCH_REST = 10;
 
   private final Path directory;
   private final Watcher.Clock clock;
@@ -70,34 +76,68 @@ public final class DirectorySource implements StateSource {
 
   private void read(long now) {
     trouble = null;
-    try {
-      if (now - nextSearch >= 0 || jobs.isEmpty()) {
-        discover();
-        nextSearch = now + SEARCH_EVERY.toNanos();
-      }
-    } catch (IOException e) {
-      trouble = "cannot read " + directory + ": " + Failures.describe(e);
-    }
-    for (DirectoryJob job : jobs.values()) {
-      try {
-        job.refresh(now);
-      } catch (UncheckedIOException e) {
-        trouble = "cannot read " + job.path() + ": " + Failures.describe(e);
-      }
-    }
+    boolean search = now - nextSearch >= 0 || jobs.isEmpty();
+    jobs.values().stream()
+        .filter(job -> search || !job.bystander())
+        .forEach(job -> refresh(job, now));
     jobs.values().removeIf(job -> job.replaced() || (quiet(job) && !job.path().equals(newest)));
+    if (search) {
+      long start = clock.nanos();
+      try {
+        discover(now);
+      } catch (IOException e) {
+        trouble = "cannot read " + directory + ": " + Failures.describe(e);
+      }
+      nextSearch = now + Math.max(SEARCH_EVERY.toNanos(), SEARCH_REST * (clock.nanos() - start));
+    }
   }
 
-  private void discover() throws IOException {
-    Optional<RunDirectory> run = RunDirectory.find(directory);
-    newest = run.map(RunDirectory::path).orElse(null);
-    run.ifPresent(this::follow);
-    RunDirectory.activeSince(directory, clock.unixMillis() - JobWatch.RECENT.toMillis())
-        .forEach(this::follow);
+  private void refresh(DirectoryJob job, long now) {
+    try {
+      job.refresh(now);
+    } catch (UncheckedIOException e) {
+      trouble = "cannot read " + job.path() + ": " + Failures.describe(e);
+    }
   }
 
-  private void follow(RunDirectory run) {
-    jobs.computeIfAbsent(run.path(), path -> new DirectoryJob(run, clock.nanos(), this::reject));
+  private void discover(long now) throws IOException {
+    List<RunDirectory> runs = RunDirectory.under(directory);
+    newest = runs.isEmpty() ? null : runs.get(runs.size() - 1).path();
+    long recently = Duration.ofMillis(clock.unixMillis()).minus(JobWatch.RECENT).toNanos();
+    for (RunDirectory run : runs) {
+      if (run.path().equals(newest) || run.lastWritten() >= recently) {
+        follow(run, now).setBystander(false);
+      }
+    }
+    boolean oneRun = directory.equals(newest);
+    if (oneRun || !runs.stream().map(RunDirectory::path).allMatch(jobs::containsKey)) {
+      OptionalLong lackingSince =
+          jobs.values().stream()
+              .filter(job -> !job.bystander() && !quiet(job) && !Workloads.closed(job))
+              .mapToLong(job -> job.run().started() - Workloads.CLOCK_SKEW)
+              .min();
+      if (lackingSince.isPresent()) {
+        seekRanks(oneRun ? runs.get(0).neighbours() : runs, lackingSince.getAsLong(), now);
+      }
+    }
+  }
+
+  /** Ranks that a run lacks may be in any folder that was written since it began. */
+  private void seekRanks(List<RunDirectory> runs, long since, long now) throws IOException {
+    for (RunDirectory run : runs) {
+      if (!jobs.containsKey(run.path()) && run.lastWritten() >= since) {
+        follow(run, now).setBystander(true);
+      }
+    }
+  }
+
+  private DirectoryJob follow(RunDirectory run, long now) throws IOException {
+    run.requireReadable();
+    if (!jobs.containsKey(run.path())) {
+      jobs.put(run.path(), new DirectoryJob(run, now, this::reject));
+      refresh(jobs.get(run.path()), now);
+    }
+    return jobs.get(run.path());
   }
 
   private boolean quiet(DirectoryJob job) {

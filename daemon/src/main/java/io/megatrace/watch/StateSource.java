@@ -26,6 +26,16 @@ public interface StateSource extends AutoCloseable {
     /** The newest heartbeat of any of its nodes, in Unix nanoseconds. */
     long heartbeat();
 
+    /** How many ranks it is cheaply known to have. */
+    default int ranks() {
+      return 0;
+    }
+
+    /** Whether it is followed only because another job may have ranks in it. */
+    default boolean bystander() {
+      return false;
+    }
+
     /** Whether the last poll brought it up to date. */
     boolean current();
 

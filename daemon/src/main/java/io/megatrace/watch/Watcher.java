@@ -53,6 +53,7 @@ public final class Watcher {
       List<RunStatus> runs, Optional<String> trouble, long rejected, long at, Duration lag) {}
 
   private final StateSource feed;
+  private final WorkloadJobs workloads;
   private final Policy policy;
   private final Clock clock;
   private final Consumer<Notice> notices;
@@ -69,6 +70,7 @@ public final class Watcher {
       Consumer<Notice> notices,
       Consumer<String> warnings) {
     this.feed = feed;
+    workloads = new WorkloadJobs(clock, policy.thresholds().stallAfter());
     this.policy = policy;
     this.clock = clock;
     this.notices = notices;
@@ -78,7 +80,7 @@ public final class Watcher {
 
   /** Takes in what is new and judges it. The caller pauses between steps. */
   public void step() {
-    Collection<? extends StateSource.Job> jobs = feed.poll();
+    Collection<? extends StateSource.Job> jobs = workloads.of(feed.poll());
     tellTrouble();
     Set<StateSource.Job> gone = new HashSet<>(watches.keySet());
     jobs.forEach(gone::remove);

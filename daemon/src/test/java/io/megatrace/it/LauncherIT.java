@@ -74,6 +74,20 @@ class LauncherIT {
     assertThat(run.succeed().out()).isEqualTo("gpu a,-- --logs b\n");
   }
 
+  @Test
+  void runReportsOnItsOwnJobThoughANewerOneLogsBesideIt() throws Exception {
+    String script =
+        """
+        MEGATRACE_RUN_ID=own "$0" -n 1 'allreduce 8; sync'
+        MEGATRACE_RUN_ID=other MEGATRACE_LAUNCH=another "$0" -n 1 'allreduce 8; sync'
+        """;
+    String sim = TracedJob.SIM.resolve("megatrace-sim-job").toString();
+    assertThat(job.megatrace("run", "sh", "-c", script, sim).succeed().err())
+        .contains("\nrun: own\n")
+        .doesNotContain("other");
+    assertThat(job.logs().resolve("runs/other")).isDirectory();
+  }
+
   @ParameterizedTest
   @CsvSource({
     "run --detail most -- true, --detail",

@@ -10,7 +10,7 @@ import io.megatrace.it.TracedJob.Door;
 import io.megatrace.it.TracedJob.Started;
 import io.megatrace.source.Sources;
 import io.megatrace.source.States;
-import io.megatrace.source.StoredHistory;
+import io.megatrace.source.StoredRun;
 import io.megatrace.state.NodeState;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -266,7 +266,8 @@ class VerdictIT {
   }
 
   private static Verdict diagnose(Path logs) throws IOException {
-    return Sources.states(logs).diagnose(THRESHOLDS, new StoredHistory(logs));
+    StoredRun run = Sources.open(logs);
+    return run.states().diagnose(THRESHOLDS, run.history());
   }
 
   /** Whether every rank has ended, or has been seen to do nothing for longer than this. */

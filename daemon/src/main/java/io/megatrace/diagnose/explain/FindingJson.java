@@ -25,10 +25,11 @@ public final class FindingJson {
 
   private FindingJson() {}
 
-  /** An object with the keys {@code findings}, {@code doubt} and {@code notes}. */
+  /** An object with the keys {@code run}, {@code findings}, {@code doubt} and {@code notes}. */
   public static String of(Verdict verdict) {
     return object(
         json -> {
+          writeKnown(json, "run", verdict.run());
           json.writeArrayFieldStart("findings");
           for (Finding finding : verdict.findings()) {
             json.writeStartObject();

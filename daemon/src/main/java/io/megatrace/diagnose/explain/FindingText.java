@@ -18,17 +18,20 @@ public final class FindingText {
 
   private FindingText() {}
 
-  /** Every finding and then the notes, ending in a line break. */
+  /** Every finding, and then the run's name and the notes, ending in a line break. */
   public static String of(Verdict verdict) {
     List<String> blocks =
         new ArrayList<>(verdict.findings().stream().map(FindingText::of).toList());
     opening(verdict).ifPresent(line -> blocks.add(0, Text.printable(line) + "\n"));
-    if (!verdict.notes().isEmpty()) {
-      StringBuilder notes = new StringBuilder();
-      verdict
-          .notes()
-          .forEach(note -> notes.append("note: ").append(Text.printable(note)).append('\n'));
-      blocks.add(notes.toString());
+    StringBuilder last = new StringBuilder();
+    if (!verdict.run().isEmpty()) {
+      last.append("run: ").append(Text.printable(verdict.run())).append('\n');
+    }
+    verdict
+        .notes()
+        .forEach(note -> last.append("note: ").append(Text.printable(note)).append('\n'));
+    if (!last.isEmpty()) {
+      blocks.add(last.toString());
     }
     return String.join("\n", blocks);
   }

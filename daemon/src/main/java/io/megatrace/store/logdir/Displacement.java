@@ -10,7 +10,7 @@ import java.util.List;
 
 /** Files that are in the way go to a log directory's {@code displaced} folder. */
 final class Displacement {
-  private static final String FOLDER = "displaced";
+  static final String FOLDER = "displaced";
 
   private Displacement() {}
 

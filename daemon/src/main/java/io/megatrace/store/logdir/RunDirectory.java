@@ -6,10 +6,11 @@ import io.megatrace.event.Recording;
 import io.megatrace.store.history.HistoryReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 
@@ -19,37 +20,75 @@ import java.util.function.Consumer;
  */
 public final class RunDirectory implements Recording {
   private final Path path;
+  private final RunInfo info;
 
-  private RunDirectory(Path path) {
-    this.path = path;
+  private RunDirectory(RunInfo info) {
+    this.info = info;
+    path = info.run();
   }
 
   /**
-   * The run in this folder, or the newest run of this log directory; empty if there is neither.
+   * Every run folder at or below a path, oldest first. Some may be of a newer format.
+   *
+   * @throws IOException if none can be read
+   */
+  public static List<RunDirectory> under(Path path) throws IOException {
+    return RunSearch.under(path).stream().map(RunDirectory::new).toList();
+  }
+
+  /**
+   * The newest run folder at or below a path, if there is one.
    *
    * @throws IOException if it cannot be read, or is of a newer format
    */
-  public static Optional<RunDirectory> find(Path logDirOrRun) throws IOException {
-    List<RunInfo> runs = RunInfo.readAll(logDirOrRun.resolve(RunLayout.RUNS));
-    Optional<RunInfo> run =
-        runs.isEmpty() ? RunInfo.read(logDirOrRun) : Optional.of(runs.get(runs.size() - 1));
-    if (run.isPresent()) {
-      run.get().requireReadable();
+  public static Optional<RunDirectory> find(Path path) throws IOException {
+    Optional<RunDirectory> newest = under(path).stream().reduce((older, newer) -> newer);
+    if (newest.isPresent()) {
+      newest.get().requireReadable();
     }
-    return run.map(info -> new RunDirectory(info.run()));
+    return newest;
   }
 
-  /** The runs of a log directory in which a node has saved its state since this time. */
-  public static List<RunDirectory> activeSince(Path logDir, long unixMillis) throws IOException {
-    List<RunDirectory> active = new ArrayList<>();
-    for (RunInfo run : RunInfo.readAll(logDir.resolve(RunLayout.RUNS))) {
-      // A state file is replaced by renaming, which touches its folder.
-      if (run.run().toFile().lastModified() >= unixMillis) {
-        run.requireReadable();
-        active.add(new RunDirectory(run.run()));
-      }
+  /** The other folders of its log directory. A folder that was copied alone has none. */
+  public List<RunDirectory> neighbours() throws IOException {
+    Path runs = path.resolve("..").normalize();
+    if (!runs.toAbsolutePath().normalize().endsWith(RunLayout.RUNS)) {
+      return List.of();
     }
-    return active;
+    return RunInfo.readAll(runs).stream()
+        .map(RunDirectory::new)
+        .filter(other -> !other.name().equals(name()))
+        .toList();
+  }
+
+  /** Refuses a folder of a newer format. */
+  public void requireReadable() throws IOException {
+    info.requireReadable();
+  }
+
+  /** When its first rank began, in Unix nanoseconds. */
+  public long started() {
+    return info.started();
+  }
+
+  /** When a node last saved its state here, in Unix nanoseconds; later if it is a copy. */
+  public long lastWritten() {
+    // A state file is replaced by renaming, which touches its folder.
+    return TimeUnit.MILLISECONDS.toNanos(path.toFile().lastModified());
+  }
+
+  /** Whether the two are attempts, steps or parts of a job with one id. */
+  public boolean sameJob(RunDirectory other) {
+    return RunNames.sameId(name(), other.name());
+  }
+
+  /** The mark that {@code megatrace run} gave a rank, if it did and the rank is in this folder. */
+  public Optional<String> launch(RankInfo rank) throws IOException {
+    Path history = RunLayout.history(path, rank.rank());
+    Path file = RunLayout.launchFile(history);
+    return Files.isRegularFile(file) && RunPlacer.owns(rank, history)
+        ? Optional.of(Files.readString(file))
+        : Optional.empty();
   }
 
   /** The run's folder. */

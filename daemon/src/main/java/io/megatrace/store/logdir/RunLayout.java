@@ -19,6 +19,9 @@ import java.util.regex.Pattern;
 
 /** The names inside a run's folder. */
 public final class RunLayout {
+  /** The variable by which {@code megatrace run} marks the ranks of its own job. */
+  public static final String LAUNCH_VARIABLE = "MEGATRACE_LAUNCH";
+
   static final String RUNS = "runs";
   static final String STATE_FILES = "node_*.state";
   static final String OWN_FILES = "{rank_*.history," + STATE_FILES + "}";
@@ -71,6 +74,10 @@ public final class RunLayout {
 
   static SortedSet<Integer> ranksWithHistory(Path run) throws IOException {
     return ranks(run, "rank_*.history");
+  }
+
+  static Path launchFile(Path history) {
+    return history.resolve("launch");
   }
 
   static Path ownerFile(Path history) {

@@ -8,15 +8,21 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Folder names for runs. Different ids give different names, and a repeat adds {@code ~2}. */
-final class RunNames {
+public final class RunNames {
   private static final String WITHOUT_ID = "run";
   private static final int MAX_LENGTH = 120;
   private static final Pattern REPEAT = Pattern.compile("~([1-9][0-9]{0,8})");
 
   private RunNames() {}
 
-  static boolean hasId(JobSettings settings) {
-    return !settings.runId().isEmpty() || !settings.jobId().isEmpty();
+  /** A run's name without what tells a job's attempts and repeats apart. */
+  public static String job(String name) {
+    return name.replaceFirst("[+~#].*", "");
+  }
+
+  /** Whether two runs' names come from one job id. */
+  static boolean sameId(String one, String other) {
+    return job(one).equals(job(other)) && !job(one).equals(WITHOUT_ID);
   }
 
   static String base(JobSettings settings) {

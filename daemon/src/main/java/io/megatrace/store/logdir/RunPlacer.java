@@ -26,12 +26,12 @@ final class RunPlacer {
   private static final int RECENT_REPEATS = 64;
   private static final int MAX_ATTEMPTS = 1000;
 
-  /** Ranks with one id that start this close together are one job, whatever else differs. */
+  /** The ranks of one job start this close together. */
   private static final long ONE_LAUNCH = TimeUnit.SECONDS.toNanos(60);
 
   private final Path runs;
   private final String base;
-  private final boolean hasId;
+  private final Optional<String> launch;
   private final RankInfo rank;
   private final long world;
   private final long now;
@@ -40,7 +40,7 @@ final class RunPlacer {
   RunPlacer(JobSettings settings, RankInfo rank, long world, long now) {
     this.runs = settings.logPath().resolve(RunLayout.RUNS);
     this.base = RunNames.base(settings);
-    this.hasId = RunNames.hasId(settings);
+    this.launch = settings.variable(RunLayout.LAUNCH_VARIABLE);
     this.rank = rank;
     this.world = world;
     this.now = now;
@@ -71,6 +71,9 @@ final class RunPlacer {
     }
     Path draft = Files.createDirectories(draft("rank"));
     RunLayout.writeOwner(draft, rank);
+    if (launch.isPresent()) {
+      Files.writeString(RunLayout.launchFile(draft), launch.get());
+    }
     return place(draft, rank.time());
   }
 
@@ -140,9 +143,7 @@ final class RunPlacer {
     boolean otherSize =
         run.worldSize() > 0 && rank.worldSize() > 0 && run.worldSize() != rank.worldSize();
     boolean otherWorld = run.world() != 0 && world != 0 && run.world() != world;
-    return run.format() == RunInfo.VERSION
-        && !otherSize
-        && !(otherWorld && (!hasId || apart(run) > ONE_LAUNCH));
+    return run.format() == RunInfo.VERSION && !otherSize && !otherWorld;
   }
 
   private long apart(RunInfo run) {

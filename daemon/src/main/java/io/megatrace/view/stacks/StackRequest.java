@@ -3,10 +3,10 @@ package io.megatrace.view.stacks;
 import io.megatrace.evidence.Reading;
 import io.megatrace.evidence.Stacks;
 import io.megatrace.source.Sources;
+import io.megatrace.source.StoredRun;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.store.file.AtomicFiles;
-import io.megatrace.store.logdir.RunDirectory;
 import io.megatrace.store.logdir.RunLayout;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -15,7 +15,6 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
 
@@ -37,10 +36,9 @@ public final class StackRequest {
    * @throws IOException with a message for the user, also if the job is over
    */
   public static SortedMap<Integer, Stacks> ask(Path logs) throws IOException, InterruptedException {
-    List<NodeState> nodes = Sources.states(logs).nodes();
-    Optional<RunDirectory> run =
-        Files.isDirectory(logs) ? RunDirectory.find(logs) : Optional.empty();
-    if (run.isEmpty() || nodes.stream().allMatch(NodeState::left)) {
+    StoredRun run = Sources.open(logs);
+    List<NodeState> nodes = run.states().nodes();
+    if (run.folders().isEmpty() || nodes.stream().allMatch(NodeState::left)) {
       throw new IOException(
           logs
               + ": no daemon is recording a job here. megatrace diagnose shows the stacks that were kept");
@@ -49,15 +47,20 @@ public final class StackRequest {
     ranks(nodes).forEach(rank -> before.put(rank.info().rank(), takenAt(rank)));
     int window = nodes.stream().mapToInt(NodeState::windowMillis).max().orElse(0);
     long deadline = System.nanoTime() + PATIENCE.plusMillis(window).toNanos();
-    Path request = RunLayout.stacksRequest(run.get().path());
-    AtomicFiles.replace(request, new byte[0]);
+    List<Path> requests =
+        run.folders().stream().map(folder -> RunLayout.stacksRequest(folder.path())).toList();
     try {
+      for (Path request : requests) {
+        AtomicFiles.replace(request, new byte[0]);
+      }
       do {
         Thread.sleep(POLL_MILLIS);
-        nodes = Sources.states(run.get().path()).nodes();
+        nodes = run.again().states().nodes();
       } while (System.nanoTime() - deadline < 0 && !answered(nodes, before));
     } finally {
-      Files.deleteIfExists(request);
+      for (Path request : requests) {
+        Files.deleteIfExists(request);
+      }
     }
     SortedMap<Integer, Stacks> stacks = new TreeMap<>();
     ranks(nodes).forEach(rank -> stacks.put(rank.info().rank(), answer(rank, before)));

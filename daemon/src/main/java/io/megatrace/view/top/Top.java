@@ -16,7 +16,7 @@ public final class Top {
   private final Path path;
   private final Thresholds thresholds;
 
-  /** Shows the run at {@code path}; of a log directory, whichever run is the newest. */
+  /** Shows the run at {@code path}; of several, the one that would be diagnosed. */
   public Top(Path path, Thresholds thresholds) {
     this.path = path;
     this.thresholds = thresholds;
@@ -57,6 +57,6 @@ public final class Top {
 
   private Snapshot read() throws IOException {
     long wallClock = Duration.between(Instant.EPOCH, Instant.now()).toNanos();
-    return Snapshot.of(Sources.states(path), thresholds, wallClock);
+    return Snapshot.of(Sources.open(path, thresholds, share -> {}).states(), thresholds, wallClock);
   }
 }

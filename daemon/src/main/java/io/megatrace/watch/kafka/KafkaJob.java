@@ -72,6 +72,11 @@ final class KafkaJob implements StateSource.Job {
   }
 
   @Override
+  public int ranks() {
+    return Math.max(ranks.size(), worldSize);
+  }
+
+  @Override
   public boolean current() {
     return settled;
   }

@@ -18,7 +18,6 @@ import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.JobSpec.Detail;
 import io.megatrace.simulate.Simulation;
-import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.Sources;
 import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
@@ -265,7 +264,7 @@ class SimulatedSlowdownsTest {
     Verdict saved = Sources.states(logs).diagnose(Thresholds.DEFAULT);
     assertThat(saved.findings()).isEmpty();
     assertThat(saved.notes()).anyMatch(note -> note.contains("over the last"));
-    assertThat(said(ReplayedStates.read(logs, share -> {}).diagnose(Thresholds.DEFAULT)))
+    assertThat(said(Sources.open(logs).verdict(Thresholds.DEFAULT)))
         .containsExactly("straggler [1]");
   }
 }

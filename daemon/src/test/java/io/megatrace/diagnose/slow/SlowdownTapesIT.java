@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.it.TracedJob;
-import io.megatrace.source.ReplayedStates;
 import io.megatrace.source.Sources;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -38,7 +37,7 @@ class SlowdownTapesIT {
     for (String tape : TAPES) {
       Path logs = directory.resolve(tape);
       check(tape, Sources.states(logs).diagnose(Thresholds.DEFAULT));
-      check(tape, ReplayedStates.read(logs, share -> {}).diagnose(Thresholds.DEFAULT));
+      check(tape, Sources.open(logs).verdict(Thresholds.DEFAULT));
     }
   }
 

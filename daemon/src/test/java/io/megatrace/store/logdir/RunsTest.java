@@ -126,10 +126,15 @@ class RunsTest {
   }
 
   @Test
-  void oneLaunchWithOneIdStaysTogetherEvenIfItsRanksDisagreeOnTheWorld() throws IOException {
+  void stepsOfOneJobIdGetAFolderEach() throws IOException {
     JobSettings job = named("", "4711", 0);
-    assertThat(List.of(start(job, 0, 3, 11, 0), start(job, 1, 3, 22, 1), start(job, 2, 3, 33, 900)))
-        .containsExactly("4711", "4711", "4711~2");
+    assertThat(
+            List.of(
+                start(job, 0, 2, 11, 0),
+                start(job, 1, 2, 22, 1),
+                start(job, 1, 2, 11, 1),
+                start(job, 0, 2, 22, 1)))
+        .containsExactly("4711", "4711~2", "4711", "4711~2");
   }
 
   @Test

@@ -16,10 +16,8 @@ import io.megatrace.watch.Watcher;
 import io.megatrace.watch.kafka.SimulatedMessages.Message;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import java.util.Random;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
@@ -37,28 +35,8 @@ class JobTableTest {
   private final FakeClock clock = new FakeClock();
   private final Journal journal = new Journal(clock);
   private JobTable table = new JobTable(JobTable.Limits.forHeap(), journal.warnings()::add);
-  private final Watcher watcher = journal.watch(new TableFeed(), Journal.POLICY);
-
-  private final class TableFeed implements StateSource {
-    @Override
-    public Collection<? extends StateSource.Job> poll() {
-      table.settle(clock.nanos(), 0);
-      return table.jobs();
-    }
-
-    @Override
-    public Optional<String> trouble() {
-      return Optional.empty();
-    }
-
-    @Override
-    public long rejected() {
-      return table.rejected();
-    }
-
-    @Override
-    public void close() {}
-  }
+  private final Watcher watcher =
+      journal.watch(new TableSource(() -> table, clock), Journal.POLICY);
 
   /** Eight ranks on four nodes, at about a second a step. */
   private static JobSpec job(int steps) {
