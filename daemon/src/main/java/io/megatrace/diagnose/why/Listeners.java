@@ -28,7 +28,13 @@ final class Listeners {
 
   /** A server that has no request is only in these. */
   private static final List<String> RESTING =
-      List.of("selectors.py", "asyncio/", "uvloop/", "threading.py", "grpc/_common.py");
+      List.of(
+          "selectors.py",
+          "asyncio/",
+          "uvloop/",
+          "uvicorn/_compat.py",
+          "threading.py",
+          "grpc/_common.py");
 
   private Listeners() {}
 

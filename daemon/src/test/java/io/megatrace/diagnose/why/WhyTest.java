@@ -262,6 +262,19 @@ class WhyTest {
   }
 
   @Test
+  void norDoesOneInUvicornsLoop() {
+    Stacks inLoop =
+        sample(
+            "run_until_complete /usr/lib/python3.10/asyncio/base_events.py:636",
+            "asyncio_run /env/site-packages/uvicorn/_compat.py:60",
+            "run /env/site-packages/uvicorn/server.py:67",
+            "<module> /job/serve.py:40");
+    scene.each(rank -> rank.receive(scene.world, 1, 0).start(), 1).pass(8);
+
+    assertThat(scene.each(at(inLoop), 0).pass(60).verdict().findings()).isEmpty();
+  }
+
+  @Test
   void norOneOutsideNccl() {
     CallStack broadcast = stack("broadcast " + TORCH + "distributed/distributed_c10d.py:2830");
     Stacks receiving = new Stacks(Stacks.Origin.SAMPLE, broadcast, 0, 0, true, List.of(), "");
