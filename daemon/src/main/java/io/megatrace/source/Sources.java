@@ -3,6 +3,7 @@ package io.megatrace.source;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.dump.FlightDumps;
 import io.megatrace.event.Recording;
+import io.megatrace.store.file.Failures;
 import io.megatrace.store.logdir.RunDirectory;
 import io.megatrace.store.logdir.RunLayout;
 import io.megatrace.textlog.TextLogs;
@@ -14,9 +15,9 @@ import java.util.Optional;
 import java.util.function.DoubleConsumer;
 
 /**
- * Opens what a user names: run folders or anything above them, text logs or Flight Recorder dumps.
- * An {@link IOException} from here has a message for the user. A progress callback is told the
- * share done, from 0 to 1.
+ * Opens what a user names: run folders or anything above them, text logs or Flight Recorder dumps,
+ * or a tar archive of these. An {@link IOException} from here has a message for the user. A
+ * progress callback is told the share done, from 0 to 1.
  */
 public final class Sources {
   /** Of the work on text logs or dumps, about this much is parsing. */
@@ -26,6 +27,9 @@ public final class Sources {
 
   /** The run's events. */
   public static Recording recording(Path path) throws IOException {
+    if (UnpackedArchive.at(path).isPresent()) {
+      return open(path).recording();
+    }
     Optional<StoredRun> run = inFolders(path, Thresholds.DEFAULT, share -> {});
     return run.isPresent() ? run.get().recording() : looseFiles(loose(path), share -> {});
   }
@@ -42,6 +46,19 @@ public final class Sources {
 
   /** The same, with progress. Of several runs, the thresholds say which are hung. */
   public static StoredRun open(Path path, Thresholds thresholds, DoubleConsumer progress)
+      throws IOException {
+    Optional<UnpackedArchive> archive = UnpackedArchive.at(path);
+    if (archive.isEmpty()) {
+      return read(path, thresholds, progress);
+    }
+    try {
+      return read(archive.get().resolve(path), thresholds, progress).reword(archive.get()::reword);
+    } catch (IOException failure) {
+      throw new IOException(archive.get().reword(Failures.describe(failure)), failure);
+    }
+  }
+
+  private static StoredRun read(Path path, Thresholds thresholds, DoubleConsumer progress)
       throws IOException {
     Optional<StoredRun> run = inFolders(path, thresholds, progress);
     if (run.isPresent()) {

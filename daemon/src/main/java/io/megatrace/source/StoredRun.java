@@ -13,6 +13,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** One workload as it is stored: in one or more run folders, in text logs or in dumps. */
@@ -122,6 +123,14 @@ public final class StoredRun {
   StoredRun withNotes(List<String> more) {
     List<String> notes = new ArrayList<>(more);
     notes.addAll(states.notes());
+    return with(notes);
+  }
+
+  StoredRun reword(UnaryOperator<String> wording) {
+    return with(states.notes().stream().map(wording).toList());
+  }
+
+  private StoredRun with(List<String> notes) {
     return new StoredRun(
         new States(states.nodes(), states.now(), notes, states.standstill()),
         folders,

@@ -2,12 +2,15 @@ package io.megatrace.source;
 
 import static io.megatrace.source.WorkloadsTest.said;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.megatrace.diagnose.Scene;
 import io.megatrace.source.CrowdedLogs.Folder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -52,6 +55,39 @@ class GatheredLogsTest {
     assertThat(said(directory.resolve(path))).isEqualTo(HANG);
     assertThat(Sources.open(directory.resolve(path)).states().notes()).isEmpty();
     assertThat(Sources.recording(directory.resolve(path)).streams()).hasSize(4);
+  }
+
+  @Test
+  void anArchiveIsReadAsIfItWereUnpacked() throws Exception {
+    Path archive = tar("czf", "logs.tar.gz", "job");
+
+    assertThat(said(archive)).isEqualTo(HANG);
+    assertThat(said(archive.resolve("job/logs/runs/77"))).isEqualTo(HANG);
+    assertThat(Sources.recording(archive).streams()).hasSize(4);
+    assertThat(said(tar("cf", "nodes.tar", "gathered"))).isEqualTo(HANG);
+    assertThatIOException()
+        .isThrownBy(() -> Sources.open(archive.resolve("absent")))
+        .withMessage(archive + "/absent: no such file or directory");
+  }
+
+  @Test
+  void anArchiveThatIsCutShortOrLeadsOutOfItsFolderIsRefused() throws Exception {
+    Path cut = tar("czf", "cut.tgz", "job");
+    Files.write(cut, Arrays.copyOf(Files.readAllBytes(cut), (int) Files.size(cut) / 2));
+    Path outside = tar("czPf", "outside.tgz", "job/../../" + directory.getFileName() + "/job");
+
+    for (Path archive : List.of(cut, outside)) {
+      assertThatIOException()
+          .isThrownBy(() -> Sources.open(archive))
+          .withMessageStartingWith(archive + " cannot be unpacked: ");
+    }
+  }
+
+  private Path tar(String options, String name, String folder) throws Exception {
+    Process tar =
+        new ProcessBuilder("tar", options, name, folder).directory(directory.toFile()).start();
+    assertThat(tar.waitFor()).isZero();
+    return directory.resolve(name);
   }
 
   @Test
