@@ -3,6 +3,7 @@ package io.megatrace.source;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.hang.Rule;
 import io.megatrace.event.Event;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
@@ -40,7 +41,11 @@ record TextLogStandstill(Set<Integer> farBehind) implements Standstill {
   }
 
   private boolean convincing(Finding finding, List<NodeState> nodes) {
-    List<Integer> culprits = finding.culprits();
+    // Where most ranks stopped short, a finding names nobody, and they are still the ones to weigh.
+    List<Integer> culprits =
+        finding.rule().equals(Rule.TWO_READINGS.label())
+            ? finding.waits().get(0).on()
+            : finding.culprits();
     boolean neighbours =
         !culprits.isEmpty()
             && culprits.get(culprits.size() - 1) - culprits.get(0) == culprits.size() - 1;

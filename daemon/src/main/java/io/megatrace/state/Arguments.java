@@ -128,6 +128,11 @@ public record Arguments(long count, long shape) {
         || kind() == OpKind.REDUCE;
   }
 
+  /** Whether it is a broadcast from this rank of the communicator. */
+  public boolean broadcastsFrom(int rank) {
+    return kind() == OpKind.BROADCAST && (shape & ROOT) >> 21 == rank + 1L;
+  }
+
   /** The count times the element's size. */
   public long bytes() {
     return bytes(count, shape);

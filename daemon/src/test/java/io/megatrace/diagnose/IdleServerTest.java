@@ -4,7 +4,12 @@ import static io.megatrace.diagnose.Scene.PROGRESS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.explain.FindingText;
+import io.megatrace.event.Event;
+import io.megatrace.event.OpKind;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * Pipelines whose later stages wait in a receive, because they are idle or because one is stuck.
@@ -50,6 +55,19 @@ class IdleServerTest {
       message(0, 1, ACTIVATIONS);
     }
     assertThat(scene.verdict().findings()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"1.7, ''", "1, missing-call [0]"})
+  void workersInABroadcastAreIdleIfRequestsHaveComeUnevenly(double growth, String answer) {
+    Consumer<Scene.Rank> header =
+        rank ->
+            rank.call(scene.world, OpKind.BROADCAST, 4, Scene.FLOAT32, Event.UNKNOWN, 0).start();
+    for (int request = 0; request < 4; request++) {
+      scene.each(header, 1, 2).pass(1.5 * Math.pow(growth, request)).each(header, 0);
+      scene.all(Scene.Rank::finish).steps(scene.world, 2);
+    }
+    assertThat(scene.each(header, 1, 2).pass(60).answer()).isEqualTo(answer);
   }
 
   @Test

@@ -141,6 +141,16 @@ class TextLogVerdictTest {
 
   @ParameterizedTest
   @EnumSource(LineLayout.class)
+  void mostRanksStoppingTogetherIsAHangOfNobody(LineLayout layout) throws IOException {
+    for (int rank = 1; rank < job.size(); rank++) {
+      stop(rank, 3);
+    }
+
+    assertThat(findings(layout)).containsExactly("missing-call []");
+  }
+
+  @ParameterizedTest
+  @EnumSource(LineLayout.class)
   void scatteredRanksThatAreBehindAreOnlyANote(LineLayout layout) throws IOException {
     stop(0, 3);
     stop(3, 3);

@@ -190,7 +190,7 @@ public final class Notes {
     if (!idle.isEmpty()) {
       add(
           Words.ranks(Words.numbers(idle), "waits", "wait")
-              + " in a receive between two requests, as an idle server's later stage does");
+              + " for the next request, as an idle server's workers and later stages do");
     }
   }
 
