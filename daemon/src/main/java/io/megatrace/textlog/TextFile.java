@@ -15,6 +15,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.function.LongConsumer;
 import java.util.zip.GZIPInputStream;
+import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.input.BOMInputStream;
 import org.apache.commons.io.input.ReaderInputStream;
@@ -26,6 +27,7 @@ final class TextFile implements Closeable {
 
   private static final int BLOCK = 1 << 16;
   private static final int MAGIC = 4;
+  private static final int TAR_MAGIC_END = 265;
   private static final char NO_BREAK_SPACE = 0xa0;
   private static final byte NO_BREAK_SPACE_LEAD = (byte) 0xc2;
 
@@ -78,7 +80,7 @@ final class TextFile implements Closeable {
   static TextFile open(Path file, LongConsumer onRead) throws IOException {
     InputStream raw = Files.newInputStream(file);
     try {
-      return new TextFile(decoded(unpacked(counted(raw, onRead))));
+      return new TextFile(decoded(unlessTar(unpacked(counted(raw, onRead)))));
     } catch (IOException e) {
       raw.close();
       throw e;
@@ -174,6 +176,17 @@ final class TextFile implements Closeable {
       case "04224d18" -> throw new Packed("lz4");
       default -> in;
     };
+  }
+
+  /** Read as text, a tar file would mix the logs in it with their binary neighbours. */
+  private static InputStream unlessTar(InputStream raw) throws IOException {
+    PushbackInputStream in = new PushbackInputStream(raw, TAR_MAGIC_END);
+    byte[] head = in.readNBytes(TAR_MAGIC_END);
+    in.unread(head);
+    if (TarArchiveInputStream.matches(head, head.length)) {
+      throw new Packed("tar");
+    }
+    return in;
   }
 
   /** The text in UTF-8, without a byte-order mark. */

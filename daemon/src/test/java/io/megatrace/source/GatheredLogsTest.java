@@ -83,6 +83,16 @@ class GatheredLogsTest {
     }
   }
 
+  @Test
+  void anArchiveInAFolderIsNamedAndNotTakenForATextLog() throws Exception {
+    Path downloads = Files.createDirectory(directory.resolve("downloads"));
+    Path archive = tar("czf", "downloads/logs.tar.gz", "job");
+
+    assertThatIOException()
+        .isThrownBy(() -> Sources.open(downloads))
+        .withMessageContainingAll(archive.toString(), "packed with tar");
+  }
+
   private Path tar(String options, String name, String folder) throws Exception {
     Process tar =
         new ProcessBuilder("tar", options, name, folder).directory(directory.toFile()).start();

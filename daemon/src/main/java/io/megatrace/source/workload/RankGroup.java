@@ -4,13 +4,14 @@ import io.megatrace.event.RankInfo;
 import io.megatrace.state.NodeState;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
-import java.util.BitSet;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 
 /** The ranks of one workload, each with a number of its own. */
@@ -23,10 +24,13 @@ public final class RankGroup<F extends Filing> {
   private final List<FiledRank> ranks;
   private final List<F> filings;
   private final String name;
+  private final boolean whole;
   private final List<NodeState> nodes;
 
   /** {@code lowest} has the rank with the lowest number of each filing. */
-  RankGroup(List<F> all, List<Numbering> numberings, Map<Integer, FiledRank> lowest) {
+  RankGroup(
+      List<F> all, List<Numbering> numberings, boolean whole, Map<Integer, FiledRank> lowest) {
+    this.whole = whole;
     this.all = all;
     this.numberings = numberings;
     ranks = numberings.stream().flatMap(numbering -> numbering.ranks().stream()).toList();
@@ -85,7 +89,7 @@ public final class RankGroup<F extends Filing> {
 
   /** Whether no launcher and no communicator has a rank that is not here. */
   public boolean whole() {
-    return Workloads.whole(numberings, ranks);
+    return whole;
   }
 
   /** A sentence that leads from the new numbers to the logs, if any rank was renumbered. */
@@ -129,14 +133,14 @@ public final class RankGroup<F extends Filing> {
     Numbering largest = numberings.get(0);
     List<Integer> numbers = new ArrayList<>();
     largest.ranks().stream().map(FiledRank::info).map(RankInfo::rank).forEach(numbers::add);
-    BitSet taken = new BitSet();
-    numbers.stream().filter(number -> number >= 0).forEach(taken::set);
-    int next = largest.fromLauncher() ? Math.max(0, largest.size()) : 0;
-    while (numbers.size() < ranks.size()) {
-      next = taken.nextClearBit(next);
-      numbers.add(next++);
+    Set<Integer> taken = Set.copyOf(numbers);
+    int first = largest.fromLauncher() ? Math.max(0, largest.size()) : 0;
+    for (int next = first; numbers.size() < ranks.size(); next++) {
+      if (!taken.contains(next)) {
+        numbers.add(next);
+      }
     }
-    int size = Math.max(next, taken.length());
+    int size = Collections.max(numbers) + 1;
     for (int i = 0; i < ranks.size(); i++) {
       ranks.get(i).state().renumber(numbers.get(i), size);
     }

@@ -59,10 +59,6 @@ final class SharedComm {
     return numbersAll;
   }
 
-  boolean lacksMembers() {
-    return members.size() < size;
-  }
-
   /**
    * The sets of ranks that it ties together. Under NCCL_COMM_ID every job has the same ids, which
    * shows as two ranks in one place. Such an id ties only ranks that were filed together.

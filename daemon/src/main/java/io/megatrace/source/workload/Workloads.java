@@ -8,6 +8,7 @@ import io.megatrace.event.RankInfo;
 import io.megatrace.state.NodeState;
 import io.megatrace.store.logdir.RunNames;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -33,6 +34,9 @@ public final class Workloads {
   private final Numbering[] numberings;
   private final Groups together;
 
+  /** The ranks that have a communicator of which a member was not found. */
+  private final BitSet lackPartners = new BitSet();
+
   private Workloads(List<? extends Filing> filings) {
     // A rank is found twice in two copies of a folder, or if it moved and its daemon then died.
     Map<Identity, FiledRank> newest = new LinkedHashMap<>();
@@ -52,6 +56,7 @@ public final class Workloads {
     }
     numberings = ranks.stream().map(Numbering::new).toArray(Numbering[]::new);
     together = new Groups(ranks.size());
+    join(filings);
   }
 
   /**
@@ -60,13 +65,15 @@ public final class Workloads {
    */
   public static <F extends Filing> List<RankGroup<F>> of(List<F> filings) {
     Workloads sorting = new Workloads(filings);
-    sorting.join(filings);
     Map<Integer, FiledRank> lowest = new HashMap<>();
     for (FiledRank rank : sorting.ranks) {
       lowest.merge(rank.filing(), rank, (a, b) -> b.info().rank() < a.info().rank() ? b : a);
     }
     return by(sorting.ranks, rank -> sorting.together.root(rank.index())).stream()
-        .map(members -> new RankGroup<>(filings, sorting.numberings(members), lowest))
+        .map(
+            members ->
+                new RankGroup<>(
+                    filings, sorting.numberings(members), sorting.whole(members), lowest))
         .sorted(Comparator.comparingLong(RankGroup::started))
         .toList();
   }
@@ -74,13 +81,13 @@ public final class Workloads {
   /** Whether no rank can be filed elsewhere that belongs with these. It renumbers none. */
   public static boolean closed(Filing filing) {
     Workloads sorting = new Workloads(List.of(filing));
-    sorting.join(List.of(filing));
-    return whole(sorting.numberings(sorting.ranks), sorting.ranks);
+    return sorting.whole(sorting.ranks);
   }
 
-  static boolean whole(List<Numbering> numberings, List<FiledRank> ranks) {
-    return numberings.stream().noneMatch(Numbering::lacksRanks)
-        && SharedComm.of(ranks).stream().noneMatch(SharedComm::lacksMembers);
+  private boolean whole(List<FiledRank> members) {
+    return members.stream()
+        .map(FiledRank::index)
+        .noneMatch(index -> lackPartners.get(index) || numberings[index].lacksRanks());
   }
 
   private void join(List<? extends Filing> filings) {
@@ -92,6 +99,9 @@ public final class Workloads {
       for (List<FiledRank> members : comm.ties()) {
         merge(members, (one, other) -> true);
         tie(members);
+        if (members.size() < comm.size()) {
+          members.forEach(member -> lackPartners.set(member.index()));
+        }
       }
     }
     by(ranks, rank -> rank.info().process()).forEach(this::tie);
@@ -112,6 +122,9 @@ public final class Workloads {
 
   /** Merges each of these ranks' numberings into the first that fits it and passes the test. */
   private void merge(List<FiledRank> members, BiPredicate<Numbering, Numbering> test) {
+    if (numberings[members.get(0).index()].ranks().size() == ranks.size()) {
+      return;
+    }
     List<Numbering> kept = new ArrayList<>();
     for (Numbering next : numberings(members)) {
       kept.stream()

@@ -71,9 +71,9 @@ public final class RunDirectory implements Recording {
     return info.started();
   }
 
-  /** When a node last saved its state here, in Unix nanoseconds; later if it is a copy. */
+  /** When it was last written, in Unix nanoseconds: up to 30 s early, and later if it is a copy. */
   public long lastWritten() {
-    // A state file is replaced by renaming, which touches its folder.
+    // While a run is recorded, its daemons see to it that the folder is touched that often.
     return TimeUnit.MILLISECONDS.toNanos(path.toFile().lastModified());
   }
 
