@@ -178,7 +178,7 @@ class DaemonIT {
         .matches("megatrace \\d+\\.\\d+\\.\\d+\n");
 
     job.env("JAVA_HOME", null).env("PATH", old.getParent() + ":" + System.getenv("PATH"));
-    Started failed = job.untraced("sh", launcher.toString(), "--version");
+    Started failed = job.untraced("bash", launcher.toString(), "--version");
     assertThat(failed.status()).isEqualTo(2);
     assertThat(List.of(failed.err().split("; ")))
         .containsExactly(
