@@ -27,7 +27,8 @@ int number_found(void *handle) {
 
 EXPORT void *dlsym(void *restrict handle, const char *restrict name) {
   static int marker;
-  if (strcmp(name, "known_to_the_hook") == 0) return &marker;
+  /* No strcmp: a sanitizer comes here while it is still looking for the real one. */
+  if (name[0] == '?') return &marker;
   void *glibc = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
   if (!glibc) glibc = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.17");
   return ((void *(*)(void *, const char *))glibc)(handle, name);
@@ -77,7 +78,7 @@ int main(int argc, char **argv) {
   void *driver = dlopen(argv[2], RTLD_NOW);
   CHECK(module && driver && found_early);
   if (strcmp(argv[3], "hooked") == 0) {
-    CHECK(dlsym(module, "known_to_the_hook") != NULL);
+    CHECK(dlsym(module, "?known to the hook") != NULL);
   } else {
     answers_depend_on_the_caller(module);
     CHECK(is_the_drivers_own(driver, "cuGraphLaunch") == (strcmp(argv[3], "plain") == 0));
