@@ -26,13 +26,13 @@ public final class AccuracyBench {
         JobSpec.Detail.valueOf(args.length > 4 ? args[4].toUpperCase(Locale.ROOT) : "PROGRESS");
     Accuracy accuracy = new Accuracy(detail, args.length > 3 && args[3].equals("replayed"));
     List<String> chosen = Arrays.stream(args).skip(5).toList();
-    for (Kind kind : Kind.values()) {
+    for (Kind kind : JobSpec.FAULTS) {
       for (int i = 0; i < faulty && (chosen.isEmpty() || chosen.contains(kind.label())); i++) {
         accuracy.trial(kind, first + healthy + (long) faulty * kind.ordinal() + i);
       }
     }
     for (int i = 0; i < faulty && (chosen.isEmpty() || chosen.contains("two")); i++) {
-      accuracy.trialOfTwo(first + healthy + (long) faulty * Kind.values().length + i);
+      accuracy.trialOfTwo(first + healthy + (long) faulty * JobSpec.FAULTS.size() + i);
     }
     for (int i = 0; i < healthy; i++) {
       accuracy.trial(null, first + i);

@@ -1,6 +1,7 @@
 package io.megatrace.cli;
 
 import io.megatrace.source.Sources;
+import io.megatrace.view.stats.Breakdown;
 import io.megatrace.view.stats.Stats;
 import io.megatrace.view.stats.StatsJson;
 import io.megatrace.view.stats.StatsText;
@@ -16,20 +17,27 @@ import picocli.CommandLine.Spec;
 /** {@code megatrace stats}. */
 @Command(
     name = "stats",
-    description = "Show counts, times and bandwidth by communicator, operation and size.",
+    description = "Show a run's steps, and its counts, times and bandwidth.",
     footer = {
       "",
       "Enqueue time is the host's time in the call. GPU time and bandwidth need a job",
       "that ran with MEGATRACE_DETAIL=gpu.",
       "",
-      "Example:",
-      "  megatrace stats logs"
+      "Examples:",
+      "  megatrace stats logs",
+      "  megatrace stats --by host logs"
     })
 final class StatsCommand implements Callable<Integer> {
   @Spec private CommandSpec spec;
 
   @Option(names = "--json", description = "Print one JSON object.")
   private boolean json;
+
+  @Option(
+      names = "--by",
+      paramLabel = "WHAT",
+      description = "Break down by communicator (the default), rank or host.")
+  private Breakdown by = Breakdown.COMMUNICATOR;
 
   @Mixin private LogsParameter logs;
 
@@ -38,9 +46,9 @@ final class StatsCommand implements Callable<Integer> {
     Stats stats = Stats.of(Sources.recording(logs.get()));
     PrintWriter out = spec.commandLine().getOut();
     if (json) {
-      StatsJson.write(stats, out);
+      StatsJson.write(stats, by, out);
     } else {
-      StatsText.write(stats, out);
+      StatsText.write(stats, by, out);
     }
     out.flush();
     return 0;

@@ -4,6 +4,7 @@ import io.megatrace.diagnose.explain.Explanations;
 import io.megatrace.diagnose.hang.Hangs;
 import io.megatrace.diagnose.job.Cancellation;
 import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.slow.LongerSteps;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.diagnose.why.CommunicatorNames;
 import io.megatrace.diagnose.why.Why;
@@ -59,7 +60,9 @@ public final class Diagnosis {
       Verdict verdict = Why.explain(job, byCalls, () -> Explanations.notesOnHang(job, hangs, now));
       List<String> notes = new ArrayList<>(verdict.notes());
       notes.addAll(slow.notes());
-      return verdict.with(verdict.findings(), notes);
+      return verdict.with(
+          verdict.findings().stream().map(finding -> finding.with(bearings(job, finding))).toList(),
+          notes);
     };
   }
 
@@ -69,7 +72,14 @@ public final class Diagnosis {
    * @throws java.util.concurrent.CancellationException soon after the thread is interrupted
    */
   public static Verdict slowdowns(Job job) {
-    return Explanations.of(job, Slowdowns.find(job));
+    Verdict ofRanks = Explanations.of(job, Slowdowns.find(job));
+    return LongerSteps.find(job)
+        .map(longer -> Explanations.add(ofRanks, job, longer))
+        .orElse(ofRanks);
+  }
+
+  private static Finding.Bearings bearings(Job job, Finding finding) {
+    return new Finding.Bearings(job.steps().at(finding.since()), job.labels().of(finding.comm()));
   }
 
   /** Ranks that are out of step look late, and the start of a hang can look like a pause. */

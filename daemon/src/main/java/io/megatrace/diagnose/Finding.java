@@ -1,7 +1,10 @@
 package io.megatrace.diagnose;
 
+import io.megatrace.diagnose.job.CommLabel;
 import io.megatrace.event.RankInfo;
 import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
 
 /**
  * One fault. Ranks are the job's numbers, ascending. Text is raw: each view escapes it.
@@ -36,7 +39,36 @@ public record Finding(
     String advice,
     String rule,
     List<RankInfo> suspects,
-    List<StackGroup> stacks) {
+    List<StackGroup> stacks,
+    Bearings bearings) {
+  /** Where a finding lies in the job: the step in which it began, and its communicator. */
+  public record Bearings(OptionalLong step, Optional<CommLabel> comm) {
+    /** Neither is known. */
+    public static final Bearings NONE = new Bearings(OptionalLong.empty(), Optional.empty());
+  }
+
+  /** The same finding with other bearings. */
+  public Finding with(Bearings other) {
+    return new Finding(
+        kind,
+        culprits,
+        waiting,
+        summary,
+        where,
+        comm,
+        call,
+        since,
+        durationNanos,
+        lostNanos,
+        hang,
+        waits,
+        evidence,
+        advice,
+        rule,
+        suspects,
+        stacks,
+        other);
+  }
 
   /** One that rests on the ranks' calls alone. */
   public Finding(
@@ -73,7 +105,8 @@ public record Finding(
         advice,
         rule,
         suspects,
-        List.of());
+        List.of(),
+        Bearings.NONE);
   }
 
   /** One that names no rule and has no suspects or stacks. */
@@ -108,7 +141,6 @@ public record Finding(
         evidence,
         advice,
         "",
-        List.of(),
         List.of());
   }
 

@@ -18,7 +18,8 @@ public enum Kind {
   PAUSE,
   ROTATING_PAUSE,
   SLOW_LINK,
-  SILENT;
+  SILENT,
+  SLOWDOWN;
 
   /** The name that users see, such as {@code missing-call}. */
   public String label() {
@@ -27,6 +28,10 @@ public enum Kind {
 
   /** Whether the job goes on, only slower. */
   public boolean slowdown() {
-    return this == STRAGGLER || this == PAUSE || this == ROTATING_PAUSE || this == SLOW_LINK;
+    return this == STRAGGLER
+        || this == PAUSE
+        || this == ROTATING_PAUSE
+        || this == SLOW_LINK
+        || this == SLOWDOWN;
   }
 }

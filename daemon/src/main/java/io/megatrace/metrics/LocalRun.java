@@ -3,6 +3,7 @@ package io.megatrace.metrics;
 import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.job.Steps;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.prometheus.metrics.model.snapshots.Labels;
@@ -33,6 +34,8 @@ final class LocalRun {
   private long windowNanos;
   private long flushDelayNanos;
   private double ringFill;
+  private long step;
+  private long stepNanos;
   private boolean active;
 
   LocalRun(String name, long now) {
@@ -46,6 +49,9 @@ final class LocalRun {
     lastWindow = window;
     ranks = state.ranks().stream().map(LocalRun::summarize).toList();
     active = !state.left() && ranks.stream().anyMatch(Rank::running);
+    Steps steps = Steps.on(state);
+    step = steps.newest();
+    stepNanos = steps.recentNanos();
     savedAt = now;
     windowNanos = TimeUnit.MILLISECONDS.toNanos(state.windowMillis());
     flushDelayNanos = flushDelay;
@@ -86,6 +92,10 @@ final class LocalRun {
       if (rank.running()) {
         scrape.max(Series.PROGRESS_AGE, ofRank, Scrape.seconds(rank.idleNanos()));
       }
+    }
+    if (active && stepNanos > 0) {
+      scrape.max(Series.STEP, labels, step);
+      scrape.max(Series.STEP_DURATION, labels, Scrape.seconds(stepNanos));
     }
     if (active) {
       lastWindow.writeBandwidth(scrape, labels);

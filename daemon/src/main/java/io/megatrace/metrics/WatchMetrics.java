@@ -62,6 +62,10 @@ public final class WatchMetrics implements Closeable {
     scrape.add(Series.RUN_BYTES, run, totals.bytes());
     scrape.add(Series.RUN_LOST_RECORDS, run, totals.lostRecords());
     scrape.max(Series.RUN_VERDICT, run, Scrape.seconds(status.verdictNanos()));
+    if (totals.running() > 0 && totals.stepNanos() > 0) {
+      scrape.max(Series.RUN_STEP, run, totals.step());
+      scrape.max(Series.RUN_STEP_DURATION, run, Scrape.seconds(totals.stepNanos()));
+    }
     if (totals.running() > 0) {
       scrape.max(Series.RUN_PROGRESS_AGE, run, Scrape.seconds(totals.idleNanos()));
       scrape.max(

@@ -154,7 +154,8 @@ record DumpStandstill(
             + " host's dmesg for the out-of-memory killer, Xid errors or a reboot.",
         "no-dump",
         alone ? List.of() : candidates,
-        first.stacks());
+        first.stacks(),
+        first.bearings());
   }
 
   private List<String> evidence(String who, long comm) {

@@ -1,6 +1,5 @@
 package io.megatrace.source;
 
-import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
@@ -10,6 +9,7 @@ import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Rhythm;
 import io.megatrace.diagnose.slow.Caveat;
 import io.megatrace.diagnose.slow.Delay;
+import io.megatrace.diagnose.slow.LongerSteps;
 import io.megatrace.diagnose.slow.Slowdowns;
 import io.megatrace.event.Recording;
 import io.megatrace.state.NodeState;
@@ -124,15 +124,30 @@ public final class Lookback {
 
   /** The slowdowns of a job. One that shows in several stretches is given by its costliest. */
   Verdict slowdowns(Job whole) {
+    Verdict ofRanks = ofRanks(whole);
+    return LongerSteps.find(whole)
+        .filter(
+            longer ->
+                reach != Reach.CHOSEN
+                    || longer.from() < closeUps.get(0).to() && longer.to() > closeUps.get(0).from())
+        .map(longer -> Explanations.add(ofRanks, whole, longer))
+        .orElse(ofRanks);
+  }
+
+  private static Verdict ofRanks(CloseUp closeUp) {
+    return Explanations.of(closeUp.job(), Slowdowns.find(closeUp.job()));
+  }
+
+  private Verdict ofRanks(Job whole) {
     if (reach == Reach.CHOSEN) {
-      return Diagnosis.slowdowns(closeUps.get(0).job());
+      return ofRanks(closeUps.get(0));
     }
     Slowdowns found = Slowdowns.find(whole);
     Verdict saved =
         Explanations.of(
             whole, reach == Reach.STATES ? found : found.without(Caveat.About.RECENT_CALLS_ONLY));
     List<Finding> findings = new ArrayList<>(saved.findings());
-    closeUps.forEach(closeUp -> findings.addAll(Diagnosis.slowdowns(closeUp.job()).findings()));
+    closeUps.forEach(closeUp -> findings.addAll(ofRanks(closeUp).findings()));
     findings.sort(Comparator.comparingLong(Finding::lostNanos).reversed());
     Set<List<Object>> seen = new HashSet<>();
     findings.removeIf(finding -> !seen.add(List.of(finding.kind(), finding.culprits())));

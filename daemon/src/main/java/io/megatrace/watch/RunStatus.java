@@ -1,9 +1,11 @@
 package io.megatrace.watch;
 
 import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.job.Steps;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * One job as the watcher last saw it.
@@ -24,9 +26,21 @@ public record RunStatus(
    *
    * @param running how many ranks have not ended
    * @param idleNanos the longest that one of those has gone without progress
+   * @param step the newest step's number
+   * @param stepNanos how long the last few steps took; 0 if none were found
    */
   public record Totals(
-      int ranks, int running, double operations, double bytes, double lostRecords, long idleNanos) {
+      int ranks,
+      int running,
+      double operations,
+      double bytes,
+      double lostRecords,
+      long idleNanos,
+      long step,
+      long stepNanos) {
+
+    /** Nodes move in step, so the first that has steps speaks for all. */
+    private static final int NODES_ASKED = 4;
 
     static Totals of(List<NodeState> nodes) {
       int ranks = 0;
@@ -48,7 +62,21 @@ public record RunStatus(
           }
         }
       }
-      return new Totals(ranks, running, operations, bytes, lost, idle);
+      Optional<Steps> steps =
+          nodes.stream()
+              .limit(NODES_ASKED)
+              .map(Steps::on)
+              .filter(own -> own.count() > 0)
+              .findFirst();
+      return new Totals(
+          ranks,
+          running,
+          operations,
+          bytes,
+          lost,
+          idle,
+          steps.map(Steps::newest).orElse(0L),
+          steps.map(Steps::recentNanos).orElse(0L));
     }
 
     boolean ended() {

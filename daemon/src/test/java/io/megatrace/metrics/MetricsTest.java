@@ -185,6 +185,6 @@ class MetricsTest {
   }
 
   private static RunStatus run(String name, List<Finding> findings) {
-    return new RunStatus(name, new RunStatus.Totals(8, 8, 1, 1, 0, 0), findings, false, 0, 0);
+    return new RunStatus(name, new RunStatus.Totals(8, 8, 1, 1, 0, 0, 0, 0), findings, false, 0, 0);
   }
 }

@@ -31,7 +31,7 @@ class JobSimulatorTest {
 
   @Test
   void onlyHangsKeepAJobFromItsEnd() {
-    for (Kind kind : Kind.values()) {
+    for (Kind kind : JobSpec.FAULTS) {
       for (int seed = 0; seed < 4 && kind != Kind.MISMATCH; seed++) {
         JobSpec job = JobSpec.random(seed).steps(8).plant(kind);
         job.finishes = true;

@@ -7,6 +7,7 @@ import io.megatrace.diagnose.hang.Silence;
 import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.slow.LongerSteps;
 import io.megatrace.diagnose.slow.Slowdowns;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -49,5 +50,10 @@ public final class Explanations {
     List<JobRank> unseen =
         job.members().stream().filter(any -> any.callsWithheld() && !any.exitedCleanly()).toList();
     return unseen.isEmpty() ? "" : Notes.withheld(unseen);
+  }
+
+  /** Adds the job's longer steps to its slowdowns, unless one of those is their cause. */
+  public static Verdict add(Verdict slowdowns, Job job, LongerSteps longer) {
+    return LongerStepsWording.add(slowdowns, job, longer);
   }
 }

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.StackGroup;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.job.CommLabel;
 import io.megatrace.event.RankInfo;
 import io.megatrace.evidence.CallStack;
 import io.megatrace.evidence.CodeLine;
@@ -17,6 +18,8 @@ import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
 
 /** Findings as JSON, on one line and in ASCII, so that no name can disturb a terminal. */
 public final class FindingJson {
@@ -59,6 +62,7 @@ public final class FindingJson {
     json.writeNumberField("duration_seconds", seconds(finding.durationNanos()));
     json.writeNumberField("lost_seconds", seconds(finding.lostNanos()));
     writeCall(json, finding.comm(), finding.call());
+    writeBearings(json, finding);
     json.writeArrayFieldStart("where");
     Map<Integer, CallStack> stacks = new HashMap<>();
     finding
@@ -92,6 +96,15 @@ public final class FindingJson {
     json.writeEndArray();
     writeTexts(json, "evidence", finding.evidence());
     json.writeStringField("advice", finding.advice());
+  }
+
+  private static void writeBearings(JsonGenerator json, Finding finding) throws IOException {
+    OptionalLong step = finding.bearings().step();
+    json.writeObjectField("step", step.isPresent() ? step.getAsLong() : null);
+    Optional<CommLabel> comm = finding.bearings().comm();
+    writeKnown(json, "comm_short_name", comm.map(CommLabel::name).orElse(""));
+    writeKnown(json, "comm_role", comm.map(label -> label.role().label()).orElse(""));
+    writeKnown(json, "group_hash", finding.comm() == 0 ? "" : Long.toString(finding.comm()));
   }
 
   private static double seconds(long nanos) {

@@ -9,6 +9,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** Findings as text for a terminal. Whatever a job named stays text. */
 public final class FindingText {
@@ -62,6 +63,7 @@ public final class FindingText {
     String call =
         finding.call() + (finding.call().isEmpty() || comm.isEmpty() ? "" : " on ") + comm;
     field(out, "call", call.isEmpty() ? List.of() : List.of(call));
+    field(out, "comm", finding.bearings().comm().map(CommText::withGroupHash).stream().toList());
     field(out, "since", List.of(when(finding)));
     field(out, "waits", finding.waits().size() > 1 ? waits(finding) : List.of());
     field(out, "stacks", StackText.of(finding.stacks()));
@@ -107,7 +109,9 @@ public final class FindingText {
   }
 
   private static String when(Finding finding) {
-    return Instant.EPOCH.plusNanos(finding.since()).truncatedTo(ChronoUnit.SECONDS)
+    OptionalLong step = finding.bearings().step();
+    return (step.isPresent() ? "step " + step.getAsLong() + ", " : "")
+        + Instant.EPOCH.plusNanos(finding.since()).truncatedTo(ChronoUnit.SECONDS)
         + (finding.durationNanos() > 0 ? ", for " + Text.duration(finding.durationNanos()) : "")
         + (finding.lostNanos() > 0 ? "; the job lost " + Text.duration(finding.lostNanos()) : "");
   }

@@ -38,6 +38,8 @@ public final class Job {
   private ClockOffsets offsets;
   private List<MatchedSequence> timedSequences;
   private Rhythm rhythm;
+  private Steps steps;
+  private CommLabels labels;
   private Cohorts cohorts;
   private Placement placement;
 
@@ -134,6 +136,22 @@ public final class Job {
       rhythm = new Rhythm(this);
     }
     return rhythm;
+  }
+
+  /** Its training steps. */
+  public Steps steps() {
+    if (steps == null) {
+      steps = new Steps(members);
+    }
+    return steps;
+  }
+
+  /** What to call its communicators. */
+  public CommLabels labels() {
+    if (labels == null) {
+      labels = new CommLabels(this);
+    }
+    return labels;
   }
 
   /** Which of its ranks do the same work. */

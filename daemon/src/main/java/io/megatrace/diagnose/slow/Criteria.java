@@ -87,6 +87,20 @@ final class Criteria {
   /** Pauses rotate if this many ranks have one. Fewer are more likely faults of their own. */
   static final int RANKS_IN_TURN = 4;
 
+  // The whole job's steps.
+
+  /** Clocks fall by a few percent as GPUs warm up. */
+  static final double LONGER_STEPS = 1.1;
+
+  /** Fewer steps, before a change or after it, are start-up or a passing disturbance. */
+  static final int STEPS_FOR_A_LEVEL = 20;
+
+  /** Steps whose calls or bytes differ by this factor do other work. */
+  static final double OTHER_WORK = 1.05;
+
+  /** A change is sudden if this share of it comes at once. A batch grows in stages. */
+  static final double SUDDEN = 0.7;
+
   // Links.
 
   /** Well below the factor of 2 of a link at half its width, and well above what load does. */

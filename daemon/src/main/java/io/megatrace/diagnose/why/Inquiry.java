@@ -117,7 +117,8 @@ public final class Inquiry {
         advice,
         finding.rule(),
         finding.suspects(),
-        stacks);
+        stacks,
+        finding.bearings());
   }
 
   private List<JobRank> members(List<Integer> ranks) {

@@ -91,6 +91,19 @@ public final class GpuLog {
     return longWork;
   }
 
+  long inside() {
+    return inside;
+  }
+
+  long starved() {
+    return starved;
+  }
+
+  /** It grows by the time in which the GPU was followed. */
+  long seen() {
+    return lastEnd - unseen;
+  }
+
   /** A launch has no times, so the time up to the next must not pass for the rank's own work. */
   void unseen() {
     interrupted = lastEnd != 0;

@@ -8,6 +8,8 @@ import io.megatrace.event.Event;
 import io.megatrace.event.GpuProgress;
 import io.megatrace.event.GpuStatus;
 import io.megatrace.event.Loss;
+import io.megatrace.event.MarkBegin;
+import io.megatrace.event.MarkMeta;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
@@ -87,8 +89,12 @@ public final class Timing {
   private final GpuLog gpu;
   private final WireLog wire;
   private final SequenceTimings lanes;
+  private final RankSteps steps;
   private RankInfo info;
   private boolean hasMarks;
+
+  /** Whether it was saved by a release that found no steps. */
+  private boolean lacksSteps;
 
   /** With the bounds of a live daemon. */
   public Timing() {
@@ -103,6 +109,7 @@ public final class Timing {
     wire = new WireLog(bounds.density());
     lanes = new SequenceTimings(bounds, this::drop);
     gpu = new GpuLog(bounds.gaps(), lanes.all);
+    steps = new RankSteps(2 * bounds.density(), gpu);
   }
 
   /** One with these bounds, for a replay of any part of the run that this one is of. */
@@ -126,6 +133,10 @@ public final class Timing {
       lanes.end(end.comm());
     } else if (event instanceof GpuStatus status) {
       hasMarks = status.sight() == GpuStatus.Sight.SEEN;
+    } else if (event instanceof MarkBegin mark) {
+      steps.accept(mark);
+    } else if (event instanceof MarkMeta meta) {
+      steps.accept(meta);
     } else if (event instanceof RankInfo latest) {
       info = latest;
     } else if (event instanceof Loss) {
@@ -143,6 +154,7 @@ public final class Timing {
     if (op.captured()) {
       return;
     }
+    steps.called(op);
     if (op.is(Operation.RECOVERED)) {
       calls.lost();
     }
@@ -251,7 +263,9 @@ public final class Timing {
   /** Whether a replay with larger bounds would know more. */
   public boolean abridged() {
     return bounds.equals(Bounds.LIVE)
-        && (calls.forgot() || lanes.all.stream().anyMatch(SequenceTiming::hasLaunches));
+        && (lacksSteps
+            || calls.forgot()
+            || lanes.all.stream().anyMatch(SequenceTiming::hasLaunches));
   }
 
   /** The times in which calls are missing. */
@@ -262,6 +276,11 @@ public final class Timing {
   /** What its GPU showed. */
   public GpuLog gpu() {
     return gpu;
+  }
+
+  /** Its steps. */
+  public RankSteps steps() {
+    return steps;
   }
 
   /** What its proxy showed. */
@@ -277,6 +296,7 @@ public final class Timing {
     out.flag(hasMarks);
     gpu.write(out);
     wire.write(out);
+    steps.write(out);
   }
 
   /** Restores what {@link #write} saved. */
@@ -302,6 +322,10 @@ public final class Timing {
     timing.hasMarks = version > 1 && in.flag();
     timing.gpu.read(in, version);
     timing.wire.read(in);
+    timing.lacksSteps = version == 1;
+    if (!timing.lacksSteps) {
+      timing.steps.read(in);
+    }
     return timing;
   }
 

@@ -2,6 +2,8 @@ package io.megatrace.view.html;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.explain.CommText;
+import io.megatrace.diagnose.job.CommLabels;
 import io.megatrace.event.DataTypes;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
@@ -19,6 +21,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Predicate;
 
 /** The culprit's last calls beside those of a rank that is not at fault. */
@@ -33,7 +36,8 @@ final class CallsSection {
   private final List<LastCalls> ranks;
   private final List<List<Entry>> calls;
   private final long origin;
-  private final Map<Long, String> commNames = new HashMap<>();
+  private final CommLabels labels;
+  private final Set<String> legend = new TreeSet<>();
   private final Set<LastCalls> marked = new HashSet<>();
 
   /** A smaller delay is not marked, so that the large ones stand out. */
@@ -44,7 +48,8 @@ final class CallsSection {
    *
    * @param finding null if there is none
    */
-  CallsSection(Finding finding, List<LastCalls> ranks, long origin) {
+  CallsSection(Finding finding, List<LastCalls> ranks, long origin, CommLabels labels) {
+    this.labels = labels;
     this.finding = finding;
     this.ranks = ranks;
     this.calls = ranks.stream().map(LastCalls::finish).toList();
@@ -57,7 +62,7 @@ final class CallsSection {
       html.lede("These ranks' histories hold no operation to compare.").close();
       return;
     }
-    html.lede(introduction() + " One row is one operation; times count from the run's start.");
+    html.lede(introduction() + " One row is one operation; times count from the first call.");
     List<List<Entry>> shown = windows();
     html.open("div", "class", "scroll").open("table", "class", "calls").open("tr");
     for (LastCalls rank : ranks) {
@@ -76,10 +81,7 @@ final class CallsSection {
     rows.forEach(row -> row(html, row));
     laterCalls(html, shown);
     html.close().close();
-    List<String> legend = new ArrayList<>();
-    commNames.forEach((id, name) -> legend.add(name + " is " + Text.hash(id)));
-    html.aside("Communicator " + String.join("; ", legend.stream().sorted().toList()) + ".")
-        .close();
+    html.aside("Communicators: " + String.join("; ", legend) + ".").close();
   }
 
   private String introduction() {
@@ -231,19 +233,15 @@ final class CallsSection {
   }
 
   private String name(Operation call) {
-    String comm = commNames.computeIfAbsent(call.comm(), id -> letters(commNames.size()));
+    String comm = CommText.name(labels, call.comm());
+    legend.add(labels.of(call.comm()).map(CommText::withGroupHash).orElse(comm));
     String peer = "";
     if (call.peer() != Event.UNKNOWN) {
       peer =
           (call.kind().rooted() ? " root " : call.kind() == OpKind.RECV ? " from " : " to ")
-              + call.peer();
+              + CommText.peer(labels, call);
     }
     return call.kind().label() + " #" + call.opCount() + peer + " on " + comm;
-  }
-
-  /** A to Z, then AA, BB and so on. */
-  private static String letters(int index) {
-    return Character.toString('A' + index % 26).repeat(index / 26 + 1);
   }
 
   private String arguments(Entry entry) {

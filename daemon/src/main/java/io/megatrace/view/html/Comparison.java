@@ -2,6 +2,7 @@ package io.megatrace.view.html;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.job.CommLabels;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Recording;
 import io.megatrace.source.JudgedRun;
@@ -38,7 +39,7 @@ final class Comparison {
     this.finding = run.verdict().findings().stream().findFirst().orElse(null);
   }
 
-  CallsSection section() throws IOException {
+  CallsSection section(long origin, CommLabels labels) throws IOException {
     for (int rank : leads()) {
       add(rank);
     }
@@ -46,7 +47,7 @@ final class Comparison {
     if (partner.isPresent()) {
       add(partner.get());
     }
-    return new CallsSection(finding, columns, run.start());
+    return new CallsSection(finding, columns, origin, labels);
   }
 
   /** The culprits; failing those a waiting rank, and failing that any. */

@@ -36,6 +36,7 @@ public final class Report {
   private static final int RANKS_WIDTH = 200;
 
   private final JudgedRun run;
+  private final Job job;
   private final List<Finding> findings;
   private final Map<Integer, Recording.Stream> streams = new TreeMap<>();
   private final Set<String> notes;
@@ -45,6 +46,7 @@ public final class Report {
 
   private Report(JudgedRun run) {
     this.run = run;
+    this.job = Job.of(run.states().nodes(), Thresholds.DEFAULT, run.offsets());
     this.findings = run.verdict().findings();
     this.notes = new LinkedHashSet<>(run.verdict().notes());
     run.recording().streams().forEach(stream -> streams.put(stream.info().rank(), stream));
@@ -61,10 +63,13 @@ public final class Report {
     html.open("main");
     VerdictSection.write(html, run.verdict());
     StackTree.write(html, findings);
-    WaitSection.write(html, findings);
+    WaitSection.write(html, findings, job.labels());
+    StepsSection.write(html, job.steps());
+    // As the findings count.
+    long origin = job.firstCall() == 0 ? run.start() : job.firstCall();
     List<Integer> numbers = ranks.stream().map(RankInfo::rank).toList();
-    new LatenessSection(lateness(), numbers, findings, run.start()).write(html);
-    new Comparison(run, streams, notes::add).section().write(html);
+    new LatenessSection(lateness(), numbers, findings, origin).write(html);
+    new Comparison(run, streams, notes::add).section(origin, job.labels()).write(html);
     sizes(progress);
     unseen(ranks);
     html.close();
@@ -92,8 +97,7 @@ public final class Report {
     run.states()
         .lookback()
         .delays(
-            Job.of(run.states().nodes(), Thresholds.DEFAULT, run.offsets()),
-            delay -> samples.add(new Late(delay.member().rank(), delay.time(), delay.sure())));
+            job, delay -> samples.add(new Late(delay.member().rank(), delay.time(), delay.sure())));
     return samples;
   }
 

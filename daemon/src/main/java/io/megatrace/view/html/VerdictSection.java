@@ -2,6 +2,7 @@ package io.megatrace.view.html;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.explain.CommText;
 import io.megatrace.event.RankInfo;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
@@ -93,8 +94,10 @@ final class VerdictSection {
       fact(html, finding.hang() ? "Stuck for" : "Lasted", Text.duration(finding.durationNanos()));
     }
     fact(html, "Since", finding.since() > 0 ? ReportWords.time(finding.since()) : "");
+    finding.bearings().step().ifPresent(step -> fact(html, "Since step", Long.toString(step)));
     fact(html, "Call", finding.summary().contains(finding.call()) ? "" : finding.call());
     fact(html, "Communicator", ReportWords.comm(finding.comm()));
+    fact(html, "Known as", finding.bearings().comm().map(CommText::of).orElse(""));
     html.close();
   }
 

@@ -2,6 +2,8 @@ package io.megatrace.view.html;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Finding.Hop;
+import io.megatrace.diagnose.explain.CommText;
+import io.megatrace.diagnose.job.CommLabels;
 import io.megatrace.text.Text;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -19,7 +21,7 @@ final class WaitSection {
 
   private WaitSection() {}
 
-  static void write(Html html, List<Finding> findings) {
+  static void write(Html html, List<Finding> findings, CommLabels labels) {
     html.section("waits", "Who waits for whom");
     List<Finding> shown =
         findings.stream().filter(f -> !waits(f).isEmpty()).limit(MAX_FINDINGS).toList();
@@ -36,7 +38,7 @@ final class WaitSection {
       if (!graph.isEmpty()) {
         html.chart("waits", "The waits of the table below, as arrows", graph);
       }
-      table(html, finding);
+      table(html, finding, labels);
     }
     html.close();
   }
@@ -49,14 +51,14 @@ final class WaitSection {
     return List.of(new Hop(finding.waiting(), finding.culprits(), finding.comm(), finding.call()));
   }
 
-  private static void table(Html html, Finding finding) {
+  private static void table(Html html, Finding finding, CommLabels labels) {
     Set<Integer> culprits = new HashSet<>(finding.culprits());
     List<Hop> waits = waits(finding);
     List<List<String>> rows =
         waits.stream()
             .sorted(Comparator.comparing(wait -> wait.on().stream().noneMatch(culprits::contains)))
             .limit(MAX_ROWS)
-            .map(WaitSection::row)
+            .map(wait -> row(wait, labels))
             .toList();
     html.table(HEADINGS, rows.subList(0, Math.min(rows.size(), OPEN_ROWS)));
     if (rows.size() > OPEN_ROWS) {
@@ -68,11 +70,11 @@ final class WaitSection {
     }
   }
 
-  private static List<String> row(Hop wait) {
+  private static List<String> row(Hop wait, CommLabels labels) {
     return List.of(
         ReportWords.ranks(wait.ranks(), RANKS_WIDTH),
         wait.on().isEmpty() ? "no one rank" : ReportWords.ranks(wait.on(), RANKS_WIDTH),
         wait.call(),
-        ReportWords.comm(wait.comm()));
+        wait.comm() == 0 ? "" : CommText.name(labels, wait.comm()));
   }
 }

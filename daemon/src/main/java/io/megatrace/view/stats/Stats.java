@@ -1,5 +1,7 @@
 package io.megatrace.view.stats;
 
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.job.Job;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
 import io.megatrace.event.OpKind;
@@ -9,6 +11,9 @@ import io.megatrace.event.SpanType;
 import io.megatrace.export.Export;
 import io.megatrace.operation.Execution;
 import io.megatrace.operation.OperationAssembler;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
+import io.megatrace.state.timing.Timing;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -17,10 +22,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.ToLongFunction;
 
-/** A run's operations added up by communicator, operation and size, in bounded memory. */
+/** A run's operations added up by communicator, operation and size, and by rank, and its steps. */
 public final class Stats {
   /** Past this many sizes of one operation on one communicator, new ones go to powers of two. */
   static final int MAX_SIZES = 256;
@@ -31,7 +37,13 @@ public final class Stats {
   private static final int MAX_PROBLEMS = 20;
   private static final int RANKS_SHOWN = 8;
 
+  /** Steps are sampled so that about this many fit in all, or else as thinly as a daemon does. */
+  private static final int SAMPLES = 1 << 12;
+
   private final String run;
+  private final List<NodeState> nodes = new ArrayList<>();
+  private final Map<Integer, RankTotals> byRank = new TreeMap<>();
+  private Job job;
   private final Map<StatsRow.Key, StatsRow> rows = new HashMap<>();
   private final Map<Series, Integer> sizes = new HashMap<>();
   private final Set<Integer> ranks = new TreeSet<>();
@@ -53,17 +65,34 @@ public final class Stats {
   /** Reads the whole run. Damage becomes a note. */
   public static Stats of(Recording recording) throws IOException {
     Stats stats = new Stats(recording.name());
+    int density =
+        Math.max(
+            Timing.Bounds.LIVE.density(),
+            Math.min(
+                Timing.Bounds.history(1).density(),
+                SAMPLES / Math.max(1, recording.streams().size())));
     for (Recording.Stream stream : recording.streams()) {
-      stats.read(stream);
+      // No call's own time is needed, so the least is kept of those.
+      stats.read(
+          stream,
+          new RankState(new Timing(new Timing.Bounds(Timing.Bounds.LIVE.lanes(), 2, 2, density))));
     }
+    stats.job = Job.of(stats.nodes, Thresholds.DEFAULT);
     return stats;
   }
 
-  private void read(Recording.Stream stream) throws IOException {
+  private void read(Recording.Stream stream, RankState state) throws IOException {
     int rank = stream.info().rank();
     boolean timed = stream.info().records(SpanType.KERNEL_CH);
     ranks.add(rank);
-    OperationAssembler assembler = new OperationAssembler(e -> add(e, rank, timed));
+    RankTotals totals = byRank.computeIfAbsent(rank, number -> new RankTotals());
+    OperationAssembler assembler =
+        new OperationAssembler(
+            execution -> {
+              totals.add(execution);
+              add(execution, rank, timed);
+            });
+    state.accept(stream.info());
     Export.replay(
         stream,
         event -> {
@@ -73,9 +102,20 @@ public final class Stats {
             (loss.cause() == Loss.Cause.TRIMMED ? trimmed : lossy).add(rank);
           }
           assembler.accept(event);
+          state.accept(event);
         },
         this::problem);
     assembler.finish();
+    long last = state.lastProgress();
+    nodes.add(
+        new NodeState(
+            run,
+            "rank-" + rank,
+            stream.info().host(),
+            last,
+            0,
+            true,
+            List.of(new NodeState.Rank(state, last))));
   }
 
   private void problem(String problem) {
@@ -123,6 +163,15 @@ public final class Stats {
 
   String run() {
     return run;
+  }
+
+  /** Its ranks, steps and communicators. */
+  Job job() {
+    return job;
+  }
+
+  RankTotals totals(int rank) {
+    return byRank.getOrDefault(rank, new RankTotals());
   }
 
   int ranks() {

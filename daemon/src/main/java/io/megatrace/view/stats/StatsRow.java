@@ -5,6 +5,7 @@ import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.operation.Bandwidth;
 import io.megatrace.operation.Execution;
+import io.megatrace.operation.Kernel;
 import java.util.Comparator;
 
 /** The figures of one communicator, operation and size, over all ranks. */
@@ -33,6 +34,11 @@ final class StatsRow {
   final Key key;
   final Times enqueue = new Times();
   final Times gpu = new Times();
+
+  /** The time on the GPU by NCCL's reports, or else by the coarser marks around each launch. */
+  final Times inNccl = new Times();
+
+  private long lastLaunch;
   String name = "";
   int ranks = Event.UNKNOWN;
   long count;
@@ -61,6 +67,14 @@ final class StatsRow {
     failed += execution.failed() ? 1 : 0;
     if (execution.enqueueNanos() >= 0) {
       enqueue.add(execution.enqueueNanos());
+    }
+    Kernel kernel = execution.kernel();
+    if (kernel.timed()) {
+      inNccl.add(kernel.gpuNanos());
+    } else if (kernel.marked() && kernel.endTime() != 0) {
+      // Operations that were launched together share one time.
+      inNccl.add(kernel.endTime() == lastLaunch ? 0 : kernel.endTime() - kernel.startTime());
+      lastLaunch = kernel.endTime();
     }
     if (execution.kernel().timed()) {
       gpu.add(execution.kernel().gpuNanos());

@@ -1,5 +1,10 @@
 package io.megatrace.view.stats;
 
+import io.megatrace.diagnose.explain.CommText;
+import io.megatrace.diagnose.explain.StepText;
+import io.megatrace.diagnose.job.CommLabels;
+import io.megatrace.diagnose.job.StepParts;
+import io.megatrace.diagnose.job.Steps;
 import io.megatrace.event.Event;
 import io.megatrace.text.Text;
 import java.io.PrintWriter;
@@ -24,8 +29,8 @@ public final class StatsText {
 
   private StatsText() {}
 
-  /** Writes the tables, then the notes. */
-  public static void write(Stats stats, PrintWriter out) {
+  /** Writes the steps, the tables, then the notes. */
+  public static void write(Stats stats, Breakdown by, PrintWriter out) {
     out.println(
         "Run "
             + Text.printable(stats.run())
@@ -34,16 +39,16 @@ public final class StatsText {
             + " on "
             + Text.count(stats.ranks(), "rank")
             + ", each rank's call counted");
-    StatsRow previous = null;
-    for (StatsRow row : stats.rows()) {
-      if (previous == null || previous.key.comm() != row.key.comm()) {
-        out.println();
-        out.println(title(row));
-        out.println(GROUPS);
-        out.println(HEADINGS);
-      }
-      out.println(String.format(LAYOUT, cells(row).toArray()));
-      previous = row;
+    Steps steps = stats.job().steps();
+    if (steps.count() > 0) {
+      out.println(
+          StepText.of(steps) + steps.parts().map(parts -> ": " + StepText.of(parts)).orElse(""));
+    }
+    if (by == Breakdown.COMMUNICATOR) {
+      writeCommunicators(stats, out);
+    } else {
+      out.println();
+      writeRanks(stats, by, out);
     }
     List<String> notes = stats.notes();
     if (!notes.isEmpty()) {
@@ -52,14 +57,60 @@ public final class StatsText {
     }
   }
 
-  private static String title(StatsRow row) {
+  private static void writeCommunicators(Stats stats, PrintWriter out) {
+    StatsRow previous = null;
+    for (StatsRow row : stats.rows()) {
+      if (previous == null || previous.key.comm() != row.key.comm()) {
+        out.println();
+        out.println(title(row, stats.job().labels()));
+        out.println(GROUPS);
+        out.println(HEADINGS);
+      }
+      out.println(String.format(LAYOUT, cells(row).toArray()));
+      previous = row;
+    }
+  }
+
+  private static void writeRanks(Stats stats, Breakdown by, PrintWriter out) {
+    Columns table =
+        new Columns(
+            2,
+            "host",
+            "ranks",
+            "calls",
+            "bytes",
+            "enqueue time",
+            "step",
+            "on host",
+            "GPU's own",
+            "communication");
+    for (RankGroup group : RankGroup.of(stats, by)) {
+      List<String> cells =
+          new ArrayList<>(
+              List.of(
+                  group.host().isEmpty() ? NONE : group.host(),
+                  Text.ranges(group.ranks()),
+                  String.format(Locale.ROOT, "%,d", group.totals().calls),
+                  Text.bytes(group.totals().bytes),
+                  Text.duration(group.totals().enqueueNanos),
+                  group.stepNanos() == 0 ? NONE : Text.duration(group.stepNanos())));
+      for (StepParts.Part part : StepParts.Part.values()) {
+        cells.add(group.parts().map(parts -> Text.duration(parts.of(part))).orElse(NONE));
+      }
+      table.add(cells);
+    }
+    table.write(out);
+  }
+
+  private static String title(StatsRow row, CommLabels labels) {
     if (row.key.comm() == 0) {
       return "Other communicators";
     }
     return "Communicator "
         + Text.hash(row.key.comm())
         + (row.name.isEmpty() ? "" : " \"" + Text.printable(row.name) + "\"")
-        + (row.ranks == Event.UNKNOWN ? "" : ", " + Text.count(row.ranks, "rank"));
+        + (row.ranks == Event.UNKNOWN ? "" : ", " + Text.count(row.ranks, "rank"))
+        + labels.of(row.key.comm()).map(label -> ": " + CommText.withGroupHash(label)).orElse("");
   }
 
   private static List<String> cells(StatsRow row) {

@@ -3,7 +3,11 @@ package io.megatrace.view.top;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.explain.CommText;
+import io.megatrace.diagnose.job.CommLabels;
+import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.Lag;
+import io.megatrace.diagnose.job.Steps;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
@@ -41,20 +45,21 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
     Verdict verdict = states.diagnose(thresholds);
     Map<Integer, Role> roles = roles(verdict.findings());
     Map<Integer, Long> behind = Lag.behind(states.nodes());
+    Job job = Job.of(states.nodes(), thresholds);
     List<RankRow> rows = new ArrayList<>();
     for (NodeState node : states.nodes()) {
       for (NodeState.Rank rank : node.ranks()) {
         int number = rank.state().info().rank();
         Role role = roles.getOrDefault(number, Role.NONE);
         boolean silent = !node.left() && stale(node, states.now());
-        rows.add(row(rank, node, role, silent, behind.getOrDefault(number, 0L)));
+        rows.add(row(rank, job.labels(), node, role, silent, behind.getOrDefault(number, 0L)));
       }
     }
     int logged = rows.size();
     rows.forEach(row -> roles.remove(row.rank()));
     roles.forEach((rank, role) -> rows.add(withoutLog(rank, role)));
     rows.sort(RankRow.WORST_FIRST);
-    return new Snapshot(title(states, logged, wallClock), verdict, rows);
+    return new Snapshot(title(states, logged, job.steps(), wallClock), verdict, rows);
   }
 
   private static Map<Integer, Role> roles(List<Finding> findings) {
@@ -76,7 +81,12 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
   }
 
   private static RankRow row(
-      NodeState.Rank rank, NodeState node, Role role, boolean silent, long behind) {
+      NodeState.Rank rank,
+      CommLabels labels,
+      NodeState node,
+      Role role,
+      boolean silent,
+      long behind) {
     RankState state = rank.state();
     long now = node.heartbeat();
     String process =
@@ -89,9 +99,9 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
         role,
         state(role, process),
         state.info().host(),
-        state.lastOperation().map(Snapshot::describe).orElse(""),
+        state.lastOperation().map(last -> describe(last, labels)).orElse(""),
         place(state),
-        gpu(rank),
+        gpu(rank, labels),
         state.lastOperation().map(last -> Math.max(0, now - last.time())).orElse(-1L),
         state.callsPerSecond(now),
         state.operations() > 0 && state.bytes() == 0 ? Double.NaN : state.bytesPerSecond(now),
@@ -129,7 +139,7 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
   }
 
   /** The oldest operation that the GPU is inside, or else the first that it has not reached. */
-  private static String gpu(NodeState.Rank rank) {
+  private static String gpu(NodeState.Rank rank, CommLabels labels) {
     Launches launches = rank.state().launches();
     if (!rank.stillLooks(rank.state().end().map(RankEnd::time).orElse(rank.aliveAt()))) {
       return "";
@@ -140,26 +150,31 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
                 .thenComparingLong(Gpu.Head::called))
         .map(
             head ->
-                (head.state() == Kernel.State.RUNNING ? "in " : "before ") + describe(head.op()))
+                (head.state() == Kernel.State.RUNNING ? "in " : "before ")
+                    + describe(head.op(), labels))
         .orElse(launches.positions().isEmpty() ? "" : "busy");
   }
 
-  private static String describe(Operation call) {
+  private static String describe(Operation call, CommLabels labels) {
     String text = call.kind().label() + " #" + call.opCount();
     if (call.kind().pointToPoint() && call.peer() != Event.UNKNOWN) {
-      text += (call.kind() == OpKind.RECV ? " from " : " to ") + call.peer();
+      text += (call.kind() == OpKind.RECV ? " from " : " to ") + CommText.peer(labels, call);
     }
     return text;
   }
 
-  private static String title(States states, int ranks, long wallClock) {
+  private static String title(States states, int ranks, Steps steps, long wallClock) {
     boolean live = states.nodes().stream().anyMatch(n -> !n.left() && !stale(n, wallClock));
     String run = states.nodes().isEmpty() ? "" : states.nodes().get(0).run();
     long seconds = Math.max(0, wallClock - states.now()) / 1_000_000_000L;
     String age = seconds == 0 ? "just now" : Text.duration(seconds * 1_000_000_000L) + " ago";
+    String pace =
+        steps.count() == 0
+            ? ""
+            : " | step %d, %s each".formatted(steps.newest(), Text.duration(steps.recentNanos()));
     return "%s | %s | run %s"
         .formatted(
-            Text.count(ranks, "rank"),
+            Text.count(ranks, "rank") + pace,
             (live ? "live, saved " : "not live, last saved ") + age,
             run);
   }

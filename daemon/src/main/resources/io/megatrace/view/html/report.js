@@ -97,6 +97,13 @@
     };
   }
 
+  // ECharts measures labels in its own default font, which may be narrower than the page's.
+  function margin(labels) {
+    const pen = document.createElement('canvas').getContext('2d');
+    pen.font = '12px ' + FONT;
+    return 16 + Math.ceil(Math.max(...labels.map((label) => pen.measureText(label).width)));
+  }
+
   function lateness(data, theme, width) {
     const tone = data.slowdown ? theme.slow : theme.fault;
     const rowAxis = (position, labelOf) => axis(theme, {
@@ -110,9 +117,15 @@
         color: (_, i) => (data.rows[i].culprit ? tone : theme.muted),
       },
     });
+    const leftLabel = (row) => (row.culprit ? '◆ ' : '') + row.label;
     const every = Math.ceil(data.columns.length / Math.max(2, Math.floor(width / 130)));
     return {
-      grid: {left: 4, right: 4, top: 34, bottom: 26, containLabel: true},
+      grid: {
+        left: margin(data.rows.map(leftLabel)),
+        right: margin(data.rows.map((row) => row.note)),
+        top: 34,
+        bottom: 48,
+      },
       tooltip: tooltip(theme, ({value: [x, y, , text]}) =>
         [data.rows[y].label, 'Around ' + data.columns[x], 'Late by up to ' + text]),
       xAxis: axis(theme, {
@@ -127,7 +140,7 @@
         axisLabel: {interval: every - 1},
       }),
       yAxis: [
-        rowAxis('left', (row) => (row.culprit ? '◆ ' : '') + row.label),
+        rowAxis('left', leftLabel),
         rowAxis('right', (row) => row.note),
       ],
       visualMap: {
@@ -192,7 +205,22 @@
     };
   }
 
+  function steps(data, theme) {
+    return {
+      color: theme.series,
+      grid: {left: 24, right: 24, top: 34, bottom: 28, containLabel: true},
+      tooltip: tooltip(theme, (item) => ['Step ' + item.value[0], item.value[2]]),
+      xAxis: axis(theme, {
+        type: 'value', min: 'dataMin', max: 'dataMax', minInterval: 1,
+        name: 'Step', nameLocation: 'middle', nameGap: 28,
+      }),
+      yAxis: axis(theme, {type: 'value', name: 'Milliseconds'}),
+      series: [{type: 'line', data: data.points, symbolSize: 4}],
+    };
+  }
+
   const KINDS = {
+    steps: {option: steps, height: () => 220},
     waits: {option: waits, height: (data) => 20 + headroom(data) + 80 * data.rows},
     lateness: {
       option: lateness,

@@ -101,7 +101,7 @@ class TimelineTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Kind.class)
+  @EnumSource(value = Kind.class, names = "SLOWDOWN", mode = EnumSource.Mode.EXCLUDE)
   void everyFaultGivesATraceThatPerfettoTakesWhole(Kind kind) throws IOException {
     JobSpec job =
         job().seed(kind.ordinal()).detail(JobSpec.Detail.NETWORK).lossChance(0.3).plant(kind);

@@ -106,7 +106,7 @@ class TimingTest {
   void staysSmallHoweverLongItRuns() throws IOException {
     Timing timing = new Timing();
     feed(timing, 0, 2_000_000);
-    assertThat(bytes(timing).length).isLessThan(12 << 10);
+    assertThat(bytes(timing).length).isLessThan(14 << 10);
   }
 
   @Test

@@ -7,7 +7,9 @@ import io.megatrace.cli.Megatrace;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Finding.Hop;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
+import io.megatrace.diagnose.job.Job;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.source.JudgedRun;
 import io.megatrace.view.Browser;
@@ -50,7 +52,7 @@ class ReportTest {
     open(Runs.write(logs(), job().plant(Kind.MISSING_CALL, 2)));
 
     assertThat(texts("main > section", "id"))
-        .containsExactly("verdict", "waits", "lateness", "calls", "bandwidth", "unseen");
+        .containsExactly("verdict", "waits", "steps", "lateness", "calls", "bandwidth", "unseen");
     assertThat(text("#verdict")).contains("Hang · missing-call", "rank 2", "ranks 0, 1, 3");
     JsonNode graph = chart("waits");
     assertThat(graph.get("nodes").findValuesAsText("label"))
@@ -103,7 +105,7 @@ class ReportTest {
   }
 
   @ParameterizedTest
-  @EnumSource(Kind.class)
+  @EnumSource(value = Kind.class, names = "SLOWDOWN", mode = EnumSource.Mode.EXCLUDE)
   void everyKindOfFaultDraws(Kind kind) throws IOException {
     JobSpec job = JobSpec.of(4, 2, 2).ranksPerHost(4).detail(JobSpec.Detail.NETWORK).plant(kind);
     JudgedRun judged = Runs.judge(Runs.write(logs(), job));
@@ -209,7 +211,7 @@ class ReportTest {
             "");
     Html html = new Html();
     VerdictSection.write(html, new Verdict(Collections.nCopies(ranks.size(), root), List.of()));
-    WaitSection.write(html, List.of(root));
+    WaitSection.write(html, List.of(root), Job.of(List.of(), Thresholds.DEFAULT).labels());
     new LatenessSection(samples, ranks, List.of(root), 0).write(html);
 
     Files.writeString(page(), Page.render("large", html));
