@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Callable, NamedTuple
 
+import comparison_checks
 import judges
 import stuck_checks
 from jobs import Job
@@ -108,6 +109,13 @@ CHECKS: dict[str, Check] = {
     "graph": Check(
         {"preload": Job("graph", ranks=2), "plugin": Job("graph", AT_GPU, ranks=2, door="plugin")},
         judges.graph,
+    ),
+    "compare": Check(
+        {
+            where: Job("comparison.py", {"WORKLOAD_LONGER": where}, alone=True, ranks=2)
+            for where in ("nowhere", "host", "gpu")
+        },
+        comparison_checks.finds,
     ),
     # The other findings.
     "annotated": Check({"job": Job("annotated.py stall", ANNOTATED, "hangs")}, judges.annotated),

@@ -2,7 +2,7 @@
  * Annotations: mark what the application is doing, beside its NCCL calls.
  *
  * There is nothing to link. The first tracer looks for libmegatrace.so, and unless it is there and
- * NCCL_CTRAN_ENABLE_PERFTRACE is set, every call below is one branch.
+ * MEGATRACE_ANNOTATIONS or NCCL_CTRAN_ENABLE_PERFTRACE is set, every call below is one branch.
  *
  * Threads may share a tracer. A record is used by one thread at a time, and must not be copied
  * while it is open. Text is copied at once, up to MEGATRACE_TEXT_LIMIT bytes; NULL is empty.
@@ -81,7 +81,7 @@ static inline void *megatrace_entry_in_(const char *file) {
 static inline const struct megatrace_api *megatrace_find_(void) {
   const struct megatrace_api *(*annotations)(int);
   void *entry;
-  if (!getenv("NCCL_CTRAN_ENABLE_PERFTRACE")) return NULL;
+  if (!getenv("MEGATRACE_ANNOTATIONS") && !getenv("NCCL_CTRAN_ENABLE_PERFTRACE")) return NULL;
   if (!megatrace_dlopen_ || !megatrace_dlsym_ || !megatrace_dlerror_) return NULL;
   entry = megatrace_entry_in_(NULL);
   if (!entry) entry = megatrace_entry_in_("libmegatrace.so");

@@ -4,7 +4,8 @@
         with megatrace.interval("dataloader"):
             batch = next(batches)
 
-Nothing is recorded unless NCCL_CTRAN_ENABLE_PERFTRACE is set and libmegatrace.so is found. This
+Nothing is recorded unless MEGATRACE_ANNOTATIONS or NCCL_CTRAN_ENABLE_PERFTRACE is set and
+libmegatrace.so is found. This
 file needs only the standard library, so it may be copied into a project.
 """
 
@@ -43,7 +44,7 @@ class _Api(ctypes.Structure):
 
 def _connect() -> _Api | None:
     """Tries a preloaded library, then this file's installation, then the loader's path."""
-    if not os.environ.get("NCCL_CTRAN_ENABLE_PERFTRACE"):
+    if not any(map(os.environ.get, ("MEGATRACE_ANNOTATIONS", "NCCL_CTRAN_ENABLE_PERFTRACE"))):
         return None
     lib = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
     # pip puts the tree under the environment's prefix, or under the user's.

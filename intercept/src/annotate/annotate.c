@@ -47,7 +47,10 @@ const struct megatrace_api *megatrace_annotations(int version) {
   if (mt_instance_is_second()) return from_first_copy(version);
   bool first_time = !atomic_flag_test_and_set(&asked);
   if (!mt_env_flag("NCCL_MEGATRACE_ENABLE", true, false)) return NULL;
-  if (!mt_env_flag("NCCL_CTRAN_ENABLE_PERFTRACE", false, first_time)) return NULL;
+  if (!mt_env_flag("NCCL_CTRAN_ENABLE_PERFTRACE", false, first_time) &&
+      !mt_env_flag("MEGATRACE_ANNOTATIONS", false, first_time)) {
+    return NULL;
+  }
   if (version > MEGATRACE_API_VERSION) {
     MT_LOG_ONCE(MT_ERROR,
                 "The program's annotations are version %d and this library has %d, so they are off",

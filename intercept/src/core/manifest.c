@@ -54,6 +54,21 @@ static void add_variables(struct mt_manifest *manifest) {
   }
 }
 
+static bool begins(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* For comparing runs. They come last and may be left out, because the daemon needs none of them. */
+static void add_nccl_settings(struct mt_manifest *manifest) {
+  static const char *const ours[] = {"NCCL_MEGATRACE_", "NCCL_TRACE", "NCCL_CTRAN_PERFTRACE_DIR="};
+  for (char **entry = environ; entry && *entry; entry++) {
+    bool wanted = begins(*entry, "NCCL_") && strchr(*entry, '=') &&
+                  manifest->length + strlen(*entry) + 1 < sizeof manifest->text;
+    for (size_t i = 0; i < MT_COUNT(ours); i++) wanted = wanted && !begins(*entry, ours[i]);
+    if (wanted) add(manifest, "%s", *entry);
+  }
+}
+
 void mt_manifest_write(struct mt_manifest *manifest, const struct mt_launch *launch) {
   const struct mt_settings *s = &mt_settings;
   char host[256] = "";
@@ -73,4 +88,5 @@ void mt_manifest_write(struct mt_manifest *manifest, const struct mt_launch *lau
   add(manifest, "logPath=%s", s->log_path);
   add(manifest, "jobId=%s", launch->job_id);
   add_variables(manifest);
+  add_nccl_settings(manifest);
 }

@@ -64,7 +64,8 @@ final class Library {
   }
 
   private static boolean load() {
-    if (System.getenv("NCCL_CTRAN_ENABLE_PERFTRACE") == null) {
+    if (System.getenv("MEGATRACE_ANNOTATIONS") == null
+        && System.getenv("NCCL_CTRAN_ENABLE_PERFTRACE") == null) {
       return false;
     }
     try {

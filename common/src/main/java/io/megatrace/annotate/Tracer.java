@@ -6,8 +6,8 @@ import java.util.Objects;
 
 /**
  * Annotations: marks what the application is doing, beside its NCCL calls. Nothing is recorded
- * unless {@code NCCL_CTRAN_ENABLE_PERFTRACE} is set and libmegatrace.so is found. Threads may share
- * a tracer. Text is cut at 1,024 bytes of UTF-8.
+ * unless {@code MEGATRACE_ANNOTATIONS} or {@code NCCL_CTRAN_ENABLE_PERFTRACE} is set and
+ * libmegatrace.so is found. Threads may share a tracer. Text is cut at 1,024 bytes of UTF-8.
  */
 public final class Tracer implements AutoCloseable {
   /** The peer of a point or an interval that has none. */

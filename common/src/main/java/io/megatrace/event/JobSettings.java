@@ -17,9 +17,9 @@ import java.util.Optional;
  * @param jobId the launcher's job id, or empty; any text
  * @param restart the launcher's restart count, or {@link Event#UNKNOWN}
  * @param variables the job's TRAIN_JOB_ID, NCCL_TRACER_DUMP_FILE_NAME, NCCL_TRACE_PREFIX,
- *     NCCL_CTRAN_PERFTRACE_DIR and every MEGATRACE_OUTPUT*. An output that was asked for another
- *     way, such as by the library's name, has its variable filled with the default here. Event text
- *     is asked for by MEGATRACE_OUTPUT_EVENTS, a directory.
+ *     NCCL_CTRAN_PERFTRACE_DIR and every MEGATRACE_OUTPUT*, and its settings of NCCL itself. An
+ *     output that was asked for another way, such as by the library's name, has its variable filled
+ *     with the default here. Event text is asked for by MEGATRACE_OUTPUT_EVENTS, a directory.
  */
 public record JobSettings(
     Path directory,

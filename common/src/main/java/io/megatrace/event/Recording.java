@@ -2,6 +2,8 @@ package io.megatrace.event;
 
 import java.io.IOException;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** One run's stored events, whatever format holds them. */
@@ -16,6 +18,11 @@ public interface Recording {
   interface Stream {
     /** The latest that is known of the rank. */
     RankInfo info();
+
+    /** The {@code NCCL_*} variables that the rank started with, if they were stored. */
+    default Optional<Map<String, String>> ncclSettings() throws IOException {
+      return Optional.empty();
+    }
 
     /**
      * Hands every event to {@code sink} in order, in flat memory; it may be called again. Damage is

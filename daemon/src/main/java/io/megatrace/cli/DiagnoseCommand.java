@@ -3,8 +3,8 @@ package io.megatrace.cli;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.explain.FindingJson;
 import io.megatrace.diagnose.explain.FindingText;
-import io.megatrace.source.Moment;
 import io.megatrace.source.ReplayedStates;
+import io.megatrace.source.RunPart;
 import io.megatrace.source.Sources;
 import io.megatrace.source.States;
 import io.megatrace.source.StoredRun;
@@ -24,6 +24,7 @@ import picocli.CommandLine.Spec;
     footer = {
       "",
       "Exits 0 with no finding, 1 with any, and 2 if the input could not be read.",
+      "--from and --to choose where slowdowns are sought.",
       "",
       "Examples:",
       "  megatrace diagnose logs",
@@ -36,21 +37,7 @@ final class DiagnoseCommand implements Callable<Integer> {
   @Option(names = "--json", description = "Print one JSON object.")
   private boolean json;
 
-  @Option(
-      names = "--from",
-      paramLabel = "TIME",
-      converter = MomentConverter.class,
-      description =
-          "Look for slowdowns from here on. 90s counts from the first call, -30s back from the end,"
-              + " and 2026-03-01T12:00:00Z is a time of day.")
-  private Moment from;
-
-  @Option(
-      names = "--to",
-      paramLabel = "TIME",
-      converter = MomentConverter.class,
-      description = "Look for slowdowns up to here.")
-  private Moment to;
+  @Mixin private PartOptions options;
 
   @Mixin private ThresholdOptions thresholds;
 
@@ -58,14 +45,15 @@ final class DiagnoseCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
+    RunPart part = options.get();
     Verdict verdict;
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
       StoredRun run = Sources.open(logs.get(), thresholds.get(), progress);
       States states =
-          from == null && to == null
+          !part.timed()
               ? ReplayedStates.read(run)
-              : ReplayedStates.read(run, from, to);
-      verdict = states.diagnose(thresholds.get(), run.history());
+              : ReplayedStates.read(run, part.from(), part.to());
+      verdict = part.of(states.diagnose(thresholds.get(), run.history()));
     }
     PrintWriter out = spec.commandLine().getOut();
     out.print(json ? FindingJson.of(verdict) + "\n" : FindingText.of(verdict));

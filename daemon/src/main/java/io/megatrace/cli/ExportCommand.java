@@ -7,7 +7,6 @@ import io.megatrace.export.csv.CsvOutput;
 import io.megatrace.export.ndjson.Naming;
 import io.megatrace.export.ndjson.NdjsonOutput;
 import io.megatrace.output.Output;
-import io.megatrace.source.Sources;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -68,6 +67,8 @@ final class ExportCommand implements Callable<Integer> {
       description = "For ndjson: types and times as NCCLTrace's code writes them, not its README.")
   private boolean originalNames;
 
+  @Mixin private PartOptions part;
+
   @Mixin private TimelineOptions timeline;
 
   @Mixin private LogsParameter logs;
@@ -81,13 +82,12 @@ final class ExportCommand implements Callable<Integer> {
       throw usage("--original-names is only for --format ndjson");
     }
     if (format.equals(CHROME)) {
-      return timeline.export(logs.get(), fileTarget("timeline.json"), spec.commandLine().getErr());
+      return timeline.export(
+          logs.get(), part.get(), fileTarget("timeline.json"), spec.commandLine().getErr());
     }
-    if (timeline.given()) {
-      throw usage("--ranks, --from and --to are only for --format chrome");
-    }
+
     Output chosen = chosen();
-    Recording recording = Sources.recording(logs.get());
+    Recording recording = part.recording(logs.get());
     Export export = new Export(chosen, target());
     // Only ndjson's compression is worth more threads, and only its files are known to be apart.
     boolean complete = export.writeAll(recording, chosen instanceof NdjsonOutput, this::say);

@@ -3,7 +3,9 @@ package io.megatrace.cli;
 import java.time.Duration;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.Spec;
 
 /** The {@code megatrace} command. Each verb is a class of its own. */
 @Command(
@@ -20,6 +22,7 @@ import picocli.CommandLine.ScopeType;
       DiagnoseCommand.class,
       StacksCommand.class,
       StatsCommand.class,
+      CompareCommand.class,
       ExportCommand.class,
       ReportCommand.class,
       TopCommand.class,
@@ -28,8 +31,16 @@ import picocli.CommandLine.ScopeType;
       CompletionCommand.class,
       CommandLine.HelpCommand.class,
     })
-public final class Megatrace {
+public final class Megatrace implements Runnable {
+  @Spec private CommandSpec spec;
+
   private Megatrace() {}
+
+  /** With no verb, it prints the help. */
+  @Override
+  public void run() {
+    spec.commandLine().usage(spec.commandLine().getOut());
+  }
 
   /** Runs one verb and exits with its status. */
   public static void main(String[] args) {

@@ -29,6 +29,8 @@ final class ReportCommand implements Callable<Integer> {
       description = "The file to write.")
   private Path output;
 
+  @Mixin private PartOptions part;
+
   @Mixin private ThresholdOptions thresholds;
 
   @Mixin private LogsParameter logs;
@@ -39,7 +41,8 @@ final class ReportCommand implements Callable<Integer> {
     String page;
     try (ProgressLine progress = ProgressLine.on(err, "Reading")) {
       JudgedRun run =
-          JudgedRun.read(logs.get(), thresholds.get(), share -> progress.accept(share / 2));
+          JudgedRun.read(
+              logs.get(), part.get(), thresholds.get(), share -> progress.accept(share / 2));
       page = Report.render(run, share -> progress.accept((1 + share) / 2));
     }
     Path file = Files.isDirectory(output) ? output.resolve("report.html") : output.toAbsolutePath();

@@ -1,6 +1,5 @@
 package io.megatrace.cli;
 
-import io.megatrace.source.Sources;
 import io.megatrace.view.stats.Breakdown;
 import io.megatrace.view.stats.Stats;
 import io.megatrace.view.stats.StatsJson;
@@ -39,11 +38,13 @@ final class StatsCommand implements Callable<Integer> {
       description = "Break down by communicator (the default), rank or host.")
   private Breakdown by = Breakdown.COMMUNICATOR;
 
+  @Mixin private PartOptions part;
+
   @Mixin private LogsParameter logs;
 
   @Override
   public Integer call() throws IOException {
-    Stats stats = Stats.of(Sources.recording(logs.get()));
+    Stats stats = Stats.of(part.recording(logs.get()));
     PrintWriter out = spec.commandLine().getOut();
     if (json) {
       StatsJson.write(stats, by, out);

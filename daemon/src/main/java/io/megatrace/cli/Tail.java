@@ -1,5 +1,6 @@
 package io.megatrace.cli;
 
+import io.megatrace.source.RunPart;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.StateCodec;
 import io.megatrace.store.file.Failures;
@@ -28,6 +29,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.IntPredicate;
 
 /** One run's merged lines, with a note of whatever they lack. */
 final class Tail {
@@ -39,7 +41,7 @@ final class Tail {
   private static final long SLACK = TimeUnit.MILLISECONDS.toNanos(150);
 
   private final Path run;
-  private final Set<Integer> wanted;
+  private final IntPredicate wanted;
   private final OutputStream out;
   private final Consumer<String> notes;
   private final LogMerger merger = new LogMerger();
@@ -49,8 +51,10 @@ final class Tail {
   private long hold = SLACK;
   private int surveys;
 
-  /** With no {@code wanted} ranks it takes all. */
-  Tail(Path run, Set<Integer> wanted, OutputStream out, Consumer<String> notes) {
+  /** Null for all times. */
+  private RunPart.Window window;
+
+  Tail(Path run, IntPredicate wanted, OutputStream out, Consumer<String> notes) {
     this.run = run;
     this.wanted = wanted;
     this.out = out;
@@ -67,12 +71,16 @@ final class Tail {
       return;
     }
     for (LineSource cursor : cursors.values()) {
-      cursor.skipToLast(last.get());
+      if (window == null) {
+        cursor.skipToLast(last.get());
+      }
     }
     Deque<String> kept = new ArrayDeque<>();
     merger.drain(
         line -> {
-          kept.add(line);
+          if (inWindow(line)) {
+            kept.add(line);
+          }
           if (kept.size() > last.get()) {
             kept.remove();
           }
@@ -87,7 +95,7 @@ final class Tail {
     SortedSet<Integer> ranks = RunLayout.ranksWithLines(run);
     int chunk = Math.min(CHUNK_BYTES, ALL_CHUNKS_BYTES / Math.max(1, ranks.size()));
     for (int rank : ranks) {
-      if (isWanted(rank) && !cursors.containsKey(rank)) {
+      if (wanted.test(rank) && !cursors.containsKey(rank)) {
         cursors.put(rank, open(rank, chunk));
         merger.add(rank, cursors.get(rank));
       }
@@ -122,11 +130,23 @@ final class Tail {
         : new HistoryLines(history, rank);
   }
 
-  private boolean isWanted(int rank) {
-    return wanted.isEmpty() || wanted.contains(rank);
+  /** Leaves out the lines of other times. Call it before {@link #begin}. */
+  void keepTo(RunPart.Window chosen) {
+    window = chosen;
+  }
+
+  private boolean inWindow(String line) {
+    if (window == null) {
+      return true;
+    }
+    long time = LogMerger.time(line, window.from());
+    return time >= window.from() && time <= window.to();
   }
 
   private void print(String line) throws IOException {
+    if (!inWindow(line)) {
+      return;
+    }
     byte[] bytes = line.getBytes(StandardCharsets.ISO_8859_1);
     for (byte next : bytes) {
       if (next < ' ' || next == 0x7F) {
@@ -173,7 +193,7 @@ final class Tail {
   }
 
   private void noteLoss(int rank, long lost) {
-    if (isWanted(rank) && lost > toldLost.getOrDefault(rank, 0L)) {
+    if (wanted.test(rank) && lost > toldLost.getOrDefault(rank, 0L)) {
       toldLost.put(rank, lost);
       notes.accept(
           "rank " + rank + ": " + Text.count(lost, "operation") + " lost before reaching the log");

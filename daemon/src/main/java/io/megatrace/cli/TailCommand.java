@@ -1,6 +1,9 @@
 package io.megatrace.cli;
 
+import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.job.Job;
 import io.megatrace.service.Clock;
+import io.megatrace.source.Sources;
 import io.megatrace.store.logdir.RunDirectory;
 import io.megatrace.store.logdir.RunLayout;
 import io.megatrace.text.Text;
@@ -16,9 +19,9 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -34,7 +37,7 @@ import picocli.CommandLine.Spec;
       "",
       "Examples:",
       "  megatrace tail -f -n 20 logs",
-      "  megatrace tail --rank 0,2 logs/runs/4711"
+      "  megatrace tail --ranks 0-3,7 logs/runs/4711"
     })
 final class TailCommand implements Callable<Integer> {
   private static final long POLL_MILLIS = 100;
@@ -47,8 +50,7 @@ final class TailCommand implements Callable<Integer> {
       description = "Go on with new lines, new ranks and a log directory's next run.")
   private boolean follow;
 
-  @Option(names = "--rank", paramLabel = "R", split = ",", description = "Only these ranks.")
-  private Set<Integer> ranks = new TreeSet<>();
+  @Mixin private PartOptions part;
 
   @Option(
       names = {"-n", "--lines"},
@@ -66,8 +68,8 @@ final class TailCommand implements Callable<Integer> {
     if (lines != null && (lines < 0 || lines > Tail.MAX_LAST)) {
       throw new IllegalArgumentException("--lines must be from 0 to " + Tail.MAX_LAST);
     }
-    if (ranks.stream().anyMatch(rank -> rank < 0)) {
-      throw new IllegalArgumentException("--rank cannot be negative");
+    if (follow && part.get().timed()) {
+      throw new IllegalArgumentException("--from and --to cannot go with --follow");
     }
     OutputStream out = new BufferedOutputStream(new FileOutputStream(FileDescriptor.out), 1 << 16);
     try {
@@ -91,7 +93,8 @@ final class TailCommand implements Callable<Integer> {
     }
     Path run = newestRun().orElseThrow(() -> new IOException(directory + " holds no rank logs"));
     Set<Integer> present = RunLayout.ranksWithLines(run);
-    List<Integer> absent = ranks.stream().filter(rank -> !present.contains(rank)).toList();
+    List<Integer> absent =
+        part.ranks().single().stream().filter(rank -> !present.contains(rank)).toList();
     if (!absent.isEmpty()) {
       throw new IOException(
           run
@@ -100,7 +103,10 @@ final class TailCommand implements Callable<Integer> {
               + "; it has ranks "
               + Text.ranges(present));
     }
-    Tail tail = new Tail(run, ranks, out, this::note);
+    Tail tail = new Tail(run, part.ranks(), out, this::note);
+    if (part.get().timed()) {
+      tail.keepTo(part.get().in(Job.of(Sources.states(run).nodes(), Thresholds.DEFAULT)));
+    }
     tail.begin(Optional.ofNullable(lines));
     tail.finish();
   }
@@ -127,7 +133,7 @@ final class TailCommand implements Callable<Integer> {
   /** Follows a run until it is no longer the newest, and returns the one that is. */
   private Optional<Path> followRun(Path run, Optional<Integer> last, OutputStream out)
       throws IOException, InterruptedException {
-    Tail tail = new Tail(run, ranks, out, this::note);
+    Tail tail = new Tail(run, part.ranks(), out, this::note);
     tail.begin(last);
     Optional<Path> newest = Optional.of(run);
     while (newest.equals(Optional.of(run))) {

@@ -27,13 +27,15 @@ final class TopCommand implements Callable<Integer> {
   @Option(names = "--once", description = "Print one plain table, as when the output is piped.")
   private boolean once;
 
+  @Mixin private RankOptions ranks;
+
   @Mixin private ThresholdOptions thresholds;
 
   @Mixin private LogsParameter logs;
 
   @Override
   public Integer call() throws IOException {
-    Top top = new Top(logs.get(), thresholds.get());
+    Top top = new Top(logs.get(), ranks, thresholds.get());
     if (once) {
       top.print(spec.commandLine().getOut());
     } else {

@@ -14,13 +14,20 @@ import java.util.function.DoubleConsumer;
 /** A run with its verdict: what the timeline and the report show. */
 public record JudgedRun(Recording recording, States states, Verdict verdict, ClockOffsets offsets) {
 
-  /** Reads and judges what a user named, telling {@code progress} the share done. */
+  /** Reads and judges a whole run. */
   public static JudgedRun read(Path path, Thresholds thresholds, DoubleConsumer progress)
       throws IOException {
+    return read(path, RunPart.WHOLE, thresholds, progress);
+  }
+
+  /** Reads what a user named and judges a part of it, telling {@code progress} the share done. */
+  public static JudgedRun read(
+      Path path, RunPart part, Thresholds thresholds, DoubleConsumer progress) throws IOException {
     StoredRun run = Sources.open(path, thresholds, progress);
-    States states = ReplayedStates.read(run);
+    States states =
+        part.timed() ? ReplayedStates.read(run, part.from(), part.to()) : ReplayedStates.read(run);
     ClockOffsets offsets = ClockOffsets.estimate(states.nodes());
-    Verdict verdict = states.diagnose(thresholds, run.history());
+    Verdict verdict = part.of(states.diagnose(thresholds, run.history()));
     return new JudgedRun(run.recording(), states, verdict, offsets);
   }
 

@@ -11,6 +11,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** The events of a run that is not simply one folder: its ranks alone, under its numbers. */
@@ -51,6 +52,11 @@ final class RunRecording implements Recording {
   }
 
   private record Renumbered(Stream stored, RankInfo info) implements Stream {
+    @Override
+    public Optional<Map<String, String>> ncclSettings() throws IOException {
+      return stored.ncclSettings();
+    }
+
     @Override
     public void replay(Consumer<Event> sink, Consumer<String> problems) throws IOException {
       stored.replay(renumbering(sink), problems);

@@ -78,6 +78,12 @@ class AnnotationsIT {
   }
 
   @Test
+  void theyCanBeOnWithoutPerfTrace() throws Exception {
+    assertThat(jobs.run("MEGATRACE_ANNOTATIONS=1", PRELOAD, program, "killed").marks())
+        .contains("RECORD test/step");
+  }
+
+  @Test
   void anUnusableSettingIsNamed() throws Exception {
     Ended job = jobs.run("NCCL_CTRAN_ENABLE_PERFTRACE=maybe", PRELOAD, program);
 

@@ -82,4 +82,40 @@ class RecordedStepsTest {
     assertThat(Files.readString(root.resolve("report.html")))
         .contains(name + " (ranks", "11 steps, median 149 ms");
   }
+
+  @Test
+  void compareNamesTheCallsThatOnlyOneRunMakes() throws IOException {
+    assertThat(json("compare --json @ddp @moe").get("step_ratio").asDouble())
+        .isCloseTo(0.0355 / 0.058, withinPercentage(3));
+    assertThat(run("compare @ddp @moe"))
+        .containsPattern("world +AlltoAll +0 -> 1 ")
+        .contains("NCCL's settings are not compared");
+    assertThat(json("compare --json @ddp @ddp").get("calls")).isEmpty();
+  }
+
+  @Test
+  void everyVerbTakesRanksAndTimes() throws IOException {
+    JsonNode part = json("stats --json --ranks 1-2 --from 2s --to 3s @ddp");
+    run("export --format csv --rank 3 --from 2s --to 3s -o @part.csv @ddp");
+
+    assertThat(part.get("ranks").asInt()).isEqualTo(2);
+    assertThat(part.at("/steps/count").asInt()).isBetween(17, 18);
+    assertThat(part.at("/communicators/0/ranks")).hasSize(4);
+    assertThat(Files.readAllLines(root.resolve("part.csv"))).hasSizeBetween(35, 37);
+    assertThat(run("top --ranks 2-9 @ddp").lines().filter(line -> line.contains("AllReduce")))
+        .hasSize(2);
+    assertThat(run("diagnose --ranks 0 --stall-after 4s @fsdp-host-stall"))
+        .contains("missing-call");
+    assertThat(run("stats --ranks 4-7 @ddp"))
+        .contains("none of those ranks is in the run, which has 0-3");
+    assertThat(run("stats --from 1h @ddp")).contains("leave nothing of a run");
+  }
+
+  @Test
+  void withNoVerbItPrintsTheHelp() {
+    StringWriter out = new StringWriter();
+
+    assertThat(Megatrace.commandLine().setOut(new PrintWriter(out)).execute()).isZero();
+    assertThat(out.toString()).contains("Usage: megatrace", "compare");
+  }
 }

@@ -42,7 +42,7 @@ class TailTest {
   private List<String> tail(Path run, Set<Integer> ranks, Optional<Integer> last)
       throws IOException {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
-    Tail tail = new Tail(run, ranks, out, notes::add);
+    Tail tail = new Tail(run, rank -> ranks.isEmpty() || ranks.contains(rank), out, notes::add);
     tail.begin(last);
     tail.finish();
     return out.toString(StandardCharsets.UTF_8)
@@ -94,7 +94,7 @@ class TailTest {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     try (RankFiles files =
         RankFiles.create(noTextLog(64 << 10), (RankInfo) events.get(0), 0, START)) {
-      Tail tail = new Tail(files.run(), Set.of(), out, notes::add);
+      Tail tail = new Tail(files.run(), rank -> true, out, notes::add);
       tail.begin(Optional.empty());
       for (int from = 0; from < events.size(); from += 7) {
         files.append(EventBatch.of(events.subList(from, Math.min(from + 7, events.size()))));

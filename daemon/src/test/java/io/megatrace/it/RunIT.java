@@ -53,6 +53,19 @@ class RunIT {
   }
 
   @Test
+  void twoRunsCanBeComparedByTheirSettings() throws Exception {
+    for (String algorithm : new String[] {"Ring", "Tree"}) {
+      shell(
+              "MEGATRACE_RUN_ID=%1$s NCCL_ALGO=%1$s %2$s -n 2 'allreduce 8'"
+                  .formatted(algorithm, SIM))
+          .succeed();
+    }
+
+    assertThat(job.megatrace("compare", "logs/runs/Ring", "logs/runs/Tree").succeed().out())
+        .containsPattern("NCCL_ALGO +Ring +Tree");
+  }
+
+  @Test
   void aFailedJobKeepsItsStatusAndGetsItsVerdictButTheNextJobDoesNot() throws Exception {
     TracedJob.Started failed = shell(SIM + " -n 4 silent-mismatch; exit 7");
     assertThat(failed.status()).isEqualTo(7);

@@ -1,10 +1,9 @@
 package io.megatrace.simulate;
 
-import java.util.Set;
-import java.util.EnumSet;
-
 import io.megatrace.diagnose.Kind;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 
@@ -13,8 +12,8 @@ import java.util.stream.IntStream;
  * Every setter returns the job.
  */
 public final class JobSpec {
-/** What can be planted. The jobs have too few steps for a slowdown of the whole. */
-public static final Set<Kind> FAULTS = EnumSet.complementOf(EnumSet.of(Kind.SLOWDOWN));
+  /** What can be planted. The jobs have too few steps for a slowdown of the whole. */
+  public static final Set<Kind> FAULTS = EnumSet.complementOf(EnumSet.of(Kind.SLOWDOWN));
 
   /** MEGATRACE_DETAIL. */
   public enum Detail {

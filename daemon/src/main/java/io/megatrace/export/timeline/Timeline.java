@@ -6,6 +6,7 @@ import io.megatrace.event.Recording;
 import io.megatrace.export.timeline.TraceEventFile.Args;
 import io.megatrace.source.JudgedRun;
 import io.megatrace.source.Moment;
+import io.megatrace.source.RunPart;
 import io.megatrace.text.Text;
 import java.io.FilterOutputStream;
 import java.io.IOException;
@@ -18,7 +19,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.DoubleConsumer;
-import java.util.function.IntPredicate;
 
 /** A run as a Chrome trace for Perfetto. Ranks are read one at a time, so memory stays flat. */
 public final class Timeline {
@@ -53,26 +53,16 @@ public final class Timeline {
   private final long from;
   private final long to;
 
-  /**
-   * The part of a run to show. A choice that leaves nothing is an IllegalArgumentException.
-   *
-   * @param from null for the start
-   * @param to null for the end
-   */
-  public Timeline(JudgedRun run, IntPredicate ranks, Moment from, Moment to) {
+  /** The part of a run to show. A choice that leaves nothing is an IllegalArgumentException. */
+  public Timeline(JudgedRun run, RunPart part) {
+    Moment from = part.from();
+    Moment to = part.to();
     this.run = run;
-    List<? extends Recording.Stream> all = run.recording().streams();
-    this.streams = all.stream().filter(stream -> ranks.test(stream.info().rank())).toList();
+    this.streams = part.streams(run.recording());
     this.start = run.start();
     this.end = run.end();
     this.from = from == null ? start : from.in(start, end);
     this.to = to == null ? Long.MAX_VALUE : to.in(start, end);
-    if (streams.isEmpty()) {
-      List<Integer> present = all.stream().map(stream -> stream.info().rank()).toList();
-      throw new IllegalArgumentException(
-          "none of those ranks is in the run, which has "
-              + (present.isEmpty() ? "no history" : Text.ranges(present, MAX_RANGES)));
-    }
     if (this.from >= this.to || from != null && this.from > end || this.to <= start) {
       throw new IllegalArgumentException(
           "--from and --to leave nothing of a run that lasts " + Text.duration(end - start));

@@ -1,7 +1,5 @@
 package io.megatrace.state.timing;
 
-import java.util.function.ToLongFunction;
-
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
@@ -9,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
 
 /**
  * A call that may come once in every step. Layers, microbatches, steps, logging and checkpoints all
@@ -108,7 +107,10 @@ record StepMarker(Cadence cadence, boolean inBursts) {
   }
 
   /** Those that have at least this share of the most that any has. */
-private static List<StepMarker> having(List<StepMarker> markers, double share, ToLongFunction<Beat> amount) { long most = markers.stream().map(StepMarker::beat).mapToLong(amount).max().orElse(0); return only(markers, marker -> amount.applyAsLong(marker.beat()) >= share * most);
+  private static List<StepMarker> having(
+      List<StepMarker> markers, double share, ToLongFunction<Beat> amount) {
+    long most = markers.stream().map(StepMarker::beat).mapToLong(amount).max().orElse(0);
+    return only(markers, marker -> amount.applyAsLong(marker.beat()) >= share * most);
   }
 
   private static List<StepMarker> longest(List<StepMarker> markers) {

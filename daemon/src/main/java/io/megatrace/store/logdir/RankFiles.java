@@ -37,6 +37,7 @@ public final class RankFiles implements Closeable {
       HistoryWriter.Position history,
       int olderUntil) {}
 
+  private final JobSettings settings;
   private final Path run;
   private final RankInfo placedAs;
   private final long limit;
@@ -50,6 +51,7 @@ public final class RankFiles implements Closeable {
 
   private RankFiles(JobSettings settings, Path run, RankInfo info, Position from)
       throws IOException {
+    this.settings = settings;
     this.run = run;
     this.info = info;
     placedAs = info;
@@ -135,6 +137,9 @@ public final class RankFiles implements Closeable {
     if (!info.equals(savedInfo)) {
       requireOwnFolder();
       RunLayout.writeOwner(historyFolder(), info);
+      if (savedInfo == null && info.rank() == 0) {
+        NcclSettings.write(historyFolder(), settings);
+      }
       savedInfo = info;
     }
     HistoryWriter.Position events = history.flush();

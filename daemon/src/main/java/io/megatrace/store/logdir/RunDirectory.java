@@ -9,6 +9,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
@@ -138,6 +139,11 @@ public final class RunDirectory implements Recording {
         info = readInfo();
       }
       return info;
+    }
+
+    @Override
+    public Optional<Map<String, String>> ncclSettings() throws IOException {
+      return NcclSettings.read(history);
     }
 
     @Override

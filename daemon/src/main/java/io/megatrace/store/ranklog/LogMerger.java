@@ -84,7 +84,7 @@ public final class LogMerger {
   }
 
   /** In both layouts the time is what precedes the rank. */
-  private static long time(String line, long otherwise) {
+  public static long time(String line, long otherwise) {
     int end = line.indexOf(AFTER_TIME);
     int start = line.lastIndexOf('[', end) + 1;
     int point = line.indexOf('.', start);

@@ -1,6 +1,7 @@
 package io.megatrace.view.stats;
 
 import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.job.CommLabels;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.event.Event;
 import io.megatrace.event.Loss;
@@ -11,6 +12,7 @@ import io.megatrace.event.SpanType;
 import io.megatrace.export.Export;
 import io.megatrace.operation.Execution;
 import io.megatrace.operation.OperationAssembler;
+import io.megatrace.source.RunPart;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
@@ -21,6 +23,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -44,6 +47,8 @@ public final class Stats {
   private final List<NodeState> nodes = new ArrayList<>();
   private final Map<Integer, RankTotals> byRank = new TreeMap<>();
   private Job job;
+  private CommLabels labels;
+  private Optional<Map<String, String>> settings = Optional.empty();
   private final Map<StatsRow.Key, StatsRow> rows = new HashMap<>();
   private final Map<Series, Integer> sizes = new HashMap<>();
   private final Set<Integer> ranks = new TreeSet<>();
@@ -78,6 +83,10 @@ public final class Stats {
           new RankState(new Timing(new Timing.Bounds(Timing.Bounds.LIVE.lanes(), 2, 2, density))));
     }
     stats.job = Job.of(stats.nodes, Thresholds.DEFAULT);
+    stats.labels = (recording instanceof RunPart.Part part ? part.whole() : stats.job).labels();
+    if (!recording.streams().isEmpty()) {
+      stats.settings = recording.streams().get(0).ncclSettings();
+    }
     return stats;
   }
 
@@ -170,6 +179,14 @@ public final class Stats {
     return job;
   }
 
+  CommLabels labels() {
+    return labels;
+  }
+
+  Optional<Map<String, String>> settings() {
+    return settings;
+  }
+
   RankTotals totals(int rank) {
     return byRank.getOrDefault(rank, new RankTotals());
   }
@@ -196,8 +213,8 @@ public final class Stats {
         .toList();
   }
 
-  /** What the figures leave out, and why. */
-  List<String> notes() {
+  /** What could not be read. */
+  List<String> gaps() {
     List<String> notes = new ArrayList<>(problems);
     note(notes, moreProblems, "problem", " more with the history");
     if (!lossy.isEmpty()) {
@@ -213,6 +230,12 @@ public final class Stats {
               + ", "
               + Text.count(lostRecords, "record"));
     }
+    return notes;
+  }
+
+  /** What the figures leave out, and why. */
+  List<String> notes() {
+    List<String> notes = gaps();
     if (!untimed.isEmpty()) {
       notes.add(
           "no GPU time, so no bandwidth, on " + which(untimed) + ": it needs MEGATRACE_DETAIL=gpu");

@@ -90,7 +90,7 @@ public final class StatsJson {
         stats.rows().stream()
             .map(row -> row.key.comm())
             .distinct()
-            .flatMap(id -> stats.job().labels().of(id).stream())
+            .flatMap(id -> stats.labels().of(id).stream())
             .toList();
     for (CommLabel label : labels) {
       json.writeStartObject();
@@ -108,7 +108,7 @@ public final class StatsJson {
   private static void writeGroups(Stats stats, Breakdown by, JsonGenerator json)
       throws IOException {
     json.writeArrayFieldStart("by_" + name(by));
-    for (RankGroup group : RankGroup.of(stats, by)) {
+    for (RankFigures group : RankFigures.of(stats, by)) {
       json.writeStartObject();
       json.writeStringField("host", group.host());
       writeRanks(group.ranks(), json);

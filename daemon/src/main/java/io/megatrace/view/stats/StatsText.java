@@ -62,7 +62,7 @@ public final class StatsText {
     for (StatsRow row : stats.rows()) {
       if (previous == null || previous.key.comm() != row.key.comm()) {
         out.println();
-        out.println(title(row, stats.job().labels()));
+        out.println(title(row, stats.labels()));
         out.println(GROUPS);
         out.println(HEADINGS);
       }
@@ -84,7 +84,7 @@ public final class StatsText {
             "on host",
             "GPU's own",
             "communication");
-    for (RankGroup group : RankGroup.of(stats, by)) {
+    for (RankFigures group : RankFigures.of(stats, by)) {
       List<String> cells =
           new ArrayList<>(
               List.of(

@@ -27,6 +27,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntPredicate;
 
 /**
  * A job at one moment.
@@ -60,6 +61,12 @@ record Snapshot(String title, Verdict verdict, List<RankRow> rows) {
     roles.forEach((rank, role) -> rows.add(withoutLog(rank, role)));
     rows.sort(RankRow.WORST_FIRST);
     return new Snapshot(title(states, logged, job.steps(), wallClock), verdict, rows);
+  }
+
+  /** The same verdict, with only these ranks' rows. */
+  Snapshot only(IntPredicate ranks) {
+    return new Snapshot(
+        title, verdict, rows.stream().filter(row -> ranks.test(row.rank())).toList());
   }
 
   private static Map<Integer, Role> roles(List<Finding> findings) {

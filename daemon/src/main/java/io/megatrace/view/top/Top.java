@@ -8,16 +8,19 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Objects;
+import java.util.function.IntPredicate;
 import org.jline.terminal.Terminal;
 import org.jline.terminal.TerminalBuilder;
 
 /** A table of a job's ranks: live on a terminal, and printed once anywhere else. */
 public final class Top {
   private final Path path;
+  private final IntPredicate ranks;
   private final Thresholds thresholds;
 
   /** Shows the run at {@code path}; of several, the one that would be diagnosed. */
-  public Top(Path path, Thresholds thresholds) {
+  public Top(Path path, IntPredicate ranks, Thresholds thresholds) {
+    this.ranks = ranks;
     this.path = path;
     this.thresholds = thresholds;
   }
@@ -57,6 +60,7 @@ public final class Top {
 
   private Snapshot read() throws IOException {
     long wallClock = Duration.between(Instant.EPOCH, Instant.now()).toNanos();
-    return Snapshot.of(Sources.open(path, thresholds, share -> {}).states(), thresholds, wallClock);
+    return Snapshot.of(Sources.open(path, thresholds, share -> {}).states(), thresholds, wallClock)
+        .only(ranks);
   }
 }

@@ -15,14 +15,14 @@ import java.util.Optional;
  *
  * @param stepNanos their median step, or 0
  */
-record RankGroup(
+record RankFigures(
     String host,
     List<Integer> ranks,
     RankTotals totals,
     long stepNanos,
     Optional<StepParts> parts) {
   /** One for each rank or each host, in the order of the ranks. */
-  static List<RankGroup> of(Stats stats, Breakdown by) {
+  static List<RankFigures> of(Stats stats, Breakdown by) {
     Map<Object, List<JobRank>> groups = new LinkedHashMap<>();
     for (JobRank member : stats.job().members()) {
       Object key = by == Breakdown.HOST ? member.info().host() : member.rank();
@@ -31,13 +31,13 @@ record RankGroup(
     return groups.values().stream().map(members -> of(stats, members)).toList();
   }
 
-  private static RankGroup of(Stats stats, List<JobRank> members) {
+  private static RankFigures of(Stats stats, List<JobRank> members) {
     List<Integer> ranks = members.stream().map(JobRank::rank).distinct().toList();
     RankTotals totals = new RankTotals();
     ranks.forEach(rank -> totals.add(stats.totals(rank)));
     List<StepSeries> steps =
         members.stream().map(StepSeries::of).filter(own -> !own.isEmpty()).toList();
-    return new RankGroup(
+    return new RankFigures(
         members.get(0).info().host(),
         ranks,
         totals,
