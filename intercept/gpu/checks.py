@@ -7,6 +7,7 @@ from typing import Callable, NamedTuple
 
 import comparison_checks
 import judges
+import restart_checks
 import stuck_checks
 from jobs import Job
 
@@ -122,6 +123,11 @@ CHECKS: dict[str, Check] = {
     # torchrun ends the survivors within moments, so the first death must be told from theirs.
     "torchrun-killed": Check(
         {"job": Job("killed", ending="fails", torchrun=True)}, judges.finds("dead-rank [2]")
+    ),
+    # The variable is how torchrun takes --max-restarts from its environment.
+    "torchrun-restarts": Check(
+        {"job": Job("restarts.py", {"PET_MAX_RESTARTS": "2"}, torchrun=True)},
+        restart_checks.dies_twice,
     ),
 }
 

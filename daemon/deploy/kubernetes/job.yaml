@@ -45,6 +45,7 @@ spec:
             - {name: MEGATRACE_QUEUE_DIR, value: /queues/private}
             - {name: MEGATRACE_AUTOSTART, value: "0"}
             - {name: NCCL_MEGATRACE_LOG_PATH, value: /logs/train}
+            - {name: MY_NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
           resources:
             limits: {nvidia.com/gpu: 8}
           volumeMounts:

@@ -27,6 +27,8 @@ import picocli.CommandLine.Spec;
       ReportCommand.class,
       TopCommand.class,
       WatchCommand.class,
+      RunsCommand.class,
+      CleanCommand.class,
       DoctorCommand.class,
       CompletionCommand.class,
       CommandLine.HelpCommand.class,

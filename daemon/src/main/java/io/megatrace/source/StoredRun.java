@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -107,6 +108,23 @@ public final class StoredRun {
   String address() {
     RunDirectory first = folders.get(0);
     return first.path() + name().substring(first.name().length());
+  }
+
+  /** The Kubernetes node of one of its ranks, if the job named one. */
+  public Optional<String> kubernetesNode(RankInfo rank) throws IOException {
+    RankInfo recorded =
+        ranks()
+            .filter(saved -> saved.state().info().rank() == rank.rank())
+            .map(saved -> saved.state().recordedInfo())
+            .findFirst()
+            .orElse(rank);
+    for (RunDirectory folder : folders) {
+      Optional<String> node = folder.kubernetesNode(recorded);
+      if (node.isPresent()) {
+        return node;
+      }
+    }
+    return Optional.empty();
   }
 
   /** The marks that {@code megatrace run} gave its ranks. */

@@ -8,6 +8,7 @@ import io.megatrace.store.history.HistoryWriter;
 import io.megatrace.store.ranklog.RankLogWriter;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -77,6 +78,10 @@ public final class RankFiles implements Closeable {
     Position start =
         new Position("", info, RankLogWriter.Position.START, HistoryWriter.Position.START, 0);
     RankFiles files = new RankFiles(settings, run, info, start);
+    Optional<String> node = settings.variable("MY_NODE_NAME");
+    if (node.isPresent()) {
+      Files.writeString(RunLayout.nodeFile(files.historyFolder()), node.get());
+    }
     // Readers take a history that has no log beside it for one whose log is turned off.
     try (RankLogWriter empty = files.log) {
       empty.flush();

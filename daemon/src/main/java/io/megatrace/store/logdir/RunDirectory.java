@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 
 /**
  * One run's folder, for reading, live or copied. Listings are made anew by each call, and throw
@@ -85,8 +86,17 @@ public final class RunDirectory implements Recording {
 
   /** The mark that {@code megatrace run} gave a rank, if it did and the rank is in this folder. */
   public Optional<String> launch(RankInfo rank) throws IOException {
+    return label(rank, RunLayout::launchFile);
+  }
+
+  /** The Kubernetes node of a rank in this folder, if its job named one. */
+  public Optional<String> kubernetesNode(RankInfo rank) throws IOException {
+    return label(rank, RunLayout::nodeFile);
+  }
+
+  private Optional<String> label(RankInfo rank, UnaryOperator<Path> inHistory) throws IOException {
     Path history = RunLayout.history(path, rank.rank());
-    Path file = RunLayout.launchFile(history);
+    Path file = inHistory.apply(history);
     return Files.isRegularFile(file) && RunPlacer.owns(rank, history)
         ? Optional.of(Files.readString(file))
         : Optional.empty();

@@ -80,6 +80,10 @@ public final class RunLayout {
     return history.resolve("launch");
   }
 
+  static Path nodeFile(Path history) {
+    return history.resolve("node");
+  }
+
   static Path ownerFile(Path history) {
     return history.resolve("owner");
   }
