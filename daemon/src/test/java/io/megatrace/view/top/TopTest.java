@@ -4,11 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.cli.Megatrace;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.view.Runs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.function.Predicate;
 import org.junit.jupiter.api.AfterEach;
@@ -70,7 +72,8 @@ class TopTest {
     terminal.await(s -> s.startsWith("40~"));
     terminal.resize(120, 20);
 
-    Runs.write(logs, JobSpec.of(4, 1, 1).steps(6).seed(2));
+    long anHourLater = JobSimulator.START + Duration.ofHours(1).toNanos();
+    Runs.write(logs, JobSpec.of(4, 1, 1).steps(6).seed(2).startingAt(anHourLater));
     terminal.await(s -> s.contains("No finding") && rows(s).size() == 4 && s.contains("HOST"));
     Files.move(logs, scratch.resolve("gone"));
     assertThat(rows(terminal.await(s -> s.contains("not updated")))).hasSize(4);
