@@ -77,7 +77,7 @@ class OutputsTest {
     assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, arguments)).isZero();
     register("SlowKernels");
 
-    Output output = Outputs.load(temp.toString(), problems::add).get(5);
+    Output output = Outputs.load(temp.toString(), problems::add).get(6);
 
     assertThat(problems).isEmpty();
     assertThat(output.name()).isEqualTo("slow-kernels");
@@ -91,7 +91,7 @@ class OutputsTest {
   void aBrokenOutputIsNamedAndTheOthersLoad() throws IOException {
     register("no.such.Output");
 
-    assertThat(Outputs.load(temp + ":" + temp.resolve("gone.jar"), problems::add)).hasSize(5);
+    assertThat(Outputs.load(temp + ":" + temp.resolve("gone.jar"), problems::add)).hasSize(6);
     assertThat(problems).hasSize(2);
     assertThat(problems.get(0)).contains("gone.jar");
     assertThat(problems.get(1)).contains("no.such.Output");
