@@ -35,7 +35,7 @@ final class HangAdvice {
                   + " same order."
               : "Check that all ranks pass the same size and can reach each other"
                   + " (NCCL_SOCKET_IFNAME, firewalls), with NCCL_DEBUG=INFO.";
-      case MISMATCH, SILENT, STRAGGLER, PAUSE, ROTATING_PAUSE, SLOW_LINK ->
+      case MISMATCH, SILENT, STRAGGLER, PAUSE, ROTATING_PAUSE, SLOW_LINK, SLOWDOWN ->
           throw new IllegalStateException(root.kind().label() + " is worded elsewhere");
     };
   }
