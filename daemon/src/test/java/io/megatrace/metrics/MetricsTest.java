@@ -103,6 +103,7 @@ class MetricsTest {
       Map<String, Double> samples = scrape();
       assertThat(samples.keySet())
           .noneMatch(name -> name.contains("bus_") || name.contains("gpu_"));
+      assertThat(samples.get("megatrace_step_duration_seconds{run=\"simulated\"}")).isPositive();
       assertThat(samples.get("megatrace_progress_age_seconds{rank=\"2\",run=\"simulated\"}"))
           .isBetween(60.0, 61.0);
       assertThat(samples)

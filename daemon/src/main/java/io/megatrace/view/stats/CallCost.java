@@ -63,8 +63,7 @@ record CallCost(double calls, double bytes, double nanos) {
     for (StatsRow row : regular.isEmpty() ? rows : regular) {
       calls += row.count;
       bytes += row.bytes;
-      nanos +=
-          row.inNccl.count() == 0 ? Double.NaN : (double) row.count * row.inNccl.percentile(50);
+      nanos += row.inNccl.count() == 0 ? Double.NaN : row.count * row.inNccl.usualMean();
     }
     return new CallCost(calls / turns, bytes / turns, nanos / turns);
   }

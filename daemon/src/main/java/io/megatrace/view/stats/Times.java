@@ -1,5 +1,6 @@
 package io.megatrace.view.stats;
 
+import java.util.stream.IntStream;
 import org.HdrHistogram.PackedHistogram;
 
 /** A distribution of durations in nanoseconds. Percentiles are right to 1%, the rest exactly. */
@@ -44,6 +45,14 @@ final class Times {
     }
     long highest = histogram.getValueAtPercentile(percent);
     return highest >= max ? max : Math.max(min, histogram.medianEquivalentValue(highest));
+  }
+
+  /** The mean without the extremes, such as a first call that waits for a connection. */
+  double usualMean() {
+    return IntStream.range(0, 10)
+        .mapToLong(tenth -> percentile(10 * tenth + 5))
+        .average()
+        .orElseThrow();
   }
 
   /** The longest. */

@@ -262,7 +262,7 @@ class SimulatedSlowdownsTest {
     }
     TestRuns.write(logs, JobSimulator.events(job));
     Verdict saved = Sources.states(logs).diagnose(Thresholds.DEFAULT);
-    assertThat(saved.findings()).allMatch(finding -> finding.kind() == Kind.SLOWDOWN);
+    assertThat(saved.findings()).map(finding -> finding.kind()).containsExactly(Kind.SLOWDOWN);
     assertThat(saved.notes()).anyMatch(note -> note.contains("over the last"));
     assertThat(said(Sources.open(logs).verdict(Thresholds.DEFAULT)))
         .containsExactly("straggler [1]");
