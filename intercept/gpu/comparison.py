@@ -16,7 +16,7 @@ import job
 import training
 
 HOST_SECONDS: float = 0.2
-GPU_SECONDS: float = 0.05
+GPU_SECONDS: float = 0.025
 LONGER: float = 0.1
 # Enough for the last few to show how long a step is.
 SETTLING_STEPS: int = 8
@@ -34,8 +34,8 @@ def main() -> None:
     for number in range(job.steps(40)):
         began = time.monotonic()
         time.sleep(HOST_SECONDS + (seconds if where == "host" else 0))
-        # The ranks take turns on the GPU, so each adds only its share.
-        gpu.occupy((GPU_SECONDS + (seconds if where == "gpu" else 0)) / job.SIZE)
+        # A kernel that spins counts the other rank's turns on the GPU too, so the times overlap.
+        gpu.occupy(GPU_SECONDS + (seconds if where == "gpu" else 0))
         training.step(model, optimizer, batch)
         lengths.append(time.monotonic() - began)
         if number == SETTLING_STEPS:
