@@ -15,15 +15,17 @@ import java.util.function.Function;
 /**
  * One rank's hardware around a fault.
  *
+ * @param failed whether the fault is that it crashed, or that its GPU gave it an error
  * @param from when the fault began, in Unix nanoseconds
  * @param to when it was last seen
  */
-public record RankHardware(int rank, String host, Readings readings, long from, long to) {
+public record RankHardware(
+    int rank, String host, Readings readings, boolean failed, long from, long to) {
   /** All that stands out, against those of the other ranks. */
   List<Symptom> symptoms(List<RankHardware> others) {
     List<Symptom> all = new ArrayList<>();
     value(XidErrors.TOPIC)
-        .ifPresent(log -> log.errors().forEach(xid -> all.add(XidSymptoms.of(xid, from))));
+        .ifPresent(log -> log.errors().forEach(xid -> all.add(XidSymptoms.of(xid, from, failed))));
     for (Topic<HardwareState> topic : List.of(HardwareState.GPU, HardwareState.PORTS)) {
       List<HardwareState> peers =
           others.stream()

@@ -11,13 +11,17 @@ final class XidSymptoms {
 
   private XidSymptoms() {}
 
-  static Symptom of(Xid xid, long faultBegan) {
+  static Symptom of(Xid xid, long faultBegan, boolean rankFailed) {
     if (xid.nvswitch()) {
       // Most of them are harmless, and the switch serves every job on the host.
       return new Symptom("NVSwitch " + xid.pci() + " logged SXid " + xid.code(), Remedy.NONE);
     }
     Symptom meaning = meaning(xid.code());
     String text = "GPU " + xid.pci() + " logged Xid " + xid.code() + ", " + meaning.text();
+    // Such an error ends the program that made it, and a GPU can serve several.
+    if (meaning.remedy() == Remedy.CODE && !rankFailed) {
+      return new Symptom(text + ", probably in another program", Remedy.NONE);
+    }
     return xid.time() < faultBegan - OUTLIVED_NANOS
         ? Symptom.outlived(text)
         : new Symptom(text, meaning.remedy());

@@ -35,14 +35,19 @@ final class HardwareWitness implements Witness {
   }
 
   private static List<RankHardware> during(Finding finding, List<JobRank> members) {
-    return members.stream()
-        .map(
-            member -> {
-              long from = finding.since() + member.offset();
-              long to = from + finding.durationNanos();
-              return new RankHardware(
-                  member.rank(), member.info().host(), member.state().readings(), from, to);
-            })
-        .toList();
+    return members.stream().map(member -> during(finding, member)).toList();
+  }
+
+  private static RankHardware during(Finding finding, JobRank member) {
+    boolean ended =
+        List.of(Kind.DEAD_RANK, Kind.EARLY_EXIT, Kind.FAILED_CALL).contains(finding.kind());
+    long from = finding.since() + member.offset();
+    return new RankHardware(
+        member.rank(),
+        member.info().host(),
+        member.state().readings(),
+        ended || member.gpuError().isPresent(),
+        from,
+        from + finding.durationNanos());
   }
 }

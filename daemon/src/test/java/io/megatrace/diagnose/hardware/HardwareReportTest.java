@@ -33,6 +33,7 @@ class HardwareReportTest {
   @TempDir private Path directory;
   private final List<FakeNode> nodes = new ArrayList<>();
   private FakeNode culprit;
+  private boolean failed;
 
   @BeforeEach
   void createNodes() throws IOException {
@@ -75,9 +76,13 @@ class HardwareReportTest {
   }
 
   @Test
-  void aKernelsBadAddressIsTheCodesFault() throws Exception {
+  void aKernelsBadAddressIsTheCodesFaultIfTheRankFailed() throws Exception {
     readAll(START, 1);
     culprit.logs(XID + "31, pid=9, name=python, MMU Fault").logs(XID + "45, pid=9");
+    assertThat(afterAHang().cause()).isEmpty();
+    assertThat(afterAHang().facts().get(0)).endsWith("probably in another program.");
+
+    failed = true;
     HardwareReport report = afterAHang();
     assertThat(report.cause().orElseThrow()).contains("Xid 31").doesNotContain("python");
     assertThat(report.advice().orElseThrow()).startsWith("Look at the code");
@@ -253,6 +258,7 @@ class HardwareReportTest {
                         node.info.rank(),
                         node.info.host(),
                         node.readings(),
+                        failed,
                         BEGAN + from * SECOND,
                         BEGAN + to * SECOND))
             .toList();
