@@ -11,10 +11,12 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Whatever a dump holds, there is a verdict or a refusal that names the place. */
+@Tag("slow")
 class DumpFuzzTest {
   private static final int ROUNDS = Integer.getInteger("fuzz.rounds", 150);
   private static final List<String> JOBS =

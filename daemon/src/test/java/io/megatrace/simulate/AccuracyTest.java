@@ -3,11 +3,13 @@ package io.megatrace.simulate;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Kind;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** A short run of what {@code AccuracyBench} measures, on seeds that the rules get right. */
+@Tag("slow")
 class AccuracyTest {
   @ParameterizedTest
   @EnumSource(value = Kind.class, names = "SLOWDOWN", mode = EnumSource.Mode.EXCLUDE)

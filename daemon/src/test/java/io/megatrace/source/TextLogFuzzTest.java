@@ -14,11 +14,13 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Mangled text logs give a verdict or a refusal that names the place, and nothing else. */
+@Tag("slow")
 class TextLogFuzzTest {
   private static final int ROUNDS = Integer.getInteger("fuzz.rounds", 400);
 

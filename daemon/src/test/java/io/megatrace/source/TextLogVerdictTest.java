@@ -17,11 +17,13 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The verdicts on text logs, in every layout. */
+@Tag("slow")
 class TextLogVerdictTest {
   private static final int CALLS = 600;
   private static final long SECOND = 1_000_000_000L;

@@ -23,10 +23,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BiPredicate;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** A watcher over real files, in simulated time. */
+@Tag("slow")
 class DirectorySourceTest {
   private static final String HANG = "a appeared missing-call [5]";
 

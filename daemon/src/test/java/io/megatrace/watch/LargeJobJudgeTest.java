@@ -24,12 +24,14 @@ import java.util.TreeMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.RunnableFuture;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The schedule for large jobs, tried on small ones in simulated time. */
+@Tag("slow")
 class LargeJobJudgeTest {
   private final FakeClock clock = new FakeClock();
   private final LargeJobJudge judge =

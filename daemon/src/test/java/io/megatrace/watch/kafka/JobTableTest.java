@@ -22,12 +22,14 @@ import java.util.Random;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** A watcher over the table, in simulated time, with every mishap that a topic can hold. */
+@Tag("slow")
 class JobTableTest {
   private static final Duration TAIL = Duration.ofSeconds(50);
   private static final String HANG = "a appeared missing-call [5]";

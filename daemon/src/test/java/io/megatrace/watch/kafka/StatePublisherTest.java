@@ -16,8 +16,10 @@ import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+@Tag("slow")
 class StatePublisherTest {
   private static final KafkaSettings SETTINGS = new KafkaSettings("127.0.0.1:1", "t", Map.of());
   private static final JobSettings JOB = TestRuns.settings(Path.of("/logs"), "job");
