@@ -143,7 +143,8 @@ public final class EventBatch {
     }
   }
 
-  private Operation operation(int row) {
+  /** The event of an {@link #OPERATION} row. */
+  public Operation operation(int row) {
     return new Operation(
         get(row, TIME),
         get(row, ID),

@@ -4,7 +4,6 @@ import io.megatrace.event.DataTypes;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.event.SpanDetail;
 import java.util.List;
 
 /**
@@ -66,9 +65,9 @@ public record Arguments(long count, long shape) {
   }
 
   /** The shape with the algorithm and protocol that NCCL chose, if their names are known. */
-  static long tuned(long shape, SpanDetail.Coll coll) {
-    long algorithm = ALGORITHMS.indexOf(coll.algorithm()) + 1;
-    long protocol = PROTOCOLS.indexOf(coll.protocol()) + 1;
+  static long tuned(long shape, String algorithmName, String protocolName) {
+    long algorithm = ALGORITHMS.indexOf(algorithmName) + 1;
+    long protocol = PROTOCOLS.indexOf(protocolName) + 1;
     return algorithm == 0 || protocol == 0
         ? shape
         : shape & ~TUNING | (algorithm << 3 | protocol) << 13;

@@ -2,7 +2,6 @@ package io.megatrace.state;
 
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
-import io.megatrace.event.SpanDetail;
 import io.megatrace.state.timing.SequenceTiming;
 import java.io.IOException;
 import java.util.Optional;
@@ -268,10 +267,10 @@ public final class CallSequence {
   }
 
   /** Notes the algorithm of one of the newest calls. */
-  void tune(long id, SpanDetail.Coll coll) {
+  void tune(long id, String algorithm, String protocol) {
     for (long index = calls() - 1; index >= oldest(); index--) {
       if (get(index, ID) == id) {
-        ring[slot(index) + SHAPE] = Arguments.tuned(shape(index), coll);
+        ring[slot(index) + SHAPE] = Arguments.tuned(shape(index), algorithm, protocol);
         return;
       }
     }

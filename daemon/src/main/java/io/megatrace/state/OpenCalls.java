@@ -190,11 +190,11 @@ public final class OpenCalls {
   }
 
   /** With the plugin alone, a GroupApi span lasts as long as the call that launches the group. */
-  void enterGroup(SpanStart span) {
-    Caller caller = caller(span.thread());
-    if (caller.id == 0 && caller.groupDepth == 0) {
-      open(caller, span.id(), span.time(), "an NCCL call", true);
-      caller.comm = span.comm();
+  void enterGroup(int thread, long span, long time, long comm) {
+    Caller caller = caller(thread);
+    if (idle(caller)) {
+      open(caller, span, time, "an NCCL call", true);
+      caller.comm = comm;
     }
   }
 

@@ -21,6 +21,7 @@ import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
 import io.megatrace.evidence.Readings;
 import io.megatrace.record.Column;
+import io.megatrace.record.DetailKind;
 import io.megatrace.record.EventBatch;
 import io.megatrace.state.timing.Timing;
 import java.io.IOException;
@@ -78,7 +79,6 @@ public final class RankState implements Consumer<Event> {
     if (event instanceof SpanStop stop) {
       stopped(stop.id(), stop.time());
     } else if (event instanceof Operation op) {
-      timing.accept(op);
       enqueued(op);
     } else {
       timing.accept(event);
@@ -91,11 +91,12 @@ public final class RankState implements Consumer<Event> {
   /** Folds in the rank's next events. */
   public void fold(EventBatch batch) {
     for (int row = 0; row < batch.size(); row++) {
-      // Half of all rows are stops, or CollApi spans, which only repeat their operation.
-      if (batch.type(row) == EventBatch.SPAN_STOP) {
-        stopped(batch.get(row, Column.ID), batch.get(row, Column.TIME));
-      } else if (!batch.starts(row, SpanType.COLL_API)) {
-        accept(batch.event(row));
+      switch (batch.type(row)) {
+        case EventBatch.OPERATION -> enqueued(batch.operation(row));
+        case EventBatch.SPAN_START -> started(batch, row);
+        case EventBatch.SPAN_STOP ->
+            stopped(batch.get(row, Column.ID), batch.get(row, Column.TIME));
+        default -> accept(batch.event(row));
       }
     }
   }
@@ -155,6 +156,7 @@ public final class RankState implements Consumer<Event> {
   }
 
   private void enqueued(Operation op) {
+    timing.accept(op);
     long index = called(op);
     gpu.called(op, index, groupTime);
     launches.called(op, index, groupTime);
@@ -184,15 +186,31 @@ public final class RankState implements Consumer<Event> {
     return lane == null ? -1 : lane.add(op, groupTime, losses);
   }
 
+  /** The spans that every call brings say little, and are not worth an object each. */
+  private void started(EventBatch batch, int row) {
+    long comm = batch.get(row, Column.COMM);
+    long operation = batch.get(row, Column.OPERATION_ID);
+    if (batch.starts(row, SpanType.GROUP_API)) {
+      int thread = batch.integer(row, Column.THREAD);
+      host.enterGroup(thread, batch.get(row, Column.ID), batch.get(row, Column.TIME), comm);
+    } else if (!gpu.asked() && batch.get(row, Column.DETAIL_KIND) == DetailKind.COLL.ordinal()) {
+      tune(comm, operation, batch.plan(row).algorithm(), batch.plan(row).protocol());
+    } else if (!repeatsOperation(batch, row)) {
+      accept(batch.event(row));
+    }
+  }
+
+  private boolean repeatsOperation(EventBatch batch, int row) {
+    return batch.starts(row, SpanType.COLL_API)
+        || batch.starts(row, SpanType.P2P_API) && batch.get(row, Column.OPERATION_ID) != 0
+        || batch.starts(row, SpanType.P2P) && !gpu.asked();
+  }
+
   private void started(SpanStart span) {
     if (span.detail() instanceof SpanDetail.Coll coll) {
-      CommState comm = comms.get(span.comm());
-      CallSequence lane = comm == null ? null : comm.lane(CallSequence.COLLECTIVES);
-      if (lane != null && span.operation() != 0) {
-        lane.tune(span.operation(), coll);
-      }
+      tune(span.comm(), span.operation(), coll.algorithm(), coll.protocol());
     } else if (span.type() == SpanType.GROUP_API) {
-      host.enterGroup(span);
+      host.enterGroup(span.thread(), span.id(), span.time(), span.comm());
     } else if (span.type() == SpanType.P2P_API) {
       if (span.operation() == 0 && span.detail() instanceof SpanDetail.Api api && !api.captured()) {
         host.unaddressed(span, api);
@@ -200,6 +218,14 @@ public final class RankState implements Consumer<Event> {
       }
     } else {
       transfers.start(span);
+    }
+  }
+
+  private void tune(long commId, long operation, String algorithm, String protocol) {
+    CommState comm = comms.get(commId);
+    CallSequence lane = comm == null ? null : comm.lane(CallSequence.COLLECTIVES);
+    if (lane != null && operation != 0) {
+      lane.tune(operation, algorithm, protocol);
     }
   }
 
