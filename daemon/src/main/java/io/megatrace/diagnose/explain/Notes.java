@@ -8,7 +8,7 @@ import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.hang.WaitPoint;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
-import io.megatrace.diagnose.job.Timeouts;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo.Trait;
 import io.megatrace.state.CallSequence;
@@ -133,7 +133,7 @@ public final class Notes {
         job.members().stream().mapToLong(member -> member.node().heartbeat()).max().orElse(now);
     long window =
         job.members().stream().mapToLong(member -> member.node().windowMillis()).max().orElse(0)
-            * Timeouts.MILLISECOND;
+            * Numbers.MILLI;
     boolean running =
         job.members().stream().anyMatch(member -> member.presence() == JobRank.Presence.ALIVE);
     if (running && now - newest > Math.max(job.timeouts().stall(), 3 * window)) {
@@ -262,7 +262,7 @@ public final class Notes {
             .mapToLong(Wait::age)
             .max()
             .orElse(0);
-    if (longest >= Timeouts.SECOND && longest < job.timeouts().stall()) {
+    if (longest >= Numbers.SECOND && longest < job.timeouts().stall()) {
       add(
           "some ranks have waited "
               + Text.duration(longest)

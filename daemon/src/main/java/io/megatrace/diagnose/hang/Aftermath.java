@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.hang;
 
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Timeouts;
 import java.util.List;
@@ -40,7 +41,7 @@ final class Aftermath {
       JobRank member = gone.member();
       long gap = gone.aligned() - first.aligned();
       long awaited = graph.departures().awaited(gone);
-      boolean later = gap >= -Timeouts.SAME_MOMENT || gone.how() == Departure.How.REMOTE_ERROR;
+      boolean later = gap >= -Criteria.SAME_MOMENT || gone.how() == Departure.How.REMOTE_ERROR;
       // One that was killed only long afterwards is judged as it was while it lived.
       boolean involved =
           gone.distressed()

@@ -1,9 +1,10 @@
 package io.megatrace.diagnose.hang;
 
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.MatchedSequence;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Participant;
-import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.event.Operation;
 import io.megatrace.state.CommState;
 import java.util.HashMap;
@@ -35,7 +36,7 @@ final class Blindness {
   boolean partnerMayHoldGpu(JobRank member) {
     return member.participants().stream()
         .filter(Blindness::blindBeforeQueue)
-        .flatMap(side -> side.sequence().participants().stream().limit(Timeouts.PARTNERS_ASKED))
+        .flatMap(side -> side.sequence().participants().stream().limit(Criteria.PARTNERS_ASKED))
         .anyMatch(other -> other.member() != member && mayHold(other.member(), member));
   }
 
@@ -49,7 +50,7 @@ final class Blindness {
     for (Participant side : member.participants()) {
       boolean open =
           side.blindAt(side.made() - 1)
-              && last.lastCall() - side.lastCall() < Timeouts.SECOND
+              && last.lastCall() - side.lastCall() < Numbers.SECOND
               && awaitedAt.stream().noneMatch(point -> point.sequence() == side.sequence());
       boolean suspect =
           open

@@ -1,6 +1,8 @@
 package io.megatrace.diagnose.hang;
 
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Timeouts;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -45,7 +47,7 @@ final class Causes {
             .min()
             .orElse(Long.MAX_VALUE);
     for (Departure gone : departures.all()) {
-      if (!matters(gone, needed) || victim(gone) || gone.aligned() - Timeouts.SECOND > cutOffAt) {
+      if (!matters(gone, needed) || victim(gone) || gone.aligned() - Numbers.SECOND > cutOffAt) {
         continue;
       }
       if (gone.how() != Departure.How.SILENT) {
@@ -118,20 +120,20 @@ final class Causes {
   private boolean lostItsPartner(Departure gone) {
     return seen.waits(gone.member()).stream()
         .filter(Wait::sure)
-        .flatMap(wait -> wait.point().missing().stream().limit(Timeouts.PARTNERS_ASKED))
+        .flatMap(wait -> wait.point().missing().stream().limit(Criteria.PARTNERS_ASKED))
         .map(departures::of)
         .anyMatch(
             other ->
                 other != null
                     && other.how() == Departure.How.KILLED
                     && other.aligned() - gone.aligned() < timeouts.settled()
-                    && departures.outlivedOnHost(other) >= Timeouts.SECOND);
+                    && departures.outlivedOnHost(other) >= Numbers.SECOND);
   }
 
   private boolean movedSince(Wait wait, Departure gone) {
     long since = gone.aligned() - timeouts.settled() / 2;
     return wait.point().missing().stream()
-        .limit(Timeouts.PARTNERS_ASKED)
+        .limit(Criteria.PARTNERS_ASKED)
         .anyMatch(other -> other.aligned(other.lastProgress()) > since);
   }
 
@@ -139,7 +141,7 @@ final class Causes {
     Departure first = ended.get(0);
     List<Departure> atOnce =
         ended.stream()
-            .filter(gone -> gone.aligned() - first.aligned() < Timeouts.SAME_MOMENT)
+            .filter(gone -> gone.aligned() - first.aligned() < Criteria.SAME_MOMENT)
             .toList();
     if (departures.diedFirst(first)) {
       return List.of(first);
@@ -155,7 +157,7 @@ final class Causes {
   /** Whether the job was already hung on the rank, and its end is only part of the clearing up. */
   private boolean hungFirst(Departure gone) {
     long awaited = departures.awaited(gone);
-    long outlived = departures.outlived(gone) + (gone.ownError() ? Timeouts.SAME_MOMENT : 0);
+    long outlived = departures.outlived(gone) + (gone.ownError() ? Criteria.SAME_MOMENT : 0);
     if (gone.how() == Departure.How.FAILED || awaited < timeouts.settled()) {
       return false;
     }
@@ -173,7 +175,7 @@ final class Causes {
   /** Whether NCCL told the rank of another's failure while it was still at work. */
   private static boolean surprised(Departure gone) {
     return gone.how() == Departure.How.REMOTE_ERROR
-        && gone.still() < Timeouts.SECOND
+        && gone.still() < Numbers.SECOND
         && !gone.member().late();
   }
 
@@ -214,7 +216,7 @@ final class Causes {
     }
     return last.how() == Departure.How.KILLED
         ? killedBeforeTheRest(wave)
-        : departures.outlivedByJob(last) >= Timeouts.SAME_MOMENT;
+        : departures.outlivedByJob(last) >= Criteria.SAME_MOMENT;
   }
 
   /** Whether the rest failed later, or ended later and close together, as a launcher ends them. */
@@ -225,14 +227,14 @@ final class Causes {
         seen.job().members().stream()
             .filter(member -> !first.contains(member))
             .mapToLong(member -> member.aligned(member.until()) - last.aligned())
-            .filter(after -> after > -Timeouts.SAME_MOMENT)
+            .filter(after -> after > -Criteria.SAME_MOMENT)
             .sorted()
             .toArray();
     if (rest.length == 0) {
       return false;
     }
     long usual = rest[rest.length / 2];
-    long margin = wave.size() == 1 ? Timeouts.SAME_MOMENT : Timeouts.SECOND;
+    long margin = wave.size() == 1 ? Criteria.SAME_MOMENT : Numbers.SECOND;
     return usual >= margin
         && (departures.distressAfter(last, any -> false)
             || rest[0] >= margin && 2 * rest[0] >= usual);
@@ -248,7 +250,7 @@ final class Causes {
         && seen.accusing(member).stream()
             .anyMatch(
                 at ->
-                    at.missing().stream().limit(Timeouts.PARTNERS_ASKED).noneMatch(first::contains))
+                    at.missing().stream().limit(Criteria.PARTNERS_ASKED).noneMatch(first::contains))
         && departures.outlived(gone) >= timeouts.stall();
   }
 

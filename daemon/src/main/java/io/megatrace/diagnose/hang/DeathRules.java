@@ -2,6 +2,7 @@ package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Timeouts;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -151,7 +152,7 @@ final class DeathRules {
               && next.how() == Departure.How.KILLED
               && next.member().node() == first.member().node();
       boolean unawaited = !accused || awaitedAt.stream().noneMatch(WaitPoint::accuses);
-      boolean atOnce = Math.abs(first.aligned() - next.aligned()) < Timeouts.SECOND;
+      boolean atOnce = Math.abs(first.aligned() - next.aligned()) < Numbers.SECOND;
       return next.kind(graph.timeouts()) == first.kind(graph.timeouts())
           && (sameWay && next.how() == Departure.How.SILENT
               || awaitedAt.stream().anyMatch(points::contains)

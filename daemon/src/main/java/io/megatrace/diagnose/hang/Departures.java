@@ -1,7 +1,9 @@
 package io.megatrace.diagnose.hang;
 
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Timeouts;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -115,7 +117,7 @@ public final class Departures {
             gone ->
                 !isCause.test(gone.member())
                     && gone.distressed()
-                    && gone.aligned() >= cause.aligned() - Timeouts.SAME_MOMENT);
+                    && gone.aligned() >= cause.aligned() - Criteria.SAME_MOMENT);
   }
 
   /**
@@ -134,8 +136,8 @@ public final class Departures {
       }
     }
     return ends.getCount() >= (cause.ownError() ? 1 : 2)
-        && ends.getMin() >= Timeouts.SAME_MOMENT
-        && ends.getMax() - ends.getMin() < Math.min(ends.getMin(), 2 * Timeouts.SAME_MOMENT)
+        && ends.getMin() >= Criteria.SAME_MOMENT
+        && ends.getMax() - ends.getMin() < Math.min(ends.getMin(), 2 * Criteria.SAME_MOMENT)
         && ends.getMax() < timeouts.stall();
   }
 
@@ -225,8 +227,8 @@ public final class Departures {
                 at -> at.waits().stream().allMatch(wait -> wait.alignedSince() > first.aligned()));
     return first.how() == Departure.How.KILLED
             && awaitedAlone
-            && lead >= Timeouts.TWO_LOOKS
-            && lead < Timeouts.SECOND
+            && lead >= Criteria.TWO_LOOKS
+            && lead < Numbers.SECOND
         ? first
         : null;
   }

@@ -1,6 +1,7 @@
 package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.job.Criteria;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -13,8 +14,6 @@ import java.util.stream.Collectors;
 
 /** Joins the ends of the graph of waits that are one fault, so that each gets one finding. */
 final class Faults {
-  /** More faults of one kind at once than this have a common cause. */
-  private static final int MAX_OF_A_KIND = 8;
 
   private record Place(Kind kind, Rule.Confidence confidence, Object where) {
     Place(RootCause root, Object where) {
@@ -37,7 +36,7 @@ final class Faults {
     }
     List<RootCause> sure = new ArrayList<>();
     for (List<RootCause> alike : byKind.values()) {
-      sure.addAll(alike.size() > MAX_OF_A_KIND ? List.of(RootCause.join(alike)) : alike);
+      sure.addAll(alike.size() > Criteria.MOST_OF_A_KIND ? List.of(RootCause.join(alike)) : alike);
     }
     sure = earliestFirst(sure);
     if (sure.isEmpty()) {

@@ -1,9 +1,10 @@
 package io.megatrace.diagnose.hang;
 
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Participant;
 import io.megatrace.diagnose.job.Requests;
-import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.state.Arguments;
 import io.megatrace.state.CallSequence;
 import java.util.LongSummaryStatistics;
@@ -40,7 +41,7 @@ final class IdleServer {
     Arguments awaited = call.participant().arguments(call.index()).orElse(null);
     if (awaited == null
         || !awaited.broadcastsFrom(own.comm().rank())
-        || awaited.bytes() > Timeouts.SMALL_BYTES) {
+        || awaited.bytes() > Criteria.SMALL_BYTES) {
       return false;
     }
     CallSequence calls = own.state();
@@ -48,10 +49,10 @@ final class IdleServer {
         LongStream.range(calls.oldest() + 1, own.made())
             .filter(index -> calls.arguments(index).orElseThrow().compare(awaited) == null)
             .map(index -> calls.madeBy(index) - calls.madeBy(index - 1))
-            .filter(gap -> gap >= Timeouts.SECOND)
+            .filter(gap -> gap >= Numbers.SECOND)
             .summaryStatistics();
-    return rests.getCount() >= Timeouts.STEPS_OF_A_HABIT
-        && rests.getMax() >= Timeouts.PAUSE_OVER_GAP * rests.getMin();
+    return rests.getCount() >= Criteria.STEPS_OF_A_HABIT
+        && rests.getMax() >= Criteria.PAUSE_OVER_GAP * rests.getMin();
   }
 
   private static boolean awaitsRequest(WaitPoint point, JobRank stage) {
@@ -63,7 +64,7 @@ final class IdleServer {
 
   /** Whether a small header has come, and the receiver waits for the data that it announced. */
   private static boolean inMidRequest(Participant sends, Awaited.Indexed awaited) {
-    return Requests.bytes(sends, sends.made() - 1) <= Timeouts.SMALL_BYTES
-        && Requests.bytes(awaited.participant(), awaited.index()) > Timeouts.SMALL_BYTES;
+    return Requests.bytes(sends, sends.made() - 1) <= Criteria.SMALL_BYTES
+        && Requests.bytes(awaited.participant(), awaited.index()) > Criteria.SMALL_BYTES;
   }
 }

@@ -1,8 +1,8 @@
 package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.job.CallTimes;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Participant;
-import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.state.Arguments;
 import io.megatrace.state.CallSequence;
 import java.util.Optional;
@@ -15,7 +15,7 @@ final class JobPattern {
   static boolean barrier(WaitPoint point) {
     return point.type() == WaitPoint.Type.CALL
         && point.sequence().collective()
-        && call(point).filter(call -> call.bytes() <= Timeouts.BARRIER_BYTES).isPresent();
+        && call(point).filter(call -> call.bytes() <= Criteria.BARRIER_BYTES).isPresent();
   }
 
   /**
@@ -31,7 +31,7 @@ final class JobPattern {
             .orElse(null);
     return usual != null
         && call(point)
-            .filter(call -> call.bytes() > Timeouts.SMALL_BYTES && usual.breaksRoutine(call))
+            .filter(call -> call.bytes() > Criteria.SMALL_BYTES && usual.breaksRoutine(call))
             .isPresent();
   }
 
@@ -67,7 +67,7 @@ final class JobPattern {
     long other = 0;
     int pauses = 0;
     for (int place = times.placeFrom(number);
-        place > 0 && pauses < Timeouts.STEPS_OF_A_HABIT;
+        place > 0 && pauses < Criteria.STEPS_OF_A_HABIT;
         place--) {
       long back = number - times.number(place);
       if (back == (pauses + 1) * step && times.number(place - 1) + 1 == times.number(place)) {
@@ -77,7 +77,7 @@ final class JobPattern {
         other = Math.max(other, gap(times, place));
       }
     }
-    return pauses == Timeouts.STEPS_OF_A_HABIT && pause >= Timeouts.PAUSE_OVER_GAP * other;
+    return pauses == Criteria.STEPS_OF_A_HABIT && pause >= Criteria.PAUSE_OVER_GAP * other;
   }
 
   private static long gap(CallTimes times, int place) {

@@ -3,7 +3,7 @@ package io.megatrace.diagnose.hang;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobCommunicator;
 import io.megatrace.diagnose.job.JobRank;
-import io.megatrace.diagnose.job.Timeouts;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.event.CommBegin;
 import io.megatrace.state.CommState;
 import io.megatrace.state.OpenCalls;
@@ -210,7 +210,7 @@ final class JoinWaits {
   /** Whether the rank ended no sooner than those who wait at the wait point. */
   private static boolean endedWith(JobRank member, WaitPoint point) {
     JobRank waiter = point.waiters().get(0);
-    return waiter.aligned(waiter.until()) - member.aligned(member.until()) < Timeouts.SECOND;
+    return waiter.aligned(waiter.until()) - member.aligned(member.until()) < Numbers.SECOND;
   }
 
   /** Everyone who could be meant waits too, so the cause is a cycle, or lies further on. */

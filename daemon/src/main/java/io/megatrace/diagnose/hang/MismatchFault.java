@@ -2,6 +2,7 @@ package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.History;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.MatchedSequence;
 import io.megatrace.diagnose.job.Participant;
@@ -153,7 +154,7 @@ public final class MismatchFault {
     for (Participant participant : mismatch.sequence().participants()) {
       boolean kernels =
           participant.member().gpuSeen() && !participant.blindAt(participant.finished());
-      long allowed = kernels ? 0 : Timeouts.CALLS_AHEAD;
+      long allowed = kernels ? 0 : Criteria.CALLS_AHEAD;
       past =
           Math.min(
               past,
@@ -163,6 +164,6 @@ public final class MismatchFault {
       stopped =
           Math.min(stopped, participant.member().aligned(participant.member().state().lastCall()));
     }
-    return past <= Timeouts.CALLS_PAST_MISMATCH && stopped - time <= timeouts.afterMismatch();
+    return past <= Criteria.CALLS_PAST_MISMATCH && stopped - time <= timeouts.afterMismatch();
   }
 }

@@ -1,7 +1,8 @@
 package io.megatrace.diagnose.hang;
 
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.JobRank;
-import io.megatrace.diagnose.job.Timeouts;
+import io.megatrace.diagnose.job.Numbers;
 import java.util.List;
 import java.util.Optional;
 
@@ -20,7 +21,7 @@ final class NetworkErrors {
     }
     List<JobRank> first =
         errors.stream()
-            .filter(gone -> gone.aligned() - errors.get(0).aligned() < Timeouts.SAME_MOMENT)
+            .filter(gone -> gone.aligned() - errors.get(0).aligned() < Criteria.SAME_MOMENT)
             .map(Departure::member)
             .toList();
     List<JobRank> members = errors.stream().map(Departure::member).toList();
@@ -38,6 +39,6 @@ final class NetworkErrors {
             .allMatch(
                 other ->
                     other.presence() == JobRank.Presence.ENDED
-                        || other.aligned(other.until()) - error.aligned() >= Timeouts.SECOND);
+                        || other.aligned(other.until()) - error.aligned() >= Numbers.SECOND);
   }
 }

@@ -3,6 +3,7 @@ package io.megatrace.diagnose.hang;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.MatchedSequence;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Participant;
 import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.event.CommEnd;
@@ -161,7 +162,7 @@ final class OperationWaits {
     Optional<CommEnd> end = participant.comm().end();
     if (end.isEmpty()) {
       return !member.exitedCleanly()
-          || member.still() >= Math.max(timeouts.settled(), Timeouts.SECOND / 2);
+          || member.still() >= Math.max(timeouts.settled(), Numbers.SECOND / 2);
     }
     if (end.get().time() < member.state().lastCall()) {
       return false;

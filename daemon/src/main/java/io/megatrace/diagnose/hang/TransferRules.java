@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.hang;
 
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Participant;
 import io.megatrace.diagnose.job.Timeouts;
@@ -71,7 +72,7 @@ final class TransferRules {
     List<WaitPoint> collectives =
         points.stream()
             .filter(at -> at.sequence().collective())
-            .limit(Timeouts.PARTNERS_ASKED)
+            .limit(Criteria.PARTNERS_ASKED)
             .toList();
     for (int i = 0; i < collectives.size(); i++) {
       for (WaitPoint second : collectives.subList(i + 1, collectives.size())) {

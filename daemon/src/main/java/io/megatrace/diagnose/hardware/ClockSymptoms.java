@@ -1,6 +1,7 @@
 package io.megatrace.diagnose.hardware;
 
 import io.megatrace.diagnose.hardware.Symptom.Remedy;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.evidence.GpuClocks.ClockStretch;
 import java.util.ArrayList;
 import java.util.List;
@@ -9,8 +10,6 @@ import java.util.Optional;
 
 /** Compares a GPU's clock during a fault with the other GPUs' at that time. */
 final class ClockSymptoms {
-  /** Every GPU under load meets its power cap, and their clocks then differ by a few percent. */
-  private static final double SLOW_SHARE = 0.9;
 
   /** The driver's reasons for a lower clock, and whether each is a fault in itself. */
   private enum Reason {
@@ -35,7 +34,8 @@ final class ClockSymptoms {
 
   static Optional<Symptom> of(ClockStretch own, List<ClockStretch> others) {
     double[] peers = others.stream().mapToDouble(ClockStretch::megahertz).sorted().toArray();
-    boolean slow = peers.length > 0 && own.megahertz() < SLOW_SHARE * peers[peers.length / 2];
+    boolean slow =
+        peers.length > 0 && own.megahertz() < Criteria.SLOW_CLOCK_SHARE * peers[peers.length / 2];
     List<String> reasons = new ArrayList<>();
     boolean fault = false;
     for (Reason reason : Reason.values()) {

@@ -1,10 +1,10 @@
 package io.megatrace.diagnose.hardware;
 
 import io.megatrace.diagnose.hardware.Symptom.Remedy;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.evidence.HardwareState;
 import io.megatrace.evidence.HardwareState.Gauge;
 import io.megatrace.text.Text;
-import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
@@ -14,8 +14,6 @@ import java.util.stream.Collectors;
 
 /** Judges one value of a GPU or a port, against its first reading and against the other ranks'. */
 final class GaugeSymptoms {
-  /** A count that was seen this long before a fault began is one that the job went on from. */
-  private static final long OUTLIVED_NANOS = Duration.ofMinutes(1).toNanos();
 
   private static final Pattern NUMBER = Pattern.compile("\\d+(\\.\\d+)?");
   private static final String ACTIVE = "ACTIVE";
@@ -76,7 +74,7 @@ final class GaugeSymptoms {
       return Optional.empty();
     }
     String text = "counted " + Text.count(more, noun) + " during the job";
-    return gauge.changedBy() < faultBegan - OUTLIVED_NANOS
+    return gauge.changedBy() < faultBegan - Criteria.OUTLIVED_COUNT
         ? symptom(text, remedy).map(old -> Symptom.outlived(old.text()))
         : symptom(text, remedy);
   }

@@ -1,13 +1,11 @@
 package io.megatrace.diagnose.hardware;
 
 import io.megatrace.diagnose.hardware.Symptom.Remedy;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.evidence.XidErrors.Xid;
-import java.time.Duration;
 
 /** What the driver's error numbers stand for. */
 final class XidSymptoms {
-  /** The job went on from an error this long before a fault, even by a log whose clock drifts. */
-  private static final long OUTLIVED_NANOS = Duration.ofMinutes(30).toNanos();
 
   private XidSymptoms() {}
 
@@ -22,7 +20,7 @@ final class XidSymptoms {
     if (meaning.remedy() == Remedy.CODE && !rankFailed) {
       return new Symptom(text + ", probably in another program", Remedy.NONE);
     }
-    return xid.time() < faultBegan - OUTLIVED_NANOS
+    return xid.time() < faultBegan - Criteria.OUTLIVED_XID
         ? Symptom.outlived(text)
         : new Symptom(text, meaning.remedy());
   }

@@ -17,7 +17,6 @@ import java.util.Set;
  * receiving, and the two ends have half the traffic of those between.
  */
 public final class Cohorts {
-  private static final double DIFFERENT_TRAFFIC = 1.4;
 
   private record Role(SequenceTiming.Way first, long messages) {
     static Role of(JobRank member) {
@@ -38,7 +37,7 @@ public final class Cohorts {
     boolean differs(Role other) {
       return first != other.first
           || Math.max(messages, other.messages)
-              > DIFFERENT_TRAFFIC * Math.min(messages, other.messages);
+              > Criteria.DIFFERENT_TRAFFIC * Math.min(messages, other.messages);
     }
   }
 

@@ -242,8 +242,7 @@ public final class Job {
   }
 
   private long allowedLag(NodeState node) {
-    return Math.max(
-        timeouts.stall(), 2 * node.windowMillis() * Timeouts.MILLISECOND + Timeouts.SECOND);
+    return Math.max(timeouts.stall(), 2 * node.windowMillis() * Numbers.MILLI + Numbers.SECOND);
   }
 
   /** Finds the ranks whose node has stopped reporting while other ranks were still seen alive. */
@@ -266,7 +265,7 @@ public final class Job {
     long usual = progress.isEmpty() ? 0 : progress.get(progress.size() / 2);
     for (JobRank member : stale) {
       // If the job went on for long without them, it was only their daemon that stopped.
-      long window = member.node().windowMillis() * Timeouts.MILLISECOND;
+      long window = member.node().windowMillis() * Numbers.MILLI;
       boolean wentOn = usual - member.aligned(member.until()) > window + timeouts.stall();
       member.presence =
           member.node().left() || wentOn ? JobRank.Presence.UNSEEN : JobRank.Presence.SILENT;

@@ -96,7 +96,7 @@ public final class JobCommunicator {
   private boolean lanesArePreloaded(CommState own) {
     return own.lanes().isEmpty()
         ? seats.stream()
-            .limit(Timeouts.PARTNERS_ASKED)
+            .limit(Criteria.PARTNERS_ASKED)
             .noneMatch(any -> any.state().bypassesPreload())
         : !own.bypassesPreload();
   }

@@ -148,7 +148,7 @@ public final class Participant {
   /** Whether the call may end before its partners make theirs. */
   public boolean eager(long index) {
     return arguments(index)
-            .filter(call -> gives(call.kind()) && call.bytes() <= Timeouts.EAGER_BYTES)
+            .filter(call -> gives(call.kind()) && call.bytes() <= Criteria.EAGER_BYTES)
             .isPresent()
         && !member.inCall();
   }

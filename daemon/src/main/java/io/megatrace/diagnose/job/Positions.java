@@ -136,7 +136,7 @@ final class Positions {
   private static boolean anySeen(JobRank member) {
     return member.state().gpu().asked()
         && member.participants.stream()
-            .flatMap(side -> side.sequence().participants().stream().limit(Timeouts.PARTNERS_ASKED))
+            .flatMap(side -> side.sequence().participants().stream().limit(Criteria.PARTNERS_ASKED))
             .anyMatch(side -> side.member().state().gpu().seen());
   }
 

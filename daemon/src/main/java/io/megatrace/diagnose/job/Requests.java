@@ -16,7 +16,7 @@ public final class Requests {
   /** Whether these are the sends with which such a stage hands its requests on. */
   public static boolean sentBy(Participant sends) {
     return CallSequence.sends(sends.key())
-        && sends.made() >= Timeouts.STEPS_OF_A_HABIT
+        && sends.made() >= Criteria.STEPS_OF_A_HABIT
         && sends.member().state().annotations().step().isEmpty()
         && isSource(sends)
         && sends.sequence().participants().stream()
@@ -31,7 +31,7 @@ public final class Requests {
             .mapToLong(Requests::largest)
             .max()
             .orElse(0);
-    return largest(sends) >= Timeouts.REQUEST_OVER_REPLY * received;
+    return largest(sends) >= Criteria.REQUEST_OVER_REPLY * received;
   }
 
   /** Stages that sum something between their messages are training. */

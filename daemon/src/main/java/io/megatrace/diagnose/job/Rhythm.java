@@ -1,7 +1,5 @@
 package io.megatrace.diagnose.job;
 
-import static io.megatrace.diagnose.job.Numbers.MILLI;
-import static io.megatrace.diagnose.job.Numbers.SECOND;
 
 import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.state.timing.Timing;
@@ -10,14 +8,6 @@ import java.util.List;
 
 /** NCCL knows nothing of training steps. This guesses how long one is, and when start-up ended. */
 public final class Rhythm {
-  private static final long SHORTEST_STEP = 10 * MILLI;
-  private static final long LONGEST_STEP = 30 * SECOND;
-  private static final int FEWEST_STEPS = 16;
-  private static final int FIRST_CALLS = 16;
-  private static final double ALWAYS_START_UP = 0.05;
-  private static final double SLOW_START_UP = 0.12;
-  private static final long ALWAYS_START_UP_NANOS = 120 * SECOND;
-  private static final double MOST_START_UP = 0.25;
 
   private final long step;
   private final long completeFrom;
@@ -40,7 +30,7 @@ public final class Rhythm {
 
   /** How many nanoseconds are start-up at least, in a run of this length. */
   public static long leastStartUp(long length) {
-    return Math.min(ALWAYS_START_UP_NANOS, (long) (ALWAYS_START_UP * length));
+    return Math.min(Criteria.ALWAYS_START_UP_NANOS, (long) (Criteria.ALWAYS_START_UP * length));
   }
 
   long completeFrom() {
@@ -56,7 +46,8 @@ public final class Rhythm {
     List<JobRank> active =
         job.members().stream().filter(member -> member.calls().points().size() > 0).toList();
     return Math.max(
-        SHORTEST_STEP, Math.min(LONGEST_STEP, Numbers.median(active, member -> step(member))));
+        Criteria.SHORTEST_STEP,
+        Math.min(Criteria.LONGEST_STEP, Numbers.median(active, member -> step(member))));
   }
 
   private static long step(JobRank member) {
@@ -72,7 +63,7 @@ public final class Rhythm {
         running = Math.max(running, lane.lastTime() - lane.warmTime());
       }
     }
-    return Math.min(step, running / FEWEST_STEPS);
+    return Math.min(step, running / Criteria.STEPS_OF_A_RUN);
   }
 
   /**
@@ -110,10 +101,10 @@ public final class Rhythm {
               : sequence;
       double share = sequence / (lane.lastSequence() + 1.0);
       boolean startUp =
-          time < warm && (bursts || sequence < FIRST_CALLS)
-              || share < MOST_START_UP && (time < allWarm || sequence < slowUntil)
-              || share < (slowStart ? SLOW_START_UP : ALWAYS_START_UP)
-                  && time - began < ALWAYS_START_UP_NANOS;
+          time < warm && (bursts || sequence < Criteria.FIRST_CALLS)
+              || share < Criteria.MOST_START_UP && (time < allWarm || sequence < slowUntil)
+              || share < (slowStart ? Criteria.SLOW_START_UP : Criteria.ALWAYS_START_UP)
+                  && time - began < Criteria.ALWAYS_START_UP_NANOS;
       if (!startUp) {
         break;
       }

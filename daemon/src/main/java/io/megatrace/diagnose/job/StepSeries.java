@@ -15,8 +15,6 @@ import java.util.Optional;
  * @param to the row after the last
  */
 public record StepSeries(JobRank member, Samples samples, int from, int to) {
-  /** With less of a step seen on the GPU, its parts would be guesses. */
-  private static final double LEAST_SEEN = 0.8;
 
   /** All that a rank has. */
   public static StepSeries of(JobRank member) {
@@ -77,7 +75,7 @@ public record StepSeries(JobRank member, Samples samples, int from, int to) {
   /** Where the median step's time went, if the GPU was seen. */
   public Optional<StepParts> parts() {
     long whole = medianNanos();
-    if (whole == 0 || median(StepLog.SEEN) * Timing.MICRO < LEAST_SEEN * whole) {
+    if (whole == 0 || median(StepLog.SEEN) * Timing.MICRO < Criteria.LEAST_SEEN * whole) {
       return Optional.empty();
     }
     long inside = Math.min(whole, median(StepLog.COMMUNICATION) * Timing.MICRO);

@@ -2,6 +2,7 @@ package io.megatrace.diagnose.slow;
 
 import io.megatrace.diagnose.job.CallTimes;
 import io.megatrace.diagnose.job.Cancellation;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Participant;
 import java.util.Arrays;
 import java.util.List;

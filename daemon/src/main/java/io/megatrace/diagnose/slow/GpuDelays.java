@@ -1,6 +1,7 @@
 package io.megatrace.diagnose.slow;
 
 import io.megatrace.diagnose.job.Cancellation;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Participant;
 import io.megatrace.state.timing.GpuLog;
 import java.util.ArrayList;

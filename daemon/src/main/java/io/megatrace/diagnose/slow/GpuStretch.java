@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Participant;
 import io.megatrace.state.timing.GpuLog;
 import io.megatrace.state.timing.Samples;

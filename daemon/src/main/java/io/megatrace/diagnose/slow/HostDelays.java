@@ -1,6 +1,7 @@
 package io.megatrace.diagnose.slow;
 
 import io.megatrace.diagnose.job.CallTimes;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Participant;
 import java.util.ArrayList;

@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.StepParts;
 import io.megatrace.diagnose.job.StepSeries;
@@ -19,8 +20,6 @@ public record LongerSteps(
     StepSeries during,
     Optional<StepParts> partsBefore,
     Optional<StepParts> partsDuring) {
-  /** Old steps are sampled thinly, and a median of fewer samples is chance. */
-  private static final int FEWEST_ROWS = 3;
 
   /** The stretch that most ranks agree on, if there is one. */
   public static Optional<LongerSteps> find(Job job) {
@@ -62,7 +61,7 @@ public record LongerSteps(
 
   private static boolean isLevel(StepSeries series) {
     return series.steps() >= Criteria.STEPS_FOR_A_LEVEL
-        && series.to() - series.from() >= FEWEST_ROWS;
+        && series.to() - series.from() >= Criteria.FEWEST_ROWS;
   }
 
   /** The fewest rows from {@code first} on that make a level, or all that are left. */
@@ -151,7 +150,7 @@ public record LongerSteps(
    * batch changes no call. It shows only in that the steps grow in stages.
    */
   public boolean likeGrowingBatch() {
-    long justBefore = before.rows(before.to() - FEWEST_ROWS, before.to()).medianNanos();
+    long justBefore = before.rows(before.to() - Criteria.FEWEST_ROWS, before.to()).medianNanos();
     long justAfter = levelFrom(during, during.from()).medianNanos();
     long whole = during.quantileNanos(0.75) - before.quantileNanos(0.25);
     long longer = during.medianNanos() - before.medianNanos();

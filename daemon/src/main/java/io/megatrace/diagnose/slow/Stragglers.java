@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.slow;
 
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Groups;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;

@@ -1,6 +1,7 @@
 package io.megatrace.diagnose.slow;
 
 import io.megatrace.diagnose.job.Cancellation;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.MatchedSequence;

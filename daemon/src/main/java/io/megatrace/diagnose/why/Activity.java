@@ -1,5 +1,6 @@
 package io.megatrace.diagnose.why;
 
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.evidence.ProcessState;
 import io.megatrace.evidence.ProcessState.Threads;
 import io.megatrace.evidence.ProcessState.Usage;
@@ -49,11 +50,6 @@ record Activity(String words, String advice) {
           "t",
           "stopped");
 
-  /** Below this many bytes a second, I/O is only logging or polling. */
-  private static final double BUSY_IO = 1 << 20;
-
-  private static final double BUSY_CORE = 0.5;
-
   /** What keeps the process, or a child of it, from running. */
   static Optional<Activity> held(ProcessState state) {
     // A thread that moves data is often caught in a wait for the disk.
@@ -94,7 +90,8 @@ record Activity(String words, String advice) {
   /** What the process was spending its time on. */
   static Optional<Activity> busy(ProcessState state) {
     Usage lately = state.lately();
-    boolean spins = lately.mainCpuNanos() >= BUSY_CORE * lately.nanos() && lately.nanos() > 0;
+    boolean spins =
+        lately.mainCpuNanos() >= Criteria.BUSY_CORE * lately.nanos() && lately.nanos() > 0;
     return io(lately)
         .or(
             () ->
@@ -104,7 +101,7 @@ record Activity(String words, String advice) {
 
   private static Optional<Activity> io(Usage usage) {
     double rate = usage.perSecond(Math.max(usage.read(), usage.written()));
-    if (rate < BUSY_IO) {
+    if (rate < Criteria.BUSY_IO) {
       return Optional.empty();
     }
     String speed = Text.bytes(Math.round(rate)) + "/s";

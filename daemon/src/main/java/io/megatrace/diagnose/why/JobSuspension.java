@@ -2,6 +2,7 @@ package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Timeouts;
@@ -17,8 +18,6 @@ import java.util.Optional;
  * stood, none was at fault.
  */
 final class JobSuspension {
-  /** Signals reach the ranks one by one, and a daemon notices a little later. */
-  private static final long SLACK = 3 * Timeouts.SECOND;
 
   private final Job job;
 
@@ -38,7 +37,7 @@ final class JobSuspension {
     long end = finding.since() + finding.durationNanos();
     long suspended = 0;
     for (Span span : spans) {
-      if (span.from() >= finding.since() - SLACK) {
+      if (span.from() >= finding.since() - Criteria.SUSPENSION_SLACK) {
         suspended += Math.max(0, Math.min(end, span.to()) - span.from());
       }
     }
@@ -49,7 +48,9 @@ final class JobSuspension {
     }
     Timeouts timeouts = job.timeouts();
     return finding.durationNanos() - suspended
-        < (finding.kind() == Kind.SILENT ? timeouts.silent() : Math.max(timeouts.stall(), SLACK));
+        < (finding.kind() == Kind.SILENT
+            ? timeouts.silent()
+            : Math.max(timeouts.stall(), Criteria.SUSPENSION_SLACK));
   }
 
   /** If the job is suspended now, a clause that says so. */
@@ -72,7 +73,7 @@ final class JobSuspension {
             .mapToLong(span -> span.to() - span.from())
             .sum();
     // Ranks that are killed together also stand still while the kernel clears them away.
-    return total < 2 * SLACK
+    return total < 2 * Criteria.SUSPENSION_SLACK
         ? Optional.empty()
         : Optional.of("The job was suspended for " + Text.duration(total) + ", which is no fault.");
   }
@@ -107,7 +108,7 @@ final class JobSuspension {
 
   /** It had ended, or its daemon was suspended with it and has not spoken again yet. */
   private static boolean excused(JobRank member, Span span) {
-    boolean unheard = member.aligned(member.until()) < span.from() + SLACK;
+    boolean unheard = member.aligned(member.until()) < span.from() + Criteria.SUSPENSION_SLACK;
     return unheard
         && (member.exitedCleanly()
             || span.to() != Suspensions.OPEN && member.state().end().isEmpty());

@@ -2,6 +2,7 @@ package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.explain.Words;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.evidence.ProcessState;
@@ -17,8 +18,6 @@ import java.util.Optional;
  * library, and a few are elsewhere.
  */
 final class OutsideWaits {
-  /** A shorter look could fall between two calls of a job that goes on. */
-  private static final long LEAST_WATCHED = 1_000_000_000L;
 
   private final List<JobRank> waiters = new ArrayList<>();
   private final List<JobRank> elsewhere = new ArrayList<>();
@@ -88,7 +87,9 @@ final class OutsideWaits {
   private static Optional<Long> asleepSince(JobRank member) {
     return Inquiry.sinceProgress(member, ProcessState.TOPIC)
         .map(Reading::value)
-        .filter(state -> state.asleepSince() != 0 && state.sinceQuiet().nanos() >= LEAST_WATCHED)
+        .filter(
+            state ->
+                state.asleepSince() != 0 && state.sinceQuiet().nanos() >= Criteria.LEAST_WATCHED)
         .map(ProcessState::asleepSince);
   }
 }

@@ -3,8 +3,8 @@ package io.megatrace.diagnose.why;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.explain.Words;
+import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.JobRank;
-import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.event.RankEnd;
 import io.megatrace.evidence.CgroupState;
 import io.megatrace.evidence.ProcessState;
@@ -17,11 +17,6 @@ import java.util.Optional;
 /** Says what the kernel saw of a finding's culprits. */
 final class ProcessWitness implements Witness {
   private static final int MAX_DESCRIBED = 3;
-
-  /** A rank's death is put down to a kill for want of memory that was seen this close to it. */
-  private static final long KILLED_WITHIN = 5 * Timeouts.SECOND;
-
-  private static final double THROTTLED_SHARE = 0.2;
 
   @Override
   public void testify(Inquiry inquiry) {
@@ -81,7 +76,9 @@ final class ProcessWitness implements Witness {
         finding.kind() == Kind.DEAD_RANK
             && death.isPresent()
             && latest(member)
-                .filter(group -> Math.abs(group.killedAt() - death.get().time()) < KILLED_WITHIN)
+                .filter(
+                    group ->
+                        Math.abs(group.killedAt() - death.get().time()) < Criteria.KILLED_WITHIN)
                 .isPresent();
     return atOnce ? Optional.of(Activity.OUT_OF_MEMORY) : Optional.empty();
   }
@@ -97,7 +94,7 @@ final class ProcessWitness implements Witness {
               + " since the rank began");
     } else if (group.memoryFile().isEmpty() && finding.kind() == Kind.DEAD_RANK) {
       return List.of("control group's out-of-memory kills are not readable");
-    } else if (group.throttledShare() >= THROTTLED_SHARE) {
+    } else if (group.throttledShare() >= Criteria.THROTTLED_SHARE) {
       return List.of(
           "control group was at its processor limit, and throttled, in "
               + Math.round(100 * group.throttledShare())

@@ -5,7 +5,7 @@ import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.explain.Words;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
-import io.megatrace.diagnose.job.Timeouts;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.evidence.Suspensions;
 import io.megatrace.text.Text;
 import java.util.ArrayList;
@@ -49,7 +49,7 @@ final class StoppedRanks {
     for (JobRank member : job.members()) {
       Optional<Long> since = since(member);
       // One that was stopped later, as by somebody who debugs the hang, did not cause it.
-      if (since.isPresent() && member.aligned(since.get()) <= halted + Timeouts.SECOND) {
+      if (since.isPresent() && member.aligned(since.get()) <= halted + Numbers.SECOND) {
         stopped.add(member);
       } else if (member.aligned(member.until()) - halted >= stall && !member.leftInOrder()) {
         waiters.add(member);
