@@ -5,6 +5,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -12,9 +13,17 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** Runs another program under a deadline, which holds even if that program cannot be killed. */
+/**
+ * Runs another program under a deadline, which holds even if that program cannot be killed. It runs
+ * under {@code timeout}, which ends it and its children even if the daemon is dead by then.
+ */
 public final class Subprocess {
   private static final int MAX_OUTPUT_BYTES = 16 << 20;
+
+  /** The statuses by which {@code timeout} says that it could not start the program. */
+  private static final int NOT_EXECUTABLE = 126;
+
+  private static final int NOT_FOUND = 127;
 
   /** What a program printed, and its exit status. */
   public record Printed(int status, String out, String err) {}
@@ -29,7 +38,9 @@ public final class Subprocess {
   public static Printed run(List<String> command, Duration limit)
       throws IOException, InterruptedException {
     long deadline = System.nanoTime() + limit.toNanos();
-    Process process = new ProcessBuilder(command).redirectInput(new File("/dev/null")).start();
+    List<String> guarded = new ArrayList<>(List.of("timeout", "-k1", limit.toSeconds() + 2 + "s"));
+    guarded.addAll(command);
+    Process process = new ProcessBuilder(guarded).redirectInput(new File("/dev/null")).start();
     try {
       Future<String> out = collect(process.getInputStream());
       Future<String> err = collect(process.getErrorStream());
@@ -38,14 +49,20 @@ public final class Subprocess {
       if (!process.waitFor(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
         throw new TimeoutException();
       }
+      if (complaints.startsWith("timeout: ")
+          && (process.exitValue() == NOT_FOUND || process.exitValue() == NOT_EXECUTABLE)) {
+        String cause = complaints.substring(complaints.lastIndexOf(':') + 1).strip();
+        throw new IOException(command.get(0) + " cannot be run: " + cause);
+      }
       return new Printed(process.exitValue(), printed, complaints);
     } catch (TimeoutException late) {
       throw new IOException("it did not answer within " + limit.toSeconds() + " s", late);
     } catch (ExecutionException failure) {
       throw new IOException("its output cannot be read", failure);
     } finally {
-      // Process.destroy would also close the streams, and wait for their readers to do so.
-      process.toHandle().destroyForcibly();
+      // timeout passes SIGTERM on, and then SIGKILL. Process.destroy would also close the streams,
+      // and wait for their readers to do so.
+      process.toHandle().destroy();
     }
   }
 

@@ -3,9 +3,13 @@ package io.megatrace.sensor;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.megatrace.view.Programs;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class SubprocessTest {
   @Test
@@ -17,8 +21,20 @@ class SubprocessTest {
   }
 
   @Test
-  void givesUpAtTheDeadline() {
-    assertThatThrownBy(() -> Subprocess.run(List.of("sleep", "600"), Duration.ofSeconds(1)))
-        .hasMessage("it did not answer within 1 s");
+  void givesUpAtTheDeadlineAndEndsTheProgramsChildren(@TempDir Path directory) throws Exception {
+    Path pid = directory.resolve("pid");
+    List<String> wrapper = List.of("sh", "-c", "sleep 600 & echo $! >$0; wait", pid.toString());
+
+    assertThatThrownBy(() -> Subprocess.run(wrapper, Duration.ofSeconds(2)))
+        .hasMessage("it did not answer within 2 s");
+
+    ProcEntry child = ProcEntry.of(Long.parseLong(Files.readString(pid).strip()));
+    Programs.await(() -> child.text("cmdline"), String::isEmpty);
+  }
+
+  @Test
+  void namesAProgramThatIsMissing() {
+    assertThatThrownBy(() -> Subprocess.run(List.of("no-such-program"), Duration.ofMinutes(1)))
+        .hasMessageStartingWith("no-such-program cannot be run: ");
   }
 }
