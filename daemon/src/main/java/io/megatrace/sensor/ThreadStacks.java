@@ -45,6 +45,9 @@ final class ThreadStacks {
     List<CodeLine> frames = new ArrayList<>();
     awaited(job.stack(), workers, before).ifPresent(worker -> frames.addAll(worker.frames()));
     int inWorker = frames.size();
+    if (inWorker == 0 && before.filter(was -> lostWorker(was, job.stack(), workers)).isPresent()) {
+      return before.get();
+    }
     frames.addAll(job.stack().frames());
     CallStack main = new CallStack(frames);
     List<Stacks.Other> others = new ArrayList<>();
@@ -59,6 +62,16 @@ final class ThreadStacks {
         peers.awaitedIn(main),
         others.stream().limit(MAX_OTHERS).toList(),
         "");
+  }
+
+  /** A job that is being killed loses its workers first, and must keep the line of the hung one. */
+  private static boolean lostWorker(Stacks before, CallStack thread, List<PythonThread> workers) {
+    List<CodeLine> then = before.main().frames();
+    int children =
+        before.others().stream().filter(Stacks.Other::child).mapToInt(Stacks.Other::count).sum();
+    return before.inWorker() > 0
+        && workers.size() < children
+        && then.stream().skip(before.inWorker()).toList().equals(thread.frames());
   }
 
   /** A forked child still has the frames in which its parent forked. */

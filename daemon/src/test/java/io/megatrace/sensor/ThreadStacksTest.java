@@ -4,6 +4,7 @@ import static io.megatrace.evidence.TestStacks.TORCH;
 import static io.megatrace.evidence.TestStacks.stack;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.megatrace.evidence.CallStack;
 import io.megatrace.evidence.Stacks;
 import io.megatrace.sensor.PySpy.PythonThread;
 import java.io.IOException;
@@ -33,6 +34,22 @@ class ThreadStacksTest {
     try (InputStream json = PySpy.class.getResourceAsStream("/py-spy/" + name + ".json")) {
       return PySpy.parse(new String(json.readAllBytes(), StandardCharsets.UTF_8));
     }
+  }
+
+  @Test
+  void aBusyWorkerThatCannotBeReadAgainKeepsItsLine() throws Exception {
+    PythonThread busy = recorded("worker-0").get(0);
+    PythonThread idle = recorded("worker-1").get(0);
+    Stacks first = ThreadStacks.join(recorded("rank"), List.of(busy, idle), Optional.empty(), SELF);
+    PythonThread resting = new PythonThread("", CallStack.EMPTY);
+
+    assertThat(first.inWorker()).isPositive();
+    assertThat(ThreadStacks.join(recorded("rank"), List.of(), Optional.of(first), SELF))
+        .isEqualTo(first);
+    assertThat(
+            ThreadStacks.join(recorded("rank"), List.of(resting, resting), Optional.of(first), SELF)
+                .inWorker())
+        .isZero();
   }
 
   @Test
