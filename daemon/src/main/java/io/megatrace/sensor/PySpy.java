@@ -1,6 +1,7 @@
 package io.megatrace.sensor;
 
 import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
@@ -80,10 +81,11 @@ public record PySpy(Path program) {
   static List<PythonThread> parse(String json) throws IOException {
     List<PythonThread> threads = new ArrayList<>();
     try (JsonParser in = JSON.createParser(json)) {
-      in.nextToken();
+      expect(in, in.nextToken() == JsonToken.START_ARRAY);
       while (in.nextToken() == JsonToken.START_OBJECT) {
         threads.add(thread(in));
       }
+      expect(in, in.currentToken() == JsonToken.END_ARRAY);
     } catch (JsonProcessingException malformed) {
       throw new IOException("py-spy printed no stacks", malformed);
     }
@@ -93,24 +95,27 @@ public record PySpy(Path program) {
 
   private static PythonThread thread(JsonParser in) throws IOException {
     String name = "";
-    List<CodeLine> frames = new ArrayList<>();
+    List<CodeLine> frames = null;
     for (String key = in.nextFieldName(); key != null; key = in.nextFieldName()) {
       JsonToken value = in.nextToken();
       if (key.equals("thread_name")) {
         name = cut(in.getValueAsString(""));
       } else if (key.equals("frames") && value == JsonToken.START_ARRAY) {
+        frames = new ArrayList<>();
         while (in.nextToken() == JsonToken.START_OBJECT) {
           frames.add(frame(in));
         }
+        expect(in, in.currentToken() == JsonToken.END_ARRAY);
       }
       in.skipChildren();
     }
+    expect(in, frames != null);
     return new PythonThread(name, new CallStack(frames));
   }
 
   private static CodeLine frame(JsonParser in) throws IOException {
-    String function = "";
-    String file = "";
+    String function = null;
+    String file = null;
     int line = 0;
     for (String key = in.nextFieldName(); key != null; key = in.nextFieldName()) {
       in.nextToken();
@@ -118,10 +123,18 @@ public record PySpy(Path program) {
         case "name" -> function = cut(in.getValueAsString(""));
         case "filename" -> file = cut(in.getValueAsString(""));
         case "line" -> line = in.getValueAsInt();
-        default -> in.skipChildren();
+        default -> {}
       }
+      in.skipChildren();
     }
+    expect(in, function != null && file != null);
     return new CodeLine(function, file, line);
+  }
+
+  private static void expect(JsonParser in, boolean asExpected) throws JsonParseException {
+    if (!asExpected) {
+      throw new JsonParseException(in, "not a list of threads and their frames");
+    }
   }
 
   /** The end of a path says more than its start. */
