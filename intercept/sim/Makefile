@@ -22,7 +22,8 @@ PLAYER := $(call objects,$(filter-out %/tape_nccl.c,$(wildcard player/*.c)) comm
 
 .PHONY: all check clean
 all: $(DRIVERS) $(addprefix $(OUT)/,libnccl.so.2 old/libnccl.so.2 sendrecv/libnccl.so.2 megatrace-sim-job \
-  megatrace-sim-job-dlopen megatrace-sim-job-dlsym megatrace-sim-job-static megatrace-tape-player)
+  megatrace-sim-job-dlopen megatrace-sim-job-dlsym megatrace-sim-job-static megatrace-tape-player \
+  scripted-job.so)
 
 # Without this flag, clang would bind NCCL's calls to itself directly and hide them from a preload.
 $(OUT)/obj/%.o: %.c
@@ -58,6 +59,9 @@ LINKED := $(call objects,job/bind_linked.c) $(OUT)/sendrecv/libnccl.so.2
 
 $(OUT)/megatrace-sim-job: $(JOB) $(LINKED) | $(OUT)/libnccl.so.2
 	$(LINK) $(BESIDE) $^ -ldl -o $@
+
+$(OUT)/scripted-job.so: $(JOB) $(LINKED) | $(OUT)/libnccl.so.2
+	$(LINK_LIBRARY) $(BESIDE) $^ -ldl -o $@
 
 $(OUT)/job-module.so: $(LINKED) | $(OUT)/libnccl.so.2
 	$(LINK) -shared $(BESIDE) $^ -o $@

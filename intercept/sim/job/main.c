@@ -127,7 +127,8 @@ static int run(void) {
   return job.failed;
 }
 
-int main(int argc, char **argv) {
+// Exported for python/scripted.py.
+__attribute__((visibility("default"))) int main(int argc, char **argv) {
   read_options(argc, argv);
   const char *scenario = scenario_script(argv[optind]);
   script = script_parse(scenario ? scenario : argv[optind]);

@@ -9,6 +9,15 @@ import io.megatrace.event.Operation;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
+import io.megatrace.evidence.CgroupState;
+import io.megatrace.evidence.GpuClocks;
+import io.megatrace.evidence.HardwareState;
+import io.megatrace.evidence.ProcessState;
+import io.megatrace.evidence.Readings;
+import io.megatrace.evidence.Stacks;
+import io.megatrace.evidence.Suspensions;
+import io.megatrace.evidence.Topic;
+import io.megatrace.evidence.XidErrors;
 import io.megatrace.source.Sources;
 import io.megatrace.source.States;
 import io.megatrace.state.NodeState;
@@ -39,6 +48,16 @@ final class Audit {
               + "(?:\\[PCI [^]]*] )?\\[?Fun \\w+]? \\[?Data (\\d+)]? \\[?stream \\w+]? "
               + "\\[?opCount (\\d+)]? \\[?groupHash [-\\w]+]?");
   private static final Pattern UNRECORDED = Pattern.compile("(\\d+) operations were not recorded");
+  private static final List<Topic<?>> TOPICS =
+      List.of(
+          Stacks.TOPIC,
+          ProcessState.TOPIC,
+          CgroupState.TOPIC,
+          Suspensions.TOPIC,
+          HardwareState.GPU,
+          HardwareState.PORTS,
+          GpuClocks.TOPIC,
+          XidErrors.TOPIC);
 
   /** What the files say of one pid. */
   private static final class Account {
@@ -110,9 +129,13 @@ final class Audit {
     List<RankEnd.How> ends = new ArrayList<>();
     List<String> problems = new ArrayList<>();
     long lostBefore = account.lost;
-    stream.replay(event -> take(event, account, history, ends), problems::add);
+    GpuAudit gpu = new GpuAudit();
+    stream.replay(gpu.andThen(event -> take(event, account, history, ends)), problems::add);
+    RankState state = state(run, stream.info());
+    gpu.check(state);
+    checkReadings(state.readings());
     // The count of an old loss is trimmed with the history around it, but the state keeps it.
-    long lost = lostBefore + state(run, stream.info()).lostOperations();
+    long lost = lostBefore + state.lostOperations();
     if (account.removed == 0) {
       assertThat(account.lost).as("losses in the history, against the state's").isEqualTo(lost);
     }
@@ -139,6 +162,13 @@ final class Audit {
             .toList();
     assertThat(own).as("states of %s", rank).hasSize(1);
     return own.get(0);
+  }
+
+  /** A reader passes over a document that it cannot open, so they are counted. */
+  private static void checkReadings(Readings readings) {
+    assertThat(TOPICS.stream().mapToInt(topic -> readings.all(topic).size()).sum())
+        .as("readings that open")
+        .isEqualTo(readings.entries().size());
   }
 
   private void take(Event event, Account account, List<Line> history, List<RankEnd.How> ends) {

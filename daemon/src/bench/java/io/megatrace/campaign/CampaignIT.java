@@ -3,6 +3,7 @@ package io.megatrace.campaign;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.megatrace.view.Programs;
 import java.nio.file.Path;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -18,6 +19,10 @@ class CampaignIT {
   @EnumSource(RoundKind.class)
   void everyCallIsAccountedFor(RoundKind kind) throws Exception {
     assumeTrue(!kind.needsRoot() || "true".equals(System.getenv("CI")) || mayMount());
+    if (kind.needsPySpy()) {
+      Programs.require("py-spy");
+      Programs.require("python3");
+    }
     Outcome outcome = Outcome.of(kind, kind.ordinal(), ROUNDS, directory);
     assertThat(outcome.failures()).isEmpty();
     assertThat(outcome.score().calls()).isPositive();

@@ -3,6 +3,9 @@ package io.megatrace.campaign;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import io.megatrace.it.TracedJob;
+import io.megatrace.source.Sources;
+import io.megatrace.state.NodeState;
+import io.megatrace.state.RankState;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -22,6 +25,10 @@ import java.util.stream.Stream;
  */
 final class Round {
   static final int PHASES = 5;
+
+  /** Calls of this element count and above are behind work that the GPU never ends. */
+  static final int NEVER_RUN = 900_000_000;
+
   private static final int STEPS = 25;
   private static final int MARKER = 1000;
 
@@ -60,6 +67,10 @@ final class Round {
 
   String ending = "";
   int status;
+
+  /** What starts the ranks, and takes the scripted job's options. */
+  String launcher = TracedJob.SIM.resolve("megatrace-sim-job").toString();
+
   TracedJob.Started job;
 
   Round(Path directory, SplittableRandom random) throws IOException {
@@ -72,7 +83,7 @@ final class Round {
     variables.put("NCCL_SIM_BANDWIDTH", "0");
     variables.put("NCCL_MEGATRACE_SENSTIME", pick("10", "40", "200", "1000"));
     variables.put("MEGATRACE_LOG_LAYOUT", pick("plain", "prefixed"));
-    variables.put("MEGATRACE_DETAIL", pick("calls", "calls", "gpu"));
+    variables.put("MEGATRACE_DETAIL", pick("calls", "progress", "progress", "gpu"));
     door =
         pick(
             TracedJob.Door.PRELOAD,
@@ -100,6 +111,12 @@ final class Round {
     door = TracedJob.Door.PLUGIN;
     ranks = 2;
     variables.put("NCCL_SIM_PROFILER_VERSION", Integer.toString(random.nextInt(2, 7)));
+  }
+
+  /** The plugin alone makes marks from interface 5, which tells it the stream. */
+  void useMarks() {
+    variables.put("MEGATRACE_DETAIL", "progress");
+    variables.put("NCCL_SIM_PROFILER_VERSION", pick("5", "6"));
   }
 
   /** One rank, or two for the plugin alone. */
@@ -131,7 +148,7 @@ final class Round {
 
   /** The scripted job with this round's ledger, less its script. */
   String program() {
-    return TracedJob.SIM.resolve("megatrace-sim-job") + " --ledger " + ledger.file();
+    return launcher + " --ledger " + ledger.file();
   }
 
   /** The round's own job, with a further preload unless that is empty. */
@@ -178,6 +195,14 @@ final class Round {
     } catch (NoSuchFileException notYet) {
       return false;
     }
+  }
+
+  /** The ranks' states as they are saved now, by rank. */
+  List<RankState> states() throws IOException {
+    return Sources.states(logs).nodes().stream()
+        .flatMap(node -> node.ranks().stream())
+        .map(NodeState.Rank::state)
+        .toList();
   }
 
   /** The launcher and its ranks. */

@@ -35,6 +35,14 @@ enum RoundKind {
   COMMUNICATOR_ABORTED(1, Habits::abortCommunicator),
   SHORT_LIVED_THREADS(1, Habits::shortLivedThreads),
   SHORT_LIVED_COMMUNICATORS(1, Habits::shortLivedCommunicators),
+  GPU_STALLED_JOB_KILLED(2, GpuFaults::killStalledJob),
+  KERNEL_FAILED(1, GpuFaults::failKernel),
+  DRIVER_FAILED(1, GpuFaults::failDriver),
+  DRIVER_HUNG(1, GpuFaults::hangDriver),
+  DAEMON_KILLED_TAKING_STACKS(1, StackFaults::killDaemon),
+  JOB_KILLED_GIVING_STACKS(1, StackFaults::killJob),
+  PY_SPY_HUNG(1, StackFaults::hangPySpy),
+  PY_SPY_BROKEN(1, StackFaults::breakPySpy),
   QUEUE_TAMPERED_WITH(1, Surroundings::tamperWithQueues),
   QUEUE_DIRECTORY_TAMPERED_WITH(1, Surroundings::tamperWithQueueDirectory);
 
@@ -56,6 +64,11 @@ enum RoundKind {
   /** Whether it mounts a disk or gives a file away. */
   boolean needsRoot() {
     return this == SMALL_SHARED_MEMORY || name().contains("DISK") || name().contains("TAMPERED");
+  }
+
+  /** Whether its jobs are Python processes, whose stacks py-spy takes. */
+  boolean needsPySpy() {
+    return name().endsWith("STACKS") || name().startsWith("PY_SPY");
   }
 
   @Override

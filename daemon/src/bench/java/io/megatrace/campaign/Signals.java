@@ -14,7 +14,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Jobs and daemons that are killed, stopped or started in a crowd. */
 final class Signals {
-  private static final int SIGKILL_STATUS = 137;
+  static final int SIGKILL_STATUS = 137;
   private static final Duration ABANDONED = Duration.ofMinutes(11);
 
   /** The steps that make the control file, the lane, its first segment, and later ones. */
