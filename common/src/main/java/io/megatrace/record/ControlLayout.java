@@ -110,6 +110,11 @@ public final class ControlLayout {
     return (intAt(88) & OWNER_DIED) != 0;
   }
 
+  /** Whether that thread has begun, and its end has not been marked. */
+  public boolean lives() {
+    return intAt(88) != 0 && !died();
+  }
+
   /** When its exit handler ran, or 0. */
   public long exitedAt() {
     return longAt(48);

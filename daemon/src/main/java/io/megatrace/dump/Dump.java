@@ -42,6 +42,9 @@ final class Dump {
   /** When the file was last changed. */
   long written;
 
+  /** When it was taken, if PyTorch saw a launch's end only in taking it; else 0. */
+  long taken;
+
   long timeoutNanos;
 
   /** How many entries were overwritten in the ring, or left out as finished; at least. */

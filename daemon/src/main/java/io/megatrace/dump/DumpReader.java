@@ -144,6 +144,10 @@ final class DumpReader {
     long timeout = Math.min(LONGEST_TIMEOUT_MILLIS, entry.number("timeout_ms"));
     dump.timeoutNanos = Math.max(dump.timeoutNanos, TimeUnit.MILLISECONDS.toNanos(timeout));
     dump.timed |= entry.number("time_discovered_started_ns") > 0;
+    // The watchdog retires what it sees end, ten times a second.
+    if (Boolean.FALSE.equals(entry.get("retired"))) {
+      dump.taken = Math.max(dump.taken, entry.number("time_discovered_completed_ns"));
+    }
   }
 
   private void makeLaunches() {

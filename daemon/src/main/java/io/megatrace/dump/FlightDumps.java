@@ -120,7 +120,7 @@ public final class FlightDumps implements Recording {
     return 2 * odd > dumped.size();
   }
 
-  /** Whether {@link #end} is when the dumps were taken. They do not say, but their files may. */
+  /** Whether {@link #end} is when the dumps were taken. They may say, or their files may. */
   public boolean dated() {
     return written != 0;
   }
@@ -165,8 +165,16 @@ public final class FlightDumps implements Recording {
     return timed;
   }
 
-  /** The date of a file that was copied later is past any timeout, and is not used. */
+  /**
+   * Dumps of a job that is moving mostly tell their own time; one alone may be that of a rank that
+   * failed. The date of a file that was copied later is past any timeout, and is not used.
+   */
   private long writtenAt(Collection<Dump> dumps) {
+    LongSummaryStatistics taken =
+        dumps.stream().mapToLong(dump -> dump.taken).filter(time -> time > 0).summaryStatistics();
+    if (taken.getCount() > 1 && !running()) {
+      return taken.getMax();
+    }
     long latest = dumps.stream().mapToLong(dump -> dump.written).max().orElseThrow();
     boolean fits = latest >= newest - ROUNDING && latest <= newest + timeout() + WRITING;
     return fits && !running() ? latest : 0;

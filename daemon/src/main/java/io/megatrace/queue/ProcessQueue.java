@@ -185,12 +185,17 @@ final class ProcessQueue implements EventQueue {
 
   /** A writer that makes its queue anew lets go of the old file last, so look in that order. */
   private void checkWriter() throws QueueException {
-    if (!alive || System.nanoTime() - checkedAt < CHECK_NANOS) {
+    if (!alive) {
+      return;
+    }
+    Instant now = Instant.now();
+    long unixNanos = now.getEpochSecond() * 1_000_000_000 + now.getNano();
+    if (System.nanoTime() - checkedAt < CHECK_NANOS) {
+      // The kernel's mark costs nothing to read, and tells which rank of a host died first.
+      aliveAt = control.lives() ? unixNanos : aliveAt;
       return;
     }
     checkedAt = System.nanoTime();
-    Instant now = Instant.now();
-    long unixNanos = now.getEpochSecond() * 1_000_000_000 + now.getNano();
     if (file.hasWriter() && !control.died()) {
       aliveAt = unixNanos;
     } else if (file.hasWriter() && Math.abs(unixNanos - control.aliveAt()) < DYING_NANOS) {

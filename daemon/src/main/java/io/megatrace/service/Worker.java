@@ -28,6 +28,9 @@ final class Worker {
   private static final long AWAIT_READINGS = TimeUnit.MILLISECONDS.toNanos(10);
   private static final long LONGEST_LAST_DRAIN = TimeUnit.SECONDS.toNanos(60);
 
+  /** A launcher ends the other ranks this soon after one has died. */
+  private static final long AFTER_AN_END = TimeUnit.MILLISECONDS.toNanos(200);
+
   private final Environment environment;
   private final Clock clock;
   private final Path logPath;
@@ -38,6 +41,7 @@ final class Worker {
   private final Map<Path, RunReport> reports = new HashMap<>();
   private long window = Long.MAX_VALUE;
   private long beatAt;
+  private long endedAt;
   private int reportedSeats;
   private IOException stateTrouble;
   private boolean complained;
@@ -51,6 +55,7 @@ final class Worker {
     folders = new FolderWatch(clock::steadyNanos);
     beatAt = clock.steadyNanos();
     steppedAt = beatAt;
+    endedAt = beatAt - AFTER_AN_END;
   }
 
   /** Hands over a queue, from any thread. */
@@ -88,8 +93,10 @@ final class Worker {
     admit();
     int read = 0;
     for (int i = 0; i < feeds.size(); i++) {
+      boolean known = hasEnded(feeds.get(i));
       read += feeds.get(i).step();
       steppedAt = clock.steadyNanos();
+      endedAt = known || !hasEnded(feeds.get(i)) ? endedAt : steppedAt;
     }
     if (beatIsDue()) {
       beat(false);
@@ -97,6 +104,15 @@ final class Worker {
     reportTrouble();
     steppedAt = clock.steadyNanos();
     return read;
+  }
+
+  /** Whether a process has just ended. Looking often then shows that the others outlived it. */
+  boolean afterAnEnd() {
+    return clock.steadyNanos() - endedAt < AFTER_AN_END;
+  }
+
+  private static boolean hasEnded(QueueSupervisor feed) {
+    return feed.finishing() || feed.finished();
   }
 
   /** Whether the last step left records unread, as a small log limit makes it do. */

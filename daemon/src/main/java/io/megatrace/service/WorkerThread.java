@@ -83,7 +83,7 @@ final class WorkerThread {
       if (worker.step() >= BUSY || worker.behind()) {
         sleep = SHORTEST_SLEEP;
       } else {
-        LockSupport.parkNanos(sleep);
+        LockSupport.parkNanos(worker.afterAnEnd() ? SHORTEST_SLEEP : sleep);
         sleep =
             Math.max(
                 SHORTEST_SLEEP, Math.min(2 * sleep, Math.min(LONGEST_SLEEP, worker.window() / 8)));

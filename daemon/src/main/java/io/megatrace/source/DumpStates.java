@@ -95,12 +95,12 @@ final class DumpStates {
           + " in a CUDA graph or outside NCCL leaves no entry.";
     }
     if (dumps.waitOnRequest().isPresent()) {
-      return dumped + " from before any timeout. Waits are measured up to the date of the files.";
+      return dumped + " from before any timeout. Waits are measured up to when they were taken.";
     }
     return dumped
         + ", so unfinished calls are taken for a hang, however short the wait. Waits are measured"
         + (dumps.dated()
-            ? " up to the date of the files."
+            ? " up to when the dumps were taken."
             : " only up to the dumps' newest entry, and were probably much longer.");
   }
 }

@@ -10,6 +10,7 @@ import io.megatrace.event.CommEnd;
 import io.megatrace.event.Return;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Ranks that end: as the fault, because of it, or with the whole job. */
@@ -95,6 +96,39 @@ class DepartureTest {
     scene.rank(2).kill();
     assertThat(othersCall().pass(0.05).killAll().answer()).isEmpty();
     assertThat(scene.verdict().notes()).anyMatch(note -> note.contains("rank 2 behind the others"));
+  }
+
+  /** Steps on one host, for which rank 2 is late by so much. */
+  private void stepsOnOneHost(double lateness) {
+    scene = new Scene(4, PROGRESS, 4);
+    scene.create(scene.world);
+    for (int step = 0; step < 20; step++) {
+      othersCall().pass(lateness).rank(2).allReduce(scene.world, 8).start();
+      scene.all(Scene.Rank::finish).pass(0.05);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0, 0.03, dead-rank [2]", "0, 0.08, dead-rank [2]", "0, 0.005, ''", "0.06, 0.05, ''"})
+  void onOneHostAPunctualRankIsSeenToDieFirst(double lateness, double lead, String answer) {
+    stepsOnOneHost(lateness);
+    scene.rank(2).kill();
+    assertThat(othersCall().pass(lead).killAll().answer()).isEqualTo(answer);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0.11, dead-rank [2]", "0.07, ''"})
+  void oneThatLacksNoCallMustMissASignOfLife(double lead, String answer) {
+    stepsOnOneHost(0);
+    scene.rank(2).kill();
+    assertThat(scene.pass(lead).killAll().answer()).isEqualTo(answer);
+  }
+
+  @Test
+  void butNotIfItWasAlreadyAwaitedWhenTheKillBegan() {
+    stepsOnOneHost(0);
+    othersCall().pass(0.5).rank(2).kill();
+    assertThat(scene.pass(0.05).killAll().answer()).isEmpty();
   }
 
   /** Ranks 2 and 3, on one host with the others, wait for ranks 0 and 1 in separate pairs. */

@@ -3,17 +3,18 @@ package io.megatrace.diagnose;
 import static io.megatrace.diagnose.Scene.CALLS;
 import static io.megatrace.diagnose.Scene.GPU;
 import static io.megatrace.diagnose.Scene.PROGRESS;
+import static io.megatrace.evidence.TestStacks.sample;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Scene.Comm;
 import io.megatrace.diagnose.explain.FindingJson;
 import io.megatrace.diagnose.hang.Rule;
 import io.megatrace.event.CommEnd;
-import io.megatrace.event.Event;
 import io.megatrace.event.GpuProgress;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Return;
+import io.megatrace.evidence.Stacks;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -60,8 +61,6 @@ class EachRuleTest {
       case GPU_LIKELY_STALLED -> rank(2, this::stallRank2BehindUnreportedWork);
       case GPU_MAY_BE_HELD -> nobody(this::rank2InUnmarkedWork, this::stallRank2);
       case NEVER_CALLED -> rank(2, this::othersCall);
-      case LIKELY_NEVER_CALLED ->
-          rank(2, () -> scene.rank(2).send(scene.world, 8, Event.UNKNOWN), this::othersCall);
       case MAY_BE_HELD -> nobody(this::rank2InUnmarkedWork, this::othersCall);
       case REFUSED_CALL ->
           rank(
@@ -71,8 +70,6 @@ class EachRuleTest {
               this::othersStep,
               () -> scene.pass(3).steps(scene.world, 1));
       case NEVER_JOINED -> rank(2, this::othersJoin);
-      case LIKELY_NEVER_JOINED ->
-          rank(2, () -> scene.rank(2).send(scene.world, 8, Event.UNKNOWN), this::othersJoin);
       case LEFT_NO_LOG -> rank(2, () -> scene.rank(2).loseLog(), this::othersJoin);
       case STRAYED_FROM_CREATION ->
           rank(2, this::othersJoin, () -> scene.rank(2).allReduce(scene.world, 8).start());
@@ -104,6 +101,12 @@ class EachRuleTest {
           rank(2, () -> rank2Calls(1024), () -> scene.each(rank -> rank.exit(0), 0, 1, 3));
       case NEW_CALL -> rank(2, () -> scene.steps(scene.world, 20), () -> rank2Calls(LARGE));
       case PAST_END_OF_STEP -> rank(2, this::stepsOfTwoCalls, () -> rank2Calls(1024));
+      case REST_MOVED_ON -> rank(2, () -> rank2Calls(1024), () -> restIn("main /job/a.py:9"));
+      case REST_IN_LOADER -> {
+        rank2Calls(1024);
+        restIn("__getitem__ /job/data.py:5");
+        yield List.of(0, 1, 3);
+      }
       case TWO_READINGS -> nobody(() -> rank2Calls(1024));
     };
   }
@@ -140,6 +143,11 @@ class EachRuleTest {
 
   private void rank2Calls(long count) {
     scene.rank(2).allReduce(scene.world, count).start();
+  }
+
+  private void restIn(String frame) {
+    scene.pass(3).each(rank -> rank.read(Stacks.TOPIC, sample(frame)), 0, 1, 3);
+    scene.rank(2).read(Stacks.TOPIC, sample("step /job/a.py:3", "main /job/a.py:8"));
   }
 
   private void stallRank2() {

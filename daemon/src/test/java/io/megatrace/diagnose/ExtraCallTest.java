@@ -3,16 +3,19 @@ package io.megatrace.diagnose;
 import static io.megatrace.diagnose.Scene.CALLS;
 import static io.megatrace.diagnose.Scene.FLOAT32;
 import static io.megatrace.diagnose.Scene.PROGRESS;
+import static io.megatrace.evidence.TestStacks.sample;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Scene.Comm;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
+import io.megatrace.evidence.Stacks;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Calls that few ranks make, which must not be held against the many. */
@@ -102,6 +105,27 @@ class ExtraCallTest {
     assertThat(scene.finding().waiting()).containsExactly(1);
   }
 
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          main /job/a.py:31 | rest-moved-on [1]
+          wait /usr/lib/python3.12/threading.py:9;get /usr/lib/python3.12/queue.py:7;main /job/a.py:31 | rest-moved-on [1]
+          main_loop /env/site-packages/ray/_private/worker.py:876 | rest-moved-on [1]
+          __next__ /env/site-packages/torch/utils/data/dataloader.py:7;main /job/a.py:31 | rest-in-loader [0, 2, 3, 4, 5, 6, 7]
+          main /job/a.py:29 | two-readings []
+          save /job/a.py:50;main /job/a.py:31 | two-readings []
+          save /env/site-packages/torch/serialization.py:50;main /job/a.py:31 | two-readings []
+          """)
+  void stacksSettleItIfTheyShowWhatTheRestDo(String rest, String ruling) {
+    train();
+    scene.pass(0.08).rank(1).allReduce(scene.world, 1024).start();
+    scene.pass(3).all(rank -> rank.read(Stacks.TOPIC, sample(rest.split(";"))));
+    scene.rank(1).read(Stacks.TOPIC, sample("step /job/a.py:12", "main /job/a.py:30"));
+    assertLasting(ruling);
+  }
+
   @Test
   void soMayOneThatReachesTheFirstBarrierAlone() {
     scene.steps(scene.world, 20).rank(0).allReduce(scene.world, 1).start();
@@ -126,5 +150,18 @@ class ExtraCallTest {
     pairs.forEach(pair -> scene.steps(pair, pair == pairs.get(0) ? 20 : 21));
     scene.rank(0).allReduce(pairs.get(0), 1024).start();
     assertLasting("never-called [4]");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {4, 8})
+  void ranksThatWaitForTheOddOneInTheirUsualCallAreNoMoreOfIt(int size) {
+    scene = Scene.started(size, PROGRESS);
+    Comm pair = scene.comm(0, 1);
+    Comm even = scene.comm(IntStream.range(0, size / 2).map(half -> 2 * half).toArray());
+    Comm odd = scene.comm(IntStream.range(0, size / 2).map(half -> 2 * half + 1).toArray());
+    scene.steps(even, 1).rank(1).allReduce(pair, 1024).start();
+    odd.members().stream().skip(1).forEach(rank -> scene.rank(rank).allReduce(odd, 1024).start());
+    even.members().forEach(rank -> scene.rank(rank).exit(0));
+    assertLasting("rest-are-done [1]");
   }
 }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Scene.Comm;
 import io.megatrace.diagnose.explain.FindingText;
+import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
@@ -298,5 +299,14 @@ class HangTest {
     assertThat(scene.pass(2).answer()).isEqualTo("silent []");
     assertThat(scene.finding().evidence()).anyMatch(fact -> fact.contains("GPU state is unknown"));
     assertThat(scene.killAll().answer()).isEqualTo("silent []");
+  }
+
+  @Test
+  void aRankWhoseLastMessageNamesNoPeerIsOnlyASuspect() {
+    Scene job = Scene.started(4, Scene.CALLS);
+    job.rank(2).receive(job.world, 8, Event.UNKNOWN);
+    job.each(rank -> rank.allReduce(job.world, 8), 0, 1, 3);
+    assertThat(job.pass(11).ruling()).isEqualTo("may-be-held []");
+    assertThat(job.finding().summary()).startsWith("Rank 2 on node2");
   }
 }

@@ -1,19 +1,20 @@
 package io.megatrace.diagnose;
 
 import static io.megatrace.diagnose.Scene.PROGRESS;
+import static io.megatrace.evidence.TestStacks.sample;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
-import java.util.function.Consumer;
+import io.megatrace.evidence.Stacks;
+import java.util.function.IntToDoubleFunction;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/**
- * Pipelines whose later stages wait in a receive, because they are idle or because one is stuck.
- */
+/** Ranks that wait in a receive or a broadcast, because they are idle or because one is stuck. */
 class IdleServerTest {
   private static final long ACTIVATIONS = 1 << 16;
 
@@ -57,17 +58,103 @@ class IdleServerTest {
     assertThat(scene.verdict().findings()).isEmpty();
   }
 
-  @ParameterizedTest
-  @CsvSource({"1.7, ''", "1, missing-call [0]"})
-  void workersInABroadcastAreIdleIfRequestsHaveComeUnevenly(double growth, String answer) {
-    Consumer<Scene.Rank> header =
-        rank ->
-            rank.call(scene.world, OpKind.BROADCAST, 4, Scene.FLOAT32, Event.UNKNOWN, 0).start();
-    for (int request = 0; request < 4; request++) {
-      scene.each(header, 1, 2).pass(1.5 * Math.pow(growth, request)).each(header, 0);
-      scene.all(Scene.Rank::finish).steps(scene.world, 2);
+  private void header(Scene.Rank rank) {
+    rank.call(scene.world, OpKind.BROADCAST, 4, Scene.FLOAT32, Event.UNKNOWN, 0).start();
+  }
+
+  /** Rounds in which rank 0 broadcasts after keeping the others waiting, and all then reduce. */
+  private void rounds(int count, IntToDoubleFunction seconds, long elements) {
+    for (int round = 0; round < count; round++) {
+      scene.each(this::header, 1, 2).pass(seconds.applyAsDouble(round)).each(this::header, 0);
+      scene.all(Scene.Rank::finish).pass(0.05);
+      scene.all(rank -> rank.allReduce(scene.world, elements).start()).all(Scene.Rank::finish);
     }
-    assertThat(scene.each(header, 1, 2).pass(60).answer()).isEqualTo(answer);
+  }
+
+  private Verdict withNoHeader() {
+    return scene.each(this::header, 1, 2).pass(60).verdict();
+  }
+
+  @Test
+  void workersInABroadcastAreIdleIfRequestsHaveComeUnevenly() {
+    rounds(4, round -> 1.5 * Math.pow(1.7, round), ACTIVATIONS);
+    assertThat(FindingText.of(withNoHeader())).startsWith("No finding.").contains("idle server");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0, 0", "1, 0", "4, 1.5", "20, 0.02"})
+  void withNoTellingPastNobodyIsNamed(int requests, double seconds) {
+    rounds(requests, round -> seconds, ACTIVATIONS);
+    Verdict verdict = withNoHeader();
+    assertThat(verdict.findings()).isEmpty();
+    assertThat(verdict.doubt())
+        .startsWith(
+            "either rank 0 on node0 is stuck, or this is a server with no request; ranks 1, 2");
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {30, 900})
+  void norAfterOneLongRequest(int tokens) {
+    rounds(tokens, token -> token == 0 ? 0.5 : 0, 4096);
+    assertThat(withNoHeader().findings()).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"20, 4096", "900, 4000000"})
+  void aRootThatReducedInStepWithTheOthersIsStuck(int steps, long elements) {
+    rounds(steps, step -> 0, elements);
+    assertThat(Answers.of(withNoHeader())).isEqualTo("missing-call [0]");
+  }
+
+  @Test
+  void soIsOneThatReducesWithOtherGroupsToo() {
+    Scene.Comm across = scene.comm(0, 1);
+    for (int step = 0; step < 5; step++) {
+      rounds(1, round -> 0.1, ACTIVATIONS);
+      scene
+          .each(rank -> rank.allReduce(across, ACTIVATIONS).start(), 0, 1)
+          .each(Scene.Rank::finish, 0, 1);
+    }
+    assertThat(Answers.of(withNoHeader())).isEqualTo("missing-call [0]");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"__getitem__ /job/data.py:5", "main /job/pretrain_gpt.py:5"})
+  void andOneWhoseStackShowsTraining(String frame) {
+    rounds(20, round -> 0.02, ACTIVATIONS);
+    withNoHeader();
+    scene.rank(0).read(Stacks.TOPIC, sample(frame));
+    assertThat(scene.answer()).isEqualTo("missing-call [0]");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"4096, ''", "4000000, straggler [0]"})
+  void waitsInBroadcastsAreASlowdownOnlyInTraining(long elements, String answer) {
+    rounds(80, round -> round < 30 ? 0 : 0.04, elements);
+    assertThat(Answers.of(scene.verdict())).isEqualTo(answer);
+    assertThat(scene.verdict().notes().toString().contains("a server that had no request"))
+        .isEqualTo(answer.isEmpty());
+  }
+
+  @Test
+  void aRootThatPausesBeforeAnotherCallHadWorkToDo() {
+    rounds(40, round -> 0, 4096);
+    scene.all(this::header).all(Scene.Rank::finish);
+    scene.each(rank -> rank.allReduce(scene.world, 4096).start(), 1, 2).pass(3);
+    scene.rank(0).allReduce(scene.world, 4096).start();
+    scene.all(Scene.Rank::finish);
+    rounds(40, round -> 0, 4096);
+    assertThat(Answers.of(scene.verdict())).isEqualTo("pause [0]");
+  }
+
+  @Test
+  void aPipelineThatOnlyRunsForwardMayBeEitherUntilItsStackTells() {
+    requests(() -> {});
+    Verdict verdict = await(1, 1, 2).pass(11).verdict();
+    assertThat(verdict.findings()).isEmpty();
+    assertThat(verdict.doubt()).startsWith("either rank 0 on node0 is stuck");
+    scene.rank(0).read(Stacks.TOPIC, sample("__getitem__ /job/data.py:5"));
+    assertThat(scene.answer()).isEqualTo("missing-call [0]");
   }
 
   @Test
@@ -96,5 +183,12 @@ class IdleServerTest {
   void soIsOneWhoseStagesReduceTogether() {
     requests(() -> scene.steps(scene.world, 1));
     assertThat(await(1, 1, 2).pass(11).answer()).isEqualTo("missing-call [0]");
+  }
+
+  @Test
+  void aServerThatHasHadNoRequestYetNamesNobody() {
+    Verdict verdict = await(1, 1).pass(11).verdict();
+    assertThat(verdict.findings()).isEmpty();
+    assertThat(verdict.doubt()).startsWith("either rank 0 on node0 is stuck");
   }
 }

@@ -203,6 +203,19 @@ class StepsTest {
     assertThat(judged().steps().count()).isEqualTo(400);
   }
 
+  @Test
+  void evenBesideGradientsThatDwarfThem() {
+    Verdict verdict =
+        verdict(
+            400,
+            step -> {
+              long batch = step > 200 ? 2 : 1;
+              job.compute(40 * batch).call(NEIGHBOURS, ALL_REDUCE, batch * GRADIENTS / 100, 1);
+              job.call(ACROSS, ALL_REDUCE, GRADIENTS, 5);
+            });
+    assertThat(verdict.findings()).isEmpty();
+  }
+
   @ParameterizedTest
   @CsvSource({"1, 0.1", "100, 20", "150, 40"})
   void aBatchThatGrowsWithoutChangingAnyCallGetsOnlyANote(int every, double millis) {

@@ -293,6 +293,19 @@ class DumpedJobsTest {
     assertThat(brief(judgeDated(oneBehind.without(2), 300))).isEqualTo("missing-call [2]");
   }
 
+  @Test
+  void dumpsThatTellTheirOwnTimeNeedNoDate() throws IOException {
+    DumpSet set = job(2, (rank, world) -> world.call("all_reduce", 9));
+    set.entries(0).get(9).put("retired", false);
+    assertThat(brief(set.judgeIn(temp))).isEqualTo("missing-call [2]");
+    set.entries(3).get(9).put("retired", false);
+    for (long copiedAfter : new long[] {0, 30_000, 86_400_000}) {
+      Verdict verdict = judgeDated(set, copiedAfter);
+      assertThat(verdict.findings()).isEmpty();
+      assertThat(verdict.doubt()).startsWith("calls had been unfinished for only");
+    }
+  }
+
   /** With files that were written this long after rank 0's last call. */
   private Verdict judgeDated(DumpSet set, long millis) throws IOException {
     List<Map<String, Object>> entries = set.entries(0);

@@ -29,9 +29,12 @@ public final class Explanations {
     Optional<Silence> silence = hangs.silence();
     silence.filter(Silence::overdue).ifPresent(it -> findings.add(SilenceWording.of(it, graph)));
     String doubt =
-        silence
-            .filter(it -> !it.overdue() && hangs.idle().isEmpty())
-            .map(SilenceWording::doubt)
+        SilenceWording.idleOrStuck(hangs.undecided())
+            .or(
+                () ->
+                    silence
+                        .filter(it -> !it.overdue() && hangs.idle().isEmpty())
+                        .map(SilenceWording::doubt))
             .orElseGet(() -> hung ? "" : withheld(job));
     return new Verdict(findings, Notes.on(job, hangs, now, hung), doubt);
   }

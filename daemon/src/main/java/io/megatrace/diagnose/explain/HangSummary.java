@@ -65,7 +65,10 @@ final class HangSummary {
 
   private String byRule() {
     return switch (root.rule()) {
-      case DIED_FIRST -> departure() + ", a moment before the rest; " + waiting();
+      case DIED_FIRST ->
+          departure()
+              + ", a moment before the rest"
+              + (main == null || Words.call(main).isEmpty() ? "" : "; " + waiting());
       case AWAITED_WHEN_GONE,
           PEERS_FAILED,
           LAUNCHER_KILLED_REST,
@@ -88,12 +91,12 @@ final class HangSummary {
               + gpus()
               + " never started the kernel, and may be waiting in work that cannot be seen; "
               + waiting();
-      case NEVER_CALLED, LIKELY_NEVER_CALLED -> neverCalled();
+      case NEVER_CALLED, REST_IN_LOADER -> neverCalled();
       case MAY_BE_HELD ->
           suspects()
               + " never made the call, but may be held in an earlier one that cannot be seen to end; "
               + waiting();
-      case NEVER_JOINED, LIKELY_NEVER_JOINED, LEFT_NO_LOG, STRAYED_FROM_CREATION -> neverJoined();
+      case NEVER_JOINED, LEFT_NO_LOG, STRAYED_FROM_CREATION -> neverJoined();
       case JOINER_UNKNOWN, PEER_UNKNOWN -> unknownAbsentee();
       case CREATION_NEVER_ENDS, PEER_UNSEEN -> "no rank is seen to be missing, but " + waiting();
       case CROSSED_CREATIONS -> crossedCreations();
@@ -114,6 +117,7 @@ final class HangSummary {
       case REST_ARE_DONE -> extraCall("after the rest had finished");
       case NEW_CALL -> extraCall("which is unlike any call that the rest have made");
       case PAST_END_OF_STEP -> extraCall("where the rest ended the step as usual");
+      case REST_MOVED_ON -> extraCall("in work that the rest have left");
       case TWO_READINGS ->
           "either %s made an extra call, or %s stuck before it; %s"
               .formatted(suspects(), Words.ranks(named, "is", "are"), waiting());

@@ -65,7 +65,10 @@ final class LongerStepsWording {
             + lengths(longer)
             + part.map(most -> ", and the time went to " + StepText.of(most)).orElse("")
             + "; the job lost about "
-            + Text.duration(longer.lost());
+            + Text.duration(longer.lost())
+            + (part.equals(Optional.of(StepParts.Part.GPU))
+                ? ". Either the GPUs became slower, or the batch grew without changing any call"
+                : "");
     List<String> evidence =
         List.of(
             longer

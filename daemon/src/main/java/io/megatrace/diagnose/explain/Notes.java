@@ -52,7 +52,7 @@ public final class Notes {
     notes.addSight(hung);
     notes.addDetail();
     if (!hung) {
-      notes.addHints();
+      notes.addHints(hangs.idle().isEmpty() && hangs.undecided().isEmpty());
       notes.addIdle(hangs.idle());
       if (hangs.silence().filter(Silence::inTeardown).isEmpty()) {
         notes.addTeardown();
@@ -230,7 +230,7 @@ public final class Notes {
         "some calls of %s could not be lined up with their partners', and were not compared");
   }
 
-  private void addHints() {
+  private void addHints(boolean atWork) {
     boolean survivors =
         job.members().stream().anyMatch(member -> member.presence() == JobRank.Presence.ALIVE);
     note(
@@ -252,7 +252,7 @@ public final class Notes {
         survivors
             ? "%s ended without closing NCCL, but no rank is seen waiting because of it"
             : "%s ended without closing NCCL, but nothing shows a hang before that");
-    if (!survivors) {
+    if (!survivors && atWork) {
       addLastWords(cut);
     }
     long longest =

@@ -2,6 +2,7 @@ package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.hang.RootCause;
 import io.megatrace.diagnose.hang.Silence;
 import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.job.JobRank;
@@ -58,6 +59,22 @@ final class SilenceWording {
     }
     String still = "nothing has happened in NCCL for " + Text.duration(silence.nanos()) + ", and ";
     return hidden(silence).map(still::concat).orElse("");
+  }
+
+  /** Both readings of a missing call that may only be a server's next request. */
+  static Optional<String> idleOrStuck(List<RootCause> roots) {
+    List<JobRank> missing = roots.stream().flatMap(root -> root.members().stream()).toList();
+    return roots.stream()
+        .findFirst()
+        .map(
+            first ->
+                "either %s %s stuck, or this is a server with no request; %s waited %s in %s"
+                    .formatted(
+                        Words.ranksAndHosts(Words.places(missing)),
+                        missing.size() == 1 ? "is" : "are",
+                        ranks(first.main().waiters()),
+                        Text.duration(first.duration()),
+                        Words.call(first.main())));
   }
 
   private static String teardown(Silence silence) {

@@ -266,6 +266,12 @@ final class SlowdownWording {
               + " on "
               + Words.comm(caveat.comm())
               + ". They may have been computing meanwhile, so it is the slowest, but perhaps not by much";
+      case SLOW_OR_IDLE ->
+          "the others waited "
+              + Text.duration(caveat.nanos())
+              + " in small broadcasts from "
+              + ranks
+              + ". Either it is slow, as in loading data, or this is a server that had no request";
       case LINK_NOT_PLACED ->
           "transfers on "
               + Words.comm(caveat.comm())

@@ -53,16 +53,15 @@ final class AbsenceRules {
   }
 
   private Rule hostRule(JobRank member, List<Participant> sides, List<WaitPoint> points) {
-    boolean unpaired = Blindness.endsUnpaired(member);
+    if (Blindness.endsUnpaired(member)) {
+      return Rule.MAY_BE_HELD;
+    }
     if (graph.accusing(member).stream().anyMatch(point -> point.type() == WaitPoint.Type.CREATION)
         || member.inCall() && !member.state().host().creations().isEmpty()) {
-      return unpaired ? Rule.LIKELY_NEVER_JOINED : Rule.NEVER_JOINED;
+      return Rule.NEVER_JOINED;
     }
     if (sides.stream().anyMatch(AbsenceRules::shortOfRefusedCalls)) {
       return Rule.REFUSED_CALL;
-    }
-    if (unpaired) {
-      return Rule.LIKELY_NEVER_CALLED;
     }
     return blindness.hostMayWait(member, points) ? Rule.MAY_BE_HELD : Rule.NEVER_CALLED;
   }

@@ -3,7 +3,7 @@ package io.megatrace.diagnose.hang;
 import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
-import io.megatrace.diagnose.job.Numbers;
+import io.megatrace.diagnose.job.Participant;
 import io.megatrace.diagnose.job.Timeouts;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -65,7 +65,10 @@ public final class Departures {
     return ahead.contains(member);
   }
 
-  /** Whether it was killed so shortly before all the rest that only their calls tell it apart. */
+  /**
+   * Whether it was killed so shortly before all the rest that the other rules take them to end
+   * together.
+   */
   boolean diedFirst(Departure gone) {
     return gone == diedFirst;
   }
@@ -212,7 +215,8 @@ public final class Departures {
 
   /**
    * The ranks of a job that is killed whole also end one by one, and one may be behind. But it is
-   * hardly also the first to end, and gone before the others even made the call that it lacks.
+   * hardly also the first to end, and gone before the others even made the call that it lacks. Nor
+   * does one end well before the others of its host, and those all at once.
    */
   private Departure aMomentBeforeTheRest(WaitGraph seen) {
     if (all.size() < Math.max(2, job.members().size())) {
@@ -220,16 +224,50 @@ public final class Departures {
     }
     Departure first = all.get(0);
     long lead = all.get(1).aligned() - first.aligned();
-    boolean awaitedAlone =
+    Predicate<Wait> afterIt = wait -> wait.alignedSince() > first.aligned();
+    boolean sameClock = onHostOf(first).size() > 1;
+    boolean byCalls =
         seen.accusing(first.member()).stream()
             .filter(point -> point.surelyHolds() && point.missing().size() == 1)
             .anyMatch(
-                at -> at.waits().stream().allMatch(wait -> wait.alignedSince() > first.aligned()));
+                at ->
+                    lead >= Criteria.SIGN_OF_LIFE && at.waits().stream().allMatch(afterIt)
+                        || lead >= Criteria.ONE_SWEEP
+                            && sameClock
+                            && neverSoLate(first.member(), at));
+    boolean byTimesAlone =
+        lead >= Criteria.SIGN_OF_LIFE
+            && onHostOf(first).size() > 2
+            && first.still() < timeouts.settled()
+            && all.get(all.size() - 1).aligned() - all.get(1).aligned() < Criteria.SIGN_OF_LIFE
+            && all.stream()
+                .allMatch(gone -> gone.how() == Departure.How.KILLED && !gone.member().closedAll());
     return first.how() == Departure.How.KILLED
-            && awaitedAlone
-            && lead >= Criteria.TWO_LOOKS
-            && lead < Numbers.SECOND
+            && (byCalls || byTimesAlone)
+            && lead < Criteria.JITTER_OF_ENDS
         ? first
         : null;
+  }
+
+  /**
+   * Whether the others had only just made the call, and yet waited far longer for it than usual.
+   */
+  private static boolean neverSoLate(JobRank member, WaitPoint point) {
+    Participant own = point.side(member).orElse(null);
+    LongSummaryStatistics waited = point.waits().stream().mapToLong(Wait::age).summaryStatistics();
+    if (own == null
+        || !(point.awaited() instanceof Awaited.Indexed call)
+        || own.made() > call.index()
+        || own.made() < Criteria.STEPS_OF_A_HABIT
+        || waited.getMin() < Criteria.NOISE
+        || point.waits().stream()
+            .anyMatch(
+                wait -> wait.alignedSince() < member.aligned(member.until()) - Criteria.NOISE)) {
+      return false;
+    }
+    return own.lags(call.participant())
+            .filter(lag -> Criteria.PAUSE_OVER_GAP * lag > waited.getMin())
+            .count()
+        < Criteria.STEPS_OF_A_HABIT;
   }
 }

@@ -1,65 +1,112 @@
 package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.job.Criteria;
+import io.megatrace.diagnose.job.Driver;
 import io.megatrace.diagnose.job.JobRank;
-import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Participant;
 import io.megatrace.diagnose.job.Requests;
+import io.megatrace.diagnose.job.Whereabouts;
 import io.megatrace.state.Arguments;
 import io.megatrace.state.CallSequence;
-import java.util.LongSummaryStatistics;
-import java.util.stream.LongStream;
+import java.util.Comparator;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
- * Tells a job that serves requests, and has none, from one that is stuck. Its later stages wait in
- * a receive for as long as its first has nothing to send.
+ * Tells a job that serves requests, and has none, from one that is stuck. Its workers wait in a
+ * broadcast, and its later stages in a receive, for as long as its first rank has nothing for them.
  */
 final class IdleServer {
+  /** What a missing call is taken for, the most harmless first. */
+  enum State {
+    IDLE,
+    EITHER,
+    STUCK
+  }
+
   private IdleServer() {}
 
-  /** Whether the missing call is only the next request. */
-  static boolean explains(RootCause root, WaitGraph graph) {
+  static State judge(RootCause root, WaitGraph graph) {
     if (root.rule() != Rule.NEVER_CALLED && root.rule() != Rule.MAY_BE_HELD) {
-      return false;
+      return State.STUCK;
     }
-    JobRank stage = root.members().iterator().next();
-    return !stage.inCall()
-        && stage.state().host().openGroupSince().isEmpty()
-        && graph.accusing(stage).stream()
-            .allMatch(point -> awaitsRequest(point, stage) || awaitsDriver(point, stage));
+    JobRank first = root.members().iterator().next();
+    if (first.inCall() || first.state().host().openGroupSince().isPresent()) {
+      return State.STUCK;
+    }
+    State byCalls =
+        graph.accusing(first).stream()
+            .map(point -> point.side(first).map(side -> at(point, side)).orElse(State.STUCK))
+            .max(Comparator.naturalOrder())
+            .orElse(State.STUCK);
+    return byCalls == State.STUCK
+        ? byCalls
+        : byStacks(first, root).orElseGet(() -> byWaits(byCalls, root, graph));
   }
 
-  /**
-   * Workers wait for their driver's next small broadcast. So do those of a training job whose data
-   * loader is stuck, unless the driver has kept them there before, for long and at no steady pace.
-   */
-  private static boolean awaitsDriver(WaitPoint point, JobRank driver) {
-    Participant own = point.side(driver).orElse(null);
-    if (own == null || own.state() == null || !(point.awaited() instanceof Awaited.Indexed call)) {
-      return false;
+  private static Optional<State> byStacks(JobRank first, RootCause root) {
+    Optional<Whereabouts> own = Whereabouts.of(first);
+    if (own.filter(Whereabouts::serves).isPresent()) {
+      return Optional.of(own.get().listens() ? State.IDLE : State.STUCK);
     }
-    Arguments awaited = call.participant().arguments(call.index()).orElse(null);
-    if (awaited == null
-        || !awaited.broadcastsFrom(own.comm().rank())
-        || awaited.bytes() > Criteria.SMALL_BYTES) {
-      return false;
-    }
-    CallSequence calls = own.state();
-    LongSummaryStatistics rests =
-        LongStream.range(calls.oldest() + 1, own.made())
-            .filter(index -> calls.arguments(index).orElseThrow().compare(awaited) == null)
-            .map(index -> calls.madeBy(index) - calls.madeBy(index - 1))
-            .filter(gap -> gap >= Numbers.SECOND)
-            .summaryStatistics();
-    return rests.getCount() >= Criteria.STEPS_OF_A_HABIT
-        && rests.getMax() >= Criteria.PAUSE_OVER_GAP * rests.getMin();
+    return Stream.concat(own.stream(), Whereabouts.of(root.waits().get(0).member()).stream())
+            .anyMatch(Whereabouts::trains)
+        ? Optional.of(State.STUCK)
+        : Optional.empty();
   }
 
-  private static boolean awaitsRequest(WaitPoint point, JobRank stage) {
-    Participant sends = point.side(stage).orElse(null);
-    return sends != null
-        && Requests.sentBy(sends)
-        && !inMidRequest(sends, (Awaited.Indexed) point.awaited());
+  /** Between requests no rank is in the midst of a reduction, and none gives up. */
+  private static State byWaits(State byCalls, RootCause root, WaitGraph graph) {
+    boolean atWork =
+        byCalls == State.EITHER
+            && WaitGraph.points(graph.upstream(root).stream().toList()).stream()
+                .filter(WaitPoint::surelyHolds)
+                .anyMatch(
+                    point ->
+                        JobPattern.call(point).filter(Arguments::reduces).isPresent()
+                            || point.waiters().stream()
+                                .anyMatch(any -> any.abortedAt().isPresent()));
+    return atWork ? State.STUCK : byCalls;
+  }
+
+  private static State at(WaitPoint point, Participant side) {
+    if (!(point.awaited() instanceof Awaited.Indexed call)) {
+      return State.STUCK;
+    }
+    if (!side.sequence().collective()) {
+      return inReceive(side, call);
+    }
+    Driver driver = new Driver(side);
+    if (point.missing().size() > 1
+        || JobPattern.call(point).filter(driver::announces).isEmpty()
+        || Requests.trains(side.member())) {
+      return State.STUCK;
+    }
+    if (driver.restsUnevenly()) {
+      return State.IDLE;
+    }
+    return driver.isHabit() && driver.keepsPaceWith(call.participant())
+        ? State.STUCK
+        : State.EITHER;
+  }
+
+  /** With nothing coming back, it may also be a job that runs forward through its own data. */
+  private static State inReceive(Participant sends, Awaited.Indexed call) {
+    if (!Requests.sentBy(sends)) {
+      return beforeAnyHabit(sends, call) ? State.EITHER : State.STUCK;
+    }
+    if (inMidRequest(sends, call)) {
+      return State.STUCK;
+    }
+    return Requests.received(sends.member()) > 0 ? State.IDLE : State.EITHER;
+  }
+
+  /** A server that has only just started waits for a header of one number: the request's size. */
+  private static boolean beforeAnyHabit(Participant sends, Awaited.Indexed call) {
+    return CallSequence.sends(sends.key())
+        && sends.made() < Criteria.STEPS_OF_A_HABIT
+        && Requests.bytes(call.participant(), call.index()) <= Criteria.BARRIER_BYTES
+        && !Requests.trains(sends.member());
   }
 
   /** Whether a small header has come, and the receiver waits for the data that it announced. */

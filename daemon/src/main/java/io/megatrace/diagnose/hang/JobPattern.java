@@ -84,7 +84,7 @@ final class JobPattern {
     return times.time(place) - times.time(place - 1);
   }
 
-  private static Optional<Arguments> call(WaitPoint point) {
+  static Optional<Arguments> call(WaitPoint point) {
     return point.awaited() instanceof Awaited.Indexed call
         ? call.participant().arguments(call.index())
         : Optional.empty();

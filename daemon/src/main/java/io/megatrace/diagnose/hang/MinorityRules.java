@@ -2,18 +2,20 @@ package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Whereabouts;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
  * Judges anew when few ranks wait for a call that most have not made. Many ranks seldom get stuck
- * at one place, so they are accused only as one of two readings.
+ * at one place, so they are accused only if their stacks show it.
  */
 final class MinorityRules {
   private MinorityRules() {}
@@ -49,17 +51,37 @@ final class MinorityRules {
     if (!points.stream().allMatch(point -> point.sequence().collective())) {
       rest.retainAll(absence.members());
     }
-    long waiting = graph.job().members().stream().filter(member -> waits(member, graph)).count();
+    Set<Long> calls = absence.members().stream().map(Headway::calls).collect(Collectors.toSet());
+    long waiting =
+        graph.job().members().stream()
+            .filter(member -> waits(member, graph))
+            .filter(member -> few.contains(member) || !sidesWithRest(member, calls, graph))
+            .count();
     boolean done = absence.members().stream().allMatch(JobRank::leftInOrder);
     boolean newCall = !done && points.stream().anyMatch(JobPattern::isNew);
     if (rest.size() < waiting || rest.size() == waiting && !newCall) {
       return Optional.empty();
     }
-    Rule rule = rest.size() == waiting ? Rule.TWO_READINGS : rule(done, newCall, points);
-    return Optional.of(
-        rule == Rule.TWO_READINGS
-            ? RootCause.of(rule, absence.members(), points).suspecting(few)
-            : RootCause.of(rule, few, points));
+    Rule byCalls = rest.size() == waiting ? Rule.TWO_READINGS : rule(done, newCall, points);
+    Rule rule = byCalls == Rule.TWO_READINGS ? byStacks(absence.members(), few) : byCalls;
+    RootCause root =
+        RootCause.of(rule, rule.kind() == Kind.EXTRA_CALL ? few : absence.members(), points);
+    return Optional.of(root.accuses() ? root : root.suspecting(few));
+  }
+
+  private static Rule byStacks(Set<JobRank> many, Set<JobRank> few) {
+    Optional<Whereabouts> odd =
+        few.stream().flatMap(one -> Whereabouts.of(one).stream()).findFirst();
+    if (all(many, Whereabouts::loadsData)) {
+      return Rule.REST_IN_LOADER;
+    }
+    return odd.isPresent() && all(many, at -> at.isDoneWith(odd.get()))
+        ? Rule.REST_MOVED_ON
+        : Rule.TWO_READINGS;
+  }
+
+  private static boolean all(Set<JobRank> ranks, Predicate<Whereabouts> test) {
+    return ranks.stream().allMatch(one -> Whereabouts.of(one).filter(test).isPresent());
   }
 
   private static Rule rule(boolean done, boolean newCall, List<WaitPoint> points) {
@@ -72,6 +94,14 @@ final class MinorityRules {
     return points.stream().anyMatch(JobPattern::pastEndOfStep)
         ? Rule.PAST_END_OF_STEP
         : Rule.TWO_READINGS;
+  }
+
+  /** A rank that waits in a collective, and has made no more calls than the rest, is no further. */
+  private static boolean sidesWithRest(JobRank member, Set<Long> calls, WaitGraph graph) {
+    return calls.contains(Headway.calls(member))
+        && graph.waits(member).stream()
+            .map(wait -> wait.point().sequence())
+            .allMatch(sequence -> sequence != null && sequence.collective());
   }
 
   /** A rank that left in order after another is not held up by that one. */

@@ -21,9 +21,7 @@ public enum Rule {
   GPU_LIKELY_STALLED(Kind.GPU_STALL, Confidence.LIKELY),
   GPU_NEVER_STARTED(Kind.GPU_STALL, Confidence.CERTAIN),
   NEVER_JOINED(Kind.INIT_STALL, Confidence.CERTAIN),
-  LIKELY_NEVER_JOINED(Kind.INIT_STALL, Confidence.LIKELY),
   REFUSED_CALL(Kind.FAILED_CALL, Confidence.CERTAIN),
-  LIKELY_NEVER_CALLED(Kind.MISSING_CALL, Confidence.LIKELY),
   MAY_BE_HELD(Kind.MISSING_CALL, Confidence.SUSPECTED),
   NEVER_CALLED(Kind.MISSING_CALL, Confidence.CERTAIN),
 
@@ -56,6 +54,8 @@ public enum Rule {
   REST_ARE_DONE(Kind.EXTRA_CALL, Confidence.CERTAIN),
   NEW_CALL(Kind.EXTRA_CALL, Confidence.CERTAIN),
   PAST_END_OF_STEP(Kind.EXTRA_CALL, Confidence.CERTAIN),
+  REST_MOVED_ON(Kind.EXTRA_CALL, Confidence.CERTAIN),
+  REST_IN_LOADER(Kind.MISSING_CALL, Confidence.CERTAIN),
   TWO_READINGS(Kind.MISSING_CALL, Confidence.SUSPECTED);
 
   /** What a rule says of the ranks that it finds. */

@@ -10,8 +10,11 @@ public final class Criteria {
   /** The end of a killed process is known to about 100 ms. */
   public static final long SAME_MOMENT = 150 * MILLI;
 
-  /** The daemon looks every 50 ms whether a process lives, so ends this far apart have an order. */
-  public static final long TWO_LOOKS = 100 * MILLI;
+  /** A process gives a sign of life this often at least, so ends this far apart have an order. */
+  public static final long SIGN_OF_LIFE = 100 * MILLI;
+
+  /** One daemon looks at all ranks of its host at once, and one signal ends them sooner. */
+  public static final long ONE_SWEEP = 25 * MILLI;
 
   /** A test that is made for every rank asks this many partners, lest it cost their square. */
   public static final int PARTNERS_ASKED = 64;
@@ -27,6 +30,12 @@ public final class Criteria {
 
   /** Gradients are as large as activations, and a server's tokens are hundreds of times smaller. */
   public static final int REQUEST_OVER_REPLY = 8;
+
+  /** Gradients are reduced in buckets of so many elements or more, and tokens in fewer. */
+  public static final long BUCKET_ELEMENTS = 256 << 10;
+
+  /** No loader or scheduler leaves ranks waiting this long again and again at no steady pace. */
+  public static final long IDLE_SPELL = SECOND;
 
   /** Twice can be chance. */
   public static final int STEPS_OF_A_HABIT = 3;

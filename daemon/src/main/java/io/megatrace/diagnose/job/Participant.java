@@ -9,6 +9,8 @@ import io.megatrace.state.CommState;
 import io.megatrace.state.Gpu;
 import io.megatrace.state.timing.SequenceTiming;
 import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /**
  * One rank's side of a {@link MatchedSequence}: how many calls it made, and how far its GPU has
@@ -107,6 +109,20 @@ public final class Participant {
       times = new CallTimes(this);
     }
     return times;
+  }
+
+  /** By how much each of its kept calls came after a partner's. */
+  public LongStream lags(Participant partner) {
+    if (!member.timed().contains(this) || !partner.member.timed().contains(partner)) {
+      return LongStream.empty();
+    }
+    return IntStream.range(0, times().size())
+        .boxed()
+        .flatMapToLong(
+            place ->
+                LongStream.of(partner.times().exact(times().number(place)))
+                    .filter(time -> time != CallTimes.NONE)
+                    .map(time -> times().time(place) - time));
   }
 
   /** Whether it is known to have made no call beyond {@link #made}. */

@@ -1,14 +1,17 @@
 package io.megatrace.diagnose.job;
 
+import io.megatrace.event.OpKind;
 import io.megatrace.state.Arguments;
 import io.megatrace.state.CallSequence;
+import io.megatrace.state.timing.Traffic;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
-/** Recognises the first stage of a pipeline that serves requests. It may be idle for any time. */
+/** Tells ranks that serve requests, and may be idle for any time, from those that train. */
 public final class Requests {
   private Requests() {}
 
-  /** Whether the rank is such a stage. */
+  /** Whether the rank is the first stage of a pipeline that serves them. */
   public static boolean awaitedBy(JobRank member) {
     return member.participants().stream().anyMatch(Requests::sentBy);
   }
@@ -23,15 +26,45 @@ public final class Requests {
             .noneMatch(other -> other != sends && reducesWith(sends, other.member()));
   }
 
+  /** Whether the rank hands on what may be requests, in either way. */
+  public static boolean mayServe(JobRank member) {
+    return awaitedBy(member) || member.participants().stream().anyMatch(Requests::mayBeBroadcastBy);
+  }
+
+  /** Whether the rank may be a {@link Driver} with no request, on this side. */
+  public static boolean mayBeBroadcastBy(Participant side) {
+    Driver driver = new Driver(side);
+    return driver.isHabit()
+        && !trains(side.member())
+        && (driver.restsUnevenly() || !driver.reducesGradients());
+  }
+
+  /** Whether it marks steps, shards gradients, gets them back, or reduces in two directions. */
+  public static boolean trains(JobRank member) {
+    return member.timing().steps().annotated()
+        || reductions(member).anyMatch(one -> one.kind() == OpKind.REDUCE_SCATTER)
+        || reductions(member).map(Traffic::comm).distinct().count() > 1
+        || received(member) > Criteria.SMALL_BYTES
+            && member.participants().stream().noneMatch(Requests::sentBy);
+  }
+
+  /** The largest of the rank's newest receives, or 0. */
+  public static long received(JobRank member) {
+    return member.participants().stream()
+        .filter(side -> !side.sequence().collective() && !CallSequence.sends(side.key()))
+        .mapToLong(Requests::largest)
+        .max()
+        .orElse(0);
+  }
+
+  static Stream<Traffic> reductions(JobRank member) {
+    return member.timing().steps().traffic().stream()
+        .filter(one -> one.reducesTensors() && one.calls() >= Criteria.STEPS_OF_A_HABIT);
+  }
+
   /** A later stage gets as much as it sends, and in training so does the first, as gradients. */
   private static boolean isSource(Participant sends) {
-    long received =
-        sends.member().participants().stream()
-            .filter(side -> !side.sequence().collective() && !CallSequence.sends(side.key()))
-            .mapToLong(Requests::largest)
-            .max()
-            .orElse(0);
-    return largest(sends) >= Criteria.REQUEST_OVER_REPLY * received;
+    return largest(sends) >= Criteria.REQUEST_OVER_REPLY * received(sends.member());
   }
 
   /** Stages that sum something between their messages are training. */

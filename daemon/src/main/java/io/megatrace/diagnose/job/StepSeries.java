@@ -83,7 +83,8 @@ public record StepSeries(JobRank member, Samples samples, int from, int to) {
     return Optional.of(new StepParts(host, whole - inside - host, inside));
   }
 
-  private long quantile(int column, double share) {
+  /** The value in a column that this share of the steps do not exceed. */
+  public long quantile(int column, double share) {
 
     Integer[] order = new Integer[Math.max(0, to - from)];
     Arrays.setAll(order, index -> from + index);

@@ -24,6 +24,8 @@ public record Caveat(About about, Collection<JobRank> members, long comm, long n
     LATE_TOGETHER,
     /** The others wait much for the rank, but may be computing meanwhile. */
     COST_NOT_SHOWN,
+    /** The others waited in its broadcasts, for a slow rank or for a server's requests. */
+    SLOW_OR_IDLE,
     /** Some transfers are slow, and no one host explains them. */
     LINK_NOT_PLACED
   }

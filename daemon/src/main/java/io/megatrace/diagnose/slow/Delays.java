@@ -1,6 +1,7 @@
 package io.megatrace.diagnose.slow;
 
 import io.megatrace.diagnose.job.Criteria;
+import io.megatrace.diagnose.job.Driver;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
@@ -28,6 +29,9 @@ final class Delays {
 
   /** The same for the stops, which are not part of {@link #recurring}. */
   final Map<JobRank, List<Delay>> stops;
+
+  /** For how long others waited in each rank's broadcasts, where it may have had no request. */
+  final Map<JobRank, Long> idle = new LinkedHashMap<>();
 
   /** Reconciles the late calls of one rank with the stretches of its GPU, which come in order. */
   private static final class Reconciled {
@@ -73,7 +77,7 @@ final class Delays {
     Waits waits = new Waits(job);
     long step = job.rhythm().step();
     stops = Stops.find(job, waits);
-    stops.forEach(Delays::dropIdle);
+    stops.forEach(this::dropIdle);
     stops.values().removeIf(List::isEmpty);
     for (List<Participant> cohort : job.cohorts().all()) {
       Map<Participant, Reconciled> late = new LinkedHashMap<>();
@@ -127,9 +131,21 @@ final class Delays {
   }
 
   /** A server's host that makes no call may simply have no request. */
-  private static void dropIdle(JobRank member, List<Delay> delays) {
+  private void dropIdle(JobRank member, List<Delay> delays) {
     if (Requests.awaitedBy(member)) {
       delays.removeIf(delay -> delay.place() != Delay.Place.GPU);
+    }
+    for (Participant side : delays.stream().map(Delay::participant).distinct().toList()) {
+      if (Requests.mayBeBroadcastBy(side)) {
+        long before = Delay.total(delays);
+        delays.removeIf(
+            delay ->
+                delay.participant() == side
+                    && delay.place() != Delay.Place.GPU
+                    && (delay.steps() > 1
+                        || new Driver(side).mayHaveAnnounced(delay.time() - delay.nanos() / 2)));
+        idle.merge(member, before - Delay.total(delays), Long::sum);
+      }
     }
   }
 

@@ -2,6 +2,7 @@ package io.megatrace.diagnose.slow;
 
 import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.Requests;
 import io.megatrace.diagnose.job.StepParts;
 import io.megatrace.diagnose.job.StepSeries;
 import io.megatrace.state.timing.StepLog;
@@ -21,7 +22,7 @@ public record LongerSteps(
     Optional<StepParts> partsBefore,
     Optional<StepParts> partsDuring) {
 
-  /** The stretch that most ranks agree on, if there is one. */
+  /** The stretch that most ranks agree on, if there is one. A server's pace is its clients'. */
   public static Optional<LongerSteps> find(Job job) {
     List<StepSeries> witnesses = job.steps().witnesses();
     List<LongerSteps> found =
@@ -29,7 +30,8 @@ public record LongerSteps(
             .flatMap(series -> find(series).stream())
             .sorted(Comparator.comparingLong(LongerSteps::from))
             .toList();
-    if (2 * found.size() <= witnesses.size()) {
+    if (2 * found.size() <= witnesses.size()
+        || job.members().stream().anyMatch(Requests::mayServe)) {
       return Optional.empty();
     }
     LongerSteps typical = found.get(found.size() / 2);
@@ -112,10 +114,12 @@ public record LongerSteps(
         && alike(StepLog.BYTES);
   }
 
+  /** Gradients can dwarf what a larger batch adds, so any steady growth is other work too. */
   private boolean alike(int column) {
     long earlier = before.median(column);
     long later = during.median(column);
-    return Math.max(earlier, later) <= Criteria.OTHER_WORK * Math.min(earlier, later);
+    return Math.max(earlier, later) <= Criteria.OTHER_WORK * Math.min(earlier, later)
+        && during.quantile(column, 0.25) <= before.quantile(column, 0.75);
   }
 
   /** The middle of the first longer step. A row's median trails the steps by half its width. */

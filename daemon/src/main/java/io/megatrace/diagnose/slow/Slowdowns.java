@@ -59,6 +59,12 @@ public record Slowdowns(
     List<SlowLink> links =
         (WireSpeeds.known(job) ? WireSpeeds.find(job) : SlowTransfers.find(job, caveats))
             .stream().filter(link -> link.lost() >= Criteria.LEAST_COST).toList();
+    delays.idle.forEach(
+        (member, nanos) -> {
+          if (nanos >= Criteria.LEAST_COST) {
+            caveats.add(new Caveat(Caveat.About.SLOW_OR_IDLE, List.of(member), 0, nanos));
+          }
+        });
     addLimits(job, caveats);
     return new Slowdowns(stragglers, Pause.of(job, stops), turns, links, caveats);
   }

@@ -5,12 +5,11 @@ import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.explain.Words;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Whereabouts;
 import io.megatrace.event.OpKind;
-import io.megatrace.evidence.CodeLine;
 import io.megatrace.evidence.Reading;
 import io.megatrace.evidence.Stacks;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -18,24 +17,6 @@ import java.util.Optional;
  * By its calls alone, that rank has missed the broadcast in which they wait.
  */
 final class Listeners {
-  /** The file and the function in which each of Python's usual servers runs. */
-  private static final Map<String, String> SERVERS =
-      Map.of(
-          "socketserver.py", "serve_forever",
-          "uvicorn/server.py", "run",
-          "aiohttp/web.py", "run_app",
-          "grpc/_server.py", "wait_for_termination");
-
-  /** A server that has no request is only in these. */
-  private static final List<String> RESTING =
-      List.of(
-          "selectors.py",
-          "asyncio/",
-          "uvloop/",
-          "uvicorn/_compat.py",
-          "threading.py",
-          "grpc/_common.py");
-
   private Listeners() {}
 
   /** Removes the findings that only blame such a rank, and returns a note if there were any. */
@@ -60,29 +41,14 @@ final class Listeners {
 
   private static boolean awaitsRequest(Inquiry inquiry) {
     return inquiry.culprits().stream()
-            .anyMatch(member -> stacks(inquiry, member).filter(Listeners::listens).isPresent())
+            .anyMatch(
+                member ->
+                    stacks(inquiry, member)
+                        .map(Whereabouts::new)
+                        .filter(Whereabouts::listens)
+                        .isPresent())
         && (!inquiry.finding().hang()
             || inquiry.waiting().stream().allMatch(member -> receives(inquiry, member)));
-  }
-
-  private static boolean listens(Stacks stacks) {
-    return stacks.main().inner().stream()
-            .dropWhile(frame -> RESTING.stream().anyMatch(frame::under))
-            .limit(1)
-            .anyMatch(Listeners::serves)
-        && stacks.others().stream().noneMatch(Listeners::mayWork);
-  }
-
-  private static boolean serves(CodeLine frame) {
-    return SERVERS.entrySet().stream()
-        .anyMatch(
-            server -> frame.under(server.getKey()) && frame.function().equals(server.getValue()));
-  }
-
-  /** A request may be stuck in another thread, and a trainer may serve its metrics on the side. */
-  private static boolean mayWork(Stacks.Other thread) {
-    return !thread.child()
-        && (thread.stack().reachesOwnCode() || thread.name().equals("MainThread"));
   }
 
   private static boolean receives(Inquiry inquiry, JobRank member) {

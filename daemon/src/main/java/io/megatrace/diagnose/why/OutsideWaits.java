@@ -5,6 +5,8 @@ import io.megatrace.diagnose.explain.Words;
 import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Requests;
+import io.megatrace.diagnose.job.Whereabouts;
 import io.megatrace.evidence.ProcessState;
 import io.megatrace.evidence.Reading;
 import io.megatrace.evidence.Stacks;
@@ -24,7 +26,7 @@ final class OutsideWaits {
   private long since = Long.MIN_VALUE;
   private long nanos;
 
-  /** The later stages of an idle server wait in receives, so those alone blame nobody. */
+  /** An idle server's workers wait in receives and broadcasts, so those alone blame nobody. */
   private boolean onlyReceives = true;
 
   private OutsideWaits() {}
@@ -53,7 +55,8 @@ final class OutsideWaits {
           .ifPresent(
               asleep -> {
                 waiters.add(member);
-                onlyReceives &= stacks.main().frames().get(0).function().startsWith("recv");
+                onlyReceives &=
+                    stacks.main().frames().get(0).function().matches("(broadcast|recv).*");
                 since = Math.max(since, member.aligned(asleep));
               });
     } else if (!stacks.main().isEmpty()) {
@@ -63,7 +66,9 @@ final class OutsideWaits {
 
   /** The hang, if the ranks that are elsewhere are few enough to be blamed. */
   Optional<Finding> finding() {
-    if (onlyReceives || elsewhere.isEmpty() || elsewhere.size() > waiters.size()) {
+    if (onlyReceives && elsewhere.stream().noneMatch(OutsideWaits::showsItsWork)
+        || elsewhere.isEmpty()
+        || elsewhere.size() > waiters.size()) {
       return Optional.empty();
     }
     String summary =
@@ -81,7 +86,15 @@ final class OutsideWaits {
     return Words.ranks(Words.numbers(waiters))
         + " waited "
         + Text.duration(nanos)
-        + (onlyReceives ? " in a receive" : " in a barrier, store or collective outside NCCL");
+        + (onlyReceives
+            ? " in a receive or a broadcast, as an idle server's workers also do"
+            : " in a barrier, store or collective outside NCCL");
+  }
+
+  /** Whether it is seen to train, or to be in a server that {@link Listeners} will judge. */
+  private static boolean showsItsWork(JobRank member) {
+    return Requests.trains(member)
+        || Whereabouts.of(member).filter(at -> at.trains() || at.serves()).isPresent();
   }
 
   private static Optional<Long> asleepSince(JobRank member) {

@@ -26,6 +26,7 @@ import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class WhyTest {
   private static final long SECOND = 1_000_000_000L;
@@ -254,7 +255,7 @@ class WhyTest {
     Verdict verdict = scene.each(at(LISTENING), 0).pass(60).verdict();
 
     assertThat(verdict.findings()).isEmpty();
-    assertThat(verdict.notes().get(0)).startsWith("Rank 0 listened for a server's next request");
+    assertThat(FindingText.of(verdict)).startsWith("No finding.").contains("idle server");
 
     List<Stacks.Other> handler = List.of(new Stacks.Other(false, "Thread-2", 1, LOADING.main()));
     Stacks busy = new Stacks(Stacks.Origin.SAMPLE, LISTENING.main(), 0, 0, false, handler, "");
@@ -284,14 +285,15 @@ class WhyTest {
     assertThat(scene.verdict().doubt()).isEmpty();
   }
 
-  @Test
-  void stagesThatWaitInGloosReceiveAccuseNobody() {
-    CallStack receive = stack("recv " + TORCH + "distributed/distributed_c10d.py:2500");
+  @ParameterizedTest
+  @ValueSource(strings = {"recv", "broadcast"})
+  void ranksThatWaitForGloosNextMessageAccuseOnlyOneThatTrains(String call) {
+    CallStack receive = stack(call + " " + TORCH + "distributed/distributed_c10d.py:2500");
     Stacks receiving = new Stacks(Stacks.Origin.SAMPLE, receive, 0, 0, true, List.of(), "");
-    scene.pass(60).all(at(receiving)).all(asleepFor(60)).each(at(LOADING), 0);
-
+    scene.pass(60).all(at(receiving)).all(asleepFor(60)).each(at(sample("poll /job/a.py:1")), 0);
     assertThat(scene.verdict().findings()).isEmpty();
-    assertThat(scene.verdict().doubt()).startsWith("ranks 1-3 waited").endsWith("in a receive");
+    assertThat(scene.verdict().doubt()).startsWith("ranks 1-3 waited").contains("idle server");
+    assertThat(scene.each(at(LOADING), 0).answer()).isEqualTo("missing-call [0]");
   }
 
   @Test
