@@ -6,25 +6,50 @@ import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.io.IOException;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * A timeline, read by the rules of Perfetto's JSON importer. Whatever the importer would drop, move
- * or count as an error fails the test.
+ * A timeline as Perfetto's {@link TraceProcessor} imports it. The test fails if that counts an
+ * error, leaves out a slice or an arrow, or has a slice stick out of its parent.
  */
 final class ImportedTrace {
-  /** Older versions keep a slice's depth in one byte. */
-  private static final int MAX_DEPTH = 255;
+  private static final String COMPLAINTS =
+      """
+      SELECT name || ' = ' || value FROM stats
+      WHERE value > 0 AND (severity != 'info' OR name GLOB 'flow*' OR name GLOB 'misplaced*')
+      UNION ALL SELECT name || ' has a negative time' FROM slice WHERE ts < 0 OR dur < 0
+      UNION ALL SELECT child.name || ' sticks out of ' || parent.name
+      FROM slice child JOIN slice parent ON parent.id = child.parent_id
+      WHERE child.ts + child.dur > parent.ts + parent.dur\
+      """;
+  private static final String PROCESSES =
+      "SELECT '' || pid, name FROM process WHERE name IS NOT NULL";
+  private static final String ARGS =
+      "SELECT '' || arg_set_id, substr(key, 6), display_value FROM args WHERE key GLOB 'args.*'";
+  private static final String SLICES =
+      """
+      SELECT '' || slice.id, ifnull('' || pid, ''), ifnull(thread.name, ''), ifnull(slice.name, ''),
+        '' || ts, '' || (ts + dur), '' || depth, ifnull('' || slice.arg_set_id, '')
+      FROM slice LEFT JOIN thread_track ON thread_track.id = track_id
+        LEFT JOIN thread USING (utid) LEFT JOIN process USING (upid)
+      ORDER BY slice.id\
+      """;
+  private static final String FLOWS = "SELECT '' || slice_out, '' || slice_in FROM flow";
 
+  /** Nested arguments have keys such as {@code metadata.n}. */
   record Slice(
-      int rank, String track, String name, long start, long end, int depth, JsonNode args) {}
+      int rank,
+      String track,
+      String name,
+      long start,
+      long end,
+      int depth,
+      Map<String, String> args) {}
 
   record Arrow(Slice from, Slice to) {}
 
@@ -32,12 +57,9 @@ final class ImportedTrace {
   final Map<Integer, String> processes = new TreeMap<>();
   final List<Slice> slices = new ArrayList<>();
   final List<Arrow> arrows = new ArrayList<>();
-  final List<JsonNode> instants = new ArrayList<>();
 
-  private final Map<Integer, String> tracks = new HashMap<>();
-  private final Map<Integer, Integer> processOfThread = new HashMap<>();
-  private final Map<Integer, Deque<Slice>> stacks = new HashMap<>();
-  private final Map<String, Slice> openFlows = new HashMap<>();
+  /** The names of the events that are on no thread's track. */
+  final List<String> instants = new ArrayList<>();
 
   ImportedTrace(byte[] file) throws IOException {
     root =
@@ -45,87 +67,52 @@ final class ImportedTrace {
             .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
             .build()
             .readTree(file);
-    List<JsonNode> events = new ArrayList<>();
-    root.get("traceEvents").forEach(events::add);
-    // By time; at one time the longest slice first, then all else in the file's order.
-    events.sort(
-        Comparator.comparing((JsonNode event) -> !event.get("ph").asText().equals("M"))
-            .thenComparingLong(event -> nanos(event, "ts"))
-            .thenComparingLong(event -> -nanos(event, "dur")));
-    events.forEach(this::accept);
-    assertThat(openFlows).as("flows that never end").isEmpty();
+    var tables = TraceProcessor.query(file, COMPLAINTS, PROCESSES, ARGS, SLICES, FLOWS);
+    assertThat(tables.get(0)).as("Perfetto's complaints").isEmpty();
+    tables.get(1).forEach(row -> processes.put(Integer.valueOf(row.get(0)), row.get(1)));
+    Map<String, Slice> byId = readSlices(tables.get(3), tables.get(2));
+    tables.get(4).forEach(row -> arrows.add(new Arrow(byId.get(row.get(0)), byId.get(row.get(1)))));
+    assertThat(List.of(slices.size(), instants.size(), arrows.size(), written("f")))
+        .as("slices, instants, arrows and ends of flows")
+        .containsExactly(written("X"), written("i"), written("t", "f"), written("s"));
   }
 
   List<Slice> on(int rank, String trackPrefix) {
     return slices.stream().filter(s -> s.rank == rank && s.track.startsWith(trackPrefix)).toList();
   }
 
-  /** The importer reads microseconds into a double. Cutting and rounding it must agree. */
-  private static long nanos(JsonNode event, String key) {
-    double nanos = event.path(key).asDouble() * 1000;
-    if ((long) nanos != Math.round(nanos)) {
-      throw new AssertionError(key + " loses a nanosecond in " + event);
+  private Map<String, Slice> readSlices(List<List<String>> rows, List<List<String>> argRows) {
+    Map<String, Map<String, String>> args = new HashMap<>();
+    for (List<String> row : argRows) {
+      args.computeIfAbsent(row.get(0), set -> new HashMap<>()).put(row.get(1), row.get(2));
     }
-    return (long) nanos;
-  }
-
-  private void accept(JsonNode event) {
-    int pid = event.get("pid").intValue();
-    int tid = event.get("tid").intValue();
-    assertThat(pid).isNotNegative();
-    assertThat(nanos(event, "ts")).isNotNegative();
-    assertThat(processOfThread.computeIfAbsent(tid, t -> pid)).as("owner of a tid").isEqualTo(pid);
-    String name = event.get("name").textValue();
-    switch (event.get("ph").asText()) {
-      case "M" -> {
-        if (name.equals("process_name")) {
-          processes.put(pid, event.at("/args/name").textValue());
-        } else if (name.equals("thread_name")) {
-          tracks.put(tid, event.at("/args/name").textValue());
-        }
+    Map<String, Slice> byId = new HashMap<>();
+    for (List<String> row : rows) {
+      if (row.get(2).isEmpty()) {
+        instants.add(row.get(3));
+        continue;
       }
-      case "X" -> slice(event, pid, tid, name);
-      case "s", "t", "f" -> flow(event, tid, name);
-      case "i" -> instants.add(event);
-      default -> throw new AssertionError("unexpected phase in " + event);
+      Slice slice =
+          new Slice(
+              Integer.parseInt(row.get(1)),
+              row.get(2),
+              row.get(3),
+              Long.parseLong(row.get(4)),
+              Long.parseLong(row.get(5)),
+              Integer.parseInt(row.get(6)),
+              args.getOrDefault(row.get(7), Map.of()));
+      slices.add(slice);
+      byId.put(row.get(0), slice);
     }
+    return byId;
   }
 
-  private void slice(JsonNode event, int pid, int tid, String name) {
-    long start = nanos(event, "ts");
-    long end = start + nanos(event, "dur");
-    assertThat(end).isGreaterThanOrEqualTo(start);
-    Deque<Slice> stack = stacks.computeIfAbsent(tid, t -> new ArrayDeque<>());
-    while (!stack.isEmpty() && stack.peek().end <= start) {
-      stack.pop();
+  private int written(String... phases) {
+    Set<String> wanted = Set.of(phases);
+    int count = 0;
+    for (JsonNode event : root.get("traceEvents")) {
+      count += wanted.contains(event.get("ph").asText()) ? 1 : 0;
     }
-    if (!stack.isEmpty() && stack.peek().end < end) {
-      throw new AssertionError(event + " does not nest in " + stack.peek());
-    }
-    assertThat(stack.size()).isLessThan(MAX_DEPTH);
-    assertThat(tracks).containsKey(tid);
-    Slice slice =
-        new Slice(pid, tracks.get(tid), name, start, end, stack.size(), event.get("args"));
-    stack.push(slice);
-    slices.add(slice);
-  }
-
-  /** A flow event binds to the slice that was last opened on its track. */
-  private void flow(JsonNode event, int tid, String name) {
-    Slice slice = stacks.getOrDefault(tid, new ArrayDeque<>()).peek();
-    assertThat(slice).as("slice under %s", event).isNotNull();
-    assertThat(slice.start).isEqualTo(nanos(event, "ts"));
-    String key = event.get("id") + "/" + event.get("cat") + "/" + name;
-    String phase = event.get("ph").asText();
-    Slice previous = phase.equals("f") ? openFlows.remove(key) : openFlows.put(key, slice);
-    if (phase.equals("s")) {
-      assertThat(previous).as("second start of %s", key).isNull();
-    } else {
-      assertThat(previous).as("start of %s", key).isNotNull();
-      arrows.add(new Arrow(previous, slice));
-    }
-    if (phase.equals("f")) {
-      assertThat(event.path("bp").asText()).as("else it binds to the next slice").isEqualTo("e");
-    }
+    return count;
   }
 }

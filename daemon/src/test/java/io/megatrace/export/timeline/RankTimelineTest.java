@@ -30,7 +30,9 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -66,9 +68,8 @@ class RankTimelineTest {
             tuple(track, "ready", 60L, 60L, 1),
             tuple(track, "step (unfinished)", 80L, END, 0),
             tuple(track, "load (unfinished)", 90L, END, 1));
-    assertThat(trace.slices.get(0).args())
-        .hasToString("{\"tracer\":\"train\",\"metadata\":{\"n\":\"41\"}}");
-    assertThat(trace.slices.get(3).args().at("/metadata/batch").asText()).isEqualTo("7");
+    assertThat(trace.slices.get(0).args()).isEqualTo(Map.of("tracer", "train", "metadata.n", "41"));
+    assertThat(trace.slices.get(3).args()).containsEntry("metadata.batch", "7");
   }
 
   @Test
@@ -80,8 +81,8 @@ class RankTimelineTest {
             new Return(20, 1, 0));
 
     assertThat(draw(100, events).slices)
-        .extracting(Slice::name, Slice::start, Slice::end, slice -> slice.args().toString())
-        .containsExactly(tuple("ncclGetVersion", 0L, 0L, "{\"nanos_earlier\":90}"));
+        .extracting(Slice::name, Slice::start, Slice::end, Slice::args)
+        .containsExactly(tuple("ncclGetVersion", 0L, 0L, Map.of("nanos_earlier", "90")));
   }
 
   @Test
@@ -94,7 +95,7 @@ class RankTimelineTest {
 
     String shown = Runs.HOSTILE_SHOWN + "\\ud800\\x00";
     assertThat(slice.name()).isEqualTo(shown);
-    assertThat(slice.args().get("metadata").get(shown).asText()).isEqualTo(shown);
+    assertThat(slice.args()).containsEntry("metadata." + shown, shown);
   }
 
   @Test
@@ -140,6 +141,7 @@ class RankTimelineTest {
   }
 
   @Test
+  @Tag("slow")
   void aProxyOperationThatNeverEndsIsNoNewsHoweverManyThereAre() throws IOException {
     List<Event> events = new ArrayList<>();
     for (int id = 1; id <= OpenSlices.CAPACITY + 1; id++) {
@@ -151,6 +153,7 @@ class RankTimelineTest {
   }
 
   @Test
+  @Tag("slow")
   void droppedRepeatedAndSwappedEventsStillGiveAValidTrace() throws IOException {
     List<Event> whole =
         JobSimulator.events(JobSpec.of(2, 1, 2).steps(4).detail(JobSpec.Detail.NETWORK)).get(1);

@@ -59,13 +59,13 @@ class TimelineTest {
         assertThat(from.rank()).isNotEqualTo(to.rank());
         assertThat(from.args().get("comm")).isEqualTo(to.args().get("comm"));
         assertThat(from.args().get("opCount")).isEqualTo(to.args().get("opCount"));
-        if (!from.name().equals(to.name()) || from.args().has("peer")) {
+        if (!from.name().equals(to.name()) || from.args().containsKey("peer")) {
           assertThat(List.of(from.name(), to.name())).containsExactlyInAnyOrder("Send", "Recv");
         }
         tied.addAll(List.of(from, to));
       }
       assertThat(trace.on(2, track))
-          .filteredOn(slice -> slice.args().has("opCount"))
+          .filteredOn(slice -> slice.args().containsKey("opCount"))
           .anyMatch(slice -> slice.name().equals("Recv"))
           .allMatch(Set.copyOf(tied)::contains);
     }

@@ -79,7 +79,8 @@ class TraceEventFileTest {
       file.slice(track, "queued", ORIGIN + i, ORIGIN + 2_000, null, Args.NONE);
     }
 
-    assertThat(finish().slices).hasSize(1_000);
+    // Older versions keep a depth in one byte.
+    assertThat(finish().slices).hasSize(1_000).allMatch(slice -> slice.depth() < 255);
   }
 
   @Test
