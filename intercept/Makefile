@@ -15,7 +15,7 @@ SOURCES := $(filter-out $(EXPANSIONS),$(wildcard src/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/obj/%.o)
 WRAPPERS := $(EXPANSIONS:%.c=$(OUT)/obj/%.o)
 ALIASES := nccl_intercept.so libnccl-profiler-megatrace.so libnccltrace.so libnccl-profiler-minimal.so
-TESTS := $(addprefix $(OUT)/test/,units traps fuzz-callbacks creations lookups)
+TESTS := $(addprefix $(OUT)/test/,units traps fuzz-callbacks creations lookups limits)
 SHIMS := $(addprefix $(OUT)/test/,stepped-clock.so killed-midway.so module-1.so module-2.so hook.so)
 
 .PHONY: all libraries sim check sanitize bench install clean
@@ -48,9 +48,16 @@ $(OUT)/test/fuzz-callbacks: test/fuzz_callbacks.c
 $(OUT)/test/creations: test/creations.c | sim
 $(OUT)/test/creations: LIBRARIES = $(OUT)/sim/libnccl.so.2 -Wl,-rpath,'$$ORIGIN/../sim'
 $(OUT)/test/lookups: test/lookups.c
+$(OUT)/test/limits: test/limits.c $(OUT)/test/bare/libnccl.so.2
+$(OUT)/test/limits: LIBRARIES = -Wl,-rpath,'$$ORIGIN/bare'
 $(TESTS):
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) -Wno-missing-field-initializers -Isim/include $(LDFLAGS) $^ $(LIBRARIES) -ldl -o $@
+
+$(OUT)/test/bare/libnccl.so.2: test/bare_nccl.c sim/common/profiler.c sim/common/util.c
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) -Wno-conversion -Wno-missing-field-initializers -Isim/include -Isim/common -shared \
+	  -Wl,-soname,libnccl.so.2 $(LDFLAGS) $^ -ldl -o $@
 
 $(OUT)/test/stepped-clock.so: test/stepped_clock.c
 $(OUT)/test/killed-midway.so: test/killed_midway.c
@@ -78,7 +85,7 @@ sanitize:
 $(OUT)/annotations-bench: bench/annotations.c include/megatrace.h | sim
 	$(CC) $(FLAGS) -Isim/include $< $(OUT)/sim/libnccl.so.2 -Wl,-rpath,'$$ORIGIN/sim' -ldl -o $@
 
-bench: $(OUT)/bench/call-cost $(OUT)/bench/floor.so $(OUT)/annotations-bench
+bench: $(OUT)/test/limits $(OUT)/bench/call-cost $(OUT)/bench/floor.so $(OUT)/annotations-bench
 
 $(OUT)/bench/floor.so: bench/floor_preload.c
 	@mkdir -p $(@D)

@@ -34,6 +34,11 @@ job() {
   preloaded "$library" "$out/sim/megatrace-sim-job" --rank 0 --size 1 --meet "$work/meet" "$2" && [ "$(operations)" = "$1" ]
 }
 
+# limits OPERATIONS CASE
+limits() {
+  preloaded "$library" "$out/test/limits" "$2" 1 && [ "$(operations)" = "$1" ]
+}
+
 # lookups ANSWERS [PRELOADS]
 lookups() {
   preloaded "${2-$library}" "$out/test/lookups" "$out/test/module-1.so" "$out/sim/driver/libcuda.so.1" "$1"
@@ -69,6 +74,9 @@ for version in 2 3 4 5 6 7; do
     alltoall 8; fork { sleep 1ms }; init second blocking=0; reduce 8 comm=second; abort second'
 done
 check job 24000 'threads 12 { burst 2000 }'
+NCCL_SIM_PROFILER_VERSION=4
+check limits 80000 large-group
+NCCL_SIM_PROFILER_VERSION=7
 export MEGATRACE_RING_SIZE=256K
 check job 24000 'threads 12 { burst 2000 }'
 

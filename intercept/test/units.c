@@ -3,11 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/address_map.h"
 #include "base/clock.h"
 #include "core/comm_id.h"
 #include "core/launcher.h"
 #include "core/settings.h"
 #include "plugin/names.h"
+#include "progress/brackets.h"
+#include "progress/driver.h"
+#include "progress/streams.h"
 
 static int failures;
 
@@ -129,7 +133,73 @@ static void a_name_that_can_change_is_read_each_time(void) {
   EXPECT(mt_known_names[MT_ALGORITHMS][mt_name_place(name, 1)] == 0);
 }
 
+static void an_address_map_agrees_with_an_array(void) {
+  static struct mt_address_map map;
+  static int numbers[2 * MT_MOST_ADDRESSES]; /* plus one */
+  int count = 0;
+  uint64_t random = 1;
+  for (int step = 0; step < 400000; step++) {
+    random = mt_hash_pair(random, 1);
+    int *number = &numbers[random % MT_COUNT(numbers)];
+    EXPECT(mt_address_get(&map, number) == *number - 1);
+    if (*number && random >> 62) {
+      mt_address_remove(&map, number);
+      *number = 0;
+      count--;
+    } else {
+      mt_address_put(&map, number, step % 1000);
+      if (!*number && count == MT_MOST_ADDRESSES) continue;
+      count += !*number;
+      *number = step % 1000 + 1;
+    }
+  }
+  mt_addresses_clear(&map);
+  for (size_t i = 0; i < MT_COUNT(numbers); i++) EXPECT(mt_address_get(&map, &numbers[i]) < 0);
+}
+
+static void a_stream_past_the_limit_is_never_asked(void) {
+  static char streams[MT_MOST_ADDRESSES + 1];
+  mt_streams_intercepted();
+  for (size_t i = 0; i < sizeof streams; i++) mt_stream_created(&streams[i]);
+  EXPECT(mt_stream_is_usable(&streams[MT_MOST_ADDRESSES - 1]));
+  EXPECT(!mt_stream_is_usable(&streams[MT_MOST_ADDRESSES]));
+  mt_stream_destroying(streams);
+  EXPECT(!mt_stream_is_usable(streams));
+}
+
+static int one_context_id(void *context, uint64_t *id) {
+  *id = (uintptr_t)context;
+  return 0;
+}
+
+static int first_device(int *device) {
+  return *device = 0;
+}
+
+static int any_event(void **event, unsigned flags) {
+  *event = (char *)event + flags;
+  return 0;
+}
+
+static void a_launch_past_the_limit_of_marks_goes_unmarked(void) {
+  static char contexts[257];
+  struct mt_bracket *first;
+  struct mt_bracket *bracket;
+  mt_driver = (struct mt_driver){
+      .context_id = one_context_id, .context_device = first_device, .create_event = any_event};
+  EXPECT(mt_bracket_take(contexts, &first) == 0 && first);
+  for (int i = 1; i < 256; i++) EXPECT(mt_bracket_take(&contexts[i], &bracket) == 0 && bracket);
+  EXPECT(mt_bracket_take(&contexts[256], &bracket) == 0 && !bracket);
+  for (int i = 256; i < 16384; i++) EXPECT(mt_bracket_take(contexts, &bracket) == 0 && bracket);
+  EXPECT(mt_bracket_take(contexts, &bracket) == 0 && !bracket);
+  mt_bracket_give_back(first);
+  EXPECT(mt_bracket_take(contexts, &bracket) == 0 && bracket == first);
+}
+
 int main(void) {
+  an_address_map_agrees_with_an_array();
+  a_stream_past_the_limit_is_never_asked();
+  a_launch_past_the_limit_of_marks_goes_unmarked();
   hashes_are_nccls();
   repeated_hashes_get_distinct_ids();
   launchers_give_the_rank();

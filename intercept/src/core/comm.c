@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/address_map.h"
 #include "base/guard.h"
 #include "base/log.h"
 
@@ -12,21 +13,35 @@ pthread_mutex_t mt_comms_mutex = PTHREAD_MUTEX_INITIALIZER;
 struct mt_comm mt_comms[MT_MOST_COMMS]; /* static, where a job's leak checker sees its pointers */
 _Atomic int mt_comm_count;
 MT_HOT_DATA _Atomic uint16_t mt_handle_hints[MT_HANDLE_HINTS];
+_Atomic bool mt_comms_full;
+
+static struct mt_address_map slots; /* by handle */
+_Static_assert((int)MT_MOST_COMMS <= (int)MT_MOST_ADDRESSES, "every handle has a place");
 
 void mt_comms_forget(void) {
   pthread_mutex_init(&mt_comms_mutex, NULL);
   for (int i = 0; i < MT_LOAD(mt_comm_count); i++) MT_STORE(mt_comms[i].handle, NULL);
   MT_STORE(mt_comm_count, 0);
+  MT_STORE(mt_comms_full, false);
+  mt_addresses_clear(&slots);
+}
+
+/* If another thread ends a communicator meanwhile, a scan answers, so that no caller waits. */
+static int slot_of(const void *handle) {
+  unsigned changes = MT_LOAD(slots.changes);
+  int slot = mt_address_get(&slots, handle);
+  if (changes % 2 == 0 && changes == MT_LOAD(slots.changes)) return slot;
+  for (slot = 0; slot < MT_LOAD(mt_comm_count); slot++) {
+    if (MT_LOAD(mt_comms[slot].handle) == handle) return slot;
+  }
+  return MT_UNKNOWN;
 }
 
 struct mt_comm *mt_comm_search(const void *handle) {
-  for (int i = 0; handle && i < MT_LOAD(mt_comm_count); i++) {
-    if (MT_LOAD(mt_comms[i].handle) == handle) {
-      MT_STORE(mt_handle_hints[mt_handle_hint(handle)], (uint16_t)i);
-      return &mt_comms[i];
-    }
-  }
-  return NULL;
+  int slot = handle ? slot_of(handle) : MT_UNKNOWN;
+  if (slot == MT_UNKNOWN || MT_LOAD(mt_comms[slot].handle) != handle) return NULL;
+  MT_STORE(mt_handle_hints[mt_handle_hint(handle)], (uint16_t)slot);
+  return &mt_comms[slot];
 }
 
 static MT_COLD struct mt_counter *add_page(struct mt_comm *comm, int page) {
@@ -76,14 +91,19 @@ static void clear(struct mt_comm *comm) {
   MT_STORE(comm->progress.context, NULL);
 }
 
+void mt_comms_tell_too_many(void) {
+  MT_LOG_ONCE(MT_ERROR, "More than %d communicators at once; calls on further ones count as lost",
+              MT_MOST_COMMS);
+}
+
 struct mt_comm *mt_comm_allocate(void) {
   int index = 0;
   int count = MT_LOAD(mt_comm_count);
   while (index < count && (mt_comms[index].held_by_preload || mt_comms[index].held_by_plugin))
     index++;
   if (index == MT_MOST_COMMS) {
-    MT_LOG_ONCE(MT_ERROR, "More than %d communicators at once; further ones get id 0",
-                MT_MOST_COMMS);
+    mt_comms_tell_too_many();
+    MT_STORE(mt_comms_full, true);
     return NULL;
   }
   clear(&mt_comms[index]);
@@ -98,11 +118,16 @@ void mt_comm_bind(struct mt_comm *comm, const void *handle) {
   struct mt_comm *previous = mt_comm_search(handle);
   if (previous && previous != comm) mt_comm_unbind(previous);
   comm->out = NULL;
+  if (previous == comm) return;
+  mt_address_remove(&slots, MT_LOAD(comm->handle));
   MT_STORE(comm->handle, handle);
+  mt_address_put(&slots, handle, (int)(comm - mt_comms));
 }
 
 void mt_comm_unbind(struct mt_comm *comm) {
+  mt_address_remove(&slots, MT_LOAD(comm->handle));
   MT_STORE(comm->handle, NULL);
+  if (!comm->held_by_plugin) MT_STORE(mt_comms_full, false);
   comm->out = NULL;
   comm->creator = NULL;
   comm->held_by_preload = false;

@@ -55,6 +55,7 @@ extern MT_HIDDEN pthread_mutex_t mt_comms_mutex;
 extern MT_HIDDEN struct mt_comm mt_comms[MT_MOST_COMMS];
 extern MT_HIDDEN _Atomic int mt_comm_count; /* slots ever used */
 extern MT_HIDDEN _Atomic uint16_t mt_handle_hints[MT_HANDLE_HINTS];
+extern MT_HIDDEN _Atomic bool mt_comms_full; /* one was refused, and no slot has come free since */
 
 /* In a forked child. */
 void mt_comms_forget(void);
@@ -91,6 +92,9 @@ MT_INLINE uint64_t mt_comm_id(const struct mt_comm *comm) {
 MT_INLINE unsigned mt_comm_seat(const struct mt_comm *comm) {
   return comm ? MT_LOAD(comm->seat) : 0;
 }
+
+/* Says so, once. */
+void mt_comms_tell_too_many(void);
 
 /* These need mt_comms_mutex. */
 

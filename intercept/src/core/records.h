@@ -97,6 +97,15 @@ MT_INLINE void mt_record_bare(struct mt_thread *thread, char letter, uint64_t id
   mt_commit(thread, head, sizeof *head, keep);
 }
 
+/* Stands for an operation on a communicator past the limit. If it is dropped too, it counts as one.
+ */
+static inline void mt_record_refusal(struct mt_thread *thread, uint64_t now) {
+  struct mt_head *head = mt_reserve(thread, sizeof *head, now);
+  mt_head_fill(head, 'z', sizeof *head, 0, now);
+  bool dropped = (char *)head == thread->writer->lane.scratch;
+  mt_commit_as(thread, head, sizeof *head, dropped ? MT_OPERATIONS : MT_OTHERS, MT_KEEP_NOWHERE);
+}
+
 MT_INLINE void mt_return_fill(struct mt_return_record *record, uint64_t id, int result,
                               uint64_t ticks) {
   mt_head_fill(&record->head, 'r', sizeof *record, id, ticks);

@@ -13,11 +13,12 @@ extern MT_HIDDEN _Atomic bool mt_unmatched_needed;
 MT_APART void mt_unmatched_add(const struct mt_operation *operation);
 
 /* The call failed, so it will never be launched. */
-MT_APART void mt_unmatched_withdraw(uint64_t id);
+MT_APART void mt_unmatched_withdraw(const struct mt_operation *operation);
 
 /*
  * Takes the oldest operation of the same kind, buffers and peer, on the same communicator unless
- * `launched` names none. Sets its id and communicator in `launched`.
+ * `launched` names none. Sets its id and communicator in `launched`. In a group too large for the
+ * table, some are only known to have been intercepted, and get no id.
  */
 bool mt_unmatched_take(struct mt_operation *launched);
 

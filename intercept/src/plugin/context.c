@@ -83,25 +83,26 @@ struct mt_comm *mt_context_resolve(struct mt_thread *thread, struct mt_context *
 }
 
 void *mt_context_open(struct mt_thread *thread, const struct mt_comm_facts *facts) {
-  static uint32_t opened;
+  static uint32_t generation; /* never 0 */
   MT_GUARDED(&mt_comms_mutex);
   uint32_t index = 0;
   while (index < MT_MOST_COMMS && MT_LOAD(mt_contexts[index].value)) index++;
-  uint64_t value =
-      mt_tag() >> 32 << 32 | (uint32_t)(++opened * MT_MOST_COMMS + index % MT_MOST_COMMS);
-  if (index < MT_MOST_COMMS) {
-    struct mt_context *context = &mt_contexts[index];
-    MT_STORE(context->comm, NULL);
-    MT_STORE(context->value, value);
-    if (facts) {
-      resolve(thread, context, NULL, facts, true);
-    } else if (thread->creating && !thread->group_depth) {
-      struct mt_comm_facts none = {NULL, 0, MT_UNKNOWN, MT_UNKNOWN, MT_UNKNOWN};
-      resolve(thread, context, thread->creating, &none, true);
-    }
-  } else {
-    MT_LOG_ONCE(MT_ERROR, "More than %d communicators at once; the plugin ignores further ones",
-                MT_MOST_COMMS);
+  if (index == MT_MOST_COMMS) {
+    mt_comms_tell_too_many();
+    return mt_context_refused();
+  }
+  generation = generation % (UINT32_MAX / MT_MOST_COMMS) + 1;
+  uint64_t value = mt_tag() >> 32 << 32 | (generation * MT_MOST_COMMS + index);
+  struct mt_context *context = &mt_contexts[index];
+  MT_STORE(context->comm, NULL);
+  MT_STORE(context->value, value);
+  if (facts && !resolve(thread, context, NULL, facts, true)) {
+    MT_STORE(context->value, 0);
+    return mt_context_refused();
+  }
+  if (!facts && thread->creating && !thread->group_depth) {
+    struct mt_comm_facts none = {NULL, 0, MT_UNKNOWN, MT_UNKNOWN, MT_UNKNOWN};
+    resolve(thread, context, thread->creating, &none, true);
   }
   return mt_as_pointer(value);
 }

@@ -31,6 +31,11 @@ MT_INLINE bool mt_context_is_ours(const void *value) {
   return ((uintptr_t)value ^ mt_tag()) >> 32 == 0;
 }
 
+/* The value that all communicators past the limit get. No open context has it. */
+MT_INLINE void *mt_context_refused(void) {
+  return mt_as_pointer(mt_tag() >> 32 << 32);
+}
+
 /* The open context with this value, or NULL. */
 MT_INLINE struct mt_context *mt_context(const void *value) {
   struct mt_context *context = &mt_contexts[(uintptr_t)value % MT_MOST_COMMS];

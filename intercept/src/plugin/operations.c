@@ -22,10 +22,14 @@ static struct mt_operation described(struct mt_comm *comm, const struct mt_view 
 }
 
 static uint64_t record_new(struct mt_thread *thread, struct mt_operation *operation,
-                           uint64_t entered, uint64_t now) {
-  if (operation->kind >= MT_NO_KIND || !operation->comm) return 0;
+                           const struct mt_view *view, uint64_t now) {
+  if (operation->kind >= MT_NO_KIND) return 0;
+  if (!operation->comm) {
+    if (view->context == mt_context_refused() && !view->captured) mt_record_refusal(thread, now);
+    return 0;
+  }
   operation->id = mt_new_id(thread, mt_comm_seat(operation->comm));
-  mt_operation_record(thread, operation, entered, now);
+  mt_operation_record(thread, operation, now, now);
   return operation->id;
 }
 
@@ -42,7 +46,7 @@ static uint64_t unintercepted_api(struct mt_thread *thread, struct mt_comm *comm
   if (waits) {
     operation->id = mt_new_id(thread, mt_comm_seat(comm));
   } else {
-    record_new(thread, operation, now, now);
+    record_new(thread, operation, view, now);
   }
   mt_progress_add_unintercepted(thread, operation);
   *span = mt_new_id(thread, mt_comm_seat(comm));
@@ -97,7 +101,7 @@ static uint64_t replay(struct mt_thread *thread, struct mt_comm *comm, const str
   operation->flags = MT_FLAG_REPLAY | (operation->flags & MT_FLAG_BCAST);
   if (operation->group && !thread->plan) thread->plan = mt_new_id(thread, mt_comm_seat(comm));
   if (operation->group) operation->group = thread->plan;
-  uint64_t id = record_new(thread, operation, now, now);
+  uint64_t id = record_new(thread, operation, view, now);
   if (composite) {
     unsigned place = thread->replay_count++ % MT_REPLAYS_REMEMBERED;
     thread->replays[place].captured = captured;
@@ -112,7 +116,7 @@ static uint64_t unintercepted_p2p(struct mt_thread *thread, struct mt_comm *comm
   struct mt_template call;
   if (!comm || operation.kind >= MT_NO_KIND ||
       !mt_template_launch(mt_handle_id(view->parent), false, &call)) {
-    return record_new(thread, &operation, now, now);
+    return record_new(thread, &operation, view, now);
   }
   if (call.launched) return 0;
   operation.id = call.operation.id;
@@ -131,7 +135,7 @@ static uint64_t without_api_events(struct mt_thread *thread, struct mt_comm **co
   bool matched = true;
   if (intercepted) { /* a lone call, launching now */
     operation = *intercepted;
-    mt_unmatched_withdraw(operation.id);
+    mt_unmatched_withdraw(&operation);
   } else {
     matched = mt_unmatched_take(&operation);
   }
@@ -141,7 +145,7 @@ static uint64_t without_api_events(struct mt_thread *thread, struct mt_comm **co
   if (thread->stranger && *comm) mt_context_claim_stranger(thread, *comm);
   operation.comm = *comm;
   operation.group = mt_handle_id(view->parent);
-  return record_new(thread, &operation, now, now);
+  return record_new(thread, &operation, view, now);
 }
 
 uint64_t mt_operation_of_task(struct mt_thread *thread, struct mt_comm **comm,
@@ -150,9 +154,10 @@ uint64_t mt_operation_of_task(struct mt_thread *thread, struct mt_comm **comm,
   if (MT_UNLIKELY(mt_handle_captured(view->parent))) return replay(thread, *comm, view, now);
   uint64_t parent = mt_handle_id(view->parent);
   uint64_t operation = mt_link_get(view->parent);
-  /* A miss means that the link is overwritten, unless the API span is still waiting for its peer.
-   */
-  bool waiting =
-      !operation && view->type == MT_P2P && parent && MT_LOAD(mt_link_of(parent)->span) == parent;
-  return waiting ? unintercepted_p2p(thread, *comm, view, now) : operation;
+  if (operation || view->type != MT_P2P || !parent) return operation;
+  /* Its API span waits for the peer, or a very large group has overwritten the link. Then the
+   * preload has recorded the call only if it sees the launch, or leaves that to NCCL's thread. */
+  bool waiting = MT_LOAD(mt_link_of(parent)->span) == parent ||
+                 !(thread->inside || (*comm && MT_LOAD((*comm)->nonblocking)));
+  return waiting ? unintercepted_p2p(thread, *comm, view, now) : 0;
 }

@@ -14,7 +14,11 @@ void mt_operation_enter(struct mt_thread *thread, struct mt_operation *operation
   *operation = mt_operation_called(thread, comm, kind, flags, a);
   operation->id = mt_new_id(thread, mt_comm_seat(comm));
   uint64_t now = mt_ticks();
-  mt_operation_record(thread, operation, now, now);
+  if (comm || !a->comm) {
+    mt_operation_record(thread, operation, now, now);
+  } else {
+    mt_record_refusal(thread, now);
+  }
   thread->operation = operation;
   if (MT_LOAD(mt_unmatched_needed) && !mt_kind_is_composite(kind)) mt_unmatched_add(operation);
   mt_progress_add(thread, operation);
@@ -27,7 +31,7 @@ void mt_operation_leave(struct mt_thread *thread, int result) {
   thread->ends_with_call = 0;
   if (operation) {
     mt_record_return(thread, operation->id, result, mt_ticks(), mt_comm_keep(operation->comm));
-    if (mt_failed(result) && MT_LOAD(mt_unmatched_needed)) mt_unmatched_withdraw(operation->id);
+    if (mt_failed(result) && MT_LOAD(mt_unmatched_needed)) mt_unmatched_withdraw(operation);
   }
   mt_progress_return(thread, result == MT_IN_PROGRESS);
   thread->operation = NULL;

@@ -249,8 +249,9 @@ static struct mt_comm *adopt(struct mt_thread *thread, const void *handle) {
 
 struct mt_comm *mt_comm_first_use(struct mt_thread *thread, const void *handle, uintptr_t nccl) {
   if (!handle) return NULL;
-  struct mt_comm *comm = mt_comm_recognise(handle);
-  if (!comm) comm = adopt(thread, handle);
+  bool full = MT_LOAD(mt_comms_full);
+  struct mt_comm *comm = full ? mt_comm_find(handle) : mt_comm_recognise(handle);
+  if (!comm && !full) comm = adopt(thread, handle);
   if (comm && !thread->group_creates) examine(thread, comm, nccl, false);
   return comm;
 }

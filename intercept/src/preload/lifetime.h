@@ -27,7 +27,8 @@ struct mt_comm *mt_comm_recognise(const void *handle);
 /*
  * The communicator for an operation on a handle that is new to operations. One that was made out of
  * the preload's sight is adopted, unless the plugin may know it: then `stranger` is set on the
- * thread, and the plugin records the operation and learns the handle.
+ * thread, and the plugin records the operation and learns the handle. While the table is full, an
+ * unknown handle gives NULL at once.
  */
 MT_COLD struct mt_comm *mt_comm_first_use(struct mt_thread *thread, const void *handle,
                                           uintptr_t nccl);

@@ -1,23 +1,21 @@
 #include "progress/streams.h"
 
+#include "base/address_map.h"
 #include "base/guard.h"
 #include "base/spawn.h"
 #include "progress/driver.h"
 #include "progress/turnstile.h"
 
-enum { MOST_STREAMS = 4096 };
-
 MT_HOT_DATA _Atomic int mt_open_captures;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static const void *alive[MOST_STREAMS];
-static size_t count;
+static struct mt_address_map alive; /* one that finds it full is never asked */
 static _Atomic bool intercepted;
 static struct mt_turnstile asking;
 
 MT_IN_FORKED_CHILD(forget_streams) {
   pthread_mutex_init(&mutex, NULL);
-  count = 0;
+  mt_addresses_clear(&alive);
   MT_STORE(mt_open_captures, 0);
   asking = (struct mt_turnstile){0};
 }
@@ -26,21 +24,14 @@ void mt_streams_intercepted(void) {
   MT_STORE(intercepted, true);
 }
 
-static size_t place_of(const void *stream) {
-  size_t place = 0;
-  while (place < count && alive[place] != stream) place++;
-  return place;
-}
-
 void mt_stream_created(const void *stream) {
   MT_GUARDED(&mutex);
-  if (count < MOST_STREAMS && place_of(stream) == count) alive[count++] = stream;
+  mt_address_put(&alive, stream, 0);
 }
 
 static void remove_stream(const void *stream) {
   MT_GUARDED(&mutex);
-  size_t place = place_of(stream);
-  if (place < count) alive[place] = alive[--count];
+  mt_address_remove(&alive, stream);
 }
 
 void mt_stream_destroying(const void *stream) {
@@ -64,7 +55,7 @@ void mt_capture_ended(void) {
 bool mt_stream_is_usable(const void *stream) {
   if (!MT_LOAD(intercepted) || MT_LOAD(mt_open_captures)) return false;
   MT_GUARDED(&mutex);
-  return mt_stream_is_default(stream) || place_of(stream) < count;
+  return mt_stream_is_default(stream) || mt_address_get(&alive, stream) != MT_UNKNOWN;
 }
 
 static bool ask(void *context, const void *stream, int *result) {

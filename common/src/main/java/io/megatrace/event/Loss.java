@@ -26,6 +26,8 @@ public record Loss(long time, long records, long operations, Cause cause) implem
     /** The size limit removed old history. */
     TRIMMED,
     /** The original tool's log skips these counts. */
-    GAP
+    GAP,
+    /** The call was on a communicator past the most that the library follows. */
+    TOO_MANY_COMMUNICATORS
   }
 }

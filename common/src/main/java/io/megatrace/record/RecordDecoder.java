@@ -6,6 +6,7 @@ import io.megatrace.event.CommBegin;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Event;
+import io.megatrace.event.Loss;
 import io.megatrace.event.MarkBegin;
 import io.megatrace.event.MarkEnd;
 import io.megatrace.event.MarkMeta;
@@ -96,6 +97,7 @@ public final class RecordDecoder {
       case 'n' -> new MarkEnd(time, raw.id());
       case 'j' -> ProgressDecoder.progress(raw, context);
       case 'i' -> ProgressDecoder.status(raw, time);
+      case 'z' -> new Loss(time, 1, 1, Loss.Cause.TOO_MANY_COMMUNICATORS);
       default -> null;
     };
   }

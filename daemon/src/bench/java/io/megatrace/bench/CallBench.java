@@ -17,6 +17,7 @@ import java.util.stream.Stream;
 /**
  * The time that the preload adds to an empty call: {@code CallBench [ORIGINAL_LIBRARY]}. The cases
  * take turns, and each figure is the median of the rounds. A round that loses a record fails.
+ * {@link LimitCosts} follow.
  */
 public final class CallBench {
   private static final String PROGRAM =
@@ -97,6 +98,7 @@ public final class CallBench {
     double base = median(results.get(cases.get(0)), "added");
     System.out.printf("%-24s %9s %12s %12s%n", "", "added ns", "clock reads", "/ one thread");
     results.forEach((one, rounds) -> print(one, rounds, base));
+    LimitCosts.print();
   }
 
   private static void print(Case one, List<Map<String, Double>> rounds, double base) {
@@ -125,20 +127,29 @@ public final class CallBench {
       }
       String out =
           job.traced(PROGRAM, one.mode(), "" + one.threads(), "" + one.bursts()).succeed().out();
-      Map<String, Double> figures = new HashMap<>();
-      for (String pair :
-          out.strip().lines().reduce((first, last) -> last).orElseThrow().split(" ")) {
-        figures.put(pair.split("=")[0], Double.valueOf(pair.split("=")[1]));
-      }
+      Map<String, Double> figures = figures(out);
       if (one.records()) {
         daemon.signal("CONT");
         requireAllRecorded(job, figures.get("calls").longValue());
       }
       return figures;
     } finally {
-      try (Stream<Path> files = Files.walk(directory)) {
-        files.sorted(Comparator.reverseOrder()).forEach(file -> file.toFile().delete());
-      }
+      delete(directory);
+    }
+  }
+
+  /** The {@code name=number} words of the last line. */
+  static Map<String, Double> figures(String out) {
+    Map<String, Double> figures = new HashMap<>();
+    for (String pair : out.strip().lines().reduce((first, last) -> last).orElseThrow().split(" ")) {
+      figures.put(pair.split("=")[0], Double.valueOf(pair.split("=")[1]));
+    }
+    return figures;
+  }
+
+  static void delete(Path directory) throws IOException {
+    try (Stream<Path> files = Files.walk(directory)) {
+      files.sorted(Comparator.reverseOrder()).forEach(file -> file.toFile().delete());
     }
   }
 

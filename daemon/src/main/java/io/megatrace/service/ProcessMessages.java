@@ -1,6 +1,7 @@
 package io.megatrace.service;
 
 import io.megatrace.event.JobSettings;
+import io.megatrace.event.Loss;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.state.RankState;
@@ -22,6 +23,7 @@ final class ProcessMessages {
   private final JobSettings settings;
   private final Clock clock;
   private final Set<String> said = new HashSet<>();
+  private Loss.Cause lastCause;
   private long toldLost;
   private long toldLostAt;
 
@@ -45,7 +47,8 @@ final class ProcessMessages {
   }
 
   /** The first loss is told at once, and later ones as a total each minute. */
-  void lost(RankState rank) {
+  void lost(RankState rank, Loss.Cause cause) {
+    lastCause = cause;
     if (toldLost == 0 || clock.steadyNanos() - toldLostAt >= BETWEEN_LOSSES) {
       totalLost(rank);
     }
@@ -55,10 +58,12 @@ final class ProcessMessages {
     if (rank.lostRecords() > toldLost) {
       LOG.error(
           about(rank.info().rank()),
-          "Lost {} so far, {} among them; a larger MEGATRACE_RING_SIZE holds more while the daemon"
-              + " or its disk is behind",
+          "Lost {} so far, {} among them; {}",
           Text.count(rank.lostRecords(), "record"),
-          Text.count(rank.lostOperations(), "operation"));
+          Text.count(rank.lostOperations(), "operation"),
+          lastCause == Loss.Cause.TOO_MANY_COMMUNICATORS
+              ? "the process has too many communicators at once"
+              : "a larger MEGATRACE_RING_SIZE holds more while the daemon or its disk is behind");
       toldLost = rank.lostRecords();
       toldLostAt = clock.steadyNanos();
     }

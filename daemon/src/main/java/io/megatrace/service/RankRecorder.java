@@ -197,8 +197,8 @@ final class RankRecorder {
 
   private void note(Event event) {
     world = world.after(event);
-    if (event instanceof Loss) {
-      messages.lost(state);
+    if (event instanceof Loss loss) {
+      messages.lost(state, loss.cause());
     }
   }
 
