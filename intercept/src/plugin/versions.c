@@ -207,9 +207,16 @@ static MT_APART int change_any(void *handle, int state, const union abi_state_ar
   return 0;
 }
 
+static MT_HOT int begin_launch(void *handle, int state, const union abi_state_argument *argument,
+                               int version) {
+  mt_progress_group_ending(mt_this_thread);
+  return MT_LIKELY(mt_frugal()) ? 0 : change_any(handle, state, argument, version);
+}
+
 MT_INLINE int change_state(void *handle, int state, const union abi_state_argument *argument,
                            int version) {
-  if (state == ABI_GROUP_END_START && mt_this_thread) mt_progress_group_ending(mt_this_thread);
+  if (state == ABI_GROUP_END_START && mt_progress_launch_is_due(mt_this_thread))
+    return begin_launch(handle, state, argument, version);
   bool unwanted = (state == ABI_GROUP_START_STOP || state == ABI_GROUP_END_START) && mt_frugal();
   return MT_LIKELY(unwanted) ? 0 : change_any(handle, state, argument, version);
 }

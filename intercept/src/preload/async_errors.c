@@ -21,7 +21,7 @@ static const char *last_warning(const void *handle, uintptr_t nccl) {
   return text ? text : "";
 }
 
-void mt_async_error(const void *handle, int error, uintptr_t nccl) {
+static MT_COLD void record_if_new(const void *handle, int error, uintptr_t nccl) {
   struct mt_comm *comm = mt_comm_find(handle);
   if (!comm || atomic_exchange(&comm->async_error, error) == error) return;
   struct mt_thread *thread = mt_thread();
@@ -36,4 +36,11 @@ void mt_async_error(const void *handle, int error, uintptr_t nccl) {
   record->error = error;
   mt_commit(thread, record, mt_append_text(record, sizeof *record, text, length),
             mt_comm_keep(comm));
+}
+
+int mt_poll_tells(const void *handle, int state, uintptr_t nccl) {
+  if (state == MT_SUCCESS && mt_progress_awaits_launch())
+    mt_progress_launched(mt_this_thread, mt_comm_find(handle));
+  if (mt_failed(state)) record_if_new(handle, state, nccl);
+  return MT_SUCCESS;
 }

@@ -138,14 +138,12 @@ enum {
     NOTE_ARGUMENTS(__VA_ARGS__)                                                           \
     int value = ((name##_type *)binding->function)(NAMES(__VA_ARGS__));                   \
     a.nccl = (uintptr_t)binding->function;                                                \
-    mt_polled(&a, value);                                                                 \
-    return value;                                                                         \
+    return mt_polled(&a, value);                                                          \
   }                                                                                       \
   static int name##_generally(PARAMETERS(__VA_ARGS__), uintptr_t caller) {                \
     PREPARE(name, __VA_ARGS__)                                                            \
     FORWARD(name, RESULT, __VA_ARGS__)                                                    \
-    mt_polled(&a, value);                                                                 \
-    return value;                                                                         \
+    return mt_polled(&a, value);                                                          \
   }
 #endif
 // clang-format on

@@ -45,24 +45,24 @@ MT_INLINE void mt_progress_add(struct mt_thread *thread, struct mt_operation *op
 /* For a wrapper, before and after a call that may launch. */
 
 MT_INLINE void mt_progress_call(struct mt_thread *thread, uint64_t now) {
-  if (!thread->group_depth) mt_pending_begin(thread, &thread->pending, now);
+  if (thread->pending.count && !thread->group_depth)
+    mt_pending_begin(thread, &thread->pending, now);
 }
 
 MT_INLINE void mt_progress_return(struct mt_thread *thread, bool in_progress) {
   struct mt_pending *pending = &thread->pending;
-  if (thread->group_depth || MT_UNLIKELY(pending->ends_with_span || pending->awaited)) return;
+  if (!pending->count || thread->group_depth) return;
+  if (MT_UNLIKELY(pending->ends_with_span || pending->awaited)) return;
   if (MT_UNLIKELY(in_progress)) {
-    pending->awaited = pending->count;
+    pending->awaited = true;
   } else {
     mt_pending_end(thread, pending, true);
   }
 }
 
-/* A poll has found no call in progress on the communicator. */
-MT_INLINE void mt_progress_polled(const void *handle) {
-  struct mt_thread *thread = mt_this_thread;
-  if (thread && MT_UNLIKELY(thread->pending.awaited))
-    mt_progress_launched(thread, mt_comm_find(handle));
+/* Whether this thread has a launch for mt_progress_launched to end. */
+MT_INLINE bool mt_progress_awaits_launch(void) {
+  return mt_this_thread && mt_this_thread->pending.awaited;
 }
 
 /* For the plugin, where no wrapper sees the call. */
@@ -93,9 +93,13 @@ MT_INLINE void mt_progress_add_unintercepted(struct mt_thread *thread,
   }
 }
 
+MT_INLINE bool mt_progress_launch_is_due(const struct mt_thread *thread) {
+  return thread && thread->pending.count && !thread->pending.began;
+}
+
+/* Only if a launch is due. */
 MT_INLINE void mt_progress_group_ending(struct mt_thread *thread) {
   struct mt_pending *pending = &thread->pending;
-  if (!pending->count || pending->began) return;
   bool just_recorded = thread->quick_lane && !thread->group_api_explicit &&
                        thread->quick_lane->last.id == pending->parts->last;
   mt_pending_begin(thread, pending, just_recorded ? thread->quick_lane->last.ticks : mt_ticks());
