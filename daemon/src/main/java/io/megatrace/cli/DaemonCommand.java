@@ -41,6 +41,8 @@ import picocli.CommandLine.Option;
       "  megatrace-daemon --once   write what a killed job left, and exit"
     })
 final class DaemonCommand implements Callable<Integer> {
+  private static final Duration STANDBY_POLL = Duration.ofMillis(250);
+
   @Option(
       names = "--queue-dir",
       paramLabel = "DIR",
@@ -57,6 +59,11 @@ final class DaemonCommand implements Callable<Integer> {
 
   @Option(names = "--once", description = "Write what is queued now, and exit.")
   private boolean once;
+
+  @Option(
+      names = "--standby",
+      description = "If another daemon serves the queues, wait to take over instead of exiting.")
+  private boolean standby;
 
   @Mixin private ClusterOptions cluster;
 
@@ -96,6 +103,15 @@ final class DaemonCommand implements Callable<Integer> {
       throws IOException, InterruptedException {
     Logger log = LoggerFactory.getLogger(DaemonCommand.class);
     Queues queues = new Queues(() -> QueueDirectory.acquire(directory));
+    if (standby && !queues.hold()) {
+      log.info("Waiting for the daemon that is serving {}", directory);
+      while (!queues.hold()) {
+        if (signalled.isDone()) {
+          return true;
+        }
+        Thread.sleep(STANDBY_POLL.toMillis());
+      }
+    }
     if (queues.hold()) {
       log.info("Serving {}", directory);
       return serve(queues, directory, signalled);

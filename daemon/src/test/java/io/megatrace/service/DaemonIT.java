@@ -84,6 +84,33 @@ class DaemonIT {
   }
 
   @Test
+  void theServicesDaemonWaitsForAnotherAndTakesOverWhenThatIsKilled() throws Exception {
+    Started first = serving();
+    Started stopped = standingBy();
+    stopped.signal("TERM");
+    stopped.succeed();
+    Started service = standingBy();
+    first.signal("STOP");
+    job.sim(1, "burst 100").succeed();
+
+    first.kill();
+
+    TracedJob.await("the takeover", () -> job.queues().isEmpty());
+    assertThat(opCounts(log(0))).isEqualTo(range(0, 100));
+    assertThat(service.process().isAlive()).isTrue();
+  }
+
+  /** Starts a daemon with the options of the systemd unit. */
+  private Started standingBy() throws Exception {
+    String unit =
+        Files.readString(TracedJob.ROOT.resolve("daemon/deploy/systemd/megatrace-daemon@.service"));
+    String options = unit.split("ExecStart=megatrace-daemon ")[1].lines().findFirst().orElseThrow();
+    Started daemon = job.daemon(options.split(" "));
+    TracedJob.await("the standby", () -> daemon.err().contains("Waiting for the daemon"));
+    return daemon;
+  }
+
+  @Test
   void sigtermWritesTheCallThatHangsAndASecondDaemonLeavesQuietly() throws Exception {
     job.env("NCCL_MEGATRACE_SENSTIME", "600000");
     Started daemon = serving();
