@@ -114,6 +114,7 @@ class ExtraCallTest {
           wait /usr/lib/python3.12/threading.py:9;get /usr/lib/python3.12/queue.py:7;main /job/a.py:31 | rest-moved-on [1]
           main_loop /env/site-packages/ray/_private/worker.py:876 | rest-moved-on [1]
           __next__ /env/site-packages/torch/utils/data/dataloader.py:7;main /job/a.py:31 | rest-in-loader [0, 2, 3, 4, 5, 6, 7]
+          load_batch /job/a.py:5;main /job/a.py:29 | rest-in-loader [0, 2, 3, 4, 5, 6, 7]
           main /job/a.py:29 | two-readings []
           save /job/a.py:50;main /job/a.py:31 | two-readings []
           save /env/site-packages/torch/serialization.py:50;main /job/a.py:31 | two-readings []
@@ -124,6 +125,21 @@ class ExtraCallTest {
     scene.pass(3).all(rank -> rank.read(Stacks.TOPIC, sample(rest.split(";"))));
     scene.rank(1).read(Stacks.TOPIC, sample("step /job/a.py:12", "main /job/a.py:30"));
     assertLasting(ruling);
+  }
+
+  @Test
+  void aLoaderThatHoldsTheRestOverrulesTheHabit() {
+    train();
+    scene.pass(0.01).rank(1).allReduce(scene.world, 1024).start();
+    scene
+        .pass(3)
+        .all(
+            rank ->
+                rank.read(Stacks.TOPIC, sample("main /job/a.py:" + (rank.number() == 1 ? 3 : 9))));
+    assertThat(scene.pass(8).finding().summary()).endsWith("ranks 0, 2-7 are in main (a.py:9).");
+    scene.each(
+        rank -> rank.read(Stacks.TOPIC, sample("__getitem__ /job/a.py:5")), 0, 2, 3, 4, 5, 6, 7);
+    assertThat(scene.ruling()).isEqualTo("rest-in-loader [0, 2, 3, 4, 5, 6, 7]");
   }
 
   @Test

@@ -148,6 +148,24 @@ class IdleServerTest {
   }
 
   @Test
+  void aRootThatPausesInTurnWithItsWorkersIsNotIdle() {
+    for (int turn = 0; turn < 6; turn++) {
+      rounds(20, round -> 0, 4096);
+      int late = turn % 3;
+      scene.each(this::header, (late + 1) % 3, (late + 2) % 3).pass(1.4).each(this::header, late);
+      scene.all(Scene.Rank::finish).steps(scene.world, 1);
+    }
+    rounds(20, round -> 0, 4096);
+    assertThat(Answers.of(scene.verdict())).isEqualTo("rotating-pause []");
+  }
+
+  @Test
+  void requestsThatComeMoreRarelyAreNoSlowdown() {
+    rounds(200, round -> round < 100 ? 0.02 : 0.1, 4096);
+    assertThat(scene.verdict().findings()).isEmpty();
+  }
+
+  @Test
   void aPipelineThatOnlyRunsForwardMayBeEitherUntilItsStackTells() {
     requests(() -> {});
     Verdict verdict = await(1, 1, 2).pass(11).verdict();

@@ -175,6 +175,14 @@ class StepsTest {
   }
 
   @Test
+  void waitsThatGrowWithTheWorkAreNotItsCause() {
+    Verdict verdict =
+        verdict(
+            300, step -> job.compute(step > 150 ? 20 : 10).reduce(GRADIENTS, step > 150 ? 60 : 30));
+    assertThat(verdict.findings().get(0).summary()).contains("went to the GPU's own work;");
+  }
+
+  @Test
   void aSlowdownThatPassedIsGivenWithItsEnd() {
     Verdict verdict =
         verdict(

@@ -54,7 +54,10 @@ final class LongerStepsWording {
     long percent =
         Math.round(100.0 * longer.during().medianNanos() / longer.before().medianNanos()) - 100;
     long first = job.steps().at(longer.from()).orElse(longer.during().step(longer.during().from()));
-    Optional<StepParts.Part> part = longer.growth().map(StepParts::largest);
+    Optional<StepParts.Part> part =
+        longer
+            .partsBefore()
+            .flatMap(before -> longer.partsDuring().map(after -> after.cause(before)));
     String summary =
         (longer.lasts()
                 ? "The whole job's steps have been %d%% longer since step %d"

@@ -63,21 +63,24 @@ final class MinorityRules {
       return Optional.empty();
     }
     Rule byCalls = rest.size() == waiting ? Rule.TWO_READINGS : rule(done, newCall, points);
-    Rule rule = byCalls == Rule.TWO_READINGS ? byStacks(absence.members(), few) : byCalls;
+    Rule rule = done ? byCalls : byStacks(byCalls, absence.members(), few);
     RootCause root =
         RootCause.of(rule, rule.kind() == Kind.EXTRA_CALL ? few : absence.members(), points);
     return Optional.of(root.accuses() ? root : root.suspecting(few));
   }
 
-  private static Rule byStacks(Set<JobRank> many, Set<JobRank> few) {
+  /** A habit can mislead, as when one rank had its batch ready, so a loader overrules it. */
+  private static Rule byStacks(Rule byCalls, Set<JobRank> many, Set<JobRank> few) {
     Optional<Whereabouts> odd =
         few.stream().flatMap(one -> Whereabouts.of(one).stream()).findFirst();
     if (all(many, Whereabouts::loadsData)) {
       return Rule.REST_IN_LOADER;
     }
-    return odd.isPresent() && all(many, at -> at.isDoneWith(odd.get()))
+    return byCalls == Rule.TWO_READINGS
+            && odd.isPresent()
+            && all(many, at -> at.isDoneWith(odd.get()))
         ? Rule.REST_MOVED_ON
-        : Rule.TWO_READINGS;
+        : byCalls;
   }
 
   private static boolean all(Set<JobRank> ranks, Predicate<Whereabouts> test) {

@@ -200,6 +200,12 @@ public final class Criteria {
   /** Steps whose calls or bytes differ by this factor do other work. */
   public static final double OTHER_WORK = 1.05;
 
+  /** Work that grew by this share of the factor by which waits did is their cause. */
+  public static final double IN_PROPORTION = 0.7;
+
+  /** Few pipelines wait more than this many times as long as they work. Less work is noise. */
+  public static final int WAITS_OVER_WORK = 8;
+
   /** A change is sudden if this share of it comes at once. A batch grows in stages. */
   public static final double SUDDEN = 0.7;
 

@@ -45,6 +45,22 @@ public record StepParts(long host, long gpu, long communication) {
         host - before.host, gpu - before.gpu, communication - before.communication);
   }
 
+  /**
+   * The part that made a step change from {@code before} to this. Ranks wait longer when their
+   * peers work longer, as in a pipeline, so communication is no cause if the work changed in
+   * proportion.
+   */
+  public Part cause(StepParts before) {
+    StepParts change = minus(before);
+    double work = (double) (change.host + change.gpu) / Math.max(1, before.host + before.gpu);
+    double waits = (double) change.communication / Math.max(1, before.communication);
+    boolean follows =
+        work / waits >= Criteria.IN_PROPORTION
+            && Criteria.WAITS_OVER_WORK * Math.abs(change.host + change.gpu)
+                >= Math.abs(change.communication);
+    return (follows ? new StepParts(change.host, change.gpu, 0) : change).largest();
+  }
+
   /** Of a difference, the part that moved furthest in the direction of the whole. */
   public Part largest() {
     int sign = host + gpu + communication < 0 ? -1 : 1;

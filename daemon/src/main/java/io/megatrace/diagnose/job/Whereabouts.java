@@ -17,6 +17,9 @@ public record Whereabouts(Stacks stacks) {
           "datasets/iterable_dataset.py",
           "webdataset/");
 
+  private static final Pattern LOADING =
+      Pattern.compile("__getitems?__|_?(load|read)_(next_)?(batch|sample|shard)\\w*");
+
   private static final Pattern TRAINING = Pattern.compile("(^|/)_?(pre)?train[^/]*$");
 
   /** The file and the function in which each of Python's usual servers runs. */
@@ -58,7 +61,7 @@ public record Whereabouts(Stacks stacks) {
         .anyMatch(
             frame ->
                 LOADERS.stream().anyMatch(frame::under)
-                    || frame.own() && frame.function().equals("__getitem__"));
+                    || frame.own() && LOADING.matcher(frame.function()).matches());
   }
 
   /** Whether it is in a job that has its own data to get through, and waits for no request. */

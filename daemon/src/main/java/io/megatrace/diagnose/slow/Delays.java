@@ -77,8 +77,6 @@ final class Delays {
     Waits waits = new Waits(job);
     long step = job.rhythm().step();
     stops = Stops.find(job, waits);
-    stops.forEach(this::dropIdle);
-    stops.values().removeIf(List::isEmpty);
     for (List<Participant> cohort : job.cohorts().all()) {
       Map<Participant, Reconciled> late = new LinkedHashMap<>();
       HostDelays.of(cohort, waits, onTime)
@@ -95,6 +93,16 @@ final class Delays {
       late.forEach((side, delays) -> keepLargest(side.member(), delays.finish()));
     }
     addLoneStages(job, waits, step);
+    // Where several workers stop too, a driver's stops are more of the same.
+    boolean inTurn =
+        stops.keySet().stream().filter(member -> !Requests.mayServe(member)).count() > 1;
+    stops.forEach(
+        (member, own) -> {
+          if (!inTurn || Requests.awaitedBy(member)) {
+            dropIdle(member, own);
+          }
+        });
+    stops.values().removeIf(List::isEmpty);
   }
 
   private void addLoneStages(Job job, Waits waits, long step) {

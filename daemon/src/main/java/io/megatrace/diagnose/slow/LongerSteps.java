@@ -22,7 +22,7 @@ public record LongerSteps(
     Optional<StepParts> partsBefore,
     Optional<StepParts> partsDuring) {
 
-  /** The stretch that most ranks agree on, if there is one. A server's pace is its clients'. */
+  /** The stretch that most ranks agree on, if there is one. */
   public static Optional<LongerSteps> find(Job job) {
     List<StepSeries> witnesses = job.steps().witnesses();
     List<LongerSteps> found =
@@ -30,18 +30,32 @@ public record LongerSteps(
             .flatMap(series -> find(series).stream())
             .sorted(Comparator.comparingLong(LongerSteps::from))
             .toList();
-    if (2 * found.size() <= witnesses.size()
-        || job.members().stream().anyMatch(Requests::mayServe)) {
+    if (2 * found.size() <= witnesses.size()) {
       return Optional.empty();
     }
     LongerSteps typical = found.get(found.size() / 2);
     List<LongerSteps> seen = found.stream().filter(own -> own.growth().isPresent()).toList();
     return Optional.of(
-        new LongerSteps(
-            typical.before,
-            typical.during,
-            StepParts.mean(seen.stream().map(own -> own.partsBefore.orElseThrow()).toList()),
-            StepParts.mean(seen.stream().map(own -> own.partsDuring.orElseThrow()).toList())));
+            new LongerSteps(
+                typical.before,
+                typical.during,
+                StepParts.mean(seen.stream().map(own -> own.partsBefore.orElseThrow()).toList()),
+                StepParts.mean(seen.stream().map(own -> own.partsDuring.orElseThrow()).toList())))
+        .filter(longer -> !longer.mayBeFewerRequests(job));
+  }
+
+  /** Whether the others only wait longer for a rank that may be waiting for requests. */
+  private boolean mayBeFewerRequests(Job job) {
+    long longer = during.medianNanos() - before.medianNanos();
+    return growth().map(parts -> Criteria.UNLIKE * parts.communication() >= longer).orElse(true)
+        && job.members().stream()
+            .filter(Requests::mayServe)
+            .anyMatch(
+                server ->
+                    find(StepSeries.of(server))
+                        .flatMap(LongerSteps::growth)
+                        .map(parts -> parts.largest() == StepParts.Part.HOST)
+                        .orElse(true));
   }
 
   private static Optional<LongerSteps> find(StepSeries all) {

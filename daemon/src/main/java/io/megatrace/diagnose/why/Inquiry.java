@@ -13,6 +13,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** A finding while the {@link Witness}es add to it. All text is raw, and in whole sentences. */
 public final class Inquiry {
@@ -30,7 +31,10 @@ public final class Inquiry {
     this.job = job;
     this.finding = finding;
     culprits = members(finding.culprits());
-    waiting = finding.culprits().isEmpty() ? job.members() : members(finding.waiting());
+    waiting =
+        finding.culprits().isEmpty() || finding.kind() == Kind.EXTRA_CALL
+            ? job.members().stream().filter(Predicate.not(Set.copyOf(culprits)::contains)).toList()
+            : members(finding.waiting());
     evidence = new ArrayList<>(finding.evidence());
     summary = finding.summary();
     advice = finding.advice();
@@ -51,7 +55,9 @@ public final class Inquiry {
     return culprits;
   }
 
-  /** The ranks that wait; where there is no culprit, all. */
+  /**
+   * The ranks that wait; where there is no culprit, or it alone waits in an extra call, all others.
+   */
   public List<JobRank> waiting() {
     return waiting;
   }

@@ -63,7 +63,12 @@ public final class ChangesText {
         + (ratio > 1 ? "% longer" : "% less time")
         + changes
             .cause()
-            .map(part -> ", and most of the difference is in " + StepText.of(part))
+            .map(
+                part ->
+                    (part == changes.growth().orElseThrow().largest()
+                            ? ", and most of the difference is in "
+                            : ", and the ranks' waits changed along with ")
+                        + StepText.of(part))
             .orElse("")
         + ".";
   }

@@ -76,7 +76,10 @@ public final class RunChanges {
 
   /** The part that made the difference, if there is one. */
   Optional<StepParts.Part> cause() {
-    return growth().filter(parts -> differs()).map(StepParts::largest);
+    return steps(before)
+        .parts()
+        .filter(parts -> differs())
+        .flatMap(earlier -> steps(after).parts().map(later -> later.cause(earlier)));
   }
 
   /** The calls that changed, the costliest first. */
