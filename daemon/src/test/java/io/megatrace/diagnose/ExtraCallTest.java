@@ -180,4 +180,27 @@ class ExtraCallTest {
     even.members().forEach(rank -> scene.rank(rank).exit(0));
     assertLasting("rest-are-done [1]");
   }
+
+  @ParameterizedTest
+  @CsvSource({"3, past-end-of-step [1]", "2, 'cycle [0, 1]'"})
+  void theRestWaitInTheCollectiveThatEndsTheStep(int microbatches, String ruling) {
+    List<Comm> pairs = IntStream.range(0, 4).mapToObj(i -> scene.comm(2 * i, 2 * i + 1)).toList();
+    for (int step = 0; step < 6; step++) {
+      scene.pass(0.01).steps(scene.world, 1);
+      for (int micro = 0; micro < (step == 5 ? microbatches : 3); micro++) {
+        pairs.forEach(pair -> scene.pass(0.002).steps(pair, 1));
+      }
+    }
+    scene.pass(0.01).rank(1).allReduce(pairs.get(0), 1024).start();
+    scene.each(rank -> rank.allReduce(scene.world, 1024).start(), 0, 2, 3, 4, 5, 6, 7);
+    assertLasting(ruling);
+  }
+
+  @Test
+  void oneOfTwoThatGoesOnWhereStepsEndAccusesNeither() {
+    scene = Scene.started(2, PROGRESS);
+    train();
+    scene.pass(0.01).rank(1).allReduce(scene.world, 1024).start();
+    assertLasting("two-readings []");
+  }
 }

@@ -209,4 +209,12 @@ class IdleServerTest {
     assertThat(verdict.findings()).isEmpty();
     assertThat(verdict.doubt()).startsWith("either rank 0 on node0 is stuck");
   }
+
+  @Test
+  void norDoesOneWhoseRepliesAreLargeButNoGradients() {
+    requests(() -> message(2, 0, ACTIVATIONS / 2));
+    Verdict verdict = await(1, 1, 2).pass(11).verdict();
+    assertThat(verdict.findings()).isEmpty();
+    assertThat(verdict.doubt()).startsWith("either rank 0 on node0 is stuck");
+  }
 }

@@ -39,7 +39,7 @@ final class CycleRules {
     }
     Rule otherwise = all(WaitPoint.Type.CREATION) ? Rule.CROSSED_CREATIONS : Rule.CYCLE;
     return strayedFromCreation()
-        .or(this::restInBarrier)
+        .or(this::restMeetElsewhere)
         .or(() -> Optional.of(RootCause.of(otherwise, members, points)));
   }
 
@@ -65,11 +65,13 @@ final class CycleRules {
   }
 
   /**
-   * Most ranks wait in a barrier for a few, and those wait in a call of their own. The partners
-   * that they wait for did not skip that call if they have made as many calls as the rest.
+   * Most ranks wait for a few in a barrier, or in the collective that ends their step, and those
+   * wait in a call of their own. The partners that they wait for did not skip that call if they
+   * have made as many calls as the rest.
    */
-  private Optional<RootCause> restInBarrier() {
-    WaitPoint barrier = fullest(JobPattern::barrier).orElse(null);
+  private Optional<RootCause> restMeetElsewhere() {
+    WaitPoint barrier =
+        fullest(JobPattern::barrier).or(() -> fullest(JobPattern::collective)).orElse(null);
     if (barrier == null || 2 * barrier.waits().size() <= barrier.sequence().participants().size()) {
       return Optional.empty();
     }
@@ -87,7 +89,18 @@ final class CycleRules {
                     partner ->
                         rest.contains(partner)
                             && alike.get(Headway.calls(partner)) > barrier.missing().size());
-    return Optional.of(RootCause.of(Rule.REST_IN_BARRIER, few, own)).filter(any -> neverMeant);
+    return neverMeant
+        ? stray(barrier, own).map(rule -> RootCause.of(rule, few, own))
+        : Optional.empty();
+  }
+
+  /** Without a barrier or a broken habit, the calls may only have been made in another order. */
+  private static Optional<Rule> stray(WaitPoint rest, List<WaitPoint> own) {
+    if (JobPattern.barrier(rest)) {
+      return Optional.of(Rule.REST_IN_BARRIER);
+    }
+    return Optional.of(Rule.PAST_END_OF_STEP)
+        .filter(any -> own.stream().allMatch(point -> JobPattern.oneMoreBefore(point, rest)));
   }
 
   private boolean all(WaitPoint.Type type) {

@@ -93,7 +93,7 @@ final class IdleServer {
   /** With nothing coming back, it may also be a job that runs forward through its own data. */
   private static State inReceive(Participant sends, Awaited.Indexed call) {
     if (!Requests.sentBy(sends)) {
-      return beforeAnyHabit(sends, call) ? State.EITHER : State.STUCK;
+      return awaitsHeader(sends, call) ? State.EITHER : State.STUCK;
     }
     if (inMidRequest(sends, call)) {
       return State.STUCK;
@@ -101,12 +101,14 @@ final class IdleServer {
     return Requests.received(sends.member()) > 0 ? State.IDLE : State.EITHER;
   }
 
-  /** A server that has only just started waits for a header of one number: the request's size. */
-  private static boolean beforeAnyHabit(Participant sends, Awaited.Indexed call) {
-    return CallSequence.sends(sends.key())
-        && sends.made() < Criteria.STEPS_OF_A_HABIT
-        && Requests.bytes(call.participant(), call.index()) <= Criteria.BARRIER_BYTES
-        && !Requests.trains(sends.member());
+  /** A server that is new, or whose replies are large, shows only in a header of one number. */
+  private static boolean awaitsHeader(Participant sends, Awaited.Indexed call) {
+    boolean young =
+        CallSequence.sends(sends.key())
+            && sends.made() < Criteria.STEPS_OF_A_HABIT
+            && !Requests.trains(sends.member());
+    return Requests.bytes(call.participant(), call.index()) <= Criteria.BARRIER_BYTES
+        && (young || Requests.mayBeSentBy(sends));
   }
 
   /** Whether a small header has come, and the receiver waits for the data that it announced. */

@@ -2,10 +2,13 @@ package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.job.CallTimes;
 import io.megatrace.diagnose.job.Criteria;
+import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Participant;
 import io.megatrace.state.Arguments;
 import io.megatrace.state.CallSequence;
+import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** Compares the call that ranks wait in with what the job has done so far. */
 final class JobPattern {
@@ -13,9 +16,48 @@ final class JobPattern {
 
   /** Whether ranks wait here in a collective so small that it can only be there to meet. */
   static boolean barrier(WaitPoint point) {
-    return point.type() == WaitPoint.Type.CALL
-        && point.sequence().collective()
+    return collective(point)
         && call(point).filter(call -> call.bytes() <= Criteria.BARRIER_BYTES).isPresent();
+  }
+
+  /** Whether ranks wait here for others to make a collective. */
+  static boolean collective(WaitPoint point) {
+    return point.type() == WaitPoint.Type.CALL
+        && point.sequence() != null
+        && point.sequence().collective();
+  }
+
+  /**
+   * Whether the rank used to make several such calls, always as many, before each of those that end
+   * its step, and this is one more.
+   */
+  static boolean oneMoreBefore(WaitPoint point, WaitPoint endOfStep) {
+    if (!(point.awaited() instanceof Awaited.Indexed call)) {
+      return false;
+    }
+    Participant side = call.participant();
+    Participant ends = endOfStep.side(side.member()).orElse(null);
+    if (ends == null || !side.member().timed().containsAll(List.of(side, ends))) {
+      return false;
+    }
+    long[] starts =
+        IntStream.range(0, ends.times().size())
+            .map(
+                end ->
+                    Numbers.first(
+                        side.times().size(), at -> side.times().time(at) > ends.times().time(end)))
+            .filter(place -> place < side.times().size())
+            .mapToLong(side.times()::number)
+            .distinct()
+            .toArray();
+    int last = starts.length - 1;
+    if (last < Criteria.STEPS_OF_A_HABIT) {
+      return false;
+    }
+    long calls = call.index() + side.state().skipped() - starts[last];
+    return calls > 1
+        && IntStream.range(last - Criteria.STEPS_OF_A_HABIT, last)
+            .allMatch(step -> starts[step + 1] - starts[step] == calls);
   }
 
   /**

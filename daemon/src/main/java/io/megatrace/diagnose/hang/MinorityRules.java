@@ -59,7 +59,10 @@ final class MinorityRules {
             .count();
     boolean done = absence.members().stream().allMatch(JobRank::leftInOrder);
     boolean newCall = !done && points.stream().anyMatch(JobPattern::isNew);
-    if (rest.size() < waiting || rest.size() == waiting && !newCall) {
+    if (rest.size() < waiting
+        || rest.size() == waiting
+            && !newCall
+            && (done || points.stream().noneMatch(JobPattern::pastEndOfStep))) {
       return Optional.empty();
     }
     Rule byCalls = rest.size() == waiting ? Rule.TWO_READINGS : rule(done, newCall, points);

@@ -3,7 +3,9 @@ package io.megatrace.diagnose.job;
 import io.megatrace.event.OpKind;
 import io.megatrace.state.Arguments;
 import io.megatrace.state.CallSequence;
+import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.state.timing.Traffic;
+import java.util.Comparator;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
@@ -18,10 +20,26 @@ public final class Requests {
 
   /** Whether these are the sends with which such a stage hands its requests on. */
   public static boolean sentBy(Participant sends) {
+    return handsOn(sends) && isSource(sends);
+  }
+
+  /**
+   * Whether they may be, though the replies are large: gradients are exactly as large as inputs.
+   */
+  public static boolean mayBeSentBy(Participant sends) {
+    return handsOn(sends)
+        && largest(sends) != received(sends.member())
+        && sends.member().timing().lanes().stream()
+            .filter(lane -> !lane.key().way().everyone())
+            .min(Comparator.comparingLong(SequenceTiming::firstTime))
+            .filter(first -> first.key().way() == SequenceTiming.Way.SEND)
+            .isPresent();
+  }
+
+  private static boolean handsOn(Participant sends) {
     return CallSequence.sends(sends.key())
         && sends.made() >= Criteria.STEPS_OF_A_HABIT
         && sends.member().state().annotations().step().isEmpty()
-        && isSource(sends)
         && sends.sequence().participants().stream()
             .noneMatch(other -> other != sends && reducesWith(sends, other.member()));
   }
