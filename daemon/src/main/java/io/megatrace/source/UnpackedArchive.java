@@ -4,7 +4,9 @@ import io.megatrace.store.file.Failures;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.HashMap;
@@ -61,15 +63,20 @@ final class UnpackedArchive {
     Path folder = Files.createDirectory(temporary.resolve(file.getFileName()));
     boolean plain = file.toString().matches("(?is).*\\.tar");
     try (InputStream raw = new BufferedInputStream(Files.newInputStream(file));
-        TarArchiveInputStream tar =
-            new TarArchiveInputStream(plain ? raw : new GZIPInputStream(raw))) {
+        InputStream content = plain ? raw : new GZIPInputStream(raw);
+        TarArchiveInputStream tar = new TarArchiveInputStream(content)) {
       for (TarArchiveEntry entry = tar.getNextEntry(); entry != null; entry = tar.getNextEntry()) {
+        if (!entry.isCheckSumOK()) {
+          throw new IOException("the header of a file in it is damaged");
+        }
         // A log directory's links only repeat its files.
         if (entry.isFile() && !entry.isSymbolicLink() && !entry.isLink()) {
           copy(tar, entry, entry.resolveIn(folder));
         }
       }
-    } catch (IOException failure) {
+      // The last entry comes before gzip's checksum.
+      content.transferTo(OutputStream.nullOutputStream());
+    } catch (IOException | InvalidPathException failure) {
       throw new IOException(file + " cannot be unpacked: " + Failures.describe(failure), failure);
     }
     return new UnpackedArchive(file, folder);
