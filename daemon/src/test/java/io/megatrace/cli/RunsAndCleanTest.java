@@ -11,12 +11,12 @@ import io.megatrace.event.RankInfo;
 import io.megatrace.service.Clock;
 import io.megatrace.service.Workload;
 import io.megatrace.store.logdir.TestRuns;
+import java.io.File;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -114,11 +114,13 @@ class RunsAndCleanTest {
   void judgesAnEndedRunAgainOnlyIfItsFolderChanges() throws IOException {
     Path run = write("a", Duration.ofHours(1), Fate.RANK_1_DIES);
     list();
-    Path kept = logs.resolve(".verdicts").toFile().listFiles()[0].toPath();
-    Files.writeString(kept, "verdict=remembered\n", StandardOpenOption.APPEND);
-    assertThat(run("runs")).contains("remembered");
+    File kept = logs.resolve(".verdicts").toFile().listFiles()[0];
+    assertThat(kept.setLastModified(1000)).isTrue();
+    assertThat(run("runs")).contains("dead-rank");
+    assertThat(kept.lastModified()).isEqualTo(1000);
     assertThat(run.toFile().setLastModified(1000)).isTrue();
-    assertThat(run("runs")).contains("dead-rank").doesNotContain("remembered");
+    assertThat(run("runs")).contains("dead-rank");
+    assertThat(kept.lastModified()).isGreaterThan(1000);
   }
 
   @Test

@@ -10,6 +10,7 @@ import io.megatrace.view.runs.RunSummary.Folder;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -21,6 +22,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.UUID;
 import java.util.function.Consumer;
+import java.util.zip.CRC32C;
 
 /**
  * The summaries in a log directory's {@code .verdicts}, a file for each run. They spare the list a
@@ -28,6 +30,7 @@ import java.util.function.Consumer;
  */
 final class KeptVerdicts {
   private static final String FOLDER = ".verdicts";
+  private static final String CHECKSUM = "checksum";
   private static final int VERSION = 1;
 
   /** Enough for {@code project/logs/<job>}. */
@@ -131,7 +134,19 @@ final class KeptVerdicts {
       put(out, "blame." + i + ".pci", blame.gpuPci());
       put(out, "blame." + i + ".uuid", blame.gpuUuid());
     }
+    put(out, CHECKSUM, checksum(out));
     return out;
+  }
+
+  /** A damaged verdict could put a healthy host on the list of those to exclude. */
+  private static long checksum(Properties all) {
+    CRC32C crc = new CRC32C();
+    for (String key : new TreeSet<>(all.stringPropertyNames())) {
+      if (!key.equals(CHECKSUM)) {
+        crc.update((key + "=" + all.getProperty(key) + "\n").getBytes(StandardCharsets.UTF_8));
+      }
+    }
+    return crc.getValue();
   }
 
   private static RunSummary read(Path file, Path logs) throws IOException {
@@ -141,6 +156,9 @@ final class KeptVerdicts {
     }
     if (number(in, "format") > VERSION) {
       throw new NewerFormatException("verdict", number(in, "format"), VERSION);
+    }
+    if (!Long.toString(checksum(in)).equals(in.getProperty(CHECKSUM))) {
+      throw new IOException("it is damaged");
     }
     List<Folder> folders = new ArrayList<>();
     for (int i = 0; i == 0 || in.containsKey("folder." + i); i++) {
