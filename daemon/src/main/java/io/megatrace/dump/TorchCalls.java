@@ -90,6 +90,9 @@ final class TorchCalls {
       limits.spend(1 + shape.size());
       double product = 1;
       for (Object extent : shape) {
+        if (!(extent instanceof Number)) {
+          throw new IOException("it is damaged: the size of a tensor is no number");
+        }
         product *= DataTree.number(extent);
       }
       sum += product;

@@ -56,6 +56,16 @@ class BadDumpsTest {
   }
 
   @Test
+  void aSizeThatIsNoNumberAccusesNobody() throws IOException {
+    DumpSet job = DumpSet.real("loader-hang");
+    job.entries(0).get(0).put("input_sizes", List.of(List.of("n/a")));
+    Verdict verdict = judge(temp, job.json());
+    assertThat(brief(verdict)).isEqualTo("missing-call [2]");
+    assertThat(verdict.notes())
+        .anyMatch(note -> note.matches(".*rank_0 was left out.*no number.*"));
+  }
+
+  @Test
   void deepNestingIsRefused() {
     assertRefused(BEGUN + "](".repeat(100_000), "limit of 32 levels");
     assertRefused("{\"pg_config\":" + "[".repeat(100_000), "limit of 32 levels");
