@@ -7,6 +7,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * Counts the out-of-memory kills and the throttling of a rank's control group, of version 1 or 2.
@@ -14,6 +16,9 @@ import java.util.Optional;
  */
 final class CgroupSensor implements Sensor<CgroupState> {
   private static final String MOUNT = "/sys/fs/cgroup";
+
+  /** A line of /proc/PID/cgroup is {@code id:controllers:path}, with no controller in version 2. */
+  private static final Pattern MEMBERSHIP = Pattern.compile("\\d+:([^:]*):(/[^\\x00]*)");
 
   @Override
   public Topic<CgroupState> topic() {
@@ -52,9 +57,10 @@ final class CgroupSensor implements Sensor<CgroupState> {
     String stat = text(was.cpuFile());
     long periods = ProcEntry.count(stat, "nr_periods");
     long throttled = ProcEntry.count(stat, "nr_throttled");
+    long passed = periods - was.periods();
     double share =
-        periods > was.periods()
-            ? (double) (throttled - was.throttledPeriods()) / (periods - was.periods())
+        passed > 0
+            ? Math.min(1, Math.max(0, throttled - was.throttledPeriods()) / (double) passed)
             : 0;
     if (kills == was.kills() && share == 0 && was.throttledShare() == 0) {
       return Optional.empty();
@@ -71,16 +77,18 @@ final class CgroupSensor implements Sensor<CgroupState> {
             share));
   }
 
-  /** A line of /proc/PID/cgroup is {@code id:controllers:path}, with no controller in version 2. */
   private static String locate(
       ProcEntry process, Path mount, String controller, String oldName, String newName) {
     String found = "";
     for (String line : process.text("cgroup").lines().toList()) {
-      String[] parts = line.split(":", 3);
-      if (parts.length == 3 && Arrays.asList(parts[1].split(",")).contains(controller)) {
-        return nearest(process, mount.resolve(controller), parts[2], oldName);
-      } else if (parts.length == 3 && parts[1].isEmpty()) {
-        found = nearest(process, mount, parts[2], newName);
+      Matcher parts = MEMBERSHIP.matcher(line);
+      if (!parts.matches()) {
+        continue;
+      }
+      if (Arrays.asList(parts.group(1).split(",")).contains(controller)) {
+        return nearest(process, mount.resolve(controller), parts.group(2), oldName);
+      } else if (parts.group(1).isEmpty()) {
+        found = nearest(process, mount, parts.group(2), newName);
       }
     }
     return found;

@@ -10,6 +10,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Reads a quiet process's threads, processor time and I/O from /proc. */
@@ -26,6 +28,11 @@ final class ProcessSensor implements Sensor<ProcessState> {
   /** /proc counts processor time in hundredths of a second on every platform. */
   private static final long TICK_NANOS = 10_000_000;
 
+  /** The start of a stat file. The name may hold blanks, brackets and line breaks itself. */
+  private static final Pattern STAT =
+      Pattern.compile(
+          "(?s)\\d+ \\((?<name>.*)\\) (?<state>\\S)(?: \\S+){10} (?<user>\\d{1,18}) (?<system>\\d{1,18}) ");
+
   @Override
   public Topic<ProcessState> topic() {
     return ProcessState.TOPIC;
@@ -40,11 +47,15 @@ final class ProcessSensor implements Sensor<ProcessState> {
   public Optional<ProcessState> read(
       Subject rank, Occasion occasion, Optional<Reading<ProcessState>> earlier)
       throws InterruptedException {
-    ProcEntry process = ProcEntry.find(rank).orElse(null);
-    if (process == null) {
-      return Optional.empty();
-    }
-    Optional<ProcessState> before = rank.inThisSpell(earlier);
+    Optional<ProcEntry> process = ProcEntry.find(rank);
+    return process.isEmpty()
+        ? Optional.empty()
+        : read(process.get(), rank.quietSince(), rank.inThisSpell(earlier));
+  }
+
+  static Optional<ProcessState> read(
+      ProcEntry process, long quietSince, Optional<ProcessState> before)
+      throws InterruptedException {
     Usage previous = before.map(ProcessState::counters).orElseGet(() -> counters(process));
     Usage first = before.map(state -> previous.minus(state.sinceQuiet())).orElse(previous);
     if (before.isEmpty()) {
@@ -63,7 +74,7 @@ final class ProcessSensor implements Sensor<ProcessState> {
     Usage lately = now.minus(previous);
     long asleepSince = 0;
     if (lately.mainWakings() <= STRAY_WAKINGS && lately.mainCpuNanos() <= TICK_NANOS) {
-      long since = before.map(ProcessState::asleepSince).orElse(rank.quietSince());
+      long since = before.map(ProcessState::asleepSince).orElse(quietSince);
       asleepSince = since == 0 ? previous.nanos() : since;
     }
     return Optional.of(
@@ -94,25 +105,22 @@ final class ProcessSensor implements Sensor<ProcessState> {
   }
 
   private static long cpuNanos(String stat) {
-    String[] fields = afterName(stat);
-    return fields.length < 13
-        ? 0
-        : (Long.parseLong(fields[11]) + Long.parseLong(fields[12])) * TICK_NANOS;
+    Matcher fields = STAT.matcher(stat);
+    return fields.lookingAt()
+        ? (Long.parseLong(fields.group("user")) + Long.parseLong(fields.group("system")))
+            * TICK_NANOS
+        : 0;
   }
 
   private static Stream<Threads> thread(ProcEntry entry) {
-    String stat = entry.text("stat");
-    if (stat.isEmpty()) {
+    Matcher fields = STAT.matcher(entry.text("stat"));
+    if (!fields.lookingAt()) {
       return Stream.empty();
     }
-    String name = stat.substring(stat.indexOf('(') + 1, stat.lastIndexOf(')'));
     String channel = entry.text("wchan").strip();
-    return Stream.of(new Threads(name, afterName(stat)[0], channel.equals("0") ? "" : channel, 1));
-  }
-
-  /** The name is in brackets, and may hold spaces and brackets itself. */
-  private static String[] afterName(String stat) {
-    return stat.substring(stat.lastIndexOf(')') + 1).strip().split(" ");
+    return Stream.of(
+        new Threads(
+            fields.group("name"), fields.group("state"), channel.equals("0") ? "" : channel, 1));
   }
 
   /** The first stays first, and those that are stopped or stuck come next. */

@@ -11,7 +11,9 @@ import io.megatrace.operation.Kernel;
 import io.megatrace.operation.KernelTracker;
 import io.megatrace.operation.LongMap;
 import io.megatrace.state.timing.Timing;
+import java.io.EOFException;
 import java.io.IOException;
+import java.io.UTFDataFormatException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -173,7 +175,11 @@ public final class Gpu {
   }
 
   void read(StateInput in) throws IOException {
-    tracker = KernelTracker.read(in.data());
+    try {
+      tracker = KernelTracker.read(in.data());
+    } catch (EOFException | UTFDataFormatException unexplained) {
+      throw in.damaged("its kernels cannot be read");
+    }
     lastReport = in.number();
     Operation previous = null;
     for (int left = in.size(MAX_OPEN); left > 0; left--) {

@@ -15,10 +15,10 @@ import java.util.zip.ZipEntry;
 import java.util.zip.ZipInputStream;
 
 /** Unpacks the kept recordings, and judges them as {@code scripts/gpu-check} does. */
-final class Recordings {
+public final class Recordings {
   private Recordings() {}
 
-  static void unpack(String name, Path into) throws IOException {
+  public static void unpack(String name, Path into) throws IOException {
     unpack(Recordings.class.getResourceAsStream("/recordings/" + name), into);
   }
 

@@ -32,11 +32,14 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** Whatever a reader lets through, every verb gives a result or a message, and never a crash. */
 class VerbsFuzzTest {
   private static final int ROUNDS = Integer.getInteger("fuzz.rounds", 9);
-  private static final Map<Integer, List<Event>> JOB =
-      JobSimulator.events(
-          JobSpec.of(2, 1, 2).ranksPerHost(2).steps(2).detail(JobSpec.Detail.NETWORK));
+  private static final Map<Integer, List<Event>> JOB = job(JobSpec.Detail.NETWORK);
+  private static final Map<Integer, List<Event>> MARKED_JOB = job(JobSpec.Detail.PROGRESS);
 
   @TempDir Path directory;
+
+  private static Map<Integer, List<Event>> job(JobSpec.Detail detail) {
+    return JobSimulator.events(JobSpec.of(2, 1, 2).ranksPerHost(2).steps(2).detail(detail));
+  }
 
   static IntStream seeds() {
     return IntStream.range(0, ROUNDS);
@@ -49,7 +52,8 @@ class VerbsFuzzTest {
     RandomEvents nonsense = new RandomEvents(seed);
     SplittableRandom random = new SplittableRandom(seed);
     Map<Integer, List<Event>> ranks = new TreeMap<>();
-    JOB.forEach((rank, events) -> ranks.put(rank, new ArrayList<>(events)));
+    (seed % 2 == 0 ? JOB : MARKED_JOB)
+        .forEach((rank, events) -> ranks.put(rank, new ArrayList<>(events)));
     for (List<Event> events : ranks.values()) {
       for (int left = random.nextInt(40); left > 0; left--) {
         int at = random.nextInt(1, events.size());

@@ -29,17 +29,27 @@ public final class MangledText {
 
   /** Each character stands for one byte. */
   public static String of(List<String> lines, SplittableRandom random) {
-    StringBuilder text = new StringBuilder(String.join("\n", lines));
-    for (int left = random.nextInt(25); left > 0 && text.length() > 0; left--) {
-      mutate(text, random);
+    return mangle(String.join("\n", lines), PIECES, random.nextInt(25), random);
+  }
+
+  /** Any other text with a few changes. These pieces mislead its reader too. */
+  public static String of(String text, List<String> pieces, SplittableRandom random) {
+    return mangle(text, random.nextBoolean() ? pieces : PIECES, random.nextInt(1, 5), random);
+  }
+
+  private static String mangle(
+      String original, List<String> pieces, int changes, SplittableRandom random) {
+    StringBuilder text = new StringBuilder(original);
+    for (int left = changes; left > 0 && text.length() > 0; left--) {
+      mutate(text, pieces, random);
     }
     return text.toString();
   }
 
-  private static void mutate(StringBuilder text, SplittableRandom random) {
+  private static void mutate(StringBuilder text, List<String> pieces, SplittableRandom random) {
     int at = random.nextInt(50) == 0 ? 0 : random.nextInt(text.length());
     int end = Math.min(text.length(), at + 1 + random.nextInt(400));
-    String piece = PIECES.get(random.nextInt(PIECES.size()));
+    String piece = pieces.get(random.nextInt(pieces.size()));
     switch (random.nextInt(8)) {
       case 0 -> text.setCharAt(at, (char) random.nextInt(256));
       case 1 -> text.delete(at, end);

@@ -49,7 +49,7 @@ public record StepSeries(JobRank member, Samples samples, int from, int to) {
 
   /** How many steps a row stands for. */
   public long weight(int row) {
-    return row == 0 ? 1 : step(row) - step(row - 1);
+    return row == 0 ? 1 : Math.max(1, step(row) - step(row - 1));
   }
 
   /** How many steps it stands for. */

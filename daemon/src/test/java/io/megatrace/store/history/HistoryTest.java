@@ -281,7 +281,7 @@ class HistoryTest {
     }
     Random random = new Random(4);
     int refused = 0;
-    for (int round = 0; round < 2000; round++) {
+    for (int round = 0; round < Integer.getInteger("fuzz.rounds", 2000); round++) {
       byte[] payload = encoder.output().toByteArray();
       for (int flips = 1 + random.nextInt(5); flips > 0; flips--) {
         payload[random.nextInt(payload.length)] =
