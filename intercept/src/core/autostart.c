@@ -1,6 +1,7 @@
 #include "core/autostart.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -49,14 +50,20 @@ static int open_in_queue_dir(const char *name, int flags) {
   return open(path, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
 }
 
+static bool held(int fd, off_t byte, pid_t *holder) {
+  struct flock lock = {.l_type = F_RDLCK, .l_start = byte, .l_len = 1};
+  bool locked = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  if (locked) *holder = lock.l_pid;
+  return locked;
+}
+
+/* A daemon for all has the first two bytes to itself. Each heritage has a byte after those. */
 bool mt_autostart_find_daemon(pid_t *pid) {
   *pid = 0;
   int fd = open_in_queue_dir("daemon.lock", O_RDONLY);
   if (fd < 0) return errno != ENOENT; /* out of descriptors: no time to start one */
-  struct flock lock = {.l_type = F_WRLCK};
-  bool locked = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  bool locked = held(fd, 0, pid) || held(fd, (off_t)mt_settings.heritage + 2, pid);
   close(fd);
-  if (locked) *pid = lock.l_pid;
   return locked;
 }
 
@@ -67,7 +74,9 @@ static bool daemon_is_running(void) {
 
 /* Ranks start together. The one that stamps this file starts the daemon, which clears it. */
 static bool claim_start(int64_t now) {
-  int fd = open_in_queue_dir("daemon.starting", O_RDWR | O_CREAT);
+  char name[32];
+  snprintf(name, sizeof name, "daemon.starting@%d", mt_settings.heritage);
+  int fd = open_in_queue_dir(name, O_RDWR | O_CREAT);
   if (fd < 0) return false;
   struct flock lock = {.l_type = F_WRLCK};
   int64_t stamp = 0;
@@ -108,7 +117,10 @@ static bool find_daemon(char program[PATH_MAX]) {
 
 static void start_daemon(char *program) {
   char log[PATH_MAX];
-  char *arguments[] = {program, "--queue-dir", mt_settings.queue_dir, "--idle-exit", "10s", NULL};
+  char heritage[32];
+  snprintf(heritage, sizeof heritage, "--heritage=%d", mt_settings.heritage);
+  char *arguments[] = {program,  "--queue-dir", mt_settings.queue_dir, "--idle-exit", "10s",
+                       heritage, NULL};
   if (mt_path(log, "%s/daemon.log", mt_settings.queue_dir) &&
       mt_detach(arguments, autostart.environment, log)) {
     MT_LOG(MT_INFO, "Started a daemon for %s; its messages go to %s", mt_settings.queue_dir, log);

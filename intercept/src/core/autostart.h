@@ -1,4 +1,4 @@
-/* Starts the queue directory's daemon when none is running. */
+/* Starts a daemon when none is running that serves this process. */
 #ifndef MT_CORE_AUTOSTART_H
 #define MT_CORE_AUTOSTART_H
 

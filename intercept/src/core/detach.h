@@ -11,4 +11,14 @@
  */
 bool mt_detach(char *const arguments[], char *const environment[], const char *log);
 
+/* A child shares our memory, so it makes only system calls and stays out of sanitizers' sight. */
+#define MT_IN_CHILD __attribute__((no_sanitize("address", "thread", "undefined")))
+
+/*
+ * Calls a function in a child that the job does not notice, and returns its exit status, or -1.
+ * A thread that waits for a file system can keep its process from ending. That child cannot.
+ * Call it on a thread of the library.
+ */
+int mt_run_apart(int (*function)(void *), void *argument);
+
 #endif

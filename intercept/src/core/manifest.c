@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/function_list.h"
+#include "core/heritage.h"
 #include "core/instance.h"
 #include "core/settings.h"
 
@@ -84,6 +85,8 @@ void mt_manifest_write(struct mt_manifest *manifest, const struct mt_launch *lau
   add(manifest, "prefixed=%d", s->prefixed);
   add(manifest, "logLimit=%llu", (unsigned long long)s->log_limit);
   add(manifest, "logLevel=%s", mt_level_names[s->level]);
+  add(manifest, "umask=%d", mt_umask());
+  add(manifest, "heritage=%d", s->heritage);
   add(manifest, "directory=%s", s->directory);
   add(manifest, "logPath=%s", s->log_path);
   add(manifest, "jobId=%s", launch->job_id);

@@ -11,11 +11,14 @@
 #include "base/files.h"
 #include "base/guard.h"
 #include "base/spawn.h"
+#include "base/utf8.h"
 #include "core/autostart.h"
 #include "core/comm.h"
 #include "core/comm_id.h"
 #include "core/early_calls.h"
+#include "core/heritage.h"
 #include "core/instance.h"
+#include "core/log_trouble.h"
 #include "core/manifest.h"
 #include "core/nccl.h"
 #include "core/ptracer.h"
@@ -112,6 +115,7 @@ static void *keep(void *unused) {
     look_for_nvshmem();
     if (mt_store_published()) mt_autostart_check();
     admit_daemon();
+    mt_log_trouble_check();
     if (dropped(MT_OPERATIONS)) {
       MT_LOG_ONCE(MT_WARN, "The queue is full, so records are being dropped and counted");
     }
@@ -139,6 +143,7 @@ static void at_exit(int status, void *unused) {
   if (!mt_recorder_note_exit(status)) return;
   if (mt_store_published()) {
     mt_autostart_last_check();
+    mt_log_trouble_last_check();
   } else {
     MT_LOG(MT_ERROR, "%llu operations were not recorded, for want of a queue",
            dropped(MT_OPERATIONS));
@@ -155,8 +160,8 @@ static uint64_t draw_process_id(void) {
 static const char *open_store(const struct mt_manifest *manifest, uint64_t process, int rank) {
   char path[PATH_MAX];
   const char *refusal = mt_private_directory(mt_settings.queue_dir);
-  mt_path(path, "%s/" QUEUE_PREFIX "%016llx", mt_settings.queue_dir, getpid(), rank,
-          (unsigned long long)process);
+  mt_path(path, "%s/" QUEUE_PREFIX "%016llx%s%.0d", mt_settings.queue_dir, getpid(), rank,
+          (unsigned long long)process, mt_settings.heritage ? "@" : "", mt_settings.heritage);
   const char *failure = mt_store_open(refusal ? NULL : path, process, mt_settings.ring_bytes,
                                       manifest->text, manifest->length);
   return refusal ? refusal : failure;
@@ -169,11 +174,30 @@ static void configure(void) {
   on_exit(at_exit, NULL);
 }
 
+/* The daemon would take any other path for a different directory. */
+static bool spellable(const char *path, const char *variable) {
+  if (mt_is_utf8(path)) return true;
+  MT_LOG(MT_ERROR, "The path %s is not valid UTF-8; set %s to one that is. The job runs untraced",
+         path, variable);
+  return false;
+}
+
+/* A daemon in another container may see other files, and tells of its own trouble. */
+static void probe_logs(void) {
+  pid_t daemon;
+  if (!mt_autostart_find_daemon(&daemon) || daemon > 0) mt_log_trouble_probe();
+}
+
 static bool begin_recording(void) {
   static struct mt_manifest manifest;
   struct mt_launch launch = mt_launch_read();
   mt_log_set_rank(launch.rank);
   configure();
+  if (!spellable(mt_settings.log_path, "NCCL_MEGATRACE_LOG_PATH") ||
+      !spellable(mt_settings.queue_dir, "MEGATRACE_QUEUE_DIR")) {
+    return false;
+  }
+  mt_settings.heritage = mt_settings.autostart ? mt_heritage() : 0;
   mt_instance_warn_of_other_plugin();
   mt_manifest_write(&manifest, &launch);
   uint64_t process = draw_process_id();
@@ -196,6 +220,7 @@ static bool begin_recording(void) {
            mt_settings.queue_dir);
     mt_autostart_check(); /* here, so that even a process killed in its first call gets its log */
     admit_daemon();
+    probe_logs();
   }
   start_keeper();
   return true;

@@ -21,6 +21,7 @@ struct mt_settings {
   int window_millis;
   int mask;
   int pid;
+  int heritage; /* 0 if the process starts no daemon, so that any may serve it */
   uint64_t tag; /* random, with the top bit set so that no pointer of a program bears it */
   uint64_t log_limit;
   uint64_t ring_bytes;

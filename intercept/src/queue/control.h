@@ -1,6 +1,6 @@
 /*
  * The `control` file of a process's queue. io.megatrace.record.ControlLayout mirrors it, and
- * docs/contributing/queue.md describes it. The daemon writes only `released`.
+ * docs/contributing/queue.md describes it. The daemon writes only `released` and `trouble`.
  */
 #ifndef MT_QUEUE_CONTROL_H
 #define MT_QUEUE_CONTROL_H
@@ -81,7 +81,8 @@ struct mt_control {
   char padding[36];
   struct mt_seat seats[MT_SEATS];
   struct mt_lane_status lanes[MT_LANES];
-  char more_padding[384];
+  _Atomic uint32_t trouble_length;
+  char trouble[380];          /* why the daemon cannot write the logs */
   char text[MT_CONTROL_TEXT]; /* name=value entries, each ending in a zero byte */
   struct mt_gpu gpus[MT_SEATS];
   struct mt_kept shelves[MT_SHELVES][MT_SHELF_PLACES];
@@ -91,6 +92,7 @@ _Static_assert(offsetof(struct mt_control, identity) == 60, "control layout");
 _Static_assert(offsetof(struct mt_control, keeper) == 88, "control layout");
 _Static_assert(offsetof(struct mt_control, seats) == 128, "control layout");
 _Static_assert(offsetof(struct mt_control, lanes) == 1664, "control layout");
+_Static_assert(offsetof(struct mt_control, trouble_length) == 3712, "control layout");
 _Static_assert(offsetof(struct mt_control, text) == 4096, "control layout");
 _Static_assert(offsetof(struct mt_control, gpus) == 30208, "control layout");
 _Static_assert(offsetof(struct mt_control, shelves) == 32768, "control layout");

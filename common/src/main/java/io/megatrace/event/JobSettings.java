@@ -20,6 +20,8 @@ import java.util.Optional;
  *     NCCL_CTRAN_PERFTRACE_DIR and every MEGATRACE_OUTPUT*, and its settings of NCCL itself. An
  *     output that was asked for another way, such as by the library's name, has its variable filled
  *     with the default here. Event text is asked for by MEGATRACE_OUTPUT_EVENTS, a directory.
+ * @param umask the process's, or {@link Event#UNKNOWN}
+ * @param heritage stands for what a daemon would inherit from the process; 0 if it starts none
  */
 public record JobSettings(
     Path directory,
@@ -31,7 +33,36 @@ public record JobSettings(
     String runId,
     String jobId,
     int restart,
-    Map<String, String> variables) {
+    Map<String, String> variables,
+    int umask,
+    int heritage) {
+
+  /** Those of a process that tells nothing of its surroundings. */
+  public JobSettings(
+      Path directory,
+      Path logPath,
+      int windowMillis,
+      boolean prefixed,
+      long logLimit,
+      String logLevel,
+      String runId,
+      String jobId,
+      int restart,
+      Map<String, String> variables) {
+    this(
+        directory,
+        logPath,
+        windowMillis,
+        prefixed,
+        logLimit,
+        logLevel,
+        runId,
+        jobId,
+        restart,
+        variables,
+        Event.UNKNOWN,
+        0);
+  }
 
   /** Whether ranks get a text log beside their history, which MEGATRACE_TEXT_LOG=0 turns off. */
   public boolean textLog() {

@@ -37,6 +37,8 @@ public final class ControlLayout {
   private static final int SEAT_SIZE = 24;
   private static final int LANE_TABLE = 1664;
   private static final int LANE_SIZE = 128;
+  private static final int TROUBLE_LENGTH = 3712;
+  private static final int TROUBLE = TROUBLE_LENGTH + Integer.BYTES;
   private static final int TEXT = 4096;
   private static final int GPUS = 30_208;
   private static final int GPU_SIZE = 40;
@@ -185,6 +187,21 @@ public final class ControlLayout {
   /** Gives the writer back the room of the segments before this cycle. */
   public void release(int lane, int cycle) {
     INT.setRelease(memory, laneAt(lane) + 44, cycle);
+  }
+
+  /** Why a daemon could not write the process's logs, or empty. */
+  public String trouble() {
+    byte[] bytes = new byte[Math.max(0, Math.min(intAt(TROUBLE_LENGTH), TEXT - TROUBLE))];
+    memory.get(TROUBLE, bytes);
+    return new String(bytes, StandardCharsets.UTF_8);
+  }
+
+  /** Leaves that for the process to print. Of a long text it keeps the end, which has the cause. */
+  public void setTrouble(String text) {
+    byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+    int length = Math.min(bytes.length, TEXT - TROUBLE);
+    memory.put(TROUBLE, bytes, bytes.length - length, length);
+    INT.setRelease(memory, TROUBLE_LENGTH, length);
   }
 
   /** The process's settings and facts, by name. */

@@ -18,6 +18,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import org.slf4j.Logger;
@@ -65,6 +66,12 @@ final class DaemonCommand implements Callable<Integer> {
       description = "If another daemon serves the queues, wait to take over instead of exiting.")
   private boolean standby;
 
+  @Option(
+      names = "--heritage",
+      hidden = true,
+      description = "Serve only the jobs that would start a daemon like this one.")
+  private Integer heritage;
+
   @Mixin private ClusterOptions cluster;
 
   @Override
@@ -102,7 +109,8 @@ final class DaemonCommand implements Callable<Integer> {
   private boolean takeAndServe(Path directory, CompletableFuture<Void> signalled)
       throws IOException, InterruptedException {
     Logger log = LoggerFactory.getLogger(DaemonCommand.class);
-    Queues queues = new Queues(() -> QueueDirectory.acquire(directory));
+    OptionalInt share = heritage == null ? OptionalInt.empty() : OptionalInt.of(heritage);
+    Queues queues = new Queues(() -> QueueDirectory.acquire(directory, share));
     if (standby && !queues.hold()) {
       log.info("Waiting for the daemon that is serving {}", directory);
       while (!queues.hold()) {
@@ -114,6 +122,9 @@ final class DaemonCommand implements Callable<Integer> {
     }
     if (queues.hold()) {
       log.info("Serving {}", directory);
+      if (share.isPresent() && !once) {
+        Orphans.watch(directory, heritage);
+      }
       return serve(queues, directory, signalled);
     }
     if (cluster.given()) {
@@ -121,7 +132,18 @@ final class DaemonCommand implements Callable<Integer> {
       return false;
     }
     log.info("Another daemon is serving {}", directory);
-    return true;
+    return !once || share.isPresent() || serveTheRest(directory, signalled);
+  }
+
+  /** The daemon that is there may be one job's, which serves only its like. */
+  private boolean serveTheRest(Path directory, CompletableFuture<Void> signalled)
+      throws IOException, InterruptedException {
+    boolean served = true;
+    for (int other : QueueSurvey.heritages(directory)) {
+      Queues queues = new Queues(() -> QueueDirectory.acquire(directory, OptionalInt.of(other)));
+      served &= !queues.hold() || serve(queues, directory, signalled);
+    }
+    return served;
   }
 
   private boolean serve(Queues queues, Path directory, CompletableFuture<Void> signalled)
@@ -135,7 +157,8 @@ final class DaemonCommand implements Callable<Integer> {
               NodeId.of(directory),
               outputs,
               listeners,
-              new Lookout(Sensors.standard()));
+              new Lookout(Sensors.standard()),
+              heritage == null && !once);
       Daemon daemon = new Daemon(environment, queues);
       signalled.thenRun(daemon::stop);
       if (once) {

@@ -44,16 +44,17 @@ final class DiagnoseCommand implements Callable<Integer> {
   @Mixin private LogsParameter logs;
 
   @Override
-  public Integer call() throws IOException {
+  public Integer call() throws IOException, InterruptedException {
     RunPart part = options.get();
     Verdict verdict;
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
-      StoredRun run = Sources.open(logs.get(), thresholds.get(), progress);
+      Unwritten unwritten = new Unwritten(logs.get());
+      StoredRun run = unwritten.open(() -> Sources.open(logs.get(), thresholds.get(), progress));
       States states =
           !part.timed()
               ? ReplayedStates.read(run)
               : ReplayedStates.read(run, part.from(), part.to());
-      verdict = part.of(states.diagnose(thresholds.get(), run.history()));
+      verdict = unwritten.qualify(run, part.of(states.diagnose(thresholds.get(), run.history())));
     }
     PrintWriter out = spec.commandLine().getOut();
     out.print(json ? FindingJson.of(verdict) + "\n" : FindingText.of(verdict));

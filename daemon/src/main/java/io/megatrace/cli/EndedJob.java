@@ -1,6 +1,7 @@
 package io.megatrace.cli;
 
 import io.megatrace.queue.QueueSurvey;
+import io.megatrace.queue.QueueSurvey.Queued;
 import io.megatrace.source.Sources;
 import io.megatrace.source.StoredRun;
 import io.megatrace.state.NodeState;
@@ -8,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -68,29 +70,40 @@ final class EndedJob {
   private boolean drain(Path directory) throws IOException, InterruptedException {
     long began = System.nanoTime();
     long triedAt = began - RETRY_DAEMON.toNanos();
-    while (hasLeftRecords(directory)) {
+    for (List<Queued> left = left(directory); !left.isEmpty(); left = left(directory)) {
       long now = System.nanoTime();
-      if (now - began > PATIENCE.toNanos()) {
+      boolean refused = left.stream().allMatch(queued -> !queued.trouble().isEmpty());
+      if (now - began > (refused ? 2 * RETRY_DAEMON.toNanos() : PATIENCE.toNanos())) {
         return false;
       } else if (now - triedAt < RETRY_DAEMON.toNanos()) {
         Thread.sleep(POLL_MILLIS);
-      } else if (serveOnce(directory)) {
+      } else if (serveOnce(directory, left)) {
         triedAt = System.nanoTime();
       } else {
-        return !hasLeftRecords(directory);
+        return left(directory).isEmpty();
       }
     }
     return true;
   }
 
-  private static boolean serveOnce(Path directory) {
-    return Megatrace.commandLine().execute("daemon", "--once", "--queue-dir=" + directory) == 0;
+  /** Only these queues and their like, since this process has the job's limits. */
+  private static boolean serveOnce(Path directory, List<Queued> left) {
+    boolean served = true;
+    for (int heritage : left.stream().map(Queued::heritage).distinct().toList()) {
+      served &=
+          Megatrace.commandLine()
+                  .execute("daemon", "--once", "--queue-dir=" + directory, "--heritage=" + heritage)
+              == 0;
+    }
+    return served;
   }
 
-  private boolean hasLeftRecords(Path directory) throws IOException {
-    return Files.isDirectory(directory)
-        && QueueSurvey.queues(directory).stream()
-            .anyMatch(queued -> !queued.alive() && queued.logPath().equals(logs));
+  private List<Queued> left(Path directory) throws IOException {
+    return !Files.isDirectory(directory)
+        ? List.of()
+        : QueueSurvey.queues(directory).stream()
+            .filter(queued -> !queued.alive() && queued.logPath().equals(logs))
+            .toList();
   }
 
   /** Other nodes need a window to write their ranks' ends. */

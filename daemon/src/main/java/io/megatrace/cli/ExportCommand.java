@@ -7,6 +7,7 @@ import io.megatrace.export.csv.CsvOutput;
 import io.megatrace.export.ndjson.Naming;
 import io.megatrace.export.ndjson.NdjsonOutput;
 import io.megatrace.output.Output;
+import io.megatrace.text.PathNames;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -125,7 +126,7 @@ final class ExportCommand implements Callable<Integer> {
   }
 
   private Path target() throws IOException {
-    Path path = Path.of(output);
+    Path path = PathNames.of(output);
     if (format.equals(NdjsonOutput.NAME)) {
       return NdjsonOutput.prefix(Path.of(""), output);
     }
@@ -144,7 +145,7 @@ final class ExportCommand implements Callable<Integer> {
 
   /** The one file of a format, which takes {@code name} if the user named a directory. */
   private Path fileTarget(String name) {
-    Path path = Path.of(output);
+    Path path = PathNames.of(output);
     return output.endsWith("/") || Files.isDirectory(path) ? path.resolve(name) : path;
   }
 

@@ -1,8 +1,8 @@
 package io.megatrace.cli;
 
+import io.megatrace.text.PathNames;
 import io.megatrace.watch.kafka.KafkaSettings;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.Map;
 import picocli.CommandLine.Option;
 
@@ -26,7 +26,7 @@ final class KafkaOptions {
     return new KafkaSettings(
         servers,
         name == null ? KafkaSettings.DEFAULT_TOPIC : name,
-        file == null ? Map.of() : KafkaSettings.readProperties(Path.of(file)));
+        file == null ? Map.of() : KafkaSettings.readProperties(PathNames.of(file)));
   }
 
   /** Refuses these options when there are no servers for them to apply to. */

@@ -1,5 +1,9 @@
 package io.megatrace.cli;
 
+import io.megatrace.text.PathNames;
+import io.megatrace.text.Text;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
 import java.time.Duration;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -46,6 +50,13 @@ public final class Megatrace implements Runnable {
 
   /** Runs one verb and exits with its status. */
   public static void main(String[] args) {
+    for (String argument : args) {
+      if (PathNames.garbled(argument)) {
+        System.err.println(
+            "megatrace: an argument is not valid UTF-8: " + Text.printable(argument));
+        System.exit(Errors.STATUS);
+      }
+    }
     CommandLine command = commandLine();
     int status;
     try {
@@ -60,10 +71,19 @@ public final class Megatrace implements Runnable {
   public static CommandLine commandLine() {
     return new CommandLine(new Megatrace())
         .registerConverter(Duration.class, new DurationConverter())
+        .registerConverter(Path.class, Megatrace::path)
         .setExpandAtFiles(false)
         .setCaseInsensitiveEnumValuesAllowed(true)
         .setParameterExceptionHandler(Errors::usage)
         .setExecutionExceptionHandler(Errors::execution);
+  }
+
+  private static Path path(String name) {
+    try {
+      return PathNames.of(name);
+    } catch (InvalidPathException unusable) {
+      throw new CommandLine.TypeConversionException(unusable.getMessage());
+    }
   }
 
   /** The version in the jar's manifest. */

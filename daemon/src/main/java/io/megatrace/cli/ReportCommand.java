@@ -1,6 +1,9 @@
 package io.megatrace.cli;
 
 import io.megatrace.source.JudgedRun;
+import io.megatrace.source.RunPart;
+import io.megatrace.source.Sources;
+import io.megatrace.source.StoredRun;
 import io.megatrace.text.Text;
 import io.megatrace.view.html.Report;
 import java.io.IOException;
@@ -36,13 +39,18 @@ final class ReportCommand implements Callable<Integer> {
   @Mixin private LogsParameter logs;
 
   @Override
-  public Integer call() throws IOException {
+  public Integer call() throws IOException, InterruptedException {
     PrintWriter err = spec.commandLine().getErr();
     String page;
     try (ProgressLine progress = ProgressLine.on(err, "Reading")) {
-      JudgedRun run =
-          JudgedRun.read(
-              logs.get(), part.get(), thresholds.get(), share -> progress.accept(share / 2));
+      RunPart chosen = part.get();
+      Unwritten unwritten = new Unwritten(logs.get());
+      StoredRun stored =
+          unwritten.open(
+              () ->
+                  Sources.open(logs.get(), thresholds.get(), share -> progress.accept(share / 2)));
+      JudgedRun judged = JudgedRun.of(stored, chosen, thresholds.get());
+      JudgedRun run = judged.with(unwritten.qualify(stored, judged.verdict()));
       page = Report.render(run, share -> progress.accept((1 + share) / 2));
     }
     Path file = Files.isDirectory(output) ? output.resolve("report.html") : output.toAbsolutePath();

@@ -1,9 +1,11 @@
 package io.megatrace.cli;
 
 import io.megatrace.diagnose.Thresholds;
+import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.source.StoredRun;
 import io.megatrace.store.logdir.RunLayout;
+import io.megatrace.text.PathNames;
 import io.megatrace.text.Text;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -51,7 +53,7 @@ final class RunCommand implements Callable<Integer> {
     if (started == null || !command.isEmpty()) {
       throw new ParameterException(spec.commandLine(), "Give the job as: run -- COMMAND");
     }
-    Path logs = Path.of(System.getenv().getOrDefault("NCCL_MEGATRACE_LOG_PATH", "logs"));
+    Path logs = PathNames.of(System.getenv().getOrDefault("NCCL_MEGATRACE_LOG_PATH", "logs"));
     PrintWriter err = spec.commandLine().getErr();
     EndedJob job =
         new EndedJob(
@@ -62,7 +64,8 @@ final class RunCommand implements Callable<Integer> {
     Optional<StoredRun> run = job.awaitLogs();
     if (run.isPresent()) {
       err.println("megatrace: the logs are in " + Text.printable(logs.toString()));
-      err.print(FindingText.of(run.get().verdict(Thresholds.DEFAULT)));
+      Verdict verdict = run.get().verdict(Thresholds.DEFAULT);
+      err.print(FindingText.of(new Unwritten(logs).qualify(run.get(), verdict)));
     }
     err.flush();
     return 0;

@@ -3,6 +3,7 @@ package io.megatrace.cli;
 import io.megatrace.metrics.ListenAddress;
 import io.megatrace.metrics.WatchMetrics;
 import io.megatrace.store.file.Failures;
+import io.megatrace.text.PathNames;
 import io.megatrace.text.Text;
 import io.megatrace.watch.ActedHangs;
 import io.megatrace.watch.ActionRunner;
@@ -146,7 +147,8 @@ final class WatchCommand implements Callable<Integer> {
   /** Whether no earlier watcher of the same source has run the same command for this hang. */
   private boolean isNew(Notice notice) {
     String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
-    Path state = Path.of(System.getenv().getOrDefault("XDG_STATE_HOME", home + "/.local/state"));
+    Path state =
+        PathNames.of(System.getenv().getOrDefault("XDG_STATE_HOME", home + "/.local/state"));
     Path folder = state.resolve("megatrace/acted");
     Object source = servers == null ? directory.toAbsolutePath().normalize() : servers;
     try {

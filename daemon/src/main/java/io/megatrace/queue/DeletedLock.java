@@ -5,6 +5,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.BiPredicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -14,13 +15,17 @@ import java.util.stream.Stream;
  * the logs when it wakes, so no other may begin meanwhile. Only {@code /proc} still shows it.
  */
 final class DeletedLock {
-  private static final Pattern LOCK_FROM_START =
-      Pattern.compile("\\d+: POSIX +ADVISORY +WRITE +(\\d+) \\S+ 0 \\w+");
+  private static final Pattern LOCK =
+      Pattern.compile("\\d+: POSIX +ADVISORY +(READ|WRITE) +(\\d+) \\S+ (\\d{1,18}) \\w+");
 
   private DeletedLock() {}
 
-  /** Whether another process holds a lock that had this real path. False if it cannot be told. */
-  static boolean isHeld(Path lock) {
+  /**
+   * Whether another process holds a lock that had this real path. False if it cannot be told.
+   *
+   * @param conflicts chooses locks by their first byte, and by whether they are shared
+   */
+  static boolean isHeld(Path lock, BiPredicate<Long, Boolean> conflicts) {
     List<String> locks;
     try {
       locks = Files.readAllLines(Path.of("/proc/locks"));
@@ -29,9 +34,10 @@ final class DeletedLock {
     }
     String self = Long.toString(ProcessHandle.current().pid());
     return locks.stream()
-        .map(LOCK_FROM_START::matcher)
+        .map(LOCK::matcher)
         .filter(Matcher::matches)
-        .map(line -> line.group(1))
+        .filter(line -> conflicts.test(Long.valueOf(line.group(3)), line.group(1).equals("READ")))
+        .map(line -> line.group(2))
         .distinct()
         .anyMatch(pid -> !pid.equals(self) && hasOpen(pid, lock + " (deleted)"));
   }

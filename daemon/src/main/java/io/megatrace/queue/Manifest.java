@@ -3,9 +3,11 @@ package io.megatrace.queue;
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
 import io.megatrace.record.ControlLayout;
+import io.megatrace.text.PathNames;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Collectors;
 
@@ -31,12 +33,16 @@ record Manifest(int pid, String host, int rank, int worldSize, JobSettings setti
             path(text, "logPath"),
             (int) number(text, "window", 1, Integer.MAX_VALUE),
             number(text, "prefixed", 0, 1) == 1,
-            number(text, "logLimit", 1, Long.MAX_VALUE),
+            withinOwnLimit(number(text, "logLimit", 1, Long.MAX_VALUE)),
             LEVELS.contains(level) ? level : "ERROR",
             text.getOrDefault("MEGATRACE_RUN_ID", ""),
             text.getOrDefault("jobId", ""),
             count(text, "restart"),
-            variables);
+            variables,
+            text.containsKey("umask")
+                ? (int) number(text, "umask", Event.UNKNOWN, 0777)
+                : Event.UNKNOWN,
+            text.containsKey("heritage") ? count(text, "heritage") : Heritage.NONE);
     return new Manifest(
         count(text, "pid"),
         text.getOrDefault("host", ""),
@@ -47,6 +53,14 @@ record Manifest(int pid, String host, int rank, int worldSize, JobSettings setti
 
   static String functionList(ControlLayout control) {
     return control.text().getOrDefault("functions", "");
+  }
+
+  /** A rank's log is rotated at half the limit, so under {@code ulimit -f} it goes on for ever. */
+  private static long withinOwnLimit(long logLimit) {
+    OptionalLong largest = Heritage.largestFile();
+    return largest.isEmpty()
+        ? logLimit
+        : Math.min(logLimit, Math.max(1, largest.getAsLong() / 2 * 3));
   }
 
   private static int count(Map<String, String> text, String name) throws QueueException {
@@ -72,10 +86,10 @@ record Manifest(int pid, String host, int rank, int worldSize, JobSettings setti
       if (!path.isAbsolute()) {
         throw new QueueException("its control file has no usable " + name);
       }
-      return path;
+      // Only a live output can need the working directory.
+      return name.equals("directory") ? path : PathNames.of(path.toString());
     } catch (InvalidPathException e) {
-      throw new QueueException(
-          "its " + name + " cannot be spelt in the daemon's locale: " + e.getMessage(), e);
+      throw new QueueException("its " + name + " cannot be used: " + e.getMessage(), e);
     }
   }
 }

@@ -1,15 +1,12 @@
 package io.megatrace.queue;
 
+import io.megatrace.text.PathNames;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
-import java.nio.file.OpenOption;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.time.Instant;
@@ -20,32 +17,22 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 
 /** A queue directory, held through the lock on its {@code daemon.lock}. */
 public final class QueueDirectory implements QueueSource {
   static final String REMOVED = "removed-";
-  private static final String LOCK = "daemon.lock";
-
-  /** Every release locks these bytes, so that any daemon excludes any other. */
-  private static final int LOCKED_BYTES = 2;
-
   private static final long ROOM_TO_SPARE = 512L << 20;
   private static final Duration ABANDONED = Duration.ofMinutes(10);
 
-  /** Closing any channel to a file drops the process's lock on it, so none is opened twice. */
-  private static final Set<Object> HELD = ConcurrentHashMap.newKeySet();
-
   private final Path path;
-  private final Object lockInode;
-  private final FileChannel lock;
+  private final DaemonLock lock;
   private final Set<Path> refusedWhileAlive = new HashSet<>();
   private Map<Path, Instant> born = Map.of();
 
-  private QueueDirectory(Path path, Object lockInode, FileChannel lock) {
+  private QueueDirectory(Path path, DaemonLock lock) {
     this.path = path;
-    this.lockInode = lockInode;
     this.lock = lock;
   }
 
@@ -53,44 +40,45 @@ public final class QueueDirectory implements QueueSource {
   public static Path defaultPath() {
     String given = System.getenv("MEGATRACE_QUEUE_DIR");
     if (given != null && !given.isEmpty()) {
-      return Path.of(given).toAbsolutePath();
+      return PathNames.of(given).toAbsolutePath();
     }
     Path shared = Path.of("/dev/shm");
     Path parent = shared.toFile().getUsableSpace() >= ROOM_TO_SPARE ? shared : Path.of("/tmp");
     return parent.resolve("megatrace-" + Ownership.user());
   }
 
-  /** Takes the directory, making it if need be. Empty if another daemon holds it. */
-  public static synchronized Optional<QueueDirectory> acquire(Path path) throws IOException {
+  /** Takes all of the directory, making it if need be. Empty if another daemon is there. */
+  public static Optional<QueueDirectory> acquire(Path path) throws IOException {
+    return acquire(path, OptionalInt.empty());
+  }
+
+  /** The same, or only the queues of one heritage, and those that have none and no daemon. */
+  public static Optional<QueueDirectory> acquire(Path path, OptionalInt heritage)
+      throws IOException {
     if (!Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
       Files.createDirectories(
           path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     }
     Ownership.check(path);
-    Path file = path.resolve(LOCK);
-    if (inodeOf(file).filter(HELD::contains).isPresent()) {
-      return Optional.empty();
-    }
-    OpenOption[] options = {
-      StandardOpenOption.CREATE, StandardOpenOption.WRITE, LinkOption.NOFOLLOW_LINKS
-    };
-    FileChannel channel = FileChannel.open(file, options);
-    QueueDirectory taken = null;
-    try {
-      if (!DeletedLock.isHeld(file.toRealPath())
-          && channel.tryLock(0, LOCKED_BYTES, false) != null) {
-        Files.deleteIfExists(path.resolve("daemon.starting"));
-        taken =
-            new QueueDirectory(
-                path,
-                inodeOf(file).orElseThrow(() -> new NoSuchFileException(file.toString())),
-                channel);
-        HELD.add(taken.lockInode);
+    Optional<DaemonLock> lock = DaemonLock.acquire(path, heritage);
+    if (lock.isPresent()) {
+      try {
+        clearStamps(path, lock.get());
+      } catch (IOException failure) {
+        lock.get().close();
+        throw failure;
       }
-      return Optional.ofNullable(taken);
-    } finally {
-      if (taken == null) {
-        channel.close();
+    }
+    return lock.map(taken -> new QueueDirectory(path, taken));
+  }
+
+  /** A rank that starts a daemon leaves one, so that the other ranks do not. */
+  private static void clearStamps(Path path, DaemonLock lock) throws IOException {
+    try (DirectoryStream<Path> stamps = Files.newDirectoryStream(path, "daemon.starting*")) {
+      for (Path stamp : stamps) {
+        if (lock.covers(Heritage.of(stamp))) {
+          Files.deleteIfExists(stamp);
+        }
       }
     }
   }
@@ -106,9 +94,9 @@ public final class QueueDirectory implements QueueSource {
           setAside(entry);
         } else if (known != null) {
           found.put(entry, known);
-        } else if (name.startsWith("q-")) {
+        } else if (name.startsWith("q-") && serves(entry)) {
           birthOf(entry).ifPresent(time -> found.put(entry, time));
-        } else if (name.startsWith(REMOVED)) {
+        } else if (name.startsWith(REMOVED) && serves(entry)) {
           Trees.delete(entry);
         }
       }
@@ -121,7 +109,7 @@ public final class QueueDirectory implements QueueSource {
 
   @Override
   public boolean held() {
-    return inodeOf(path.resolve(LOCK)).filter(lockInode::equals).isPresent();
+    return lock.held();
   }
 
   @Override
@@ -149,13 +137,21 @@ public final class QueueDirectory implements QueueSource {
   }
 
   @Override
-  public void close() throws IOException {
-    synchronized (QueueDirectory.class) {
-      if (lock.isOpen()) {
-        HELD.remove(lockInode);
-        lock.close();
-      }
+  public void tell(Path queue, String trouble) throws IOException {
+    try (ControlFile control = ControlFile.open(queue)) {
+      control.layout().setTrouble(trouble);
     }
+  }
+
+  @Override
+  public void close() throws IOException {
+    lock.close();
+  }
+
+  private boolean serves(Path queue) throws IOException {
+    int heritage = Heritage.of(queue);
+    return lock.covers(heritage)
+        || heritage == Heritage.NONE && Heritage.largestFile().isEmpty() && lock.extend(heritage);
   }
 
   /** Empty while the queue is being made. What a process left half made is swept away later. */
@@ -172,16 +168,6 @@ public final class QueueDirectory implements QueueSource {
       }
       return Optional.empty();
     } catch (NoSuchFileException gone) {
-      return Optional.empty();
-    }
-  }
-
-  private static Optional<Object> inodeOf(Path file) {
-    try {
-      return Optional.of(
-          Files.readAttributes(file, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS)
-              .fileKey());
-    } catch (IOException e) {
       return Optional.empty();
     }
   }

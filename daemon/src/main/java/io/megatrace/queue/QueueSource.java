@@ -20,6 +20,9 @@ public interface QueueSource extends Closeable {
    */
   EventQueue open(Path queue) throws IOException;
 
+  /** Tells a queue's process why its logs cannot be written; with no text, that they can. */
+  void tell(Path queue, String trouble) throws IOException;
+
   /** Moves a bad queue out of the way, keeping it, and returns where it is now. */
   Path setAside(Path queue) throws IOException;
 }

@@ -1,26 +1,40 @@
 package io.megatrace.queue;
 
+import io.megatrace.record.ControlLayout;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
-import java.nio.channels.FileLock;
-import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalInt;
+import java.util.function.IntPredicate;
 import java.util.stream.Stream;
 
-/** Looks at a queue directory without taking it from its daemon. Not for use inside a daemon. */
+/** Looks at a queue directory without taking it from its daemon. */
 public final class QueueSurvey {
   /**
    * A queue that is still there.
    *
    * @param alive whether its process still runs
+   * @param process as in {@code RankInfo}
+   * @param started when the process began to record, in Unix nanoseconds
+   * @param trouble why a daemon could not write its logs, or empty
    */
-  public record Queued(Path queue, Path logPath, boolean alive) {}
+  public record Queued(
+      Path queue,
+      Path logPath,
+      boolean alive,
+      long process,
+      String host,
+      long started,
+      String trouble) {
+    /** Which daemons may serve it. */
+    public int heritage() {
+      return Heritage.of(queue);
+    }
+  }
 
   private QueueSurvey() {}
 
@@ -46,29 +60,45 @@ public final class QueueSurvey {
     }
   }
 
-  /** Whether a daemon holds the directory now. */
+  /** Whether any daemon is there now. Inside one, asking would drop its lock. */
   public static boolean served(Path directory) throws IOException {
-    Path file = directory.resolve("daemon.lock");
-    if (!Files.isRegularFile(file, LinkOption.NOFOLLOW_LINKS)) {
-      return false;
-    }
-    try (FileChannel channel = FileChannel.open(file, LinkOption.NOFOLLOW_LINKS);
-        FileLock lock = channel.tryLock(0, 1, true)) {
-      return lock == null;
-    } catch (OverlappingFileLockException heldHere) {
-      return true;
-    }
+    return DaemonLock.taken(directory, OptionalInt.empty());
+  }
+
+  /** The same for one queue. */
+  public static boolean served(Queued queued) throws IOException {
+    return DaemonLock.taken(queued.queue().getParent(), OptionalInt.of(queued.heritage()));
+  }
+
+  /** The heritages of the queues, readable or not. */
+  public static List<Integer> heritages(Path directory) throws IOException {
+    return list(directory, "q-*").stream().map(Heritage::of).distinct().toList();
   }
 
   /** The readable queues. The others are the daemon's to set aside. */
   public static List<Queued> queues(Path directory) throws IOException {
+    return queues(directory, heritage -> true);
+  }
+
+  /** Those of some heritages. */
+  public static List<Queued> queues(Path directory, IntPredicate heritage) throws IOException {
     List<Queued> found = new ArrayList<>();
     for (Path queue : list(directory, "q-*")) {
+      if (!heritage.test(Heritage.of(queue))) {
+        continue;
+      }
       try (ControlFile control = ControlFile.open(queue)) {
-        Path logPath = Manifest.of(control.layout()).settings().logPath();
+        ControlLayout layout = control.layout();
+        Manifest manifest = Manifest.of(layout);
         found.add(
             new Queued(
-                queue, logPath.normalize(), control.hasWriter() && !control.layout().died()));
+                queue,
+                manifest.settings().logPath().normalize(),
+                control.hasWriter() && !layout.died(),
+                layout.process(),
+                manifest.host(),
+                layout.startedAt(),
+                layout.trouble()));
       } catch (IOException unreadableOrGone) {
         continue;
       }

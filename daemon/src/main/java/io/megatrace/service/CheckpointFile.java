@@ -3,6 +3,7 @@ package io.megatrace.service;
 import io.megatrace.queue.QueueException;
 import io.megatrace.store.file.AtomicFiles;
 import io.megatrace.store.file.DamagedFileException;
+import io.megatrace.store.file.NewFiles;
 import io.megatrace.store.file.SlotFile;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -74,7 +75,7 @@ final class CheckpointFile {
     try {
       file.write(bytes);
     } catch (NoSuchFileException noFolder) {
-      Files.createDirectories(path.getParent());
+      NewFiles.commonFolder(path.getParent());
       file.write(bytes);
     }
     saved = bytes;
@@ -88,6 +89,9 @@ final class CheckpointFile {
     close();
     Files.deleteIfExists(AtomicFiles.draftOf(path));
     Files.deleteIfExists(path);
-    AtomicFiles.deleteIfEmpty(path.getParent());
+    // A sticky log directory lets only its maker do that.
+    if (Files.exists(path.getParent()) && !AtomicFiles.anotherUsers(path.getParent())) {
+      AtomicFiles.deleteIfEmpty(path.getParent());
+    }
   }
 }

@@ -34,7 +34,7 @@ public final class Daemon {
   private final Environment environment;
   private final Clock clock;
   private final Queues queues;
-  private final Map<Path, WorkerThread> workers = new HashMap<>();
+  private final Map<Destination, WorkerThread> workers = new HashMap<>();
   private final Map<Path, QueueSupervisor> feeds = new HashMap<>();
 
   /** Queues that need no second look: those being read, and those that could not be put away. */
@@ -160,8 +160,8 @@ public final class Daemon {
 
   private WorkerThread workerFor(JobSettings settings) {
     return workers.computeIfAbsent(
-        settings.logPath().normalize(),
-        path -> new WorkerThread(new Worker(environment, path), clock));
+        environment.destination(settings),
+        to -> new WorkerThread(new Worker(environment, to.logPath()), to.umask(), clock));
   }
 
   private void complain(IOException failure) {
@@ -176,7 +176,11 @@ public final class Daemon {
     boolean busy = false;
     for (Iterator<WorkerThread> all = workers.values().iterator(); all.hasNext(); ) {
       WorkerThread thread = all.next();
-      thread.checkStalled();
+      if (thread.checkStalled()) {
+        feeds.values().stream()
+            .filter(feed -> workers.get(environment.destination(feed.settings())) == thread)
+            .forEach(feed -> feed.tell("its file system does not answer"));
+      }
       busy |= !thread.worker().hopelessSince(clock.unixNanos() - PATIENCE);
       if (thread.worker().isEmpty()) {
         thread.stop();

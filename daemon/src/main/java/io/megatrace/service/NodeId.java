@@ -22,10 +22,10 @@ public final class NodeId {
     return kernel("hostname") + " " + kernel("random/boot_id") + " " + inode;
   }
 
-  /** A short name for the state files that this node writes through one log path. */
-  static String shortName(String node, String host, Path logPath) {
+  /** A short name for the state files that this node writes for one destination. */
+  static String shortName(String node, String host, Destination to) {
     long hash = 0xcbf29ce484222325L;
-    for (byte next : (node + " " + logPath).getBytes(StandardCharsets.UTF_8)) {
+    for (byte next : (node + " " + to.key()).getBytes(StandardCharsets.UTF_8)) {
       hash = (hash ^ (next & 0xFF)) * 0x100000001b3L;
     }
     return (host.isEmpty() ? "" : host + "-") + Long.toHexString(hash >>> 20);

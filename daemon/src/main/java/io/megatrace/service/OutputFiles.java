@@ -3,10 +3,11 @@ package io.megatrace.service;
 import io.megatrace.output.Output;
 import io.megatrace.store.file.AppendFile;
 import io.megatrace.store.file.AtomicFiles;
+import io.megatrace.store.file.NewFiles;
+import io.megatrace.text.PathNames;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -61,6 +62,9 @@ final class OutputFiles implements Output.Files, Closeable {
     String name = file.toAbsolutePath().toString();
     if (open.containsKey(name)) {
       return open.get(name);
+    }
+    if (PathNames.garbled(name)) {
+      throw new IOException("the path is not valid UTF-8: " + name);
     }
     if (open.size() == MAX_OPEN) {
       throw new IOException("it has more than " + MAX_OPEN + " files open");
@@ -188,9 +192,7 @@ final class OutputFiles implements Output.Files, Closeable {
     }
 
     private void append(byte[] bytes, int offset, int count) throws IOException {
-      if (!Files.isDirectory(file.path().getParent())) {
-        Files.createDirectories(file.path().getParent());
-      }
+      NewFiles.folders(file.path().getParent());
       file.cut();
       file.write(bytes, offset, count);
       file.endWith(ending);

@@ -60,7 +60,7 @@ final class QueueLookouts {
     return bySeat.values().stream().noneMatch(lookout -> lookout.awaited(now));
   }
 
-  private static boolean bad(RankEnd end) {
+  static boolean bad(RankEnd end) {
     return end.how() != RankEnd.How.EXITED || end.status() > 0;
   }
 }

@@ -59,6 +59,10 @@ final class QueueSupervisor {
   private volatile Fate fate = Fate.ACTIVE;
   private boolean resumed;
   private double lastFill;
+  private boolean died;
+
+  /** Null at first, since the queue may hold what an earlier daemon told. */
+  private volatile String told;
 
   QueueSupervisor(
       Environment environment, Queues queues, Path path, long process, JobSettings settings) {
@@ -86,7 +90,13 @@ final class QueueSupervisor {
       if (drain == null) {
         open();
       }
+      boolean ran = !drain.finished();
       int read = drain.step();
+      died |=
+          ran
+              && drain.finished()
+              && drain.seats().stream()
+                  .anyMatch(seat -> seat.state().end().filter(QueueLookouts::bad).isPresent());
       if (lookouts.look(drain)) {
         // The next daemon starts from the checkpoint, and the job may be killed with this one.
         news = true;
@@ -107,7 +117,31 @@ final class QueueSupervisor {
     retryAt = environment.clock().steadyNanos();
   }
 
-  /** Flushes now, because the daemon is stopping. */
+  /** Whether the process was found killed or failed, since this was last asked. */
+  boolean takeDeath() {
+    boolean any = died;
+    died = false;
+    return any;
+  }
+
+  /** Has the process say why its logs cannot be written; no text if they can. For any thread. */
+  void tell(String why) {
+    if (!why.equals(told)) {
+      told = why;
+      try {
+        queues.tell(path, why);
+      } catch (IOException failure) {
+        LOG.debug("Cannot leave a message in {}", path, failure);
+      }
+    }
+  }
+
+  /** Whether it has written since its last failure. */
+  boolean writing() {
+    return failures == 0 && seatCount() > 0;
+  }
+
+  /** Flushes now, because the daemon is stopping or may be killed. */
   void flush() {
     try {
       if (drain != null && drain.pending()) {

@@ -65,6 +65,10 @@ public final class Queues {
     return source.open(queue);
   }
 
+  synchronized void tell(Path queue, String trouble) throws IOException {
+    source.tell(queue, trouble);
+  }
+
   /** Moves a bad queue out of the way with a message, and tells whether it is gone. */
   synchronized boolean setAside(Path queue, String why) {
     try {

@@ -52,7 +52,7 @@ final class RunReport {
     this.run = run;
     this.settings = settings;
     host = first.host();
-    node = NodeId.shortName(environment.node(), host, settings.logPath());
+    node = NodeId.shortName(environment.node(), host, environment.destination(settings));
     path = RunLayout.state(run, node);
     file = new SlotFile(path);
     renewAfter = RENEW_AFTER + new SplittableRandom(node.hashCode()).nextLong(RENEW_AFTER / 2);

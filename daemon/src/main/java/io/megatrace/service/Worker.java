@@ -26,6 +26,10 @@ final class Worker {
   private static final Logger LOG = LoggerFactory.getLogger(Worker.class);
   private static final long RETRY_STATE = TimeUnit.SECONDS.toNanos(1);
   private static final long AWAIT_READINGS = TimeUnit.MILLISECONDS.toNanos(10);
+
+  /** A queue holds its newest call back briefly, so the others are saved again after a death. */
+  private static final long AFTER_DEATH = TimeUnit.MILLISECONDS.toNanos(250);
+
   private static final long LONGEST_LAST_DRAIN = TimeUnit.SECONDS.toNanos(60);
 
   /** A launcher ends the other ranks this soon after one has died. */
@@ -45,6 +49,8 @@ final class Worker {
   private int reportedSeats;
   private IOException stateTrouble;
   private boolean complained;
+  private boolean mourning;
+  private long mourningUntil;
   private volatile long blockedAliveAt = Long.MAX_VALUE;
   private volatile long steppedAt;
 
@@ -98,8 +104,18 @@ final class Worker {
       steppedAt = clock.steadyNanos();
       endedAt = known || !hasEnded(feeds.get(i)) ? endedAt : steppedAt;
     }
-    if (beatIsDue()) {
+    boolean death = takeDeath();
+    if (beatIsDue() || death) {
+      // A scheduler may answer a rank's death by killing the whole job, and this daemon with it.
+      if (death || mourning) {
+        feeds.forEach(QueueSupervisor::flush);
+      }
       beat(false);
+      mourning = death || mourning && clock.steadyNanos() - mourningUntil < 0;
+      mourningUntil = death ? clock.steadyNanos() + AFTER_DEATH : mourningUntil;
+      if (mourning && mourningUntil - beatAt < 0) {
+        beatAt = mourningUntil;
+      }
     }
     reportTrouble();
     steppedAt = clock.steadyNanos();
@@ -148,6 +164,14 @@ final class Worker {
     reportTrouble();
     feeds.forEach(QueueSupervisor::close);
     return !complained;
+  }
+
+  private boolean takeDeath() {
+    boolean any = false;
+    for (int i = 0; i < feeds.size(); i++) {
+      any |= feeds.get(i).takeDeath();
+    }
+    return any;
   }
 
   private void admit() {
@@ -243,6 +267,12 @@ final class Worker {
       QueueSupervisor feed = feeds.get(i);
       Optional<IOException> own = feed.trouble();
       trouble = own.orElse(trouble);
+      IOException cause = own.orElse(stateTrouble);
+      if (cause != null) {
+        feed.tell(Failures.describe(cause));
+      } else if (feed.writing()) {
+        feed.tell("");
+      }
       lastAlive =
           Math.max(
               lastAlive,

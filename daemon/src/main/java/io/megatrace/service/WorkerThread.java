@@ -1,5 +1,6 @@
 package io.megatrace.service;
 
+import io.megatrace.store.file.NewFiles;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.slf4j.Logger;
@@ -25,10 +26,10 @@ final class WorkerThread {
   private volatile boolean complete;
   private boolean stalled;
 
-  WorkerThread(Worker worker, Clock clock) {
+  WorkerThread(Worker worker, int umask, Clock clock) {
     this.worker = worker;
     this.clock = clock;
-    thread = new Thread(this::run, "worker " + worker.logPath());
+    thread = new Thread(() -> run(umask), "worker " + worker.logPath());
     thread.setDaemon(true);
     thread.setUncaughtExceptionHandler(
         (dead, cause) -> LOG.error("Writing {} has stopped", worker.logPath(), cause));
@@ -77,7 +78,8 @@ final class WorkerThread {
     return complete;
   }
 
-  private void run() {
+  private void run(int umask) {
+    NewFiles.useUmask(umask);
     long sleep = SHORTEST_SLEEP;
     while (!stopping) {
       if (worker.step() >= BUSY || worker.behind()) {

@@ -23,12 +23,22 @@ public record JudgedRun(Recording recording, States states, Verdict verdict, Clo
   /** Reads what a user named and judges a part of it, telling {@code progress} the share done. */
   public static JudgedRun read(
       Path path, RunPart part, Thresholds thresholds, DoubleConsumer progress) throws IOException {
-    StoredRun run = Sources.open(path, thresholds, progress);
+    return of(Sources.open(path, thresholds, progress), part, thresholds);
+  }
+
+  /** Judges a part of a run. */
+  public static JudgedRun of(StoredRun run, RunPart part, Thresholds thresholds)
+      throws IOException {
     States states =
         part.timed() ? ReplayedStates.read(run, part.from(), part.to()) : ReplayedStates.read(run);
     ClockOffsets offsets = ClockOffsets.estimate(states.nodes());
     Verdict verdict = part.of(states.diagnose(thresholds, run.history()));
     return new JudgedRun(run.recording(), states, verdict, offsets);
+  }
+
+  /** The same with another verdict. */
+  public JudgedRun with(Verdict other) {
+    return new JudgedRun(recording, states, other, offsets);
   }
 
   /** When the first rank began to record, on the common clock. */

@@ -8,6 +8,7 @@ import io.megatrace.source.workload.Workloads;
 import io.megatrace.store.logdir.RunDirectory;
 import io.megatrace.text.Text;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -76,6 +77,9 @@ final class RunChoice {
     List<String> notes = others(chosen, runs);
     wanted.forEach(
         folder -> reader.failure(folder).ifPresent(why -> notes.add("Left out: " + why)));
+    if (chosen.anotherUsers()) {
+      notes.add(0, whose(chosen.folders().get(0).path()));
+    }
     if (elsewhere(chosen, folders)) {
       notes.add(
           path
@@ -90,16 +94,14 @@ final class RunChoice {
   Optional<StoredRun> launched(List<RunDirectory> folders, long since, String launch)
       throws IOException {
     List<RunDirectory> written =
-        folders.stream()
-            .filter(folder -> writtenSince(folder, since))
-            .toList();
+        folders.stream().filter(folder -> writtenSince(folder, since)).toList();
     List<StoredRun> marked = new ArrayList<>();
     List<StoredRun> unmarked = new ArrayList<>();
     for (StoredRun run : reader.reach(written, folders)) {
       Set<String> launches = run.launches();
       if (launches.contains(launch)) {
         marked.add(0, run);
-      } else if (launches.isEmpty() && run.started() >= since) {
+      } else if (launches.isEmpty() && run.started() >= since && !run.anotherUsers()) {
         unmarked.add(0, run);
       }
     }
@@ -150,12 +152,20 @@ final class RunChoice {
       if (folder.sameJob(last) && attempts.size() < ATTEMPTS) {
         attempts.add(folder.name());
       }
-      if (attempts.contains(folder.name())
-          || writtenSince(folder, since)) {
+      if (attempts.contains(folder.name()) || writtenSince(folder, since)) {
         recent.add(folder);
       }
     }
     return recent;
+  }
+
+  private static String whose(Path run) throws IOException {
+    Path runs = run.toAbsolutePath().getParent();
+    return "This run is another user's: "
+        + Files.getOwner(run).getName()
+        + (Files.isWritable(runs)
+            ? "."
+            : ". You cannot write to " + runs + ", so your own jobs log nothing there.");
   }
 
   private static boolean writtenSince(RunDirectory folder, long time) {

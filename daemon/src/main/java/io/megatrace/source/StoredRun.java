@@ -7,6 +7,7 @@ import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.Recording;
 import io.megatrace.state.NodeState;
+import io.megatrace.store.file.AtomicFiles;
 import io.megatrace.store.logdir.RunDirectory;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -94,6 +95,16 @@ public final class StoredRun {
         .filter(node -> !node.left())
         .flatMap(node -> node.ranks().stream())
         .anyMatch(rank -> rank.state().end().isEmpty());
+  }
+
+  /** Whether its folders belong to another user than the reader. */
+  public boolean anotherUsers() throws IOException {
+    for (RunDirectory folder : folders) {
+      if (!AtomicFiles.anotherUsers(folder.path())) {
+        return false;
+      }
+    }
+    return !folders.isEmpty();
   }
 
   /** The same run as its folders show it now. */

@@ -144,6 +144,7 @@ class DaemonTest implements Clock {
       await(() -> !said.lines.isEmpty());
       job(2, "fine").exit().publish();
       await(() -> queues.jobs.equals(List.of(stalled)));
+      assertThat(queues.told.values()).containsOnlyOnce("its file system does not answer");
     } finally {
       answers.complete(null);
     }

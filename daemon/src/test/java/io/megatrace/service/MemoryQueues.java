@@ -14,12 +14,15 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /** A queue directory in memory, with a hook at each moment that a test may want to strike. */
 final class MemoryQueues implements QueueSource {
   final List<Job> jobs = new CopyOnWriteArrayList<>();
+  final Map<Path, String> told = new ConcurrentHashMap<>();
   final List<Job> setAside = new CopyOnWriteArrayList<>();
   volatile Runnable atEachCall = () -> {};
   volatile Runnable atClose = () -> {};
@@ -94,6 +97,11 @@ final class MemoryQueues implements QueueSource {
       throw new QueueException("its format is newer");
     }
     return new Reader(job);
+  }
+
+  @Override
+  public void tell(Path queue, String trouble) {
+    told.put(queue, trouble);
   }
 
   @Override

@@ -1,6 +1,5 @@
 package io.megatrace.store.file;
 
-import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
@@ -164,7 +163,7 @@ public final class AppendFile implements Closeable {
   private FileChannel open() throws IOException {
     boolean wasClosed = channel == null;
     if (wasClosed) {
-      channel = FileChannel.open(path, CREATE, READ, WRITE);
+      channel = NewFiles.open(path, READ, WRITE);
     } else if (length > 0 && channel.read(ByteBuffer.allocate(1), length - 1) > 0) {
       return channel;
     }

@@ -19,7 +19,7 @@ public final class AtomicFiles {
   /** Replaces a file that has one writer. Readers see the old bytes or the new. */
   public static void replace(Path file, byte[] bytes) throws IOException {
     Path draft = draftOf(file);
-    Files.write(draft, bytes);
+    NewFiles.write(draft, bytes);
     rename(draft, file);
   }
 
@@ -60,6 +60,12 @@ public final class AtomicFiles {
       throw failure.getCause();
     }
     return found;
+  }
+
+  /** Whether a file belongs to another user than this process does. */
+  public static boolean anotherUsers(Path file) throws IOException {
+    return !Files.getAttribute(file, "unix:uid")
+        .equals(Files.getAttribute(Path.of("/proc/self"), "unix:uid"));
   }
 
   /** Deletes a directory unless something is in it, and tells whether it is gone. */

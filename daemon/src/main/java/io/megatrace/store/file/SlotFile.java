@@ -1,6 +1,5 @@
 package io.megatrace.store.file;
 
-import static java.nio.file.StandardOpenOption.CREATE;
 import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
 import static java.nio.file.StandardOpenOption.WRITE;
 
@@ -117,7 +116,7 @@ public final class SlotFile implements Closeable {
   private void create(byte[] content) throws IOException {
     close();
     Path draft = AtomicFiles.draftOf(path);
-    channel = FileChannel.open(draft, CREATE, TRUNCATE_EXISTING, WRITE);
+    channel = NewFiles.open(draft, TRUNCATE_EXISTING, WRITE);
     visibility = visibility == null ? Visibility.of(draft) : visibility;
     slotBytes = SLOT_HEADER + 2 * content.length + SPARE_BYTES;
     number = 0;

@@ -1,6 +1,7 @@
 package io.megatrace.store.logdir;
 
 import io.megatrace.store.file.AtomicFiles;
+import io.megatrace.store.file.NewFiles;
 import io.megatrace.store.ranklog.RankLogWriter;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,7 +17,7 @@ final class Displacement {
 
   /** A name in that folder that is not taken. */
   static Path placeFor(Path logDirectory, String name) throws IOException {
-    Path folder = Files.createDirectories(logDirectory.resolve(FOLDER));
+    Path folder = NewFiles.commonFolder(logDirectory.resolve(FOLDER));
     Path kept = folder.resolve(name);
     for (int copy = 2; Files.exists(kept, LinkOption.NOFOLLOW_LINKS); copy++) {
       kept = folder.resolve(name + "~" + copy);
@@ -27,8 +28,8 @@ final class Displacement {
   /** Moves a rank's files into a run folder of their own. The history, its claim, goes last. */
   static Path moveRank(Path run, int rank) throws IOException {
     Path kept = placeFor(run.getParent().getParent(), run.getFileName() + "-rank_" + rank);
-    Files.createDirectory(kept);
-    Files.copy(run.resolve(RunInfo.FILE), kept.resolve(RunInfo.FILE));
+    NewFiles.folders(kept);
+    NewFiles.write(kept.resolve(RunInfo.FILE), Files.readAllBytes(run.resolve(RunInfo.FILE)));
     Path log = RunLayout.log(run, rank);
     for (Path file : List.of(RankLogWriter.older(log), log, RunLayout.history(run, rank))) {
       AtomicFiles.renameIfExists(file, kept.resolve(file.getFileName()));

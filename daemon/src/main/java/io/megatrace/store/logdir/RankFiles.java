@@ -4,11 +4,12 @@ import io.megatrace.event.JobSettings;
 import io.megatrace.event.RankInfo;
 import io.megatrace.record.EventBatch;
 import io.megatrace.store.file.AtomicFiles;
+import io.megatrace.store.file.NewFiles;
 import io.megatrace.store.history.HistoryWriter;
 import io.megatrace.store.ranklog.RankLogWriter;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.file.Files;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Optional;
@@ -80,7 +81,8 @@ public final class RankFiles implements Closeable {
     RankFiles files = new RankFiles(settings, run, info, start);
     Optional<String> node = settings.variable("MY_NODE_NAME");
     if (node.isPresent()) {
-      Files.writeString(RunLayout.nodeFile(files.historyFolder()), node.get());
+      NewFiles.write(
+          RunLayout.nodeFile(files.historyFolder()), node.get().getBytes(StandardCharsets.UTF_8));
     }
     // Readers take a history that has no log beside it for one whose log is turned off.
     try (RankLogWriter empty = files.log) {

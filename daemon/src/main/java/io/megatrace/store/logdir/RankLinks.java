@@ -2,6 +2,7 @@ package io.megatrace.store.logdir;
 
 import io.megatrace.event.RankInfo;
 import io.megatrace.store.file.AtomicFiles;
+import io.megatrace.store.file.NewFiles;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
@@ -52,8 +53,14 @@ final class RankLinks {
       Path draft = directory.resolve(".link-" + Long.toHexString(rank.process()));
       Files.deleteIfExists(draft);
       Files.createSymbolicLink(draft, target);
-      displace(link);
-      AtomicFiles.rename(draft, link);
+      try {
+        displace(link);
+        AtomicFiles.rename(draft, link);
+      } catch (IOException refused) {
+        // As a sticky directory does, where the link is another user's.
+        Files.deleteIfExists(draft);
+        throw refused;
+      }
     }
     removeStale(directory, run);
     staleRemoved = true;
@@ -105,7 +112,7 @@ final class RankLinks {
     if (Files.exists(marker)) {
       return;
     }
-    Files.write(marker, new byte[0]);
+    NewFiles.write(marker, new byte[0]);
     for (int rank : RunLayout.ranksWithLog(directory)) {
       Path link = RunLayout.log(directory, rank);
       if (linkedRun(link).filter(run -> !run.equals(newest)).isPresent()) {

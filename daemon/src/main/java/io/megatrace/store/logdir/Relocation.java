@@ -2,9 +2,11 @@ package io.megatrace.store.logdir;
 
 import io.megatrace.event.RankInfo;
 import io.megatrace.store.file.AtomicFiles;
+import io.megatrace.store.file.NewFiles;
 import io.megatrace.store.ranklog.RankLogWriter;
 import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.OutputStreamWriter;
 import java.io.Writer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -51,7 +53,7 @@ final class Relocation {
     }
     Path draft = AtomicFiles.draftOf(to);
     try (BufferedReader in = Files.newBufferedReader(from, StandardCharsets.ISO_8859_1);
-        Writer out = Files.newBufferedWriter(draft, StandardCharsets.ISO_8859_1)) {
+        Writer out = new OutputStreamWriter(NewFiles.stream(draft), StandardCharsets.ISO_8859_1)) {
       for (String line = in.readLine(); line != null; line = in.readLine()) {
         out.append(RANK.matcher(line).replaceFirst("[Rank " + rank + "]")).append('\n');
       }

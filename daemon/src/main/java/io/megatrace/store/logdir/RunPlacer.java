@@ -3,7 +3,10 @@ package io.megatrace.store.logdir;
 import io.megatrace.event.JobSettings;
 import io.megatrace.event.RankInfo;
 import io.megatrace.store.file.AtomicFiles;
+import io.megatrace.store.file.NewFiles;
 import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
@@ -48,9 +51,16 @@ final class RunPlacer {
 
   /** Whether the folder is the history of this very process and seat. */
   static boolean owns(RankInfo rank, Path history) throws IOException {
-    return RunLayout.owner(history)
-        .filter(owner -> owner.process() == rank.process() && owner.seat() == rank.seat())
-        .isPresent();
+    try {
+      return RunLayout.owner(history)
+          .filter(owner -> owner.process() == rank.process() && owner.seat() == rank.seat())
+          .isPresent();
+    } catch (AccessDeniedException denied) {
+      if (AtomicFiles.anotherUsers(history)) {
+        return false;
+      }
+      throw denied;
+    }
   }
 
   /** The run in which the rank has a history folder already. */
@@ -69,10 +79,10 @@ final class RunPlacer {
     if (placed.isPresent()) {
       return placed.get();
     }
-    Path draft = Files.createDirectories(draft("rank"));
+    Path draft = draft("rank");
     RunLayout.writeOwner(draft, rank);
     if (launch.isPresent()) {
-      Files.writeString(RunLayout.launchFile(draft), launch.get());
+      NewFiles.write(RunLayout.launchFile(draft), launch.get().getBytes(StandardCharsets.UTF_8));
     }
     return place(draft, rank.time());
   }
@@ -89,7 +99,9 @@ final class RunPlacer {
     for (int repeat = first; repeat < first + MAX_ATTEMPTS; repeat++) {
       Path run = runs.resolve(RunNames.name(base, repeat));
       found(run, started);
-      if (RunInfo.read(run).filter(this::fits).isPresent() && claim(history, run)) {
+      if (Files.isWritable(run)
+          && RunInfo.read(run).filter(this::fits).isPresent()
+          && claim(history, run)) {
         return run;
       }
     }
@@ -156,9 +168,9 @@ final class RunPlacer {
   }
 
   private void found(Path run, long started) throws IOException {
-    Path draft = Files.createDirectories(draft("run"));
+    Path draft = draft("run");
     RunInfo info = new RunInfo(run, RunInfo.VERSION, order(started), rank.worldSize(), world);
-    Files.write(draft.resolve(RunInfo.FILE), info.bytes());
+    NewFiles.write(draft.resolve(RunInfo.FILE), info.bytes());
     if (!renameUnlessTaken(draft, run)) {
       Files.deleteIfExists(draft.resolve(RunInfo.FILE));
       Files.deleteIfExists(draft);
@@ -189,7 +201,8 @@ final class RunPlacer {
     }
   }
 
-  private Path draft(String what) {
-    return runs.resolve("." + what + "-" + Long.toHexString(rank.process()) + "-" + rank.seat());
+  private Path draft(String what) throws IOException {
+    String name = "." + what + "-" + Long.toHexString(rank.process()) + "-" + rank.seat();
+    return NewFiles.folders(NewFiles.commonFolder(runs).resolve(name));
   }
 }

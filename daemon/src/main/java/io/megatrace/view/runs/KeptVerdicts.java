@@ -3,6 +3,7 @@ package io.megatrace.view.runs;
 import io.megatrace.codec.NewerFormatException;
 import io.megatrace.store.file.AtomicFiles;
 import io.megatrace.store.file.Failures;
+import io.megatrace.store.file.NewFiles;
 import io.megatrace.store.logdir.RunDirectory;
 import io.megatrace.view.runs.RunSummary.Blame;
 import io.megatrace.view.runs.RunSummary.Ending;
@@ -74,7 +75,7 @@ final class KeptVerdicts {
     }
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     properties(run, logs.get()).store(bytes, null);
-    Path folder = Files.createDirectories(logs.get().resolve(FOLDER));
+    Path folder = NewFiles.commonFolder(logs.get().resolve(FOLDER));
     // Two users may list at once.
     Path draft = folder.resolve("." + UUID.randomUUID());
     try {

@@ -104,6 +104,11 @@ public record RunSummary(
                 culprit.gpuUuid()));
       }
     }
+    Ending ending = ending(run, ranks, now);
+    Verdict told =
+        ending == Ending.UNKNOWN && verdict.doubt().isEmpty()
+            ? new Verdict(verdict.findings(), verdict.notes(), "the records stop short")
+            : verdict;
     return new RunSummary(
         run.name(),
         folders,
@@ -113,11 +118,11 @@ public record RunSummary(
         (int) ranks.stream().map(rank -> rank.info().host()).distinct().count(),
         steps.count(),
         steps.medianNanos(),
-        ending(run, ranks, now),
+        ending,
         verdict.findings().stream()
             .findFirst()
             .map(FindingText::headline)
-            .or(() -> FindingText.opening(verdict))
+            .or(() -> FindingText.opening(told))
             .orElseThrow(),
         verdict.findings().stream().map(FindingJson::of).collect(Collectors.joining(",", "[", "]")),
         blamed,
