@@ -4,6 +4,7 @@
  * and CallBench compares the times.
  */
 #include <pthread.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -29,7 +30,7 @@ static int comm_count;
 static float data[LARGE_GROUP];
 static long bursts;
 static _Atomic long calls;
-static pthread_barrier_t together; /* of the threads that measure */
+static int measurers = 1;
 static double usual;
 static double past;
 
@@ -72,11 +73,20 @@ static int ascending(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* A burst is over in the time that it takes to wake a thread, so nobody sleeps here. */
+static void start_together(int round) {
+  static _Atomic int arrivals;
+  if (measurers == 1) return;
+  arrivals++;
+  while (arrivals < (round + 1) * measurers) {
+  }
+}
+
 static void *measure(void *median) {
   double each[MOST_BURSTS];
   for (int round = 0; round < bursts; round++) {
-    usleep(REST_MICROS);
-    pthread_barrier_wait(&together);
+    usleep(REST_MICROS * measurers);
+    start_together(round);
     double began = nanos();
     burst(round);
     each[round] = (nanos() - began) / plan.calls;
@@ -118,6 +128,18 @@ static void *hold_lane(void *held) {
   return NULL;
 }
 
+static void *measure_on_own_core(void *median) {
+  static _Atomic int taken;
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  int wanted = taken++ % CPU_COUNT(&allowed);
+  for (int core = 0; core < CPU_SETSIZE; core++) {
+    if (CPU_ISSET(core, &allowed) && wanted-- != 0) CPU_CLR(core, &allowed);
+  }
+  sched_setaffinity(0, sizeof allowed, &allowed);
+  return measure(median);
+}
+
 /* Two further threads call at once. */
 static void too_many_threads(void) {
   static pthread_barrier_t held;
@@ -127,9 +149,8 @@ static void too_many_threads(void) {
   pthread_barrier_init(&held, NULL, LANES + 1);
   for (int i = 0; i < LANES; i++) pthread_create(threads, NULL, hold_lane, &held);
   pthread_barrier_wait(&held);
-  pthread_barrier_destroy(&together);
-  pthread_barrier_init(&together, NULL, 2);
-  for (int i = 0; i < 2; i++) pthread_create(&threads[i], NULL, measure, &medians[i]);
+  measurers = 2;
+  for (int i = 0; i < 2; i++) pthread_create(&threads[i], NULL, measure_on_own_core, &medians[i]);
   for (int i = 0; i < 2; i++) pthread_join(threads[i], NULL);
   past = (medians[0] + medians[1]) / 2;
 }
@@ -164,7 +185,6 @@ int main(int argc, char **argv) {
   bursts = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     if (bursts < 1 || bursts > MOST_BURSTS || strcmp(argv[1], cases[i].name) != 0) continue;
-    pthread_barrier_init(&together, NULL, 1);
     create_up_to(1);
     cases[i].play();
     printf("usual=%.1f past=%.1f calls=%ld\n", usual, past, (long)calls);

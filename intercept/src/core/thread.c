@@ -79,8 +79,21 @@ struct mt_thread *mt_thread_attach(void) {
   return thread;
 }
 
+/*
+ * Passing the lane to another thread costs many records' time, and waking a sleeper more. So one
+ * that finds it taken stands back for some microseconds, while the holder goes on undisturbed.
+ */
+static void lock_patiently(pthread_mutex_t *shared) {
+  enum { TRIES = 4, IDLE_CYCLES = 20000 };
+  for (int attempt = 0; attempt < TRIES; attempt++) {
+    if (pthread_mutex_trylock(shared) == 0) return;
+    for (int i = 0; i < IDLE_CYCLES; i++) __asm__ volatile("");
+  }
+  pthread_mutex_lock(shared);
+}
+
 void mt_thread_lock_lane(struct mt_thread *thread) {
-  pthread_mutex_lock(&thread->writer->mutex);
+  lock_patiently(&thread->writer->mutex);
   mt_lane_hand_to(&thread->writer->lane, thread->tid);
 }
 
