@@ -77,6 +77,7 @@ public final class KernelTracker {
   /** An upper bound of what is held, made exact by each sweep. */
   int held;
 
+  private final TaskLauncher launcher = new TaskLauncher(this);
   private Listener listener;
 
   /** Takes the rank's next event, and tells {@code listener} of the operations that it settles. */
@@ -162,9 +163,9 @@ public final class KernelTracker {
       if (span.detail() instanceof SpanDetail.KernelCh report) {
         started(span, report);
       } else if (span.detail() instanceof SpanDetail.Coll coll) {
-        launchColl(span, coll);
+        launcher.launchColl(span, coll);
       } else if (span.detail() instanceof SpanDetail.P2p p2p) {
-        launchP2p(span, p2p);
+        launcher.launchP2p(span, p2p);
       }
     } else if (event instanceof SpanStop stop) {
       ended(stop.id(), stop.time(), 0);
@@ -212,7 +213,7 @@ public final class KernelTracker {
     }
   }
 
-  private TrackedCommunicator communicator(long id) {
+  TrackedCommunicator communicator(long id) {
     TrackedCommunicator comm = communicators.get(id);
     if (comm == null) {
       if (communicators.size() >= MAX_COMMUNICATORS) {
@@ -269,123 +270,6 @@ public final class KernelTracker {
     }
     operations.values().forEach(operation -> operation.doubtful = true);
     communicators.values().forEach(TrackedCommunicator::blindShiftedChannels);
-  }
-
-  private void launchColl(SpanStart span, SpanDetail.Coll coll) {
-    if (coll.kind() == OpKind.BROADCAST && !reportsBroadcasts) {
-      reportsBroadcasts = true;
-      communicators.values().forEach(comm -> comm.misleadsAfter = Channel.NEVER);
-    }
-    Task task = launch(span, coll.channels(), false, false);
-    communicator(span.comm()).lastSendPeer = Event.UNKNOWN;
-    task.symmetric = coll.symmetric();
-    OpenOperation open = operations.get(span.operation());
-    // Of symmetric kernels, NCCL reports only a launch's first collective, and none in a graph.
-    if (task.symmetric && open != null && (task.channels == 0 || open.replay)) {
-      settle(open, Kernel.UNKNOWN);
-    }
-  }
-
-  private void launchP2p(SpanStart span, SpanDetail.P2p p2p) {
-    if (counting == Counting.FROM_2_31) {
-      launch(span, p2p.channels(), true, false);
-      return;
-    }
-    TrackedCommunicator comm = communicator(span.comm());
-    boolean toSelf = p2p.peer() == comm.rank;
-    int channels = toSelf ? p2p.channels() : Task.usedChannels(p2p);
-    boolean send = p2p.kind() != OpKind.RECV;
-    // The GPU also counts an announced channel that has nothing to move, and the host does not.
-    comm.suspect |= channels < p2p.channels() || comm.rank < 0;
-    if (send || !comm.shifted || !joinSend(span, p2p, comm, channels)) {
-      Task task = launch(span, channels, true, toSelf);
-      if (send && toSelf) {
-        skip(comm, task);
-      } else if (!send && comm.shifted) {
-        // Receives are reported apart from the rest, in no fixed order with them.
-        comm.loseCount();
-      }
-    }
-    comm.lastSendPeer = send ? p2p.peer() : Event.UNKNOWN;
-  }
-
-  /** Makes a receive share the task of the send before it, if the two are one piece of work. */
-  private boolean joinSend(
-      SpanStart span, SpanDetail.P2p recv, TrackedCommunicator comm, int channels) {
-    Task send = tasks.get(comm.lastSpan);
-    OpenOperation open = operations.get(span.operation());
-    if (send == null
-        || open == null
-        || send.channels != channels
-        || !comm.sameRound(comm.lastSendPeer, recv.peer())
-        || !comm.launchedWith(open)) {
-      return false;
-    }
-    send.twinSpan = span.id();
-    tasks.put(span.id(), send);
-    if (open.id != send.operation) {
-      send.twinOperation = open.id;
-    }
-    attach(open, send, comm, span.time());
-    return true;
-  }
-
-  private Task launch(SpanStart span, int announced, boolean p2p, boolean toSelf) {
-    TrackedCommunicator comm = communicator(span.comm());
-    OpenOperation open = operations.get(span.operation());
-    int channels = announced > TrackedCommunicator.MAX_CHANNELS ? 0 : Math.max(0, announced);
-    long calledAt = open == null ? 0 : open.calledAt;
-    Task task =
-        new Task(span.id(), span.operation(), ++comm.launched, calledAt, channels, p2p, toSelf);
-    if (p2p && comm.p2pLaunch != 0 && (open == null || comm.launchedWith(open))) {
-      task.launch = comm.p2pLaunch;
-    }
-    comm.p2pLaunch = p2p ? task.launch : 0;
-    tasks.put(span.id(), task);
-    comm.lastSpan = span.id();
-    held++;
-    if (open == null) {
-      task.closed = true;
-    } else {
-      attach(open, task, comm, span.time());
-    }
-    return task;
-  }
-
-  private void attach(OpenOperation open, Task task, TrackedCommunicator comm, long time) {
-    if (task.twinSpan == 0 || task.twinOperation != 0) {
-      open.awaited += task.channels;
-    }
-    open.tasks.add(task);
-    open.heardAt = time;
-    if (open.group != 0 && open.group == comm.lastGroup && open.id != comm.lastOperation) {
-      open.shared = true;
-      OpenOperation previous = operations.get(comm.lastOperation);
-      if (previous != null) {
-        previous.shared = true;
-      }
-    }
-    comm.lastOperation = open.id;
-    comm.lastGroup = open.group;
-    if (!open.replay) {
-      comm.newestCall = Math.max(comm.newestCall, open.calledAt);
-    }
-  }
-
-  /** A send to self takes the lowest channels, and shifts every later report on each. */
-  private void skip(TrackedCommunicator comm, Task task) {
-    comm.shifted = true;
-    comm.suspect = true;
-    if (lossSeen || task.closed) {
-      comm.loseCount();
-    }
-    if (task.channels == 0) {
-      comm.blindFrom = Math.min(comm.blindFrom, task.order);
-    }
-    for (int id = 0; id < task.channels; id++) {
-      comm.channel(id).skip(comm.addPart(task, id, tasks));
-      held++;
-    }
   }
 
   private void started(SpanStart span, SpanDetail.KernelCh report) {
@@ -574,7 +458,7 @@ public final class KernelTracker {
     judged.forEach(this::settle);
   }
 
-  private void settle(OpenOperation open, Kernel kernel) {
+  void settle(OpenOperation open, Kernel kernel) {
     operations.remove(open.id);
     for (Task task : open.tasks) {
       long other = task.operation == open.id ? task.twinOperation : task.operation;
