@@ -7,6 +7,7 @@ import io.megatrace.diagnose.hang.Rule;
 import io.megatrace.event.Event;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
+import io.megatrace.state.timing.SequenceTiming;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +31,11 @@ record TextLogStandstill(Set<Integer> farBehind) implements Standstill {
     List<String> notes = new ArrayList<>();
     for (Finding finding : verdict.findings()) {
       boolean timed = finding.durationNanos() >= stallAfter.toNanos();
-      if (finding.kind() != Kind.MISSING_CALL || timed || convincing(finding, nodes)) {
+      if (mayBeAnotherStage(finding, nodes)) {
+        notes.add(
+            "This may only be a pipeline's stages, guessed to share a communicator: "
+                + finding.summary());
+      } else if (finding.kind() != Kind.MISSING_CALL || timed || convincing(finding, nodes)) {
         kept.add(finding);
       } else {
         notes.add("The logs end too soon to tell whether this is a fault: " + finding.summary());
@@ -38,6 +43,24 @@ record TextLogStandstill(Set<Integer> farBehind) implements Standstill {
     }
     notes.addAll(verdict.notes());
     return verdict.with(kept, notes);
+  }
+
+  /**
+   * Stages whose calls look alike are taken for one communicator, though some make more of them.
+   */
+  private static boolean mayBeAnotherStage(Finding finding, List<NodeState> nodes) {
+    if (finding.kind() != Kind.MISSING_CALL && finding.kind() != Kind.EXTRA_CALL
+        || finding.culprits().size() < 2) {
+      return false;
+    }
+    List<SequenceTiming> lanes =
+        nodes.stream()
+            .flatMap(node -> node.ranks().stream().map(NodeState.Rank::state))
+            .filter(rank -> rank.info().rank() == finding.culprits().get(0))
+            .flatMap(rank -> rank.timing().lanes().stream())
+            .toList();
+    return lanes.stream().anyMatch(lane -> lane.guessed() && lane.key().comm() == finding.comm())
+        && lanes.stream().anyMatch(lane -> !lane.key().way().everyone());
   }
 
   private boolean convincing(Finding finding, List<NodeState> nodes) {

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /** Diagnoses seeded jobs from their text logs alone, and counts how often that is right. */
 public final class TextLogAccuracy {
@@ -35,9 +36,15 @@ public final class TextLogAccuracy {
   /** The score of the first seeds in one layout, with one kind of fault or none. */
   public static Score score(LineLayout layout, Optional<Kind> fault, int seeds, Path directory)
       throws IOException {
+    return score(layout, fault, IntStream.range(0, seeds).toArray(), directory);
+  }
+
+  /** The same of certain seeds. */
+  static Score score(LineLayout layout, Optional<Kind> fault, int[] seeds, Path directory)
+      throws IOException {
     int found = 0;
     List<String> wrong = new ArrayList<>();
-    for (int seed = 0; seed < seeds; seed++) {
+    for (int seed : seeds) {
       JobSpec job = JobSpec.random(seed).detail(JobSpec.Detail.CALLS).lossChance(0);
       fault.ifPresent(job::plant);
       Map<Integer, List<Event>> ranks = new TreeMap<>();

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -169,6 +170,15 @@ class TextLogVerdictTest {
 
       assertThat(score.wrong()).isEmpty();
       assertThat(score.found()).as("%s", fault).isGreaterThanOrEqualTo(fault.isPresent() ? 2 : 0);
+    }
+  }
+
+  @Test
+  void stagesThatAreGuessedToShareACommunicatorAreNotAccused() throws IOException {
+    int[] seeds = {74, 91, 118};
+    for (Optional<Kind> fault : TextLogAccuracy.FAULTS) {
+      assertThat(TextLogAccuracy.score(LineLayout.NO_HASH, fault, seeds, directory).wrong())
+          .isEmpty();
     }
   }
 
