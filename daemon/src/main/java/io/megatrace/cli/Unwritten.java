@@ -11,6 +11,7 @@ import io.megatrace.text.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -30,6 +31,8 @@ final class Unwritten {
   interface Reading {
     StoredRun read() throws IOException;
   }
+
+  private final Instant madeAt = Instant.now();
 
   /** This user's queues on this host that nobody is writing out. */
   private final List<Queued> stranded = new ArrayList<>();
@@ -102,7 +105,7 @@ final class Unwritten {
     own.forEach(queued -> hosts.add(queued.host()));
     if (!fault) {
       // What is known of this host's processes needs no watching.
-      Heartbeats.stopped(run, node -> !hosts.contains(node.host()))
+      Heartbeats.stopped(run, madeAt, node -> !hosts.contains(node.host()))
           .forEach(node -> hosts.add(node.host()));
     }
     if (hosts.isEmpty()) {

@@ -26,10 +26,14 @@ public final class Heartbeats {
 
   private Heartbeats() {}
 
-  /** Takes about a flush window if there are any, and otherwise no time or little. */
-  public static List<NodeState> stopped(StoredRun run, Predicate<NodeState> wanted)
+  /**
+   * Takes about a flush window if there are any, and otherwise no time or little.
+   *
+   * @param readAt when the reading of the run began, which for a large one is a while ago
+   */
+  public static List<NodeState> stopped(StoredRun run, Instant readAt, Predicate<NodeState> wanted)
       throws InterruptedException {
-    long now = Instant.now().toEpochMilli();
+    long now = readAt.toEpochMilli();
     List<NodeState> late =
         run.states().nodes().stream().filter(wanted).filter(node -> late(node, now)).toList();
     long window = late.stream().mapToLong(NodeState::windowMillis).max().orElse(0);

@@ -124,6 +124,18 @@ class RunsAndCleanTest {
   }
 
   @Test
+  void saysThatTheRecordsStopShortOnlyOfRunsThatLostTheirDaemon() throws IOException {
+    write("lost", Duration.ofHours(3), Fate.NO_END);
+    write("ended", Duration.ofHours(2), Fate.FINISHES);
+    write("live", Duration.ZERO, Fate.NO_END);
+
+    assertThat(run("runs").lines().filter(line -> line.contains("records stop short")))
+        .singleElement()
+        .asString()
+        .startsWith("lost");
+  }
+
+  @Test
   void deletesOnlyWhatHasEndedAndIsAskedFor() throws IOException {
     write("lost", Duration.ofDays(9), Fate.NO_END);
     write("old", Duration.ofDays(5), Fate.FINISHES);

@@ -54,6 +54,16 @@ class SharedLogsIT extends JobFixture {
   }
 
   @Test
+  void eachListsRunsWithoutAWordOnTheOthersPrivateOnes() throws Exception {
+    makeLogs("2775");
+    for (int user : new int[] {FIRST, SECOND}) {
+      as(user, "077", COMMAND, "run", SIM_JOB, "-n", "1", "allreduce 8; sync").succeed();
+      assertThat(as(user, "077", COMMAND, "runs", "logs").succeed().out()).hasLineCount(2);
+    }
+    assertThat(job.logs().resolve(".verdicts").toFile().list()).hasSize(2);
+  }
+
+  @Test
   void whoCannotWriteIsToldAndGetsNobodyElsesVerdict() throws Exception {
     makeLogs("2775");
     as(FIRST, "022", COMMAND, "run", SIM_JOB, "-n", "1", "allreduce 8; sync").succeed();

@@ -53,6 +53,8 @@ final class KeptVerdicts {
       for (Path file : list(logs.resolve(FOLDER))) {
         try {
           kept.add(read(file, logs));
+        } catch (AccessDeniedException anotherUsers) {
+          continue; // as that user's runs are
         } catch (IOException | IllegalArgumentException unusable) {
           notes.accept(file + " is left out: " + Failures.describe(unusable));
         }

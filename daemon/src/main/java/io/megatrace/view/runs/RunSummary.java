@@ -106,7 +106,7 @@ public record RunSummary(
     }
     Ending ending = ending(run, ranks, now);
     Verdict told =
-        ending == Ending.UNKNOWN && verdict.doubt().isEmpty()
+        ending == Ending.UNKNOWN
             ? new Verdict(verdict.findings(), verdict.notes(), "the records stop short")
             : verdict;
     return new RunSummary(
