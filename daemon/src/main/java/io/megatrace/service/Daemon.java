@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Iterator;
@@ -107,13 +108,16 @@ public final class Daemon {
       // A job makes its queue anew if it is deleted, and the same feed goes on reading it.
       known.addAll(feeds.keySet());
       IOException failure = null;
+      List<QueueSupervisor> admitted = new ArrayList<>();
       for (Path queue : listed) {
         try {
-          admit(queue);
+          admit(queue).ifPresent(admitted::add);
         } catch (IOException passing) {
           failure = passing;
         }
       }
+      // Together, so that a job's first state has all the ranks that are there.
+      admitted.forEach(feed -> workerFor(feed.settings()).add(feed));
       complain(failure);
     } catch (IOException failure) {
       complain(failure);
@@ -139,23 +143,23 @@ public final class Daemon {
     }
   }
 
-  private void admit(Path path) throws IOException {
+  private Optional<QueueSupervisor> admit(Path path) throws IOException {
     if (known.contains(path)) {
-      return;
+      return Optional.empty();
     }
     QueueSupervisor feed;
     try (EventQueue queue = queues.open(path)) {
       feed = new QueueSupervisor(environment, queues, path, queue.process(), queue.settings());
     } catch (NoSuchFileException removed) {
-      return;
+      return Optional.empty();
     } catch (QueueException | RuntimeException | InternalError bad) {
       queues.setAside(path, Failures.describe(bad));
       known.add(path);
-      return;
+      return Optional.empty();
     }
     known.add(path);
     feeds.put(path, feed);
-    workerFor(feed.settings()).add(feed);
+    return Optional.of(feed);
   }
 
   private WorkerThread workerFor(JobSettings settings) {

@@ -104,18 +104,9 @@ final class Worker {
       steppedAt = clock.steadyNanos();
       endedAt = known || !hasEnded(feeds.get(i)) ? endedAt : steppedAt;
     }
-    boolean death = takeDeath();
-    if (beatIsDue() || death) {
-      // A scheduler may answer a rank's death by killing the whole job, and this daemon with it.
-      if (death || mourning) {
-        feeds.forEach(QueueSupervisor::flush);
-      }
-      beat(false);
-      mourning = death || mourning && clock.steadyNanos() - mourningUntil < 0;
-      mourningUntil = death ? clock.steadyNanos() + AFTER_DEATH : mourningUntil;
-      if (mourning && mourningUntil - beatAt < 0) {
-        beatAt = mourningUntil;
-      }
+    // A state without the ranks that have just come would have them look lost.
+    if (arrivals.isEmpty()) {
+      beatIfDue();
     }
     reportTrouble();
     steppedAt = clock.steadyNanos();
@@ -164,6 +155,22 @@ final class Worker {
     reportTrouble();
     feeds.forEach(QueueSupervisor::close);
     return !complained;
+  }
+
+  private void beatIfDue() {
+    boolean death = takeDeath();
+    if (beatIsDue() || death) {
+      // A scheduler may answer a rank's death by killing the whole job, and this daemon with it.
+      if (death || mourning) {
+        feeds.forEach(QueueSupervisor::flush);
+      }
+      beat(false);
+      mourning = death || mourning && clock.steadyNanos() - mourningUntil < 0;
+      mourningUntil = death ? clock.steadyNanos() + AFTER_DEATH : mourningUntil;
+      if (mourning && mourningUntil - beatAt < 0) {
+        beatAt = mourningUntil;
+      }
+    }
   }
 
   private boolean takeDeath() {

@@ -7,14 +7,17 @@ import static io.megatrace.service.Workload.range;
 import static io.megatrace.service.Workload.settings;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.megatrace.event.JobSettings;
 import io.megatrace.event.RankInfo;
 import io.megatrace.record.EventBatch;
 import io.megatrace.sensor.Lookout;
 import io.megatrace.service.MemoryQueues.Job;
+import io.megatrace.state.NodeState;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -118,6 +121,44 @@ class DaemonTest implements Clock {
     assertThat(daemon().run(Optional.of(Duration.ZERO))).isTrue();
     assertThat(opCounts(temp.resolve("logs/rank_0.log"))).isEqualTo(range(0, 10));
     assertThat(queues.jobs).isEmpty();
+  }
+
+  @Test
+  void theFirstStateWaitsForRanksThatCameWhileItWasDue() throws Exception {
+    Path logs = temp.resolve("logs");
+    List<Runnable> arrivals = new ArrayList<>();
+    List<Integer> ranksSaved = new ArrayList<>();
+    StateListener listener =
+        new StateListener() {
+          @Override
+          public void events(RankInfo rank, EventBatch batch) {
+            if (!arrivals.isEmpty()) {
+              arrivals.remove(0).run();
+            }
+          }
+
+          @Override
+          public void saved(
+              NodeState state, byte[] bytes, JobSettings job, long delay, double fill) {
+            ranksSaved.add(state.ranks().size());
+          }
+        };
+    Environment environment =
+        new Environment(this, "node", List.of(), List.of(listener), new Lookout(List.of()));
+    Worker worker = new Worker(environment, logs);
+    for (int rank = 0; rank < 2; rank++) {
+      Job job = queues.job(settings(logs), info(rank + 1, rank, 2)).add(calls(0, 10)).publish();
+      QueueSupervisor feed =
+          new QueueSupervisor(environment, queues.acquire(), job.path, rank + 1, job.settings);
+      arrivals.add(() -> worker.add(feed));
+    }
+
+    arrivals.remove(0).run();
+    worker.step();
+    worker.step();
+
+    assertThat(ranksSaved).containsOnly(2);
+    assertThat(worker.finish()).isTrue();
   }
 
   @Test
