@@ -28,6 +28,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whatever a reader lets through, every verb gives a result or a message, and never a crash. */
 class VerbsFuzzTest {
@@ -48,6 +49,7 @@ class VerbsFuzzTest {
   /** A checksum cannot tell that a queue's record was already wrong. */
   @ParameterizedTest
   @MethodSource("seeds")
+  @ValueSource(ints = 33) // puts a time long before 1970
   void eventsWithNonsenseInTheirFields(int seed) throws IOException {
     RandomEvents nonsense = new RandomEvents(seed);
     SplittableRandom random = new SplittableRandom(seed);

@@ -52,8 +52,9 @@ final class TraceEventFile {
       throws IOException {
     this.json = new JsonFactory().createGenerator(out);
     this.flows = flows;
-    this.origin = origin;
-    this.from = Math.max(origin, from);
+    // A damaged time long before 1970 would make the distances from it overflow.
+    this.origin = Math.max(0, origin);
+    this.from = Math.max(this.origin, from);
     this.to = to;
     json.writeStartObject();
     json.writeStringField("displayTimeUnit", "ns");
