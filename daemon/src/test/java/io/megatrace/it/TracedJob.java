@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -64,7 +65,9 @@ public final class TracedJob implements AutoCloseable {
 
     /** Waits until a text has appeared so many times on its standard output. */
     public Started awaitOutput(String text, int times) throws Exception {
-      await(text, () -> out().lines().filter(line -> line.contains(text)).count() >= times);
+      // Not by lines: ranks that write a text and its newline apart can share one.
+      Pattern wanted = Pattern.compile(text, Pattern.LITERAL);
+      await(text, () -> wanted.matcher(out()).results().count() >= times);
       return this;
     }
 
