@@ -2,7 +2,7 @@ package io.megatrace;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -64,7 +64,7 @@ class DocsTest {
   @Test
   void everyKindOfFindingHasAdviceForAnIncident() throws IOException {
     String incidents = prose(DOCS.resolve("incidents.md"));
-    assertThat(Kind.values())
+    assertThat(FindingKind.values())
         .filteredOn(kind -> !incidents.contains("\n| `" + kind.label() + "` |"))
         .isEmpty();
   }

@@ -14,7 +14,7 @@ import io.megatrace.event.SpanStart;
 import io.megatrace.event.SpanState;
 import io.megatrace.event.SpanStop;
 import io.megatrace.event.SpanType;
-import io.megatrace.operation.OpenOperation.Tally;
+import io.megatrace.operation.OpenOperation.PartCounts;
 import io.megatrace.operation.Task.Part;
 import java.io.DataInput;
 import java.io.DataOutput;
@@ -382,7 +382,7 @@ public final class KernelTracker {
   }
 
   private boolean trySettle(OpenOperation open) {
-    Tally tally = tally(open);
+    PartCounts tally = tally(open);
     int outstanding = tally.missing + tally.perhapsMissing + tally.running + tally.behind;
     if (outstanding + tally.unproved > 0 || tally.provisional || open.reportOpen()) {
       return false;
@@ -420,18 +420,18 @@ public final class KernelTracker {
     if (open.tasks.isEmpty()) {
       return communicators.get(open.comm).newestCall - open.calledAt > QUIET;
     }
-    Tally tally = tally(open);
+    PartCounts tally = tally(open);
     return tally.missing + tally.running + tally.behind == 0
         && (tally.unproved == 0 || now - open.heardAt > PROOF_WAIT)
         && !open.reportOpen()
         && (tally.perhapsMissing == 0 || !heldUp(open));
   }
 
-  private Tally tally(OpenOperation open) {
+  private PartCounts tally(OpenOperation open) {
     return open.tally(communicators.get(open.comm));
   }
 
-  private Kernel kernel(OpenOperation open, Tally tally) {
+  private Kernel kernel(OpenOperation open, PartCounts tally) {
     return open.kernel(tally, clock, tally.perhapsMissing > 0 && heldUp(open));
   }
 

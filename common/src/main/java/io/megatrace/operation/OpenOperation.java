@@ -59,8 +59,8 @@ final class OpenOperation {
   }
 
   /** Adds up its parts. */
-  Tally tally(TrackedCommunicator communicator) {
-    Tally tally = new Tally();
+  PartCounts tally(TrackedCommunicator communicator) {
+    PartCounts tally = new PartCounts();
     for (Task task : tasks) {
       boolean asReceive = task.twinSpan != 0 && (task.twinOperation == 0 || task.operation != id);
       tally.add(task, asReceive, communicator);
@@ -74,7 +74,7 @@ final class OpenOperation {
    * @param othersBusy whether a kernel of its communicator is running. If none is, a channel that
    *     was only estimated and has not reported is unused rather than held up.
    */
-  Kernel kernel(Tally tally, GpuClock clock, boolean othersBusy) {
+  Kernel kernel(PartCounts tally, GpuClock clock, boolean othersBusy) {
     State state = state(tally, othersBusy);
     if (tally.first == null) {
       return new Kernel(state, 0, 0, Event.UNKNOWN, shared, false);
@@ -91,7 +91,7 @@ final class OpenOperation {
     return new Kernel(state, start, end, timed ? nanos : Event.UNKNOWN, shared, tally.realigned);
   }
 
-  private State state(Tally tally, boolean othersBusy) {
+  private State state(PartCounts tally, boolean othersBusy) {
     boolean missing = tally.missing > 0 || tally.perhapsMissing > 0 && (othersBusy || doubtful);
     if (tally.last != null && tally.running + tally.unknown() == 0 && !missing) {
       return State.FINISHED;
@@ -114,7 +114,7 @@ final class OpenOperation {
   }
 
   /** An operation's parts, counted by what is known of them. */
-  static final class Tally {
+  static final class PartCounts {
     /** Not reported, though they must be. */
     int missing;
 

@@ -1,6 +1,6 @@
 package io.megatrace.bench;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.simulate.Accuracy;
 import io.megatrace.simulate.JobSpec;
 import java.util.Arrays;
@@ -26,7 +26,7 @@ public final class AccuracyBench {
         JobSpec.Detail.valueOf(args.length > 4 ? args[4].toUpperCase(Locale.ROOT) : "PROGRESS");
     Accuracy accuracy = new Accuracy(detail, args.length > 3 && args[3].equals("replayed"));
     List<String> chosen = Arrays.stream(args).skip(5).toList();
-    for (Kind kind : JobSpec.FAULTS) {
+    for (FindingKind kind : JobSpec.FAULTS) {
       for (int i = 0; i < faulty && (chosen.isEmpty() || chosen.contains(kind.label())); i++) {
         accuracy.trial(kind, first + healthy + (long) faulty * kind.ordinal() + i);
       }

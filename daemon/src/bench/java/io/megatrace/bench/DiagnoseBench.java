@@ -3,7 +3,7 @@ package io.megatrace.bench;
 import com.sun.management.OperatingSystemMXBean;
 import com.sun.management.ThreadMXBean;
 import io.megatrace.diagnose.Answers;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
 import io.megatrace.event.Operation;
@@ -55,7 +55,8 @@ public final class DiagnoseBench {
           JobSpec.of(Integer.parseInt(ranks) / 32, 8, 4)
               .detail(detail)
               .steps(Integer.parseInt(given[1]));
-      double perRank = measure(job.layers(1, 10_000_000).plant(Kind.MISSING_CALL)) / job.ranks();
+      double perRank =
+          measure(job.layers(1, 10_000_000).plant(FindingKind.MISSING_CALL)) / job.ranks();
       first = first == 0 ? perRank : first;
       System.out.printf(
           Locale.ROOT, "  a rank takes %.2f times as long as at the first size%n", perRank / first);

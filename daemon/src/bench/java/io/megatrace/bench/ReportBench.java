@@ -1,7 +1,7 @@
 package io.megatrace.bench;
 
 import io.megatrace.cli.Megatrace;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.text.Text;
 import io.megatrace.view.Browser;
@@ -37,7 +37,7 @@ public final class ReportBench {
   }
 
   private static long measure(Browser browser, Path logs, JobSpec job) throws IOException {
-    Runs.write(logs, job.steps(4).layers(1, 10_000_000).plant(Kind.MISSING_CALL));
+    Runs.write(logs, job.steps(4).layers(1, 10_000_000).plant(FindingKind.MISSING_CALL));
     Path page = logs.resolve("report.html");
     long began = System.nanoTime();
     if (Megatrace.commandLine().execute("report", "-o", page.toString(), logs.toString()) != 0) {

@@ -2,7 +2,7 @@ package io.megatrace.bench;
 
 import io.megatrace.codec.ByteSink;
 import io.megatrace.diagnose.Diagnosis;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.diagnose.job.Job;
@@ -38,7 +38,7 @@ public final class SlowdownBench {
               .layers(1, 10_000_000)
               .detail(detail)
               .syncAfterExchange(true)
-              .plant(Kind.STRAGGLER, 11));
+              .plant(FindingKind.STRAGGLER, 11));
     }
   }
 

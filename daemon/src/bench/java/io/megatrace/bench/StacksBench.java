@@ -1,7 +1,7 @@
 package io.megatrace.bench;
 
 import io.megatrace.diagnose.Diagnosis;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.JobSettings;
 import io.megatrace.evidence.CallStack;
@@ -16,7 +16,7 @@ import io.megatrace.sensor.Lookout;
 import io.megatrace.sensor.RankLookout;
 import io.megatrace.sensor.Sensors;
 import io.megatrace.sensor.Subject;
-import io.megatrace.service.Clock;
+import io.megatrace.service.DaemonClock;
 import io.megatrace.service.Workload;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
@@ -120,7 +120,7 @@ public final class StacksBench {
   private static long look(List<LongConsumer> looks, int seconds) throws InterruptedException {
     Duration before = ProcessHandle.current().info().totalCpuDuration().orElseThrow();
     for (int turn = 0; turn < seconds * 5; turn++) {
-      long now = Clock.SYSTEM.unixNanos();
+      long now = DaemonClock.SYSTEM.unixNanos();
       looks.forEach(look -> look.accept(now));
       Thread.sleep(200);
     }
@@ -151,7 +151,7 @@ public final class StacksBench {
 
   private static void memory() throws IOException {
     JobSpec spec = JobSpec.of(MANY_RANKS / 32, 8, 4).steps(4).layers(1, 10_000_000);
-    List<NodeState> nodes = Simulation.of(spec.plant(Kind.MISSING_CALL)).nodes();
+    List<NodeState> nodes = Simulation.of(spec.plant(FindingKind.MISSING_CALL)).nodes();
     long without = hold("without readings", nodes);
     ranks(nodes).forEach(rank -> rank.keep(readings(rank)));
     long extra = hold("with readings", nodes) - without;

@@ -1,6 +1,6 @@
 package io.megatrace.bench;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.source.TextLogAccuracy;
 import io.megatrace.textlog.LineLayout;
 import java.io.IOException;
@@ -24,7 +24,7 @@ public final class TextAccuracyBench {
     for (LineLayout layout : LineLayout.values()) {
       if (asked.isEmpty() || asked.contains(layout.name())) {
         StringBuilder row = new StringBuilder("| " + layout + " |");
-        for (Optional<Kind> fault : TextLogAccuracy.FAULTS) {
+        for (Optional<FindingKind> fault : TextLogAccuracy.FAULTS) {
           TextLogAccuracy.Score score = TextLogAccuracy.score(layout, fault, seeds, directory);
           row.append(" %d / %d |".formatted(score.found(), score.wrong().size()));
           score.wrong().forEach(System.err::println);

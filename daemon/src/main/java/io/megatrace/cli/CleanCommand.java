@@ -1,6 +1,6 @@
 package io.megatrace.cli;
 
-import io.megatrace.service.Clock;
+import io.megatrace.service.DaemonClock;
 import io.megatrace.text.Text;
 import io.megatrace.view.runs.Cleaner;
 import io.megatrace.view.runs.RunList;
@@ -56,7 +56,7 @@ final class CleanCommand implements Callable<Integer> {
     }
     RunList list;
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
-      list = RunList.of(directory, Clock.SYSTEM.unixNanos(), !dryRun, progress);
+      list = RunList.of(directory, DaemonClock.SYSTEM.unixNanos(), !dryRun, progress);
     }
     list.notes().forEach(this::note);
     Cleaner cleaner = new Cleaner(list, this::note);

@@ -6,8 +6,8 @@ import io.megatrace.queue.QueueDirectory;
 import io.megatrace.queue.QueueSurvey;
 import io.megatrace.sensor.Lookout;
 import io.megatrace.sensor.Sensors;
-import io.megatrace.service.Clock;
 import io.megatrace.service.Daemon;
+import io.megatrace.service.DaemonClock;
 import io.megatrace.service.Environment;
 import io.megatrace.service.NodeId;
 import io.megatrace.service.Queues;
@@ -153,7 +153,7 @@ final class DaemonCommand implements Callable<Integer> {
     try {
       Environment environment =
           new Environment(
-              Clock.SYSTEM,
+              DaemonClock.SYSTEM,
               NodeId.of(directory),
               outputs,
               listeners,

@@ -1,6 +1,6 @@
 package io.megatrace.cli;
 
-import io.megatrace.service.Clock;
+import io.megatrace.service.DaemonClock;
 import io.megatrace.view.runs.RunList;
 import io.megatrace.view.runs.RunsJson;
 import io.megatrace.view.runs.RunsText;
@@ -37,7 +37,7 @@ final class RunsCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     RunList list;
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
-      list = RunList.of(directory, Clock.SYSTEM.unixNanos(), true, progress);
+      list = RunList.of(directory, DaemonClock.SYSTEM.unixNanos(), true, progress);
     }
     PrintWriter out = spec.commandLine().getOut();
     if (json) {

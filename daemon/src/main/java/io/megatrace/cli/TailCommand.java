@@ -2,7 +2,7 @@ package io.megatrace.cli;
 
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.job.Job;
-import io.megatrace.service.Clock;
+import io.megatrace.service.DaemonClock;
 import io.megatrace.source.Sources;
 import io.megatrace.store.logdir.RunDirectory;
 import io.megatrace.store.logdir.RunLayout;
@@ -138,7 +138,7 @@ final class TailCommand implements Callable<Integer> {
     Optional<Path> newest = Optional.of(run);
     while (newest.equals(Optional.of(run))) {
       for (int i = 0; i < POLLS_PER_SURVEY; i++) {
-        tail.poll(Clock.SYSTEM.unixNanos());
+        tail.poll(DaemonClock.SYSTEM.unixNanos());
         Thread.sleep(POLL_MILLIS);
       }
       tail.survey();

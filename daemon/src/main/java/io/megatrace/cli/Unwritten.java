@@ -28,7 +28,7 @@ final class Unwritten {
   private static final int MOST_HOSTS = 8;
 
   /** Reads the run that a path means. */
-  interface Reading {
+  interface RunReader {
     StoredRun read() throws IOException;
   }
 
@@ -63,7 +63,7 @@ final class Unwritten {
    *
    * @throws IOException then, with what to do
    */
-  StoredRun open(Reading reading) throws IOException {
+  StoredRun open(RunReader reading) throws IOException {
     StoredRun run;
     try {
       run = reading.read();

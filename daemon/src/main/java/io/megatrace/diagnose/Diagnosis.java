@@ -86,8 +86,9 @@ public final class Diagnosis {
   private static boolean explained(Finding slowdown, List<Finding> faults) {
     long end = slowdown.since() + slowdown.durationNanos();
     for (Finding fault : faults) {
-      boolean outOfStep = fault.kind() == Kind.MISMATCH && slowdown.since() >= fault.since();
-      if (outOfStep || fault.hang() && slowdown.kind() == Kind.PAUSE && end >= fault.since()) {
+      boolean outOfStep = fault.kind() == FindingKind.MISMATCH && slowdown.since() >= fault.since();
+      if (outOfStep
+          || fault.hang() && slowdown.kind() == FindingKind.PAUSE && end >= fault.since()) {
         return true;
       }
     }

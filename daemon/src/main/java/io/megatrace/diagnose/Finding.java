@@ -23,7 +23,7 @@ import java.util.OptionalLong;
  * @param stacks where the ranks were: the culprits' groups first, and the largest first
  */
 public record Finding(
-    Kind kind,
+    FindingKind kind,
     List<Integer> culprits,
     List<Integer> waiting,
     String summary,
@@ -72,7 +72,7 @@ public record Finding(
 
   /** One that rests on the ranks' calls alone. */
   public Finding(
-      Kind kind,
+      FindingKind kind,
       List<Integer> culprits,
       List<Integer> waiting,
       String summary,
@@ -111,7 +111,7 @@ public record Finding(
 
   /** One that names no rule and has no suspects or stacks. */
   public Finding(
-      Kind kind,
+      FindingKind kind,
       List<Integer> culprits,
       List<Integer> waiting,
       String summary,

@@ -117,7 +117,7 @@ final class DumpReplay {
   private void message(
       GroupMember own, DumpedLaunch launch, DumpedCall call, long comm, long batch) {
     Way way = new Way(call.kind(), call.peer());
-    GroupMember.Numbers numbers = own.ways.get(way);
+    GroupMember.FirstNumbers numbers = own.ways.get(way);
     long before = messages.merge(new Direction(own, way), 1L, Long::sum) - 1;
     int peer = numbers == null ? Event.UNKNOWN : own.rankOf(call.peer());
     long sequence = before + (numbers == null ? 0 : numbers.first());

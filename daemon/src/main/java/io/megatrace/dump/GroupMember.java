@@ -17,7 +17,7 @@ final class GroupMember {
    * @param first that of the first in its dump, or of its next if the dump has none
    * @param finishedByPeer that of the first which the peer has not finished
    */
-  record Numbers(long first, long finishedByPeer) {}
+  record FirstNumbers(long first, long finishedByPeer) {}
 
   final DumpedRank rank;
   final ProcessGroup group;
@@ -28,7 +28,7 @@ final class GroupMember {
   final List<DumpedLaunch> launches;
 
   /** Lacks the ways whose messages cannot be paired. */
-  final Map<Way, Numbers> ways = new HashMap<>();
+  final Map<Way, FirstNumbers> ways = new HashMap<>();
 
   /** By peer, the id of a communicator that only the two of them share. */
   final Map<Integer, Long> pairs = new TreeMap<>();
@@ -60,7 +60,7 @@ final class GroupMember {
 
   /** Notes one of its ways, which is {@code alone} if it has a communicator of two ranks. */
   void link(Way way, boolean alone, long first, long finishedByPeer) {
-    ways.put(way, new Numbers(first, finishedByPeer));
+    ways.put(way, new FirstNumbers(first, finishedByPeer));
     if (alone) {
       pairs.computeIfAbsent(way.peer(), peer -> group.pairId(index, peer));
     }

@@ -93,7 +93,7 @@ public final class Export {
    * @throws IOException if the output cannot be written
    */
   private void write(Recording.Stream stream, Consumer<String> problems) throws IOException {
-    try (RankFiles files = new RankFiles()) {
+    try (ExportedFiles files = new ExportedFiles()) {
       Output.Writer writer = output.open(stream.info(), target, files);
       replay(stream, writer, problems);
       writer.finish();
@@ -132,7 +132,7 @@ public final class Export {
   }
 
   /** One rank's files. */
-  private final class RankFiles implements Output.Files, Closeable {
+  private final class ExportedFiles implements Output.Files, Closeable {
     private final Set<OutputStream> open = new HashSet<>();
 
     @Override

@@ -55,7 +55,7 @@ public final class WatchMetrics implements Closeable {
 
   private static void add(Scrape scrape, RunStatus status) {
     Labels run = Scrape.run(status.name());
-    RunStatus.Totals totals = status.totals();
+    RunStatus.Sums totals = status.totals();
     scrape.findings(run, status.findings());
     scrape.add(Series.RUN_RANKS, run, totals.ranks());
     scrape.add(Series.RUN_OPERATIONS, run, totals.operations());

@@ -14,19 +14,19 @@ import java.util.stream.Stream;
  * driver. It names none rather than one that may be wrong.
  */
 final class Gpus {
-  private static final Gpu UNKNOWN = new Gpu("", "", "");
+  private static final Card UNKNOWN = new Card("", "", "");
   private static final Gpus LOCAL = new Gpus(Path.of("/proc"), Path.of("/dev"));
 
   /** Text that is not known is empty. */
-  record Gpu(String pci, String uuid, String model) {}
+  record Card(String pci, String uuid, String model) {}
 
   private final Path proc;
 
   /** All of the node's, by PCI address. */
-  private final List<Gpu> all = new ArrayList<>();
+  private final List<Card> all = new ArrayList<>();
 
   /** Those that the daemon may open. CUDA counts only those, in a container or a device cgroup. */
-  private final List<Gpu> allowed = new ArrayList<>();
+  private final List<Card> allowed = new ArrayList<>();
 
   Gpus(Path proc, Path devices) {
     this.proc = proc;
@@ -35,7 +35,7 @@ final class Gpus {
         List<String> lines = Files.readAllLines(entry.resolve("information"));
         String uuid = field(lines, "GPU UUID:");
         String pci = entry.getFileName().toString();
-        Gpu gpu = new Gpu(pci, uuid.contains("?") ? "" : uuid, field(lines, "Model:"));
+        Card gpu = new Card(pci, uuid.contains("?") ? "" : uuid, field(lines, "Model:"));
         all.add(gpu);
         // access(2) obeys the device cgroup, and unlike an open does not wake the GPU.
         if (Files.isReadable(devices.resolve("nvidia" + field(lines, "Device Minor:")))) {
@@ -56,8 +56,8 @@ final class Gpus {
    * The process's device with this ordinal; negative if it did not tell, which is enough if it sees
    * one.
    */
-  Gpu find(int ordinal, int pid, JobSettings job) {
-    List<Gpu> counted = all.size() == 1 ? all : sharesCgroup(pid) ? allowed : List.of();
+  Card find(int ordinal, int pid, JobSettings job) {
+    List<Card> counted = all.size() == 1 ? all : sharesCgroup(pid) ? allowed : List.of();
     String[] visible =
         job.variable("CUDA_VISIBLE_DEVICES").map(list -> list.split(",")).orElse(null);
     int count = visible == null ? counted.size() : visible.length;
@@ -71,7 +71,7 @@ final class Gpus {
     }
     // CUDA puts faster models first unless told otherwise.
     boolean pciOrder =
-        counted.stream().map(Gpu::model).distinct().count() == 1
+        counted.stream().map(Card::model).distinct().count() == 1
             || job.variable("CUDA_DEVICE_ORDER").filter("PCI_BUS_ID"::equals).isPresent();
     int index = name.matches("\\d{1,4}") ? Integer.parseInt(name) : counted.size();
     return pciOrder && index < counted.size() ? counted.get(index) : UNKNOWN;

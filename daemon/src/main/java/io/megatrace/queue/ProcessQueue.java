@@ -140,14 +140,14 @@ final class ProcessQueue implements EventQueue {
 
   @Override
   public byte[] position() {
-    return new Position(
+    return new QueuePosition(
             ended, Arrays.stream(lanes, 0, laneCount).map(LaneReader::position).toList())
         .encode();
   }
 
   @Override
   public void seek(byte[] position) throws QueueException {
-    Position saved = Position.decode(position);
+    QueuePosition saved = QueuePosition.decode(position);
     ended = saved.ended();
     for (laneCount = 0; laneCount < saved.lanes().size(); laneCount++) {
       lanes[laneCount] = new LaneReader(path, laneCount, control, saved.lanes().get(laneCount));
@@ -156,7 +156,7 @@ final class ProcessQueue implements EventQueue {
 
   @Override
   public void release(byte[] position) throws IOException {
-    List<LanePosition> saved = Position.decode(position).lanes();
+    List<LanePosition> saved = QueuePosition.decode(position).lanes();
     for (int lane = 0; !closed && lane < Math.min(saved.size(), laneCount); lane++) {
       lanes[lane].release(saved.get(lane));
     }

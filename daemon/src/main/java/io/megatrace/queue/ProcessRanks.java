@@ -135,10 +135,10 @@ final class ProcessRanks {
         manifest.rank() != Event.UNKNOWN && identity.seats().size() == 1 && !outgrown;
     int rank = fromLauncher ? manifest.rank() : Math.max(seat.rank(), 0);
     int size = fromLauncher ? manifest.worldSize() : seat.size();
-    Gpus.Gpu gpu =
+    Gpus.Card gpu =
         seat.gpuPci().isEmpty()
             ? Gpus.local().find(seat.device(), manifest.pid(), manifest.settings())
-            : new Gpus.Gpu(seat.gpuPci(), seat.gpuUuid(), "");
+            : new Gpus.Card(seat.gpuPci(), seat.gpuUuid(), "");
     return new RankInfo(
         control.startedAt(),
         control.process(),

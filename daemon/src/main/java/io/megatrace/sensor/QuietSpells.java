@@ -27,9 +27,9 @@ final class QuietSpells {
   private static final int REMEMBERED = 8;
   private static final int HABIT = 3;
 
-  private record Spell(long from, long length) {}
+  private record Quiet(long from, long length) {}
 
-  private final Deque<Spell> spells = new ArrayDeque<>();
+  private final Deque<Quiet> spells = new ArrayDeque<>();
   private long progress;
   private long quietFor;
   private long dueAfter;
@@ -44,7 +44,7 @@ final class QuietSpells {
   boolean due(long lastProgress, long seenUntil) {
     if (lastProgress != progress) {
       if (quietFor >= SECOND) {
-        remember(new Spell(progress, lastProgress - progress));
+        remember(new Quiet(progress, lastProgress - progress));
       }
       spells.removeIf(spell -> lastProgress - spell.from() - spell.length() > MEMORY);
       looksWithProgress = Math.min(looksWithProgress + 1, PROVEN_AFTER_LOOKS);
@@ -66,7 +66,7 @@ final class QuietSpells {
     dueAfter = Math.min(dueAfter, quietFor + CLOSE_PAUSE);
   }
 
-  private void remember(Spell spell) {
+  private void remember(Quiet spell) {
     if (spells.size() == REMEMBERED) {
       spells.removeFirst();
     }
@@ -79,12 +79,12 @@ final class QuietSpells {
    */
   private long unusual() {
     long least = looksWithProgress < PROVEN_AFTER_LOOKS ? UNPROVEN : SOONEST;
-    long[] lengths = spells.stream().mapToLong(Spell::length).sorted().toArray();
+    long[] lengths = spells.stream().mapToLong(Quiet::length).sorted().toArray();
     if (lengths.length == 0) {
       return least;
     }
     long after = Math.min(LATEST, lengths[lengths.length - 1] / 4 * 5);
-    long total = spells.stream().mapToLong(Spell::length).sum();
+    long total = spells.stream().mapToLong(Quiet::length).sum();
     if (lengths.length >= HABIT && 2 * total > progress - spells.getFirst().from()) {
       after = Math.max(after, lengths[lengths.length - HABIT] / 4 * 5);
     }

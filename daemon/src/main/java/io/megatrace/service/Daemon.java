@@ -33,7 +33,7 @@ public final class Daemon {
   private static final long PATIENCE = TimeUnit.MINUTES.toNanos(10);
 
   private final Environment environment;
-  private final Clock clock;
+  private final DaemonClock clock;
   private final Queues queues;
   private final Map<Destination, WorkerThread> workers = new HashMap<>();
   private final Map<Path, QueueSupervisor> feeds = new HashMap<>();

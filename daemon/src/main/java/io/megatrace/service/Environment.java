@@ -13,7 +13,7 @@ import java.util.List;
  * @param service whether it stays to serve every job, and so need not keep heritages apart
  */
 public record Environment(
-    Clock clock,
+    DaemonClock clock,
     String node,
     List<Output> outputs,
     List<StateListener> listeners,
@@ -21,7 +21,7 @@ public record Environment(
     boolean service) {
   /** That of a daemon that a job has started, or that runs once. */
   public Environment(
-      Clock clock,
+      DaemonClock clock,
       String node,
       List<Output> outputs,
       List<StateListener> listeners,

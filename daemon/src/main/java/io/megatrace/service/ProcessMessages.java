@@ -21,13 +21,13 @@ final class ProcessMessages {
   private static final int REMEMBERED = 64;
 
   private final JobSettings settings;
-  private final Clock clock;
+  private final DaemonClock clock;
   private final Set<String> said = new HashSet<>();
   private Loss.Cause lastCause;
   private long toldLost;
   private long toldLostAt;
 
-  ProcessMessages(JobSettings settings, Clock clock) {
+  ProcessMessages(JobSettings settings, DaemonClock clock) {
     this.settings = settings;
     this.clock = clock;
   }

@@ -45,7 +45,7 @@ final class QueueSession implements EventQueue.Sink {
   private static final double WORTH_RELEASING = 0.125;
 
   private final Environment environment;
-  private final Clock clock;
+  private final DaemonClock clock;
   private final EventQueue queue;
   private final JobSettings settings;
   private final CheckpointFile checkpoints;

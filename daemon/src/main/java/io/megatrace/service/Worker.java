@@ -36,7 +36,7 @@ final class Worker {
   private static final long AFTER_AN_END = TimeUnit.MILLISECONDS.toNanos(200);
 
   private final Environment environment;
-  private final Clock clock;
+  private final DaemonClock clock;
   private final Path logPath;
   private final FolderWatch folders;
   private final Queue<QueueSupervisor> arrivals = new ConcurrentLinkedQueue<>();

@@ -20,13 +20,13 @@ final class WorkerThread {
   private static final int BUSY = 256;
 
   private final Worker worker;
-  private final Clock clock;
+  private final DaemonClock clock;
   private final Thread thread;
   private volatile boolean stopping;
   private volatile boolean complete;
   private boolean stalled;
 
-  WorkerThread(Worker worker, int umask, Clock clock) {
+  WorkerThread(Worker worker, int umask, DaemonClock clock) {
     this.worker = worker;
     this.clock = clock;
     thread = new Thread(() -> run(umask), "worker " + worker.logPath());

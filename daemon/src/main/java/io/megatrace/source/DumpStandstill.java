@@ -1,7 +1,7 @@
 package io.megatrace.source;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.why.CommunicatorNames;
 import io.megatrace.event.RankInfo;
@@ -47,7 +47,7 @@ record DumpStandstill(
     List<Finding> kept = new ArrayList<>();
     List<String> notes = new ArrayList<>();
     for (Finding finding : asHung.findings()) {
-      if (finding.hang() && finding.kind() != Kind.MISMATCH) {
+      if (finding.hang() && finding.kind() != FindingKind.MISMATCH) {
         notes.add("The dumps came too soon to tell whether this is a fault: " + finding.summary());
       } else {
         kept.add(finding);
@@ -131,7 +131,7 @@ record DumpStandstill(
                 idle.stream())
             .toList();
     return new Finding(
-        Kind.MISSING_CALL,
+        FindingKind.MISSING_CALL,
         alone ? named : List.of(),
         waiting,
         "The likely cause is %s%s, with no usable dump%s; %s waited, first in %s."

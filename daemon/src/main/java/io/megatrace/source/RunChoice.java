@@ -1,7 +1,7 @@
 package io.megatrace.source;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.source.workload.Workloads;
@@ -192,7 +192,9 @@ final class RunChoice {
   }
 
   private boolean hung(StoredRun run) {
-    return fault(run).filter(found -> found.hang() || found.kind() == Kind.SILENT).isPresent();
+    return fault(run)
+        .filter(found -> found.hang() || found.kind() == FindingKind.SILENT)
+        .isPresent();
   }
 
   private Optional<Finding> fault(StoredRun run) {

@@ -1,7 +1,7 @@
 package io.megatrace.source;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.hang.Rule;
 import io.megatrace.event.Event;
@@ -35,7 +35,9 @@ record TextLogStandstill(Set<Integer> farBehind) implements Standstill {
         notes.add(
             "This may only be a pipeline's stages, guessed to share a communicator: "
                 + finding.summary());
-      } else if (finding.kind() != Kind.MISSING_CALL || timed || convincing(finding, nodes)) {
+      } else if (finding.kind() != FindingKind.MISSING_CALL
+          || timed
+          || convincing(finding, nodes)) {
         kept.add(finding);
       } else {
         notes.add("The logs end too soon to tell whether this is a fault: " + finding.summary());
@@ -49,7 +51,7 @@ record TextLogStandstill(Set<Integer> farBehind) implements Standstill {
    * Stages whose calls look alike are taken for one communicator, though some make more of them.
    */
   private static boolean mayBeAnotherStage(Finding finding, List<NodeState> nodes) {
-    if (finding.kind() != Kind.MISSING_CALL && finding.kind() != Kind.EXTRA_CALL
+    if (finding.kind() != FindingKind.MISSING_CALL && finding.kind() != FindingKind.EXTRA_CALL
         || finding.culprits().size() < 2) {
       return false;
     }

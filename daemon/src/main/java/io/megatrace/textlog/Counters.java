@@ -39,12 +39,12 @@ final class Counters {
     }
   }
 
-  private record Channel(Counter comm, boolean receives, int peer) {}
+  private record PeerDirection(Counter comm, boolean receives, int peer) {}
 
   private final Scope scope;
   private final long first;
   private final Counter[] byLane;
-  private final Map<Channel, Counter> channels = new HashMap<>();
+  private final Map<PeerDirection, Counter> channels = new HashMap<>();
 
   /** Counters that have yet to reach their {@code first} value. */
   Counters(Scope scope, long first, List<StreamAndHash> lanes, List<Name> names) {
@@ -68,7 +68,7 @@ final class Counters {
     if (scope != Scope.CHANNEL || !line.kind.pointToPoint()) {
       return counter;
     }
-    Channel channel = new Channel(counter, line.kind == OpKind.RECV, line.peer);
+    PeerDirection channel = new PeerDirection(counter, line.kind == OpKind.RECV, line.peer);
     return channels.computeIfAbsent(channel, unused -> new Counter(first - 1));
   }
 }

@@ -1,6 +1,6 @@
 package io.megatrace.textlog;
 
-import io.megatrace.textlog.LoggedSequence.Channel;
+import io.megatrace.textlog.LoggedSequence.Direction;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -49,12 +49,12 @@ final class InferredCommunicator {
   /** A missing log or another order of ranks leaves busy channels without their other end. */
   private boolean peersFit() {
     for (int rank = 0; rank < members.size(); rank++) {
-      for (Map.Entry<Channel, Long> entry : members.get(rank).messages.entrySet()) {
-        Channel channel = entry.getKey();
+      for (Map.Entry<Direction, Long> entry : members.get(rank).messages.entrySet()) {
+        Direction channel = entry.getKey();
         if (channel.peer() >= members.size()) {
           return false;
         }
-        Channel otherEnd = new Channel(!channel.receives(), rank);
+        Direction otherEnd = new Direction(!channel.receives(), rank);
         if (entry.getValue() > IN_FLIGHT
             && !members.get(channel.peer()).messages.containsKey(otherEnd)) {
           return false;

@@ -12,9 +12,9 @@ final class LoggedSequence {
   private static final int MOST_SEGMENTS = 64;
 
   /** The sends to one peer, or the receives from it. */
-  record Channel(boolean receives, int peer) {
-    static Channel of(LogLine line) {
-      return new Channel(line.kind == OpKind.RECV, line.peer);
+  record Direction(boolean receives, int peer) {
+    static Direction of(LogLine line) {
+      return new Direction(line.kind == OpKind.RECV, line.peer);
     }
   }
 
@@ -27,7 +27,7 @@ final class LoggedSequence {
   final List<Segment> segments = new ArrayList<>();
 
   /** How many sends or receives each channel with a known peer has had. */
-  final Map<Channel, Long> messages = new HashMap<>();
+  final Map<Direction, Long> messages = new HashMap<>();
 
   final PeerlessMessages blindSends = new PeerlessMessages();
   final PeerlessMessages blindReceives = new PeerlessMessages();

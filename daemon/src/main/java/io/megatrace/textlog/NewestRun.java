@@ -16,7 +16,7 @@ final class NewestRun {
     long restart = Long.MAX_VALUE;
     long earlierEnd = Long.MIN_VALUE;
     for (RankLog log : logs) {
-      List<Part> earlier = log.parts.subList(0, newestStart(log.parts));
+      List<LogPart> earlier = log.parts.subList(0, newestStart(log.parts));
       if (!earlier.isEmpty()) {
         earlierEnd = Math.max(earlierEnd, earlier.get(earlier.size() - 1).last.time);
         earlier.clear();
@@ -36,11 +36,11 @@ final class NewestRun {
   }
 
   /** The index of the first part of the rank's newest run. */
-  private static int newestStart(List<Part> parts) {
+  private static int newestStart(List<LogPart> parts) {
     int start = 0;
-    Part latest = parts.get(0);
+    LogPart latest = parts.get(0);
     for (int i = 1; i < parts.size(); i++) {
-      Part part = parts.get(i);
+      LogPart part = parts.get(i);
       if (part.first.time > latest.last.time && restarts(parts.get(start), latest, part)) {
         start = i;
       }
@@ -49,7 +49,7 @@ final class NewestRun {
     return start;
   }
 
-  private static boolean restarts(Part opening, Part before, Part part) {
+  private static boolean restarts(LogPart opening, LogPart before, LogPart part) {
     LogLine first = part.first;
     boolean sameOpening =
         first.opCount != LogLine.ABSENT

@@ -20,7 +20,7 @@ final class PartWriter {
   /** Digests of values that whole lines ended with. */
   private final long[] seen = new long[SEEN_SLOTS];
 
-  private Part part;
+  private LogPart part;
   private int parts;
   private int previousFields;
   private boolean hasPeers;
@@ -142,7 +142,7 @@ final class PartWriter {
   private void startPart(LineParser line) throws IOException {
     close();
     parts++;
-    part = new Part(spool, LineOrigin.of(line.prefixes(), line.pci(), fileName));
+    part = new LogPart(spool, LineOrigin.of(line.prefixes(), line.pci(), fileName));
     newestByStream.clear();
     Arrays.fill(newest, null);
   }

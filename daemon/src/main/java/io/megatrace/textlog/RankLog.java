@@ -32,7 +32,7 @@ final class RankLog {
 
   final int rank;
   final List<StreamAndHash> lanes = new ArrayList<>();
-  final List<Part> parts = new ArrayList<>();
+  final List<LogPart> parts = new ArrayList<>();
 
   private final Map<LaneKey, Integer> laneNumbers = new HashMap<>();
   private final LaneKey[] recentKeys = new LaneKey[RECENT];
@@ -70,7 +70,7 @@ final class RankLog {
   /** Puts the parts in order of time; of two that start together, the longer comes first. */
   void sortParts() {
     parts.sort(
-        Comparator.<Part>comparingLong(part -> part.first.time)
+        Comparator.<LogPart>comparingLong(part -> part.first.time)
             .thenComparingLong(part -> part.first.flush)
             .thenComparingLong(part -> -part.lines));
   }
@@ -83,7 +83,7 @@ final class RankLog {
     return lastPart().last.time;
   }
 
-  Part lastPart() {
+  LogPart lastPart() {
     return parts.stream().max(Comparator.comparingLong(part -> part.last.time)).orElseThrow();
   }
 
@@ -93,13 +93,13 @@ final class RankLog {
   }
 
   void forFirst(long lines, Visitor visitor) throws IOException {
-    List<Part.Cursor> open = new ArrayList<>();
+    List<LogPart.Cursor> open = new ArrayList<>();
     int unopened = 0;
     for (long index = 0; index < lines; index++) {
-      Part.Cursor next = earliest(open);
+      LogPart.Cursor next = earliest(open);
       while (unopened < parts.size()
           && (next == null || parts.get(unopened).first.time <= next.time)) {
-        Part.Cursor cursor = parts.get(unopened++).cursor();
+        LogPart.Cursor cursor = parts.get(unopened++).cursor();
         cursor.next();
         open.add(cursor);
         next = earliest(open);
@@ -112,8 +112,8 @@ final class RankLog {
     }
   }
 
-  private static Part.Cursor earliest(List<Part.Cursor> open) {
-    Part.Cursor earliest = null;
+  private static LogPart.Cursor earliest(List<LogPart.Cursor> open) {
+    LogPart.Cursor earliest = null;
     for (int i = 0; i < open.size(); i++) {
       if (earliest == null || open.get(i).time < earliest.time) {
         earliest = open.get(i);
@@ -122,9 +122,10 @@ final class RankLog {
     return earliest;
   }
 
-  private static void advancePast(Part.Cursor visited, List<Part.Cursor> open) throws IOException {
+  private static void advancePast(LogPart.Cursor visited, List<LogPart.Cursor> open)
+      throws IOException {
     for (int i = open.size() - 1; i >= 0; i--) {
-      Part.Cursor other = open.get(i);
+      LogPart.Cursor other = open.get(i);
       if (other != visited && other.sameCall(visited) && !other.next()) {
         open.remove(i);
       }

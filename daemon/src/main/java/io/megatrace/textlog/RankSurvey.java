@@ -54,7 +54,7 @@ final class RankSurvey {
     if (!line.kind.pointToPoint()) {
       track.addCollective(index, line, window);
     } else if (line.peer != LogLine.ABSENT) {
-      track.messages.merge(LoggedSequence.Channel.of(line), line.opCount + 1, Math::max);
+      track.messages.merge(LoggedSequence.Direction.of(line), line.opCount + 1, Math::max);
     } else {
       (line.kind == OpKind.RECV ? track.blindReceives : track.blindSends).add(line.count);
     }

@@ -23,7 +23,7 @@ final class Replay {
     long callsAlone;
     InferredCommunicator announced;
     InferredCommunicator alone;
-    final Map<LoggedSequence.Channel, Long> messages = new HashMap<>();
+    final Map<LoggedSequence.Direction, Long> messages = new HashMap<>();
   }
 
   private final RankSurvey rank;
@@ -86,7 +86,7 @@ final class Replay {
 
   private void emitMessage(long index, LogLine line, LoggedSequence track, Place place) {
     InferredCommunicator comm = track.comm == null ? alone(track, place) : track.comm;
-    long counted = place.messages.merge(LoggedSequence.Channel.of(line), 1L, Long::sum) - 1;
+    long counted = place.messages.merge(LoggedSequence.Direction.of(line), 1L, Long::sum) - 1;
     boolean numbered = rank.dialect.scope() == Scope.CHANNEL && line.opCount != LogLine.ABSENT;
     if (comm.peersKnown && numbered && line.peer != LogLine.ABSENT) {
       emit(index, line, track, comm, line.opCount - rank.dialect.first(), line.peer);

@@ -19,7 +19,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 
 /** The state files of one run. A file that cannot be read leaves its node's last state standing. */
-final class DirectoryJob implements StateSource.Job, Filing {
+final class DirectoryJob implements StateSource.FollowedJob, Filing {
   private static final int MAX_FILE_BYTES = 64 << 20;
 
   private record Node(byte[] bytes, NodeState state) {}

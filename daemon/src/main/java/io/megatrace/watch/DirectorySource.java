@@ -49,7 +49,7 @@ public final class DirectorySource implements StateSource {
   }
 
   @Override
-  public Collection<? extends Job> poll() {
+  public Collection<? extends FollowedJob> poll() {
     long start = clock.nanos();
     if (start - nextRead >= 0) {
       read(start);

@@ -23,7 +23,7 @@ final class JobWatch {
   private static final Executor BACKGROUND =
       Executors.newSingleThreadExecutor(JobWatch::daemonThread);
 
-  private final StateSource.Job job;
+  private final StateSource.FollowedJob job;
   private final Watcher.Policy policy;
   private final Watcher.Clock clock;
   private final Consumer<String> warnings;
@@ -38,10 +38,10 @@ final class JobWatch {
   private long windowNanos;
   private long verdictNanos;
   private long restUntil;
-  private RunStatus.Totals totals;
+  private RunStatus.Sums totals;
 
   JobWatch(
-      StateSource.Job job,
+      StateSource.FollowedJob job,
       Watcher.Policy policy,
       Watcher.Clock clock,
       Consumer<Notice> notices,
@@ -117,7 +117,7 @@ final class JobWatch {
     if (!alive && !recent) {
       return Optional.empty();
     }
-    RunStatus.Totals known = totals == null ? RunStatus.Totals.of(List.of()) : totals;
+    RunStatus.Sums known = totals == null ? RunStatus.Sums.of(List.of()) : totals;
     return Optional.of(
         new RunStatus(job.name(), known, tracker.open(), held, heardAt, verdictNanos));
   }
@@ -137,7 +137,7 @@ final class JobWatch {
     judgedRevision = job.revision();
     large.makeWay();
     List<NodeState> states = job.states();
-    totals = RunStatus.Totals.of(states);
+    totals = RunStatus.Sums.of(states);
     windowNanos =
         TimeUnit.MILLISECONDS.toNanos(
             states.stream().mapToLong(NodeState::windowMillis).max().orElse(0));

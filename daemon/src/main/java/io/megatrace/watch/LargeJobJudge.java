@@ -55,7 +55,7 @@ final class LargeJobJudge {
    *
    * @param began when its states were taken, in monotonic nanoseconds
    */
-  record Routine(Verdict verdict, RunStatus.Totals totals, long began) {}
+  record Routine(Verdict verdict, RunStatus.Sums totals, long began) {}
 
   /** What is known from the states of this many ranks. */
   private record Study(
@@ -168,7 +168,7 @@ final class LargeJobJudge {
   }
 
   /** A new verdict, if it is time for one. */
-  Optional<Verdict> judge(List<NodeState> states, RunStatus.Totals totals) {
+  Optional<Verdict> judge(List<NodeState> states, RunStatus.Sums totals) {
     collectStudy();
     boolean stopped = Forecast.suits(states, thresholds.stallAfter());
     if (forecast != null) {
@@ -207,7 +207,7 @@ final class LargeJobJudge {
     return Optional.of(verdict);
   }
 
-  private boolean due(RunStatus.Totals totals, long now) {
+  private boolean due(RunStatus.Sums totals, long now) {
     boolean suspect = faulty || totals.idleNanos() >= thresholds.stallAfter().toNanos();
     return totals.ended() || now - judgedAt >= ROUTINE || (suspect && now - restUntil >= 0);
   }
@@ -218,14 +218,14 @@ final class LargeJobJudge {
     return verdict;
   }
 
-  private Verdict foresee(List<NodeState> states, RunStatus.Totals totals) {
+  private Verdict foresee(List<NodeState> states, RunStatus.Sums totals) {
     Study known = known(states, totals);
     Job job = Job.of(states, thresholds, known.offsets());
     foreseen = Diagnosis.prepare(job, Forecast.newest(states), History.NONE, known.slowdowns());
     return foreseen.get();
   }
 
-  private Study known(List<NodeState> states, RunStatus.Totals totals) {
+  private Study known(List<NodeState> states, RunStatus.Sums totals) {
     if (study == null || study.ranks() != totals.ranks()) {
       Verdict known = study == null ? new Verdict(List.of(), List.of()) : study.slowdowns();
       ClockOffsets offsets = ClockOffsets.estimate(states);
@@ -265,7 +265,7 @@ final class LargeJobJudge {
     Verdict slowdowns = Diagnosis.slowdowns(job);
     long end = clock.nanos();
     return new Study(
-        RunStatus.Totals.of(states).ranks(),
+        RunStatus.Sums.of(states).ranks(),
         job.offsets(),
         slowdowns,
         end + REST * (end - start),
@@ -274,7 +274,7 @@ final class LargeJobJudge {
 
   private Study studyAndJudge(List<NodeState> states, long began) {
     Study found = study(states);
-    Routine routine = new Routine(diagnose(states, found), RunStatus.Totals.of(states), began);
+    Routine routine = new Routine(diagnose(states, found), RunStatus.Sums.of(states), began);
     return new Study(
         found.ranks(), found.offsets(), found.slowdowns(), found.nextAt(), Optional.of(routine));
   }

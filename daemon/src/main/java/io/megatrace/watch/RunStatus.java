@@ -15,7 +15,7 @@ import java.util.Optional;
  */
 public record RunStatus(
     String name,
-    Totals totals,
+    Sums totals,
     List<Finding> findings,
     boolean held,
     long heardAt,
@@ -29,7 +29,7 @@ public record RunStatus(
    * @param step the newest step's number
    * @param stepNanos how long the last few steps took; 0 if none were found
    */
-  public record Totals(
+  public record Sums(
       int ranks,
       int running,
       double operations,
@@ -42,7 +42,7 @@ public record RunStatus(
     /** Nodes move in step, so the first that has steps speaks for all. */
     private static final int NODES_ASKED = 4;
 
-    static Totals of(List<NodeState> nodes) {
+    static Sums of(List<NodeState> nodes) {
       int ranks = 0;
       int running = 0;
       double operations = 0;
@@ -68,7 +68,7 @@ public record RunStatus(
               .map(Steps::on)
               .filter(own -> own.count() > 0)
               .findFirst();
-      return new Totals(
+      return new Sums(
           ranks,
           running,
           operations,

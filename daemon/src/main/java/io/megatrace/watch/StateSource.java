@@ -16,7 +16,7 @@ public interface StateSource extends AutoCloseable {
   int LARGE_RANKS = 2048;
 
   /** One job. It is the same object for as long as it is followed. */
-  interface Job {
+  interface FollowedJob {
     /** Its name, raw. */
     String name();
 
@@ -68,7 +68,7 @@ public interface StateSource extends AutoCloseable {
    *
    * @throws IllegalArgumentException if the source can never be read as it was given
    */
-  Collection<? extends Job> poll();
+  Collection<? extends FollowedJob> poll();
 
   /** How long ago the moment is up to which all has been read; zero if it cannot fall behind. */
   default Duration lag() {

@@ -58,7 +58,7 @@ public final class Watcher {
   private final Clock clock;
   private final Consumer<Notice> notices;
   private final Consumer<String> warnings;
-  private final Map<StateSource.Job, JobWatch> watches = new LinkedHashMap<>();
+  private final Map<StateSource.FollowedJob, JobWatch> watches = new LinkedHashMap<>();
   private Optional<String> toldTrouble = Optional.empty();
   private volatile Status status;
 
@@ -80,12 +80,12 @@ public final class Watcher {
 
   /** Takes in what is new and judges it. The caller pauses between steps. */
   public void step() {
-    Collection<? extends StateSource.Job> jobs = workloads.of(feed.poll());
+    Collection<? extends StateSource.FollowedJob> jobs = workloads.of(feed.poll());
     tellTrouble();
-    Set<StateSource.Job> gone = new HashSet<>(watches.keySet());
+    Set<StateSource.FollowedJob> gone = new HashSet<>(watches.keySet());
     jobs.forEach(gone::remove);
     gone.forEach(job -> watches.remove(job).forget());
-    for (StateSource.Job job : jobs) {
+    for (StateSource.FollowedJob job : jobs) {
       if (job.current()) {
         watches
             .computeIfAbsent(job, added -> new JobWatch(added, policy, clock, notices, warnings))

@@ -10,9 +10,9 @@ import java.util.function.Supplier;
  * One workload, as a job to watch. Mostly it is one job of the source, and only stands for that.
  * Otherwise it has the states that {@link WorkloadJobs} last sorted out for it.
  */
-final class WorkloadJob implements StateSource.Job {
+final class WorkloadJob implements StateSource.FollowedJob {
   private final String name;
-  private List<StateSource.Job> sources = List.of();
+  private List<StateSource.FollowedJob> sources = List.of();
 
   /** Null while it is just its one source. */
   private RankGroup<?> sorted;
@@ -25,7 +25,7 @@ final class WorkloadJob implements StateSource.Job {
   }
 
   /** It is all of this job, and nothing more. */
-  void equate(StateSource.Job source) {
+  void equate(StateSource.FollowedJob source) {
     revision += sorted == null ? 0 : 1;
     sources = List.of(source);
     sorted = null;
@@ -36,7 +36,7 @@ final class WorkloadJob implements StateSource.Job {
    *
    * @param followed those of the group's jobs that the source still follows
    */
-  void assign(List<StateSource.Job> followed, RankGroup<?> group) {
+  void assign(List<StateSource.FollowedJob> followed, RankGroup<?> group) {
     revision += group == sorted ? 0 : 1;
     sources = followed;
     sorted = group;
@@ -63,12 +63,12 @@ final class WorkloadJob implements StateSource.Job {
 
   @Override
   public boolean current() {
-    return sources.stream().allMatch(StateSource.Job::current);
+    return sources.stream().allMatch(StateSource.FollowedJob::current);
   }
 
   @Override
   public boolean held() {
-    return sources.stream().anyMatch(StateSource.Job::held);
+    return sources.stream().anyMatch(StateSource.FollowedJob::held);
   }
 
   @Override
@@ -83,6 +83,6 @@ final class WorkloadJob implements StateSource.Job {
 
   @Override
   public Supplier<List<NodeState>> snapshot() {
-    return sorted == null ? sources.get(0).snapshot() : StateSource.Job.super.snapshot();
+    return sorted == null ? sources.get(0).snapshot() : StateSource.FollowedJob.super.snapshot();
   }
 }

@@ -20,14 +20,14 @@ final class WorkloadJobs {
 
   /** A job of the source, as it was when it was last sorted. */
   private static final class Part implements Filing {
-    final StateSource.Job job;
+    final StateSource.FollowedJob job;
     List<NodeState> nodes = List.of();
     long revision = -1;
 
     /** Whether it is anything but one whole workload, so that others' news may concern it. */
     boolean open;
 
-    Part(StateSource.Job job) {
+    Part(StateSource.FollowedJob job) {
       this.job = job;
     }
 
@@ -54,7 +54,7 @@ final class WorkloadJobs {
 
   private final Watcher.Clock clock;
   private final Duration stallAfter;
-  private final Map<StateSource.Job, Part> parts = new LinkedHashMap<>();
+  private final Map<StateSource.FollowedJob, Part> parts = new LinkedHashMap<>();
   private Map<Key, WorkloadJob> jobs = Map.of();
 
   /** The workloads that are not simply one part. */
@@ -69,8 +69,9 @@ final class WorkloadJobs {
   }
 
   /** The workloads of the jobs that a source follows now. Each stays the same object. */
-  Collection<? extends StateSource.Job> of(Collection<? extends StateSource.Job> polled) {
-    Set<StateSource.Job> followed = new HashSet<>(polled);
+  Collection<? extends StateSource.FollowedJob> of(
+      Collection<? extends StateSource.FollowedJob> polled) {
+    Set<StateSource.FollowedJob> followed = new HashSet<>(polled);
     // A part that has ended and been forgotten is kept for as long as the rest goes on.
     mixed = mixed.stream().filter(group -> !sources(group, followed).isEmpty()).toList();
     Set<Part> inMixed = inMixed();
@@ -121,11 +122,11 @@ final class WorkloadJobs {
     }
   }
 
-  private Collection<WorkloadJob> update(Set<StateSource.Job> followed) {
+  private Collection<WorkloadJob> update(Set<StateSource.FollowedJob> followed) {
     Map<Key, WorkloadJob> next = new LinkedHashMap<>();
     for (RankGroup<Part> group : mixed) {
-      List<StateSource.Job> sources = sources(group, followed);
-      if (!sources.stream().allMatch(StateSource.Job::bystander)) {
+      List<StateSource.FollowedJob> sources = sources(group, followed);
+      if (!sources.stream().allMatch(StateSource.FollowedJob::bystander)) {
         carry(new Key(group.filings().get(0), group.name()), next).assign(sources, group);
       }
     }
@@ -151,8 +152,8 @@ final class WorkloadJobs {
     return found;
   }
 
-  private static List<StateSource.Job> sources(
-      RankGroup<Part> group, Set<StateSource.Job> followed) {
+  private static List<StateSource.FollowedJob> sources(
+      RankGroup<Part> group, Set<StateSource.FollowedJob> followed) {
     return group.filings().stream().map(part -> part.job).filter(followed::contains).toList();
   }
 }

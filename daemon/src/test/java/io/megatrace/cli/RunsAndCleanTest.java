@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.event.Event;
 import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
-import io.megatrace.service.Clock;
+import io.megatrace.service.DaemonClock;
 import io.megatrace.service.Workload;
 import io.megatrace.store.logdir.TestRuns;
 import java.io.File;
@@ -47,7 +47,7 @@ class RunsAndCleanTest {
 
   /** Two ranks in pods of their own, on one node, for 20 s. */
   private Path write(String name, Duration ago, Fate fate) throws IOException {
-    long end = Clock.SYSTEM.unixNanos() - ago.toNanos();
+    long end = DaemonClock.SYSTEM.unixNanos() - ago.toNanos();
     long start = end - 20 * SECOND;
     Map<Integer, List<Event>> ranks = new TreeMap<>();
     for (int rank = 0; rank < 2; rank++) {
@@ -97,7 +97,8 @@ class RunsAndCleanTest {
     JsonNode before = list();
     assertThat(before.get("runs").findValuesAsText("end"))
         .containsExactly("finished", "killed", "killed");
-    assertThat(before.at("/runs/1/findings/0/kind").asText()).isEqualTo(Kind.DEAD_RANK.label());
+    assertThat(before.at("/runs/1/findings/0/kind").asText())
+        .isEqualTo(FindingKind.DEAD_RANK.label());
     assertThat(before.at("/suspects/0/host").asText()).isEqualTo("gpu7.example");
     assertThat(before.at("/suspects/0/runs").asInt()).isEqualTo(2);
     assertThat(before.at("/suspect_gpus/0/gpu_uuid").asText()).isEqualTo("GPU-1");

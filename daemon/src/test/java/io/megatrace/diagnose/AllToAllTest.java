@@ -22,7 +22,7 @@ class AllToAllTest {
     // No kernel is seen running anywhere.
     "DEAD_RANK, 1001820"
   })
-  void onlyTheRankAtFaultIsNamed(Kind kind, long seed) {
+  void onlyTheRankAtFaultIsNamed(FindingKind kind, long seed) {
     Simulation run = Simulation.of(JobSpec.random(seed).plant(kind));
     String expected = kind.label() + " " + run.truth().orElseThrow().culprits();
     assertThat(Answers.of(run.diagnose())).isEqualTo(expected);

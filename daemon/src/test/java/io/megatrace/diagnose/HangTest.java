@@ -116,7 +116,7 @@ class HangTest {
 
   @Test
   void ranksHeldInAnAllToAllWithStaleReportsAreNotAccusedOfAGpuStall() {
-    Simulation stalled = Simulation.of(JobSpec.random(99).plant(Kind.GPU_STALL));
+    Simulation stalled = Simulation.of(JobSpec.random(99).plant(FindingKind.GPU_STALL));
     assertThat(Answers.ofHangs(stalled.diagnose()))
         .isEqualTo("gpu-stall " + stalled.truth().orElseThrow().culprits());
   }

@@ -163,7 +163,7 @@ class StepsTest {
         .singleElement()
         .satisfies(
             finding -> {
-              assertThat(finding.kind()).isEqualTo(Kind.SLOWDOWN);
+              assertThat(finding.kind()).isEqualTo(FindingKind.SLOWDOWN);
               assertThat(finding.culprits()).isEmpty();
               assertThat(finding.bearings().step().orElseThrow()).isBetween(1039L, 1043L);
               assertThat(finding.lostNanos()).isCloseTo(1_200_000_000L, withinPercentage(10));
@@ -239,6 +239,6 @@ class StepsTest {
     Verdict verdict =
         verdict(450, step -> job.host(step * 0.1).compute(about(40)).reduce(GRADIENTS, 5));
 
-    assertThat(verdict.findings()).extracting(Finding::kind).containsExactly(Kind.SLOWDOWN);
+    assertThat(verdict.findings()).extracting(Finding::kind).containsExactly(FindingKind.SLOWDOWN);
   }
 }

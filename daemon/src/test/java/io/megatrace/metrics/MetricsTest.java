@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.event.Event;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
@@ -99,7 +99,7 @@ class MetricsTest {
   @Test
   void withoutGpuTimeThereIsNoBandwidthButALocalHangIsFound() throws Exception {
     try (DaemonMetrics metrics = daemon()) {
-      feed(metrics, JobSpec.of(4, 1, 1).plant(Kind.MISSING_CALL, 2));
+      feed(metrics, JobSpec.of(4, 1, 1).plant(FindingKind.MISSING_CALL, 2));
       Map<String, Double> samples = scrape();
       assertThat(samples.keySet())
           .noneMatch(name -> name.contains("bus_") || name.contains("gpu_"));
@@ -147,7 +147,7 @@ class MetricsTest {
     for (int run = 0; run < 2000; run++) {
       runs.add(run("a".repeat(run % 2 * 200) + run, List.of()));
     }
-    runs.add(run("z\"\n}", List.of(TestFindings.hang(Kind.DEADLOCK, 0, 42, 0, 1))));
+    runs.add(run("z\"\n}", List.of(TestFindings.hang(FindingKind.DEADLOCK, 0, 42, 0, 1))));
     var status =
         new Watcher.Status(
             runs, Optional.of("no broker"), 3, System.nanoTime(), Duration.ofSeconds(7));
@@ -186,6 +186,6 @@ class MetricsTest {
   }
 
   private static RunStatus run(String name, List<Finding> findings) {
-    return new RunStatus(name, new RunStatus.Totals(8, 8, 1, 1, 0, 0, 0, 0), findings, false, 0, 0);
+    return new RunStatus(name, new RunStatus.Sums(8, 8, 1, 1, 0, 0, 0, 0), findings, false, 0, 0);
   }
 }

@@ -31,7 +31,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 @Timeout(120)
-class DaemonTest implements Clock {
+class DaemonTest implements DaemonClock {
   @RegisterExtension final CapturedLog said = new CapturedLog();
   @TempDir Path temp;
   private final MemoryQueues queues = new MemoryQueues(this);
@@ -39,7 +39,7 @@ class DaemonTest implements Clock {
 
   @Override
   public long unixNanos() {
-    return Clock.SYSTEM.unixNanos();
+    return DaemonClock.SYSTEM.unixNanos();
   }
 
   @Override

@@ -26,9 +26,9 @@ final class MemoryQueues implements QueueSource {
   final List<Job> setAside = new CopyOnWriteArrayList<>();
   volatile Runnable atEachCall = () -> {};
   volatile Runnable atClose = () -> {};
-  private final Clock clock;
+  private final DaemonClock clock;
 
-  MemoryQueues(Clock clock) {
+  MemoryQueues(DaemonClock clock) {
     this.clock = clock;
   }
 

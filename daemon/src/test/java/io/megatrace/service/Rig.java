@@ -15,7 +15,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 
 /** A worker that is stepped by hand, on clocks that move only when told to. */
-final class Rig implements Clock {
+final class Rig implements DaemonClock {
   final MemoryQueues queues = new MemoryQueues(this);
   final List<Output> outputs = new ArrayList<>();
   final Path logs;

@@ -1,7 +1,7 @@
 package io.megatrace.simulate;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.state.timing.Timing;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -36,12 +36,12 @@ public final class Accuracy {
     }
   }
 
-  private static final List<Kind> STOPS =
-      List.of(Kind.MISSING_CALL, Kind.GPU_STALL, Kind.DEAD_RANK);
+  private static final List<FindingKind> STOPS =
+      List.of(FindingKind.MISSING_CALL, FindingKind.GPU_STALL, FindingKind.DEAD_RANK);
 
   private final JobSpec.Detail detail;
   private final boolean replayed;
-  private final Map<Kind, Score> scores = new EnumMap<>(Kind.class);
+  private final Map<FindingKind, Score> scores = new EnumMap<>(FindingKind.class);
   private final List<String> mistakes = new ArrayList<>();
   private final int[] pairsByNamed = new int[3];
   private int pairs;
@@ -52,18 +52,18 @@ public final class Accuracy {
   public Accuracy(JobSpec.Detail detail, boolean replayed) {
     this.detail = detail;
     this.replayed = replayed;
-    for (Kind kind : Kind.values()) {
+    for (FindingKind kind : FindingKind.values()) {
       scores.put(kind, new Score());
     }
   }
 
   /** Plants the fault, or none if it is null, in the job of this seed and judges it. */
-  public void trial(Kind kind, long seed) {
+  public void trial(FindingKind kind, long seed) {
     JobSpec job = job(kind, seed);
     Timing.Bounds bounds = replayed ? Timing.Bounds.history(job.ranks()) : Timing.Bounds.LIVE;
     Simulation run = Simulation.of(job, () -> new Timing(bounds));
     // A third of the jobs are judged after the scheduler has killed them.
-    boolean killed = seed % 3 == 0 && kind != Kind.SILENT;
+    boolean killed = seed % 3 == 0 && kind != FindingKind.SILENT;
     List<Finding> findings = (killed ? run.killAll() : run).diagnose().findings();
     Truth truth = run.truth().orElse(null);
     if (!score(truth, findings)) {
@@ -80,7 +80,7 @@ public final class Accuracy {
     }
   }
 
-  private JobSpec job(Kind kind, long seed) {
+  private JobSpec job(FindingKind kind, long seed) {
     JobSpec job = JobSpec.random(seed).detail(detail).plant(kind);
     if (kind == null || !kind.slowdown()) {
       vary(job, seed);
@@ -93,7 +93,9 @@ public final class Accuracy {
     }
     job.churn(seed % 7 == 2 ? 40 : 0).lengthen();
     // A link slows a few milliseconds of each step, so it takes many steps to cost a second.
-    return kind == Kind.SLOW_LINK && detail.kernels() ? job.steps(Math.max(job.steps, 400)) : job;
+    return kind == FindingKind.SLOW_LINK && detail.kernels()
+        ? job.steps(Math.max(job.steps, 400))
+        : job;
   }
 
   private JobSpec vary(JobSpec job, long seed) {
@@ -156,12 +158,12 @@ public final class Accuracy {
         && !truth.visible()
         && !truth.kind().slowdown()
         && findings.size() == 1
-        && findings.get(0).kind() == Kind.MISSING_CALL
+        && findings.get(0).kind() == FindingKind.MISSING_CALL
         && findings.get(0).culprits().isEmpty();
   }
 
   /** The counts for one kind. */
-  public Score of(Kind kind) {
+  public Score of(FindingKind kind) {
     return scores.get(kind);
   }
 

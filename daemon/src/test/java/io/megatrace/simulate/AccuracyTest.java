@@ -2,7 +2,7 @@ package io.megatrace.simulate;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -12,8 +12,8 @@ import org.junit.jupiter.params.provider.EnumSource;
 @Tag("slow")
 class AccuracyTest {
   @ParameterizedTest
-  @EnumSource(value = Kind.class, names = "SLOWDOWN", mode = EnumSource.Mode.EXCLUDE)
-  void findsWhatWasPlantedAndNothingElse(Kind kind) {
+  @EnumSource(value = FindingKind.class, names = "SLOWDOWN", mode = EnumSource.Mode.EXCLUDE)
+  void findsWhatWasPlantedAndNothingElse(FindingKind kind) {
     Accuracy accuracy = new Accuracy(JobSpec.Detail.PROGRESS, false);
     for (int seed = 0; seed < 12; seed++) {
       accuracy.trial(kind, seed);

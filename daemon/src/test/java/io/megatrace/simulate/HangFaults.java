@@ -1,6 +1,6 @@
 package io.megatrace.simulate;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.event.OpKind;
 import io.megatrace.event.RankEnd;
 import io.megatrace.simulate.Action.Launch;
@@ -64,7 +64,7 @@ final class HangFaults {
         });
   }
 
-  private static Action stop(Kind kind) {
+  private static Action stop(FindingKind kind) {
     return switch (kind) {
       case MISSING_CALL -> STOP;
       case GPU_STALL -> new Action.Compute(Action.FOREVER);

@@ -1,6 +1,6 @@
 package io.megatrace.simulate;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.event.Event;
 import java.util.ArrayList;
 import java.util.List;
@@ -57,7 +57,7 @@ public final class JobSimulator {
           0, new Rank(job, number, program, fault, scheduler, fabric, recorder)::advance);
     }
     boolean running = scheduler.run();
-    long wait = running ? 0 : (job.fault == Kind.SILENT ? 660 : 60) * JobSpec.SECOND;
+    long wait = running ? 0 : (job.fault == FindingKind.SILENT ? 660 : 60) * JobSpec.SECOND;
     for (int rank = 0; !running && rank < job.ranks(); rank++) {
       if (job.host(rank) != fault.silentHost()) {
         recorders.get(rank).standStill(scheduler.now() + wait);

@@ -4,7 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.event.Event;
 import io.megatrace.event.RankEnd;
 import java.util.List;
@@ -31,8 +31,8 @@ class JobSimulatorTest {
 
   @Test
   void onlyHangsKeepAJobFromItsEnd() {
-    for (Kind kind : JobSpec.FAULTS) {
-      for (int seed = 0; seed < 4 && kind != Kind.MISMATCH; seed++) {
+    for (FindingKind kind : JobSpec.FAULTS) {
+      for (int seed = 0; seed < 4 && kind != FindingKind.MISMATCH; seed++) {
         JobSpec job = JobSpec.random(seed).steps(8).plant(kind);
         job.finishes = true;
         assertEquals(kind.slowdown(), exited(job) == job.ranks(), kind + " " + job);
@@ -43,7 +43,12 @@ class JobSimulatorTest {
   @Test
   void aSlowdownCostsTime() {
     long healthy = JobSimulator.run(JobSpec.of(4, 2, 2), (rank, event) -> {}).last();
-    for (Kind kind : List.of(Kind.STRAGGLER, Kind.PAUSE, Kind.ROTATING_PAUSE, Kind.SLOW_LINK)) {
+    for (FindingKind kind :
+        List.of(
+            FindingKind.STRAGGLER,
+            FindingKind.PAUSE,
+            FindingKind.ROTATING_PAUSE,
+            FindingKind.SLOW_LINK)) {
       long slowed = JobSimulator.run(JobSpec.of(4, 2, 2).plant(kind), (rank, event) -> {}).last();
       assertTrue(slowed > healthy, kind.label());
     }

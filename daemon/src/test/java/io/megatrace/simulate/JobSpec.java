@@ -1,6 +1,6 @@
 package io.megatrace.simulate;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
@@ -13,7 +13,8 @@ import java.util.stream.IntStream;
  */
 public final class JobSpec {
   /** What can be planted. The jobs have too few steps for a slowdown of the whole. */
-  public static final Set<Kind> FAULTS = EnumSet.complementOf(EnumSet.of(Kind.SLOWDOWN));
+  public static final Set<FindingKind> FAULTS =
+      EnumSet.complementOf(EnumSet.of(FindingKind.SLOWDOWN));
 
   /** MEGATRACE_DETAIL. */
   public enum Detail {
@@ -64,11 +65,11 @@ public final class JobSpec {
   boolean noisyHosts;
   boolean graphs;
   boolean smallMessages;
-  Kind secondFault;
+  FindingKind secondFault;
   boolean finishes = true;
   boolean loadingTail = true;
   Detail detail = Detail.CALLS;
-  Kind fault;
+  FindingKind fault;
   int faultRank = -1;
   int hangStep = -1;
 
@@ -237,7 +238,7 @@ public final class JobSpec {
   }
 
   /** Plants a second fault, on another rank. Both then strike at the start of one step. */
-  public JobSpec alsoPlant(Kind kind) {
+  public JobSpec alsoPlant(FindingKind kind) {
     secondFault = kind;
     return this;
   }
@@ -288,12 +289,12 @@ public final class JobSpec {
   }
 
   /** Plants a fault on a rank that the seed chooses. */
-  public JobSpec plant(Kind kind) {
+  public JobSpec plant(FindingKind kind) {
     return plant(kind, -1);
   }
 
   /** Plants a fault on this rank, or on its host. */
-  public JobSpec plant(Kind kind, int rank) {
+  public JobSpec plant(FindingKind kind, int rank) {
     fault = kind;
     faultRank = rank;
     return this;

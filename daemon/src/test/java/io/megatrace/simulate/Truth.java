@@ -1,6 +1,6 @@
 package io.megatrace.simulate;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import java.util.List;
 
 /**
@@ -10,4 +10,4 @@ import java.util.List;
  *     and from the other faults; if not, no finding is right too
  * @param how the variant, in words
  */
-public record Truth(Kind kind, List<Integer> culprits, boolean visible, String how) {}
+public record Truth(FindingKind kind, List<Integer> culprits, boolean visible, String how) {}

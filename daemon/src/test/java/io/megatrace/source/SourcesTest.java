@@ -3,7 +3,7 @@ package io.megatrace.source;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
 import io.megatrace.simulate.JobSimulator;
@@ -22,7 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class SourcesTest {
   private static final Map<Integer, List<Event>> HUNG =
-      JobSimulator.events(JobSpec.of(4, 1, 1).ranksPerHost(2).plant(Kind.MISSING_CALL, 2));
+      JobSimulator.events(JobSpec.of(4, 1, 1).ranksPerHost(2).plant(FindingKind.MISSING_CALL, 2));
   private static final long HEARTBEAT = JobSimulator.START + 400 * 1_000_000_000L;
 
   @TempDir Path directory;

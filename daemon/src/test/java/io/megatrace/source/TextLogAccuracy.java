@@ -1,7 +1,7 @@
 package io.megatrace.source;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
 import io.megatrace.simulate.JobSimulator;
@@ -21,12 +21,12 @@ import java.util.stream.IntStream;
 /** Diagnoses seeded jobs from their text logs alone, and counts how often that is right. */
 public final class TextLogAccuracy {
   /** No fault, then the kinds that text logs can show. */
-  public static final List<Optional<Kind>> FAULTS =
+  public static final List<Optional<FindingKind>> FAULTS =
       List.of(
           Optional.empty(),
-          Optional.of(Kind.MISSING_CALL),
-          Optional.of(Kind.MISMATCH),
-          Optional.of(Kind.STRAGGLER));
+          Optional.of(FindingKind.MISSING_CALL),
+          Optional.of(FindingKind.MISMATCH),
+          Optional.of(FindingKind.STRAGGLER));
 
   /** How many jobs had their culprit named, and the findings that named a healthy rank. */
   public record Score(int found, List<String> wrong) {}
@@ -34,13 +34,14 @@ public final class TextLogAccuracy {
   private TextLogAccuracy() {}
 
   /** The score of the first seeds in one layout, with one kind of fault or none. */
-  public static Score score(LineLayout layout, Optional<Kind> fault, int seeds, Path directory)
+  public static Score score(
+      LineLayout layout, Optional<FindingKind> fault, int seeds, Path directory)
       throws IOException {
     return score(layout, fault, IntStream.range(0, seeds).toArray(), directory);
   }
 
   /** The same of certain seeds. */
-  static Score score(LineLayout layout, Optional<Kind> fault, int[] seeds, Path directory)
+  static Score score(LineLayout layout, Optional<FindingKind> fault, int[] seeds, Path directory)
       throws IOException {
     int found = 0;
     List<String> wrong = new ArrayList<>();

@@ -2,7 +2,7 @@ package io.megatrace.source;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.event.Event;
@@ -165,7 +165,7 @@ class TextLogVerdictTest {
   @ParameterizedTest
   @EnumSource(names = {"NO_HASH", "PRELOADED"})
   void seededJobsAccuseNoHealthyRank(LineLayout layout) throws IOException {
-    for (Optional<Kind> fault : TextLogAccuracy.FAULTS) {
+    for (Optional<FindingKind> fault : TextLogAccuracy.FAULTS) {
       TextLogAccuracy.Score score = TextLogAccuracy.score(layout, fault, 6, directory);
 
       assertThat(score.wrong()).isEmpty();
@@ -176,7 +176,7 @@ class TextLogVerdictTest {
   @Test
   void stagesThatAreGuessedToShareACommunicatorAreNotAccused() throws IOException {
     int[] seeds = {74, 91, 118};
-    for (Optional<Kind> fault : TextLogAccuracy.FAULTS) {
+    for (Optional<FindingKind> fault : TextLogAccuracy.FAULTS) {
       assertThat(TextLogAccuracy.score(LineLayout.NO_HASH, fault, seeds, directory).wrong())
           .isEmpty();
     }

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.megatrace.codec.NewerFormatException;
 import io.megatrace.diagnose.Diagnosis;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Scene;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.explain.FindingText;
@@ -50,7 +50,7 @@ class StateCodecTest {
             .steps(12)
             .detail(detail)
             .lossChance(1)
-            .plant(Kind.FAILED_CALL, 1);
+            .plant(FindingKind.FAILED_CALL, 1);
     SplittableRandom random = new SplittableRandom(1);
     RankState kept = new RankState();
     RankState restored = new RankState();
@@ -139,7 +139,7 @@ class StateCodecTest {
                     .ranksPerHost(1)
                     .steps(6)
                     .detail(JobSpec.Detail.GPU)
-                    .plant(Kind.GPU_STALL))
+                    .plant(FindingKind.GPU_STALL))
             .nodes();
     StateOutput out = new StateOutput();
     nodes.get(1).ranks().get(0).state().write(out);

@@ -4,7 +4,7 @@ import static io.megatrace.watch.TestFindings.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.event.Event;
 import io.megatrace.event.RankEnd;
 import io.megatrace.simulate.JobSimulator;
@@ -50,7 +50,7 @@ class DirectorySourceTest {
         .ranksPerHost(2)
         .steps(20)
         .layers(2, 150_000_000)
-        .plant(Kind.MISSING_CALL, rank);
+        .plant(FindingKind.MISSING_CALL, rank);
   }
 
   private void save(NodeState state) {

@@ -1,10 +1,10 @@
 package io.megatrace.watch;
 
-import static io.megatrace.diagnose.Kind.DEAD_RANK;
-import static io.megatrace.diagnose.Kind.MISMATCH;
-import static io.megatrace.diagnose.Kind.MISSING_CALL;
-import static io.megatrace.diagnose.Kind.NETWORK_STALL;
-import static io.megatrace.diagnose.Kind.STRAGGLER;
+import static io.megatrace.diagnose.FindingKind.DEAD_RANK;
+import static io.megatrace.diagnose.FindingKind.MISMATCH;
+import static io.megatrace.diagnose.FindingKind.MISSING_CALL;
+import static io.megatrace.diagnose.FindingKind.NETWORK_STALL;
+import static io.megatrace.diagnose.FindingKind.STRAGGLER;
 import static io.megatrace.watch.TestFindings.SECOND;
 import static io.megatrace.watch.TestFindings.hang;
 import static io.megatrace.watch.TestFindings.mild;

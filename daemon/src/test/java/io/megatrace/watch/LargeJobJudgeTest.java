@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Diagnosis;
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Scene;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
@@ -75,7 +75,7 @@ class LargeJobJudgeTest {
       throw new UncheckedIOException(e);
     }
     List<NodeState> states = List.copyOf(nodes.values());
-    judge.judge(states, RunStatus.Totals.of(states)).ifPresent(this::note);
+    judge.judge(states, RunStatus.Sums.of(states)).ifPresent(this::note);
   }
 
   private void note(Verdict verdict) {
@@ -97,7 +97,7 @@ class LargeJobJudgeTest {
         "EARLY_EXIT",
         "FAILED_CALL"
       })
-  void aForecastNamesWhatDiagnoseNames(Kind kind) {
+  void aForecastNamesWhatDiagnoseNames(FindingKind kind) {
     JobSpec job = job(20).detail(JobSpec.Detail.GPU).plant(kind, 5);
     play(job, 35);
     assertThat(found)
@@ -107,7 +107,7 @@ class LargeJobJudgeTest {
 
   @Test
   void aHangIsReportedNeitherEarlyNorLate() {
-    Beats beats = play(job(20).plant(Kind.MISSING_CALL, 5), 30);
+    Beats beats = play(job(20).plant(FindingKind.MISSING_CALL, 5), 30);
     assertThat(found.get("missing-call [5]") - beats.lastProgress(5))
         .isBetween(10 * SECOND, 14 * SECOND);
   }
@@ -115,7 +115,7 @@ class LargeJobJudgeTest {
   @ParameterizedTest
   @CsvSource({"-500, false", "0, true", "-2900, true"})
   void aForecastWaitsForAStateThatIsALittleLate(long millisAfterStop, boolean allIn) {
-    List<NodeState> ended = Simulation.of(job(20).plant(Kind.MISSING_CALL, 5)).nodes();
+    List<NodeState> ended = Simulation.of(job(20).plant(FindingKind.MISSING_CALL, 5)).nodes();
     long stop =
         ended.stream()
             .flatMap(node -> node.ranks().stream())
@@ -142,7 +142,7 @@ class LargeJobJudgeTest {
             states -> Diagnosis.diagnose(states, Forecast.newest(states), Thresholds.DEFAULT));
     assertThat(forecast.verdict().findings())
         .extracting(Finding::kind)
-        .containsExactly(Kind.DEAD_RANK);
+        .containsExactly(FindingKind.DEAD_RANK);
   }
 
   @Test
@@ -170,7 +170,7 @@ class LargeJobJudgeTest {
 
   @Test
   void aForecastIsDroppedWhenTheJobGoesOn() {
-    play(job(60).plant(Kind.PAUSE, 5).checkpoint().running(), 0);
+    play(job(60).plant(FindingKind.PAUSE, 5).checkpoint().running(), 0);
     assertThat(found.keySet()).isSubsetOf("pause [5]");
   }
 
@@ -189,7 +189,8 @@ class LargeJobJudgeTest {
   @CsvSource({"false", "true"})
   void aVastJobsRoutineVerdictComesFromTheOtherThreadUnlessANewerOneCameFirst(boolean overtaken) {
     LargeJobJudge vast = searchedVastJudge();
-    List<NodeState> states = Simulation.of(job(80).plant(Kind.STRAGGLER, 5).running()).nodes();
+    List<NodeState> states =
+        Simulation.of(job(80).plant(FindingKind.STRAGGLER, 5).running()).nodes();
     assertThat(vast.atEase()).isTrue();
     assertThat(vast.routine(() -> () -> states)).isEmpty();
     if (overtaken) {
@@ -232,7 +233,7 @@ class LargeJobJudgeTest {
   @Test
   void aHangInAnOldSnapshotOnlyAsksForNewStates() {
     LargeJobJudge vast = searchedVastJudge();
-    List<NodeState> hung = Simulation.of(job(20).plant(Kind.MISSING_CALL, 5)).nodes();
+    List<NodeState> hung = Simulation.of(job(20).plant(FindingKind.MISSING_CALL, 5)).nodes();
     vast.routine(() -> () -> hung);
     searches.remove(0).run();
     assertThat(vast.routine(() -> () -> hung)).isEmpty();
@@ -258,12 +259,12 @@ class LargeJobJudgeTest {
   private void routine(LargeJobJudge vast) {
     clock.reach(clock.nanos() + 30 * SECOND);
     List<NodeState> states = Simulation.of(job(10).running()).nodes();
-    assertThat(vast.judge(states, RunStatus.Totals.of(states))).isPresent();
+    assertThat(vast.judge(states, RunStatus.Sums.of(states))).isPresent();
   }
 
   @Test
   void aHealthyJobIsJudgedRarelyAndAStragglerIsStillFound() {
-    play(job(80).plant(Kind.STRAGGLER, 5).running(), 0);
+    play(job(80).plant(FindingKind.STRAGGLER, 5).running(), 0);
     assertThat(found).containsOnlyKeys("straggler [5]");
     assertThat(verdicts).isLessThanOrEqualTo(1 + (int) (clock.nanos() / (30 * SECOND)));
   }

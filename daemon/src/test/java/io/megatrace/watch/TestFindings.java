@@ -1,7 +1,7 @@
 package io.megatrace.watch;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import java.util.List;
 
 /** Findings that hold only what a test is about. */
@@ -12,17 +12,18 @@ public final class TestFindings {
   private TestFindings() {}
 
   /** A hang that rank 99 waits in. */
-  public static Finding hang(Kind kind, long sinceSeconds, long seconds, Integer... culprits) {
+  public static Finding hang(
+      FindingKind kind, long sinceSeconds, long seconds, Integer... culprits) {
     return of(kind, true, sinceSeconds, seconds, List.of(culprits));
   }
 
   /** A finding that stops nobody. */
-  public static Finding mild(Kind kind, long seconds, Integer... culprits) {
+  public static Finding mild(FindingKind kind, long seconds, Integer... culprits) {
     return of(kind, false, 0, seconds, List.of(culprits));
   }
 
   private static Finding of(
-      Kind kind, boolean hang, long since, long seconds, List<Integer> ranks) {
+      FindingKind kind, boolean hang, long since, long seconds, List<Integer> ranks) {
     return new Finding(
         kind,
         ranks,

@@ -1,6 +1,6 @@
 package io.megatrace.watch.kafka;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.watch.Beats;
 import java.io.BufferedInputStream;
@@ -55,7 +55,7 @@ public record MessageFile(
         JobSpec.of(nodes, RANKS_PER_NODE, 1)
             .steps(2 * HANG_STEP)
             .layers(2, LAYER_NANOS)
-            .plant(Kind.MISSING_CALL, culprit)
+            .plant(FindingKind.MISSING_CALL, culprit)
             .hangingIn(HANG_STEP);
     long[] messages = {0};
     try (var out =

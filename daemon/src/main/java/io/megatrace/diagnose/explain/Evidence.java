@@ -1,6 +1,6 @@
 package io.megatrace.diagnose.explain;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.hang.RootCause;
 import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.hang.WaitPoint;
@@ -132,7 +132,8 @@ final class Evidence {
   static List<String> brokenLinks(RootCause root) {
     return root.points().stream()
         .filter(
-            point -> root.kind() == Kind.NETWORK_STALL && point.type() == WaitPoint.Type.TRANSFER)
+            point ->
+                root.kind() == FindingKind.NETWORK_STALL && point.type() == WaitPoint.Type.TRANSFER)
         .limit(MAX_TRANSFERS)
         .flatMap(point -> brokenLinks(point.sequence()).stream())
         .distinct()

@@ -1,6 +1,6 @@
 package io.megatrace.diagnose.explain;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.hang.Awaited;
 import io.megatrace.diagnose.hang.Departure;
 import io.megatrace.diagnose.hang.RootCause;
@@ -242,10 +242,10 @@ final class HangSummary {
     Departure gone = graph.cause(first);
     String who = Words.ranks(named);
     if (gone != null && gone.onGpu()) {
-      String then = root.kind() == Kind.DEAD_RANK ? " and ended" : "";
+      String then = root.kind() == FindingKind.DEAD_RANK ? " and ended" : "";
       return who + " got " + GpuWords.error(first.gpuError().orElseThrow()) + then;
     }
-    if (root.kind() == Kind.FAILED_CALL) {
+    if (root.kind() == FindingKind.FAILED_CALL) {
       return who + " got " + Evidence.failure(first.state().host().failure().orElseThrow());
     }
     if (gone != null && gone.how() == Departure.How.SILENT) {
@@ -254,7 +254,7 @@ final class HangSummary {
       String which = hosts.size() == 1 ? "node " + hosts.get(0) : Text.count(hosts.size(), "node");
       return which + " fell silent, with " + who;
     }
-    if (root.kind() == Kind.DEAD_RANK || gone != null && first.exitedCleanly()) {
+    if (root.kind() == FindingKind.DEAD_RANK || gone != null && first.exitedCleanly()) {
       String how = Evidence.ended(first.state().end().orElseThrow());
       return who + " " + (named.size() > 1 ? how.replace("was ", "were ") : how);
     }

@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.hang.RootCause;
 import io.megatrace.diagnose.hang.Rule;
 import io.megatrace.diagnose.hang.WaitGraph;
@@ -87,7 +87,7 @@ final class HangWording {
   private static List<String> evidence(RootCause root, WaitGraph graph, List<JobRank> waiters) {
     List<String> facts = new ArrayList<>();
     WaitPoint main = root.main();
-    if (root.kind() == Kind.GPU_STALL && main != null) {
+    if (root.kind() == FindingKind.GPU_STALL && main != null) {
       List<JobRank> inside =
           main.waiters().stream()
               .filter(member -> main.side(member).map(Participant::running).isPresent())
@@ -98,7 +98,8 @@ final class HangWording {
         .limit(MAX_DESCRIBED)
         .forEach(
             link -> facts.add("data was handed to the network " + link + " and has not arrived"));
-    if (root.kind() != Kind.NETWORK_STALL || root.rule().confidence() != Rule.Confidence.NOBODY) {
+    if (root.kind() != FindingKind.NETWORK_STALL
+        || root.rule().confidence() != Rule.Confidence.NOBODY) {
       Stream.concat(root.suspects().stream(), root.members().stream())
           .distinct()
           .limit(MAX_DESCRIBED)

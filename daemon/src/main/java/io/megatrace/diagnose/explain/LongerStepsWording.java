@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.StepParts;
@@ -45,7 +45,7 @@ final class LongerStepsWording {
         Math.min(longer.to(), finding.since() + finding.durationNanos())
             - Math.max(longer.from(), finding.since());
     double lostMeanwhile = (double) longer.lost() * shared / (longer.to() - longer.from());
-    return finding.kind() != Kind.PAUSE
+    return finding.kind() != FindingKind.PAUSE
         && shared > 0
         && EXPLAINED * finding.lostNanos() >= lostMeanwhile;
   }
@@ -85,7 +85,7 @@ final class LongerStepsWording {
                 + " on a rank and moves as much data as before, and no rank was seen to hold the"
                 + " others up");
     return new Finding(
-        Kind.SLOWDOWN,
+        FindingKind.SLOWDOWN,
         List.of(),
         List.of(),
         Words.sentence(summary),

@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.hang.Mismatch;
 import io.megatrace.diagnose.hang.MismatchFault;
 import io.megatrace.diagnose.hang.WaitGraph;
@@ -65,7 +65,7 @@ public final class MismatchWording {
             ? "no rank is seen to hang, so the data may be silently wrong"
             : "the job has been stuck for " + Text.duration(stalled) + " since");
     return new Finding(
-        Kind.MISMATCH,
+        FindingKind.MISMATCH,
         Words.numbers(culprits),
         Words.numbers(waiting),
         Words.sentence(summary()),

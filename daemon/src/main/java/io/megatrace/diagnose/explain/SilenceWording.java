@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.hang.RootCause;
 import io.megatrace.diagnose.hang.Silence;
 import io.megatrace.diagnose.hang.WaitGraph;
@@ -34,7 +34,7 @@ final class SilenceWording {
       advice = "Take a few ranks' stacks, and see in nvidia-smi whether their GPUs are busy.";
     }
     return new Finding(
-        Kind.SILENT,
+        FindingKind.SILENT,
         List.of(),
         teardown ? Words.numbers(silence.present()) : List.of(),
         Words.sentence(summary),

@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.explain;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
@@ -25,7 +25,7 @@ import java.util.List;
 /** Puts slowdowns into words. Times are given from the job's first call. */
 final class SlowdownWording {
   private record Cause(
-      Kind kind,
+      FindingKind kind,
       Collection<JobRank> members,
       boolean accuses,
       Participant participant,
@@ -78,7 +78,7 @@ final class SlowdownWording {
                 : ". They wait for each other, so any one of them may be the cause");
     return finding(
         new Cause(
-            Kind.STRAGGLER,
+            FindingKind.STRAGGLER,
             straggler.members(),
             straggler.toldApart(),
             worst.participant(),
@@ -157,7 +157,8 @@ final class SlowdownWording {
             : "Look in its log for what it did at that time: a checkpoint, evaluation, slow"
                 + " storage, compilation or swapping.";
     return finding(
-        new Cause(Kind.PAUSE, pause.culprits(), true, first.participant(), first.from(), to, lost),
+        new Cause(
+            FindingKind.PAUSE, pause.culprits(), true, first.participant(), first.from(), to, lost),
         summary,
         stops.stream().map(this::stop).toList(),
         advice);
@@ -187,7 +188,13 @@ final class SlowdownWording {
             + Words.ranks(Words.numbers(turns.stream().map(Delay::member).toList()));
     return finding(
         new Cause(
-            Kind.ROTATING_PAUSE, List.of(), false, turns.get(0).participant(), from, to, lost),
+            FindingKind.ROTATING_PAUSE,
+            List.of(),
+            false,
+            turns.get(0).participant(),
+            from,
+            to,
+            lost),
         "a different rank was late each time, " + during(from, to) + cost(lost),
         List.of(evidence),
         "Make the ranks collect garbage in the same step (gc.disable(), then gc.collect() every so"
@@ -224,7 +231,7 @@ final class SlowdownWording {
         };
     return finding(
         new Cause(
-            Kind.SLOW_LINK,
+            FindingKind.SLOW_LINK,
             link.members(),
             true,
             link.participant(),

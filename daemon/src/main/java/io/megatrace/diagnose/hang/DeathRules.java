@@ -1,6 +1,6 @@
 package io.megatrace.diagnose.hang;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Numbers;
 import io.megatrace.diagnose.job.Timeouts;
@@ -70,7 +70,7 @@ final class DeathRules {
       return Rule.AWAITED_WHEN_GONE;
     }
     // With no wait in sight, an orderly end is how healthy jobs end too.
-    if (gone.kind(timeouts) == Kind.EARLY_EXIT) {
+    if (gone.kind(timeouts) == FindingKind.EARLY_EXIT) {
       return null;
     }
     List<JobRank> peers = peers();

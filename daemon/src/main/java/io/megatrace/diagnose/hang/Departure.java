@@ -1,6 +1,6 @@
 package io.megatrace.diagnose.hang;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.event.CommEnd;
@@ -131,19 +131,19 @@ public record Departure(JobRank member, How how, long time) {
   }
 
   /** What it is called if it is the cause. */
-  Kind kind(Timeouts timeouts) {
+  FindingKind kind(Timeouts timeouts) {
     if (onGpu()) {
       boolean died = member.state().end().isPresent() && member.until() - time < timeouts.stall();
-      return died ? Kind.DEAD_RANK : Kind.GPU_STALL;
+      return died ? FindingKind.DEAD_RANK : FindingKind.GPU_STALL;
     }
     if (how == How.FAILED) {
-      return Kind.FAILED_CALL;
+      return FindingKind.FAILED_CALL;
     }
     boolean crashed = member.state().end().map(Departure::how).orElse(how) == How.CRASHED;
     boolean killed =
         how == How.ABORTED && member.state().end().isPresent() && !member.exitedCleanly();
     return crashed || killed || how == How.KILLED || how == How.SILENT
-        ? Kind.DEAD_RANK
-        : Kind.EARLY_EXIT;
+        ? FindingKind.DEAD_RANK
+        : FindingKind.EARLY_EXIT;
   }
 }

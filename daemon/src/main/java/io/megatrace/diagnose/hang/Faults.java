@@ -1,6 +1,6 @@
 package io.megatrace.diagnose.hang;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.job.Criteria;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -15,7 +15,7 @@ import java.util.stream.Collectors;
 /** Joins the ends of the graph of waits that are one fault, so that each gets one finding. */
 final class Faults {
 
-  private record Place(Kind kind, Rule.Confidence confidence, Object where) {
+  private record Place(FindingKind kind, Rule.Confidence confidence, Object where) {
     Place(RootCause root, Object where) {
       this(root.kind(), root.rule().confidence(), where);
     }
@@ -74,7 +74,7 @@ final class Faults {
         places.add(new Place(root, point.sequence() == null ? point : point.sequence()));
       }
     }
-    if (root.kind() == Kind.NETWORK_STALL || root.kind() == Kind.EXTRA_CALL) {
+    if (root.kind() == FindingKind.NETWORK_STALL || root.kind() == FindingKind.EXTRA_CALL) {
       root.members().forEach(member -> places.add(new Place(root, member)));
     }
     return places;
@@ -92,7 +92,7 @@ final class Faults {
   private static RootCause likeliest(List<RootCause> unsure) {
     RootCause first = unsure.stream().filter(RootCause::accuses).findFirst().orElse(unsure.get(0));
     // Stalled GPUs that share unseen work cannot be told from the ones that wait for them.
-    boolean joins = first.kind() == Kind.GPU_STALL || !first.accuses();
+    boolean joins = first.kind() == FindingKind.GPU_STALL || !first.accuses();
     Map<Boolean, List<RootCause>> rivals =
         unsure.stream()
             .collect(

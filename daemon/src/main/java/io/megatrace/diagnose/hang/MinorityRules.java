@@ -1,6 +1,6 @@
 package io.megatrace.diagnose.hang;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Whereabouts;
 import java.util.HashSet;
@@ -33,7 +33,7 @@ final class MinorityRules {
   }
 
   private static boolean isAbsence(RootCause root) {
-    return (root.kind() == Kind.MISSING_CALL || root.kind() == Kind.EARLY_EXIT)
+    return (root.kind() == FindingKind.MISSING_CALL || root.kind() == FindingKind.EARLY_EXIT)
         && !root.members().isEmpty();
   }
 
@@ -68,7 +68,7 @@ final class MinorityRules {
     Rule byCalls = rest.size() == waiting ? Rule.TWO_READINGS : rule(done, newCall, points);
     Rule rule = done ? byCalls : byStacks(byCalls, absence.members(), few);
     RootCause root =
-        RootCause.of(rule, rule.kind() == Kind.EXTRA_CALL ? few : absence.members(), points);
+        RootCause.of(rule, rule.kind() == FindingKind.EXTRA_CALL ? few : absence.members(), points);
     return Optional.of(root.accuses() ? root : root.suspecting(few));
   }
 

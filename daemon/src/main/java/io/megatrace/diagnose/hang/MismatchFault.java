@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.hang;
 
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.History;
-import io.megatrace.diagnose.Kind;
 import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.MatchedSequence;
@@ -110,7 +110,7 @@ public final class MismatchFault {
     boolean recent = recent(mismatch, time(), timeouts);
     for (RootCause root : List.copyOf(hangs)) {
       boolean outOfStep =
-          root.kind() != Kind.DEAD_RANK
+          root.kind() != FindingKind.DEAD_RANK
               && root.points().stream().anyMatch(point -> point.sequence == mismatch.sequence())
               && Set.copyOf(mismatch.members())
                   .containsAll(root.rule() == Rule.TWO_READINGS ? root.suspects() : root.members());

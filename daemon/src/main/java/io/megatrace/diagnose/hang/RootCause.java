@@ -1,6 +1,6 @@
 package io.megatrace.diagnose.hang;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.job.JobRank;
 import java.util.Collection;
 import java.util.Collections;
@@ -21,7 +21,7 @@ import java.util.function.Function;
  */
 public record RootCause(
     Rule rule,
-    Kind kind,
+    FindingKind kind,
     Set<JobRank> members,
     Set<WaitPoint> points,
     Set<Integer> unlogged,
@@ -45,7 +45,7 @@ public record RootCause(
         parts.stream().flatMap(part -> part.absorbed.stream()).toList());
   }
 
-  RootCause called(Kind other) {
+  RootCause called(FindingKind other) {
     return new RootCause(rule, other, members, points, unlogged, suspects, absorbed);
   }
 

@@ -1,6 +1,6 @@
 package io.megatrace.diagnose.hang;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import java.util.Locale;
 
 /**
@@ -8,55 +8,55 @@ import java.util.Locale;
  */
 public enum Rule {
   // A rank is gone. How it went decides between dead-rank, early-exit, failed-call and gpu-stall.
-  DIED_FIRST(Kind.DEAD_RANK, Confidence.CERTAIN),
-  AWAITED_WHEN_GONE(Kind.DEAD_RANK, Confidence.CERTAIN),
-  PEERS_FAILED(Kind.DEAD_RANK, Confidence.CERTAIN),
-  LAUNCHER_KILLED_REST(Kind.DEAD_RANK, Confidence.CERTAIN),
-  PEERS_STOOD_STILL(Kind.DEAD_RANK, Confidence.CERTAIN),
-  OUTLIVED_BY_JOB(Kind.DEAD_RANK, Confidence.CERTAIN),
+  DIED_FIRST(FindingKind.DEAD_RANK, Confidence.CERTAIN),
+  AWAITED_WHEN_GONE(FindingKind.DEAD_RANK, Confidence.CERTAIN),
+  PEERS_FAILED(FindingKind.DEAD_RANK, Confidence.CERTAIN),
+  LAUNCHER_KILLED_REST(FindingKind.DEAD_RANK, Confidence.CERTAIN),
+  PEERS_STOOD_STILL(FindingKind.DEAD_RANK, Confidence.CERTAIN),
+  OUTLIVED_BY_JOB(FindingKind.DEAD_RANK, Confidence.CERTAIN),
 
   // Waits end at a rank that waits for nobody.
-  REMOTE_ERROR(Kind.NETWORK_STALL, Confidence.SUSPECTED),
-  GPU_MAY_BE_HELD(Kind.GPU_STALL, Confidence.SUSPECTED),
-  GPU_LIKELY_STALLED(Kind.GPU_STALL, Confidence.LIKELY),
-  GPU_NEVER_STARTED(Kind.GPU_STALL, Confidence.CERTAIN),
-  NEVER_JOINED(Kind.INIT_STALL, Confidence.CERTAIN),
-  REFUSED_CALL(Kind.FAILED_CALL, Confidence.CERTAIN),
-  MAY_BE_HELD(Kind.MISSING_CALL, Confidence.SUSPECTED),
-  NEVER_CALLED(Kind.MISSING_CALL, Confidence.CERTAIN),
+  REMOTE_ERROR(FindingKind.NETWORK_STALL, Confidence.SUSPECTED),
+  GPU_MAY_BE_HELD(FindingKind.GPU_STALL, Confidence.SUSPECTED),
+  GPU_LIKELY_STALLED(FindingKind.GPU_STALL, Confidence.LIKELY),
+  GPU_NEVER_STARTED(FindingKind.GPU_STALL, Confidence.CERTAIN),
+  NEVER_JOINED(FindingKind.INIT_STALL, Confidence.CERTAIN),
+  REFUSED_CALL(FindingKind.FAILED_CALL, Confidence.CERTAIN),
+  MAY_BE_HELD(FindingKind.MISSING_CALL, Confidence.SUSPECTED),
+  NEVER_CALLED(FindingKind.MISSING_CALL, Confidence.CERTAIN),
 
   // Waits end at a call or a creation whose missing ranks are not in the graph.
-  QUIT_COMMUNICATOR(Kind.EARLY_EXIT, Confidence.CERTAIN),
-  LEFT_NO_LOG(Kind.INIT_STALL, Confidence.CERTAIN),
-  JOINER_UNKNOWN(Kind.INIT_STALL, Confidence.SUSPECTED),
-  CREATION_NEVER_ENDS(Kind.INIT_STALL, Confidence.NOBODY),
-  PEER_UNKNOWN(Kind.MISSING_CALL, Confidence.SUSPECTED),
-  PEER_UNSEEN(Kind.MISSING_CALL, Confidence.NOBODY),
+  QUIT_COMMUNICATOR(FindingKind.EARLY_EXIT, Confidence.CERTAIN),
+  LEFT_NO_LOG(FindingKind.INIT_STALL, Confidence.CERTAIN),
+  JOINER_UNKNOWN(FindingKind.INIT_STALL, Confidence.SUSPECTED),
+  CREATION_NEVER_ENDS(FindingKind.INIT_STALL, Confidence.NOBODY),
+  PEER_UNKNOWN(FindingKind.MISSING_CALL, Confidence.SUSPECTED),
+  PEER_UNSEEN(FindingKind.MISSING_CALL, Confidence.NOBODY),
 
   // Waits go round in a cycle.
-  CANNOT_CONNECT(Kind.NETWORK_STALL, Confidence.NOBODY),
-  STRAYED_FROM_CREATION(Kind.INIT_STALL, Confidence.CERTAIN),
-  CROSSED_CREATIONS(Kind.INIT_STALL, Confidence.CERTAIN),
-  REST_IN_BARRIER(Kind.EXTRA_CALL, Confidence.CERTAIN),
-  CYCLE(Kind.DEADLOCK, Confidence.CERTAIN),
+  CANNOT_CONNECT(FindingKind.NETWORK_STALL, Confidence.NOBODY),
+  STRAYED_FROM_CREATION(FindingKind.INIT_STALL, Confidence.CERTAIN),
+  CROSSED_CREATIONS(FindingKind.INIT_STALL, Confidence.CERTAIN),
+  REST_IN_BARRIER(FindingKind.EXTRA_CALL, Confidence.CERTAIN),
+  CYCLE(FindingKind.DEADLOCK, Confidence.CERTAIN),
 
   // Waits end in operations that every rank has called.
-  CROSSED_ORDER(Kind.DEADLOCK, Confidence.CERTAIN),
-  ALL_INSIDE(Kind.NETWORK_STALL, Confidence.NOBODY),
-  SOME_INSIDE(Kind.NETWORK_STALL, Confidence.SUSPECTED),
-  PLACE_UNKNOWN(Kind.GPU_STALL, Confidence.SUSPECTED),
-  CANNOT_LAUNCH(Kind.NETWORK_STALL, Confidence.NOBODY),
+  CROSSED_ORDER(FindingKind.DEADLOCK, Confidence.CERTAIN),
+  ALL_INSIDE(FindingKind.NETWORK_STALL, Confidence.NOBODY),
+  SOME_INSIDE(FindingKind.NETWORK_STALL, Confidence.SUSPECTED),
+  PLACE_UNKNOWN(FindingKind.GPU_STALL, Confidence.SUSPECTED),
+  CANNOT_LAUNCH(FindingKind.NETWORK_STALL, Confidence.NOBODY),
 
   // No wait explains an error that NCCL met in the background.
-  NETWORK_ERROR(Kind.NETWORK_STALL, Confidence.SUSPECTED),
+  NETWORK_ERROR(FindingKind.NETWORK_STALL, Confidence.SUSPECTED),
 
   // A few ranks wait for a call that most have not made.
-  REST_ARE_DONE(Kind.EXTRA_CALL, Confidence.CERTAIN),
-  NEW_CALL(Kind.EXTRA_CALL, Confidence.CERTAIN),
-  PAST_END_OF_STEP(Kind.EXTRA_CALL, Confidence.CERTAIN),
-  REST_MOVED_ON(Kind.EXTRA_CALL, Confidence.CERTAIN),
-  REST_IN_LOADER(Kind.MISSING_CALL, Confidence.CERTAIN),
-  TWO_READINGS(Kind.MISSING_CALL, Confidence.SUSPECTED);
+  REST_ARE_DONE(FindingKind.EXTRA_CALL, Confidence.CERTAIN),
+  NEW_CALL(FindingKind.EXTRA_CALL, Confidence.CERTAIN),
+  PAST_END_OF_STEP(FindingKind.EXTRA_CALL, Confidence.CERTAIN),
+  REST_MOVED_ON(FindingKind.EXTRA_CALL, Confidence.CERTAIN),
+  REST_IN_LOADER(FindingKind.MISSING_CALL, Confidence.CERTAIN),
+  TWO_READINGS(FindingKind.MISSING_CALL, Confidence.SUSPECTED);
 
   /** What a rule says of the ranks that it finds. */
   public enum Confidence {
@@ -79,15 +79,15 @@ public enum Rule {
     }
   }
 
-  private final Kind kind;
+  private final FindingKind kind;
   private final Confidence confidence;
 
-  Rule(Kind kind, Confidence confidence) {
+  Rule(FindingKind kind, Confidence confidence) {
     this.kind = kind;
     this.confidence = confidence;
   }
 
-  Kind kind() {
+  FindingKind kind() {
     return kind;
   }
 

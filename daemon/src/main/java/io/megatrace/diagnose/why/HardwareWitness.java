@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.hardware.HardwareReport;
 import io.megatrace.diagnose.hardware.RankHardware;
 import io.megatrace.diagnose.job.JobRank;
@@ -16,7 +16,7 @@ final class HardwareWitness implements Witness {
   @Override
   public void testify(Inquiry inquiry) {
     Finding finding = inquiry.finding();
-    if (List.of(Kind.MISMATCH, Kind.DEADLOCK).contains(finding.kind())) {
+    if (List.of(FindingKind.MISMATCH, FindingKind.DEADLOCK).contains(finding.kind())) {
       return;
     }
     List<JobRank> all = inquiry.job().members();
@@ -40,7 +40,8 @@ final class HardwareWitness implements Witness {
 
   private static RankHardware during(Finding finding, JobRank member) {
     boolean ended =
-        List.of(Kind.DEAD_RANK, Kind.EARLY_EXIT, Kind.FAILED_CALL).contains(finding.kind());
+        List.of(FindingKind.DEAD_RANK, FindingKind.EARLY_EXIT, FindingKind.FAILED_CALL)
+            .contains(finding.kind());
     long from = finding.since() + member.offset();
     return new RankHardware(
         member.rank(),

@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.explain.Words;
 import io.megatrace.diagnose.job.JobRank;
 import java.util.List;
@@ -16,7 +16,7 @@ record HeldUp(List<JobRank> culprits, List<JobRank> waiters, long since, long na
     List<Integer> blamed = Words.numbers(culprits);
     List<Integer> waiting = Words.numbers(waiters);
     return new Finding(
-        Kind.MISSING_CALL,
+        FindingKind.MISSING_CALL,
         blamed,
         waiting,
         Words.sentence(summary),

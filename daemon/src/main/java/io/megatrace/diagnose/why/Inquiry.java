@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.StackGroup;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
@@ -32,7 +32,7 @@ public final class Inquiry {
     this.finding = finding;
     culprits = members(finding.culprits());
     waiting =
-        finding.culprits().isEmpty() || finding.kind() == Kind.EXTRA_CALL
+        finding.culprits().isEmpty() || finding.kind() == FindingKind.EXTRA_CALL
             ? job.members().stream().filter(Predicate.not(Set.copyOf(culprits)::contains)).toList()
             : members(finding.waiting());
     evidence = new ArrayList<>(finding.evidence());
@@ -64,12 +64,12 @@ public final class Inquiry {
 
   /** The reading that shows a rank during the fault: where it stopped, or within a pause. */
   public <T extends Record> Optional<Reading<T>> during(JobRank member, Topic<T> topic) {
-    if (finding.hang() || finding.kind() == Kind.SILENT) {
+    if (finding.hang() || finding.kind() == FindingKind.SILENT) {
       return sinceProgress(member, topic);
     }
     Readings readings = member.state().readings();
     long from = finding.since() + member.offset();
-    return finding.kind() == Kind.PAUSE
+    return finding.kind() == FindingKind.PAUSE
         ? readings.between(topic, from, from + finding.durationNanos())
         : Optional.empty();
   }

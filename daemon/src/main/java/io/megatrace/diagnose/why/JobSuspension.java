@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
@@ -41,14 +41,14 @@ final class JobSuspension {
         suspended += Math.max(0, Math.min(end, span.to()) - span.from());
       }
     }
-    if (suspended == 0 || finding.kind() == Kind.MISMATCH || culpritEnded(finding)) {
+    if (suspended == 0 || finding.kind() == FindingKind.MISMATCH || culpritEnded(finding)) {
       return false;
     } else if (finding.kind().slowdown()) {
       return 2 * suspended >= finding.lostNanos();
     }
     Timeouts timeouts = job.timeouts();
     return finding.durationNanos() - suspended
-        < (finding.kind() == Kind.SILENT
+        < (finding.kind() == FindingKind.SILENT
             ? timeouts.silent()
             : Math.max(timeouts.stall(), Criteria.SUSPENSION_SLACK));
   }
@@ -79,9 +79,9 @@ final class JobSuspension {
   }
 
   private boolean culpritEnded(Finding finding) {
-    return finding.kind() == Kind.FAILED_CALL
-        || finding.kind() == Kind.EARLY_EXIT
-        || finding.kind() == Kind.DEAD_RANK
+    return finding.kind() == FindingKind.FAILED_CALL
+        || finding.kind() == FindingKind.EARLY_EXIT
+        || finding.kind() == FindingKind.DEAD_RANK
             && job.members().stream()
                 .filter(member -> member.presence() == JobRank.Presence.ENDED)
                 .anyMatch(member -> finding.culprits().contains(member.rank()));

@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.explain.Words;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
@@ -23,7 +23,8 @@ final class Listeners {
   static Optional<String> excuse(Job job, List<Finding> findings) {
     List<Finding> idle =
         findings.stream()
-            .filter(one -> one.kind() == Kind.MISSING_CALL || one.kind() == Kind.PAUSE)
+            .filter(
+                one -> one.kind() == FindingKind.MISSING_CALL || one.kind() == FindingKind.PAUSE)
             .filter(one -> one.culprits().size() == 1 && !one.rule().equals(StoppedRanks.RULE))
             .limit(Why.MAX_EXPLAINED)
             .filter(one -> awaitsRequest(new Inquiry(job, one)))

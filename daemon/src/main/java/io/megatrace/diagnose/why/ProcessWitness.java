@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.explain.Words;
 import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.JobRank;
@@ -55,7 +55,8 @@ final class ProcessWitness implements Witness {
 
   /** A host that waits for its GPU spins too, so being busy means something only in these. */
   private static boolean onItsHost(Finding finding) {
-    return List.of(Kind.MISSING_CALL, Kind.INIT_STALL, Kind.PAUSE).contains(finding.kind());
+    return List.of(FindingKind.MISSING_CALL, FindingKind.INIT_STALL, FindingKind.PAUSE)
+        .contains(finding.kind());
   }
 
   /** For a process that /proc does not show as stopped: it is frozen, or in another container. */
@@ -73,7 +74,7 @@ final class ProcessWitness implements Witness {
   private static Optional<Activity> killedForMemory(JobRank member, Finding finding) {
     Optional<RankEnd> death = member.state().end().filter(end -> end.how() == RankEnd.How.KILLED);
     boolean atOnce =
-        finding.kind() == Kind.DEAD_RANK
+        finding.kind() == FindingKind.DEAD_RANK
             && death.isPresent()
             && latest(member)
                 .filter(
@@ -92,7 +93,7 @@ final class ProcessWitness implements Witness {
           "control group has had "
               + Text.count(group.newKills(), "out-of-memory kill")
               + " since the rank began");
-    } else if (group.memoryFile().isEmpty() && finding.kind() == Kind.DEAD_RANK) {
+    } else if (group.memoryFile().isEmpty() && finding.kind() == FindingKind.DEAD_RANK) {
       return List.of("control group's out-of-memory kills are not readable");
     } else if (group.throttledShare() >= Criteria.THROTTLED_SHARE) {
       return List.of(

@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.StackGroup;
 import io.megatrace.diagnose.explain.Words;
 import io.megatrace.diagnose.job.JobRank;
@@ -24,15 +24,15 @@ final class StackWitness implements Witness {
   private static final int MAX_PLACES = 3;
 
   /** In the other kinds, the line on which the host waits is no part of the cause. */
-  private static final Set<Kind> ABOUT_CODE =
+  private static final Set<FindingKind> ABOUT_CODE =
       EnumSet.of(
-          Kind.MISSING_CALL,
-          Kind.EXTRA_CALL,
-          Kind.MISMATCH,
-          Kind.DEADLOCK,
-          Kind.INIT_STALL,
-          Kind.PAUSE,
-          Kind.SILENT);
+          FindingKind.MISSING_CALL,
+          FindingKind.EXTRA_CALL,
+          FindingKind.MISMATCH,
+          FindingKind.DEADLOCK,
+          FindingKind.INIT_STALL,
+          FindingKind.PAUSE,
+          FindingKind.SILENT);
 
   /** Some ranks whose stacks are led by the same line. */
   private record Place(List<Integer> ranks, String words) {}
@@ -51,13 +51,13 @@ final class StackWitness implements Witness {
     }
     Stacks first = (blamed.isEmpty() ? waiting : culprits).get(all.get(0).ranks().get(0));
     boolean over =
-        inquiry.finding().kind() == Kind.PAUSE
+        inquiry.finding().kind() == FindingKind.PAUSE
             || Stream.concat(inquiry.culprits().stream(), inquiry.waiting().stream())
                 .noneMatch(member -> member.presence() == JobRank.Presence.ALIVE);
     List<Place> places = places(blamed);
     if (first.origin() == Stacks.Origin.LAST_CALL) {
       inquiry.conclude(sides(places, places(others), "last called from", "last called from"));
-    } else if (inquiry.finding().kind() == Kind.MISSING_CALL
+    } else if (inquiry.finding().kind() == FindingKind.MISSING_CALL
         && places.size() == 1
         && places.get(0).ranks().equals(inquiry.finding().culprits())) {
       inquiry.lead(missingCall(inquiry.finding(), places.get(0), places(others), first, over));

@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.explain.Words;
 import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
@@ -21,15 +21,15 @@ import java.util.Set;
 final class StoppedRanks {
   static final String RULE = "stopped";
 
-  private static final Set<Kind> LOOKALIKES =
+  private static final Set<FindingKind> LOOKALIKES =
       EnumSet.of(
-          Kind.MISSING_CALL,
-          Kind.EXTRA_CALL,
-          Kind.GPU_STALL,
-          Kind.NETWORK_STALL,
-          Kind.DEADLOCK,
-          Kind.INIT_STALL,
-          Kind.SILENT);
+          FindingKind.MISSING_CALL,
+          FindingKind.EXTRA_CALL,
+          FindingKind.GPU_STALL,
+          FindingKind.NETWORK_STALL,
+          FindingKind.DEADLOCK,
+          FindingKind.INIT_STALL,
+          FindingKind.SILENT);
 
   private StoppedRanks() {}
 

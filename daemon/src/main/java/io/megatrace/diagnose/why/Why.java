@@ -1,7 +1,7 @@
 package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.Job;
 import java.util.ArrayList;
@@ -36,7 +36,7 @@ public final class Why {
         .flatMap(OutsideWaits::finding)
         .ifPresent(
             hang -> {
-              findings.removeIf(finding -> finding.kind() == Kind.SILENT);
+              findings.removeIf(finding -> finding.kind() == FindingKind.SILENT);
               findings.add(0, hang);
             });
     Optional<String> serving = Listeners.excuse(job, findings);

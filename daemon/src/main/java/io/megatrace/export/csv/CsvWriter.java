@@ -36,7 +36,7 @@ final class CsvWriter implements Output.Writer {
   private final OperationAssembler assembler = new OperationAssembler(complete::add);
   private final Map<Long, Long> lostBefore = new HashMap<>();
   private final StringBuilder row = new StringBuilder();
-  private final List<Column> columns = columns();
+  private final List<CsvColumn> columns = columns();
   private long lost;
 
   CsvWriter(RankInfo rank, OutputStream out) {
@@ -45,40 +45,40 @@ final class CsvWriter implements Output.Writer {
   }
 
   /** Scripts may count columns, so new ones go at the end. */
-  private List<Column> columns() {
+  private List<CsvColumn> columns() {
     return List.of(
-        new Column("rank", e -> rank.rank()),
-        new Column("host", e -> text(rank.host())),
-        new Column("time", e -> Decimals.of(e.operation().time(), 9)),
-        new Column("comm", e -> Text.hash(e.operation().comm())),
-        new Column("comm_name", e -> e.comm() == null ? null : text(e.comm().name())),
-        new Column("comm_size", e -> known(e.ranks())),
-        new Column("comm_rank", e -> e.comm() == null ? null : known(e.comm().rank())),
-        new Column("operation", e -> e.operation().kind().label()),
-        new Column("op_count", e -> e.operation().opCount()),
-        new Column("count", e -> Long.toUnsignedString(e.operation().count())),
-        new Column("data_type", e -> dataType(e.operation().dataType())),
-        new Column("bytes", e -> known(e.bytes())),
-        new Column("reduction", e -> DataTypes.reductionName(e.operation().reduction())),
-        new Column("peer", e -> known(e.operation().peer())),
-        new Column("stream", e -> "0x" + Long.toHexString(e.operation().stream())),
-        new Column("replay", e -> e.operation().is(Operation.REPLAY)),
-        new Column("algorithm", e -> text(e.algorithm())),
-        new Column("protocol", e -> text(e.protocol())),
-        new Column("channels", e -> known(e.channels())),
-        new Column("status", CsvWriter::status),
-        new Column("result", e -> known(e.result())),
-        new Column("enqueue_us", e -> micros(e.enqueueNanos())),
-        new Column("gpu_start", e -> seconds(e.kernel().startTime())),
-        new Column("gpu_us", e -> micros(e.kernel().gpuNanos())),
-        new Column("gpu_shared", e -> e.kernel().timed() ? e.kernel().shared() : null),
-        new Column("algbw_gbps", e -> rate(e.algorithmBandwidth())),
-        new Column("busbw_gbps", e -> rate(e.busBandwidth())),
-        new Column("lost_before", this::lostBefore));
+        new CsvColumn("rank", e -> rank.rank()),
+        new CsvColumn("host", e -> text(rank.host())),
+        new CsvColumn("time", e -> Decimals.of(e.operation().time(), 9)),
+        new CsvColumn("comm", e -> Text.hash(e.operation().comm())),
+        new CsvColumn("comm_name", e -> e.comm() == null ? null : text(e.comm().name())),
+        new CsvColumn("comm_size", e -> known(e.ranks())),
+        new CsvColumn("comm_rank", e -> e.comm() == null ? null : known(e.comm().rank())),
+        new CsvColumn("operation", e -> e.operation().kind().label()),
+        new CsvColumn("op_count", e -> e.operation().opCount()),
+        new CsvColumn("count", e -> Long.toUnsignedString(e.operation().count())),
+        new CsvColumn("data_type", e -> dataType(e.operation().dataType())),
+        new CsvColumn("bytes", e -> known(e.bytes())),
+        new CsvColumn("reduction", e -> DataTypes.reductionName(e.operation().reduction())),
+        new CsvColumn("peer", e -> known(e.operation().peer())),
+        new CsvColumn("stream", e -> "0x" + Long.toHexString(e.operation().stream())),
+        new CsvColumn("replay", e -> e.operation().is(Operation.REPLAY)),
+        new CsvColumn("algorithm", e -> text(e.algorithm())),
+        new CsvColumn("protocol", e -> text(e.protocol())),
+        new CsvColumn("channels", e -> known(e.channels())),
+        new CsvColumn("status", CsvWriter::status),
+        new CsvColumn("result", e -> known(e.result())),
+        new CsvColumn("enqueue_us", e -> micros(e.enqueueNanos())),
+        new CsvColumn("gpu_start", e -> seconds(e.kernel().startTime())),
+        new CsvColumn("gpu_us", e -> micros(e.kernel().gpuNanos())),
+        new CsvColumn("gpu_shared", e -> e.kernel().timed() ? e.kernel().shared() : null),
+        new CsvColumn("algbw_gbps", e -> rate(e.algorithmBandwidth())),
+        new CsvColumn("busbw_gbps", e -> rate(e.busBandwidth())),
+        new CsvColumn("lost_before", this::lostBefore));
   }
 
   void writeHeader() throws IOException {
-    write(columns.stream().map(Column::name).toArray());
+    write(columns.stream().map(CsvColumn::name).toArray());
   }
 
   @Override
@@ -179,5 +179,5 @@ final class CsvWriter implements Output.Writer {
         : String.format(Locale.ROOT, "%.0f", gigabytes);
   }
 
-  private record Column(String name, Function<Execution, Object> value) {}
+  private record CsvColumn(String name, Function<Execution, Object> value) {}
 }

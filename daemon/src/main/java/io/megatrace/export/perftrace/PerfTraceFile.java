@@ -18,7 +18,7 @@ final class PerfTraceFile {
   private static final byte[] LAST = {'\n', ']', '\n'};
 
   /** Its annotations that have not been written. */
-  final Set<Mark> open = new LinkedHashSet<>();
+  final Set<PerfTraceMark> open = new LinkedHashSet<>();
 
   private final Path path;
   private final int rank;
@@ -38,7 +38,7 @@ final class PerfTraceFile {
     }
   }
 
-  void append(Mark mark, long end, boolean ended) throws IOException {
+  void append(PerfTraceMark mark, long end, boolean ended) throws IOException {
     create();
     ByteArrayOutputStream entry = new ByteArrayOutputStream(256);
     entry.write(begun ? NEXT : FIRST);
@@ -58,7 +58,7 @@ final class PerfTraceFile {
     }
     create();
     ByteArrayOutputStream ending = new ByteArrayOutputStream();
-    for (Mark mark : open) {
+    for (PerfTraceMark mark : open) {
       ending.write(begun || ending.size() > 0 ? NEXT : FIRST);
       mark.write(ending, rank, now, false);
     }

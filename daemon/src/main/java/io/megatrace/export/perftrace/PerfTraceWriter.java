@@ -31,12 +31,12 @@ final class PerfTraceWriter implements Output.Writer {
   private final Path directory;
   private final Output.Files files;
   private final Map<Long, PerfTraceFile> tracers = new LinkedHashMap<>();
-  private final Map<Long, Mark> open = new LinkedHashMap<>();
+  private final Map<Long, PerfTraceMark> open = new LinkedHashMap<>();
 
   /** A point has no end, yet its metadata follows it. */
-  private final Set<Mark> points = new LinkedHashSet<>();
+  private final Set<PerfTraceMark> points = new LinkedHashSet<>();
 
-  private final Set<Mark> intervals = new LinkedHashSet<>();
+  private final Set<PerfTraceMark> intervals = new LinkedHashSet<>();
   private final PerfTraceFile strays;
   private int nextFile;
   private int keys;
@@ -57,7 +57,7 @@ final class PerfTraceWriter implements Output.Writer {
     } else if (event instanceof MarkBegin begin && !open.containsKey(begin.id())) {
       begin(begin);
     } else if (event instanceof MarkMeta meta && open.containsKey(meta.id())) {
-      Mark mark = open.get(meta.id());
+      PerfTraceMark mark = open.get(meta.id());
       keys -= mark.keys();
       mark.put(meta.key(), meta.value());
       keys += mark.keys();
@@ -66,7 +66,7 @@ final class PerfTraceWriter implements Output.Writer {
     }
     while (open.size() > MAX_OPEN || keys > MAX_KEYS) {
       // Records go last, because each ties its later points and intervals to a file.
-      Collection<Mark> oldest =
+      Collection<PerfTraceMark> oldest =
           !points.isEmpty() ? points : !intervals.isEmpty() ? intervals : open.values();
       write(oldest.iterator().next(), now, false);
     }
@@ -108,10 +108,10 @@ final class PerfTraceWriter implements Output.Writer {
   }
 
   private void begin(MarkBegin begin) throws IOException {
-    Mark record = begin.kind() == MarkBegin.Kind.RECORD ? null : open.get(begin.parent());
+    PerfTraceMark record = begin.kind() == MarkBegin.Kind.RECORD ? null : open.get(begin.parent());
     PerfTraceFile file =
         record != null ? record.file : tracers.getOrDefault(begin.parent(), strays);
-    Mark mark = new Mark(begin, file, record);
+    PerfTraceMark mark = new PerfTraceMark(begin, file, record);
     open.put(begin.id(), mark);
     file.open.add(mark);
     if (record != null) {
@@ -126,7 +126,7 @@ final class PerfTraceWriter implements Output.Writer {
   }
 
   private void end(MarkEnd end) throws IOException {
-    Mark mark = open.get(end.id());
+    PerfTraceMark mark = open.get(end.id());
     if (mark != null) {
       write(mark, end.time(), true);
       writeUnfinished(mark.children, end.time());
@@ -140,13 +140,13 @@ final class PerfTraceWriter implements Output.Writer {
     file.close();
   }
 
-  private void writeUnfinished(Collection<Mark> marks, long time) throws IOException {
-    for (Mark mark : new ArrayList<>(marks)) {
+  private void writeUnfinished(Collection<PerfTraceMark> marks, long time) throws IOException {
+    for (PerfTraceMark mark : new ArrayList<>(marks)) {
       write(mark, time, false);
     }
   }
 
-  private void write(Mark mark, long end, boolean ended) throws IOException {
+  private void write(PerfTraceMark mark, long end, boolean ended) throws IOException {
     open.remove(mark.begin.id());
     points.remove(mark);
     intervals.remove(mark);

@@ -1,7 +1,7 @@
 package io.megatrace.view.html;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.explain.CommText;
 import io.megatrace.diagnose.job.CommLabels;
 import io.megatrace.event.DataTypes;
@@ -94,7 +94,7 @@ final class CallsSection {
     if (finding.kind().slowdown()) {
       return "The last calls of the slowdown.";
     }
-    return finding.kind() == Kind.MISMATCH
+    return finding.kind() == FindingKind.MISMATCH
         ? "The calls around the mismatch."
         : "The calls that led up to the fault.";
   }
@@ -251,7 +251,7 @@ final class CallsSection {
     }
     String type = DataTypes.name(call.dataType()).replaceFirst("^nccl", "");
     String reduction = DataTypes.reductionName(call.reduction());
-    boolean mismatch = finding != null && finding.kind() == Kind.MISMATCH;
+    boolean mismatch = finding != null && finding.kind() == FindingKind.MISMATCH;
     String algorithm = mismatch ? entry.tuning() : "";
     return String.format(Locale.ROOT, "%,d × %s %s %s", call.count(), type, reduction, algorithm)
         .strip();

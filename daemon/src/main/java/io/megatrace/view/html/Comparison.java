@@ -1,7 +1,7 @@
 package io.megatrace.view.html;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.job.CommLabels;
 import io.megatrace.event.Operation;
 import io.megatrace.event.Recording;
@@ -54,7 +54,7 @@ final class Comparison {
   private List<Integer> leads() {
     if (finding != null) {
       List<Integer> culprits =
-          recorded(finding.culprits(), finding.kind() == Kind.DEADLOCK ? 2 : 1);
+          recorded(finding.culprits(), finding.kind() == FindingKind.DEADLOCK ? 2 : 1);
       List<Integer> leads = culprits.isEmpty() ? recorded(finding.waiting(), 1) : culprits;
       if (!leads.isEmpty()) {
         return leads;
@@ -111,7 +111,7 @@ final class Comparison {
    * A job goes on after a slowdown, and may after a mismatch, so its very last calls say nothing.
    */
   private long until() {
-    if (finding != null && finding.kind() == Kind.MISMATCH) {
+    if (finding != null && finding.kind() == FindingKind.MISMATCH) {
       return finding.since();
     }
     boolean slowdown = finding != null && finding.kind().slowdown();

@@ -2,7 +2,7 @@ package io.megatrace.view.html;
 
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Finding.Hop;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -48,7 +48,7 @@ final class WaitDiagram {
     waits.forEach(wait -> wait.ranks().stream().filter(culprits::contains).forEach(ordered::add));
     ordered.addAll(culprits);
     List<Set<Integer>> nodes = ordered.stream().map(Set::of).toList();
-    if (finding.kind() == Kind.DEADLOCK) {
+    if (finding.kind() == FindingKind.DEADLOCK) {
       pool(nodes, MAX_CYCLE).forEach(node -> columns.add(0, List.of(node)));
     } else if (!nodes.isEmpty()) {
       columns.add(nodes.size() > MAX_ROWS ? List.of(culprits) : nodes);

@@ -50,7 +50,7 @@ public final class Stats {
   private CommLabels labels;
   private Optional<Map<String, String>> settings = Optional.empty();
   private final Map<StatsRow.Key, StatsRow> rows = new HashMap<>();
-  private final Map<Series, Integer> sizes = new HashMap<>();
+  private final Map<CallsOfKind, Integer> sizes = new HashMap<>();
   private final Set<Integer> ranks = new TreeSet<>();
   private final Set<Integer> lossy = new TreeSet<>();
   private final Set<Integer> trimmed = new TreeSet<>();
@@ -160,7 +160,7 @@ public final class Stats {
       return row;
     }
     StatsRow.Key key = exact.roundedUp(exact.comm());
-    Series series = new Series(exact.comm(), exact.kind());
+    CallsOfKind series = new CallsOfKind(exact.comm(), exact.kind());
     if (rows.size() >= MAX_ROWS) {
       key = rows.containsKey(key) ? key : exact.roundedUp(0);
     } else if (sizes.getOrDefault(series, 0) < MAX_SIZES) {
@@ -273,5 +273,5 @@ public final class Stats {
     return Text.ranks(ranks, RANKS_SHOWN);
   }
 
-  private record Series(long comm, OpKind kind) {}
+  private record CallsOfKind(long comm, OpKind kind) {}
 }

@@ -14,7 +14,7 @@ final class RankTable {
   private static final int MAX_TEXT_WIDTH = 48;
   private static final int MIN_TEXT_WIDTH = 14;
 
-  private enum Column {
+  private enum TableColumn {
     RANK("RANK", true, row -> Integer.toString(row.rank())),
     STATE("STATE", false, RankRow::state),
     HOST("HOST", false, RankRow::host),
@@ -31,7 +31,7 @@ final class RankTable {
     private final boolean number;
     private final Function<RankRow, String> value;
 
-    Column(String heading, boolean number, Function<RankRow, String> value) {
+    TableColumn(String heading, boolean number, Function<RankRow, String> value) {
       this.heading = heading;
       this.number = number;
       this.value = value;
@@ -43,42 +43,48 @@ final class RankTable {
     }
   }
 
-  private static final List<Column> EXPENDABLE =
-      List.of(Column.HOST, Column.BYTES, Column.CALLS, Column.LOST, Column.GPU, Column.BEHIND);
+  private static final List<TableColumn> EXPENDABLE =
+      List.of(
+          TableColumn.HOST,
+          TableColumn.BYTES,
+          TableColumn.CALLS,
+          TableColumn.LOST,
+          TableColumn.GPU,
+          TableColumn.BEHIND);
 
-  private final List<Column> columns = new ArrayList<>(List.of(Column.values()));
-  private final int[] widths = new int[Column.values().length];
+  private final List<TableColumn> columns = new ArrayList<>(List.of(TableColumn.values()));
+  private final int[] widths = new int[TableColumn.values().length];
 
   /** Fits the columns of these rows into {@code width}. */
   RankTable(List<RankRow> rows, int width) {
-    for (Column column : columns) {
+    for (TableColumn column : columns) {
       int widest = rows.stream().mapToInt(row -> column.cell(row).columnLength()).max().orElse(0);
       widths[column.ordinal()] = Math.max(column.heading.length(), widest);
     }
     if (rows.stream().allMatch(row -> row.place().isEmpty())) {
-      columns.remove(Column.PLACE);
+      columns.remove(TableColumn.PLACE);
     }
     if (rows.stream().allMatch(row -> row.gpu().isEmpty())) {
-      columns.remove(Column.GPU);
+      columns.remove(TableColumn.GPU);
     }
-    shrink(Column.HOST, MAX_TEXT_WIDTH, width);
-    shrink(Column.PLACE, MAX_TEXT_WIDTH, width);
-    int operation = widths[Column.OPERATION.ordinal()];
-    for (Column column : EXPENDABLE) {
+    shrink(TableColumn.HOST, MAX_TEXT_WIDTH, width);
+    shrink(TableColumn.PLACE, MAX_TEXT_WIDTH, width);
+    int operation = widths[TableColumn.OPERATION.ordinal()];
+    for (TableColumn column : EXPENDABLE) {
       // The host goes before an operation's name is cut; the figures only after.
-      if (column != Column.HOST) {
-        shrink(Column.OPERATION, MIN_TEXT_WIDTH, width);
+      if (column != TableColumn.HOST) {
+        shrink(TableColumn.OPERATION, MIN_TEXT_WIDTH, width);
       }
       if (width() > width) {
         columns.remove(column);
-        widths[Column.OPERATION.ordinal()] = operation;
+        widths[TableColumn.OPERATION.ordinal()] = operation;
       }
     }
-    shrink(Column.OPERATION, MIN_TEXT_WIDTH, width);
-    shrink(Column.PLACE, MIN_TEXT_WIDTH, width);
+    shrink(TableColumn.OPERATION, MIN_TEXT_WIDTH, width);
+    shrink(TableColumn.PLACE, MIN_TEXT_WIDTH, width);
   }
 
-  private void shrink(Column column, int least, int width) {
+  private void shrink(TableColumn column, int least, int width) {
     int now = widths[column.ordinal()];
     widths[column.ordinal()] = Math.min(now, Math.max(least, now - Math.max(0, width() - width)));
   }
@@ -95,9 +101,9 @@ final class RankTable {
     return line(column -> column.cell(row));
   }
 
-  private String line(Function<Column, AttributedString> cells) {
+  private String line(Function<TableColumn, AttributedString> cells) {
     List<String> parts = new ArrayList<>();
-    for (Column column : columns) {
+    for (TableColumn column : columns) {
       int width = widths[column.ordinal()];
       AttributedString cell = cells.apply(column);
       if (cell.columnLength() > width) {

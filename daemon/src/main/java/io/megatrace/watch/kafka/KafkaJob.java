@@ -22,7 +22,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** The nodes of one run of one job. */
-final class KafkaJob implements StateSource.Job {
+final class KafkaJob implements StateSource.FollowedJob {
   private static final long CLOCK_SKEW = TimeUnit.MINUTES.toNanos(1);
 
   private final String name;

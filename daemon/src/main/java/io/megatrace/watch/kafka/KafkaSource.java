@@ -54,7 +54,7 @@ public final class KafkaSource implements StateSource {
   }
 
   @Override
-  public Collection<? extends Job> poll() {
+  public Collection<? extends FollowedJob> poll() {
     table.unsettle();
     try {
       if (readCut()) {

@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import io.megatrace.diagnose.Diagnosis;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.ClockOffsets;
@@ -88,7 +88,7 @@ class SimulatedSlowdownsTest {
             .ranksPerHost(2)
             .detail(detail)
             .clockSpread(500 * MILLI)
-            .plant(Kind.SLOW_LINK, 10);
+            .plant(FindingKind.SLOW_LINK, 10);
     Verdict verdict = Simulation.of(job).diagnose();
     assertThat(said(verdict)).containsExactly("slow-link [10, 11]");
     assertThat(verdict.findings().get(0).summary()).contains("node5", "lost about");
@@ -101,7 +101,7 @@ class SimulatedSlowdownsTest {
             .ranksPerHost(1)
             .steps(20)
             .detail(Detail.NETWORK)
-            .plant(Kind.SLOW_LINK, 2);
+            .plant(FindingKind.SLOW_LINK, 2);
     assertThat(said(Simulation.of(job).diagnose())).isEmpty();
   }
 
@@ -140,14 +140,14 @@ class SimulatedSlowdownsTest {
   /** Its first sends of a step follow only forward passes, so a few steps can seem quick. */
   @Test
   void aLoneStageIsNotComparedWithALightPartOfItsSteps() {
-    JobSpec job = JobSpec.random(500_199).detail(Detail.PROGRESS).plant(Kind.MISMATCH);
+    JobSpec job = JobSpec.random(500_199).detail(Detail.PROGRESS).plant(FindingKind.MISMATCH);
     assertThat(said(Simulation.of(job).diagnose())).containsExactly("mismatch [2, 3]");
   }
 
   @ParameterizedTest
   @CsvSource({"602490, 3", "602602, 1"})
   void whatALoneStageDoesOnceAStepIsNoDelay(long seed, int rank) {
-    JobSpec job = JobSpec.random(seed).detail(Detail.PROGRESS).plant(Kind.STRAGGLER);
+    JobSpec job = JobSpec.random(seed).detail(Detail.PROGRESS).plant(FindingKind.STRAGGLER);
     assertThat(said(Simulation.of(job).diagnose())).containsExactly("straggler [" + rank + "]");
   }
 
@@ -167,7 +167,8 @@ class SimulatedSlowdownsTest {
   @ParameterizedTest
   @EnumSource(names = {"CALLS", "PROGRESS"})
   void aStragglerIsFoundAfterManyCommunicatorsHaveComeAndGone(Detail detail) {
-    JobSpec job = JobSpec.of(2, 2, 1).steps(100).churn(200).detail(detail).plant(Kind.STRAGGLER, 0);
+    JobSpec job =
+        JobSpec.of(2, 2, 1).steps(100).churn(200).detail(detail).plant(FindingKind.STRAGGLER, 0);
     Verdict verdict = Simulation.of(job).diagnose();
     assertThat(said(verdict)).containsExactly("straggler [0]");
     assertThat(verdict.notes()).noneMatch(note -> note.contains("left out"));
@@ -184,7 +185,7 @@ class SimulatedSlowdownsTest {
 
   @Test
   void inOneRingOnlyTheProxyShowsWhichLinkIsSlow() {
-    JobSpec job = JobSpec.of(4, 1, 1).steps(200).ranksPerHost(1).plant(Kind.SLOW_LINK, 2);
+    JobSpec job = JobSpec.of(4, 1, 1).steps(200).ranksPerHost(1).plant(FindingKind.SLOW_LINK, 2);
     assertThat(said(Simulation.of(job.detail(Detail.NETWORK)).diagnose()))
         .containsExactly("slow-link [2]");
     assertThat(said(Simulation.of(job.detail(Detail.GPU)).diagnose())).isEmpty();
@@ -197,7 +198,8 @@ class SimulatedSlowdownsTest {
           JobSpec.of(4, 2, 1).seed(seed).steps(60).layers(2, 40 * MILLI).detail(Detail.PROGRESS);
       long healthy = JobSimulator.run(job, (rank, event) -> {}).last();
       long lost =
-          JobSimulator.run(job.plant(Kind.STRAGGLER, 5), (rank, event) -> {}).last() - healthy;
+          JobSimulator.run(job.plant(FindingKind.STRAGGLER, 5), (rank, event) -> {}).last()
+              - healthy;
       Simulation run = Simulation.of(job);
       Verdict verdict = run.diagnose();
       assertThat(said(verdict)).containsExactly("straggler [5]");
@@ -218,7 +220,7 @@ class SimulatedSlowdownsTest {
             .ranksPerHost(2)
             .detail(detail)
             .clockSpread(2000 * MILLI)
-            .plant(Kind.STRAGGLER);
+            .plant(FindingKind.STRAGGLER);
     ClockOffsets offsets = ClockOffsets.estimate(Simulation.of(job).nodes());
     for (int rank = 0; rank < job.ranks(); rank++) {
       assertThat(offsets.of(rank) - offsets.of(0))
@@ -242,7 +244,7 @@ class SimulatedSlowdownsTest {
   @EnumSource(names = {"CURRENT", "NO_HASH", "PREFIXED"})
   void textLogsNameAStragglerAndAPause(LineLayout layout, @TempDir Path directory)
       throws IOException {
-    for (Kind kind : List.of(Kind.STRAGGLER, Kind.PAUSE)) {
+    for (FindingKind kind : List.of(FindingKind.STRAGGLER, FindingKind.PAUSE)) {
       Path logs =
           layout.write(
               directory.resolve(kind.label()),
@@ -254,7 +256,7 @@ class SimulatedSlowdownsTest {
 
   @Test
   void theHistoryShowsAStragglerThatTheStatesHaveForgotten(@TempDir Path logs) throws IOException {
-    JobSpec job = JobSpec.of(4, 1, 1).steps(2400).plant(Kind.STRAGGLER, 1);
+    JobSpec job = JobSpec.of(4, 1, 1).steps(2400).plant(FindingKind.STRAGGLER, 1);
     for (int seed = 1;
         !Simulation.of(job.seed(seed)).truth().orElseThrow().how().endsWith("800-1800");
         seed++) {
@@ -262,7 +264,9 @@ class SimulatedSlowdownsTest {
     }
     TestRuns.write(logs, JobSimulator.events(job));
     Verdict saved = Sources.states(logs).diagnose(Thresholds.DEFAULT);
-    assertThat(saved.findings()).map(finding -> finding.kind()).containsExactly(Kind.SLOWDOWN);
+    assertThat(saved.findings())
+        .map(finding -> finding.kind())
+        .containsExactly(FindingKind.SLOWDOWN);
     assertThat(saved.notes()).anyMatch(note -> note.contains("over the last"));
     assertThat(said(Sources.open(logs).verdict(Thresholds.DEFAULT)))
         .containsExactly("straggler [1]");

@@ -6,7 +6,7 @@ import static io.megatrace.evidence.TestStacks.stack;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Scene;
 import io.megatrace.diagnose.StackGroup;
 import io.megatrace.diagnose.Verdict;
@@ -155,7 +155,7 @@ class WhyTest {
     scene.all(rank -> rank.allReduce(scene.world, rank.number() == 3 ? 8 : 1024).start()).pass(8);
     scene.all(at(IN_BACKWARD)).each(at(sample("log_loss /job/train.py:12")), 3).pass(4);
 
-    assertThat(scene.finding().kind()).isEqualTo(Kind.MISMATCH);
+    assertThat(scene.finding().kind()).isEqualTo(FindingKind.MISMATCH);
     assertThat(scene.finding().summary())
         .endsWith("Rank 3 is in log_loss (train.py:12); ranks 0-2 are in backward (train.py:88).");
   }
@@ -171,7 +171,7 @@ class WhyTest {
       scene.all(Scene.Rank::finish).pass(0.1);
     }
 
-    assertThat(scene.finding().kind()).isEqualTo(Kind.PAUSE);
+    assertThat(scene.finding().kind()).isEqualTo(FindingKind.PAUSE);
     assertThat(scene.finding().summary())
         .endsWith(
             "Rank 2 was in __getitem__ (data/shards.py:59); ranks 0, 1, 3 were in backward"

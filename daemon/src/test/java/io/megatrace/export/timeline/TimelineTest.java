@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.megatrace.cli.Megatrace;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.event.Event;
 import io.megatrace.event.Return;
 import io.megatrace.export.timeline.ImportedTrace.Arrow;
@@ -85,7 +85,8 @@ class TimelineTest {
 
   @Test
   void aHangRunsToTheEndUnderItsFinding() throws IOException {
-    JobSpec job = JobSpec.of(4, 1, 1).steps(6).detail(JobSpec.Detail.GPU).plant(Kind.GPU_STALL, 1);
+    JobSpec job =
+        JobSpec.of(4, 1, 1).steps(6).detail(JobSpec.Detail.GPU).plant(FindingKind.GPU_STALL, 1);
 
     ImportedTrace trace = export(Runs.write(logs(), job));
 
@@ -103,8 +104,8 @@ class TimelineTest {
   }
 
   @ParameterizedTest
-  @EnumSource(value = Kind.class, names = "SLOWDOWN", mode = EnumSource.Mode.EXCLUDE)
-  void everyFaultGivesATraceThatPerfettoTakesWhole(Kind kind) throws IOException {
+  @EnumSource(value = FindingKind.class, names = "SLOWDOWN", mode = EnumSource.Mode.EXCLUDE)
+  void everyFaultGivesATraceThatPerfettoTakesWhole(FindingKind kind) throws IOException {
     JobSpec job =
         job().seed(kind.ordinal()).detail(JobSpec.Detail.NETWORK).lossChance(0.3).plant(kind);
 

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.megatrace.codec.ByteSink;
 import io.megatrace.codec.ByteSource;
 import io.megatrace.diagnose.Diagnosis;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.CommReady;
 import io.megatrace.event.Loss;
@@ -162,7 +162,7 @@ class TimingTest {
             .ranksPerHost(1)
             .detail(JobSpec.Detail.NETWORK)
             .slowSteps(2)
-            .plant(Kind.PAUSE);
+            .plant(FindingKind.PAUSE);
     Simulation run = Simulation.of(job);
     List<Timing> whole = run.timings();
     byte[] good = bytes(whole.get(1));

@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.megatrace.cli.Megatrace;
 import io.megatrace.diagnose.Finding;
 import io.megatrace.diagnose.Finding.Hop;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.Job;
@@ -51,7 +51,7 @@ class ReportTest {
 
   @Test
   void aHangLeadsWithItsVerdictAndShowsTheCallThatNeverCame() throws IOException {
-    open(Runs.write(logs(), job().plant(Kind.MISSING_CALL, 2)));
+    open(Runs.write(logs(), job().plant(FindingKind.MISSING_CALL, 2)));
 
     assertThat(texts("main > section", "id"))
         .containsExactly("verdict", "waits", "steps", "lateness", "calls", "bandwidth", "unseen");
@@ -67,7 +67,9 @@ class ReportTest {
 
   @Test
   void aDeadlockIsDrawnAsACycle() throws IOException {
-    open(Runs.write(logs(), JobSpec.of(2, 1, 2).detail(JobSpec.Detail.GPU).plant(Kind.DEADLOCK)));
+    open(
+        Runs.write(
+            logs(), JobSpec.of(2, 1, 2).detail(JobSpec.Detail.GPU).plant(FindingKind.DEADLOCK)));
 
     assertThat(text("#verdict")).contains("Hang · deadlock");
     assertThat(chart("waits").get("edges"))
@@ -78,14 +80,14 @@ class ReportTest {
 
   @Test
   void aMismatchIsMarkedOnItsRow() throws IOException {
-    open(Runs.write(logs(), job().plant(Kind.MISMATCH, 3)));
+    open(Runs.write(logs(), job().plant(FindingKind.MISMATCH, 3)));
 
     assertThat(text("#calls td.fault")).contains("differs");
   }
 
   @Test
   void aStragglerIsTheOneHotRow() throws IOException {
-    open(Runs.write(logs(), job().plant(Kind.STRAGGLER, 1)));
+    open(Runs.write(logs(), job().plant(FindingKind.STRAGGLER, 1)));
 
     assertThat(text("#verdict")).contains("Slowdown · straggler");
     JsonNode map = chart("lateness");
@@ -107,8 +109,8 @@ class ReportTest {
   }
 
   @ParameterizedTest
-  @EnumSource(value = Kind.class, names = "SLOWDOWN", mode = EnumSource.Mode.EXCLUDE)
-  void everyKindOfFaultDraws(Kind kind) throws IOException {
+  @EnumSource(value = FindingKind.class, names = "SLOWDOWN", mode = EnumSource.Mode.EXCLUDE)
+  void everyKindOfFaultDraws(FindingKind kind) throws IOException {
     JobSpec job = JobSpec.of(4, 2, 2).ranksPerHost(4).detail(JobSpec.Detail.NETWORK).plant(kind);
     JudgedRun judged = Runs.judge(Runs.write(logs(), job));
 
@@ -138,7 +140,7 @@ class ReportTest {
     String name = Runs.HOSTILE + "\ud800";
     Finding finding =
         new Finding(
-            Kind.MISSING_CALL,
+            FindingKind.MISSING_CALL,
             List.of(2),
             List.of(0),
             name,
@@ -197,7 +199,7 @@ class ReportTest {
     List<Integer> waiting = ranks.stream().filter(rank -> rank % 2 == 0).toList();
     Finding root =
         new Finding(
-            Kind.DEAD_RANK,
+            FindingKind.DEAD_RANK,
             List.of(9_001),
             waiting,
             "died",

@@ -3,7 +3,7 @@ package io.megatrace.view.html;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.event.Event;
 import io.megatrace.event.JobSettings;
@@ -59,7 +59,7 @@ class SectionsTest {
   void aCulpritWithoutALogHasARowOfLateness() {
     Finding absent =
         new Finding(
-            Kind.INIT_STALL,
+            FindingKind.INIT_STALL,
             List.of(1),
             List.of(0, 2),
             "",

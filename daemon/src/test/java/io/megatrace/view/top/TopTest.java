@@ -3,7 +3,7 @@ package io.megatrace.view.top;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.cli.Megatrace;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.view.Runs;
@@ -53,7 +53,7 @@ class TopTest {
 
   @Test
   void showsTheCulpritFirstThenScrollsResizesAndFollowsTheNewestRun() throws Exception {
-    Runs.write(logs, JobSpec.of(40, 1, 1).steps(6).plant(Kind.MISSING_CALL, 27));
+    Runs.write(logs, JobSpec.of(40, 1, 1).steps(6).plant(FindingKind.MISSING_CALL, 27));
     terminal.type("sh megatrace top logs");
 
     String screen = terminal.await(DRAWN);
@@ -107,7 +107,8 @@ class TopTest {
 
   @Test
   void withNoColorNothingIsStyledAndNamesStayText() throws Exception {
-    Runs.write(logs, JobSpec.of(4, 1, 1).steps(6).plant(Kind.MISSING_CALL, 2), Runs::hostile);
+    Runs.write(
+        logs, JobSpec.of(4, 1, 1).steps(6).plant(FindingKind.MISSING_CALL, 2), Runs::hostile);
     terminal.resize(240, 20);
     terminal.type("NO_COLOR=1 sh megatrace top logs");
 

@@ -4,7 +4,7 @@ import static io.megatrace.watch.TestFindings.SECOND;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.diagnose.Finding;
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.simulate.Simulation;
 import io.megatrace.state.NodeState;
@@ -46,7 +46,7 @@ class JobTableTest {
   }
 
   private static List<Message> hung() {
-    return SimulatedMessages.of(job(20).plant(Kind.MISSING_CALL, 5), "a", TAIL);
+    return SimulatedMessages.of(job(20).plant(FindingKind.MISSING_CALL, 5), "a", TAIL);
   }
 
   private void deliver(Stream<Message> messages) {
@@ -65,7 +65,7 @@ class JobTableTest {
 
   @ParameterizedTest
   @EnumSource(
-      value = Kind.class,
+      value = FindingKind.class,
       names = {
         "MISSING_CALL",
         "GPU_STALL",
@@ -77,7 +77,7 @@ class JobTableTest {
         "FAILED_CALL",
         "INIT_STALL"
       })
-  void eachHangIsToldOnceAsDiagnoseWouldTellIt(Kind kind) {
+  void eachHangIsToldOnceAsDiagnoseWouldTellIt(FindingKind kind) {
     JobSpec job = job(20).detail(JobSpec.Detail.GPU).plant(kind, 5);
     Finding expected = Simulation.of(job).diagnose().findings().get(0);
     deliver(SimulatedMessages.of(job, "a", Duration.ofSeconds(40)).stream());
@@ -91,7 +91,7 @@ class JobTableTest {
     List<Message> messages = new ArrayList<>();
     Beats beats =
         new Beats(
-            job(20).plant(Kind.MISSING_CALL, 5),
+            job(20).plant(FindingKind.MISSING_CALL, 5),
             "a",
             3000,
             (at, host, state) -> messages.add(SimulatedMessages.of(at, host, state)));
@@ -181,7 +181,7 @@ class JobTableTest {
 
   @Test
   void anOutageDuringAHangNeitherClearsNorChangesIt() {
-    JobSpec job = job(20).plant(Kind.MISSING_CALL, 5);
+    JobSpec job = job(20).plant(FindingKind.MISSING_CALL, 5);
     deliver(withOutage(SimulatedMessages.of(job, "a", Duration.ofSeconds(120)), 40, 90));
     assertThat(journal.notices()).containsExactly(HANG, "a action missing-call [5]");
   }
@@ -190,7 +190,8 @@ class JobTableTest {
   void aNodeThatDiedDuringAnOutageIsNamedOnceTheOthersAreBack() {
     Stream<Message> messages =
         withOutage(
-            SimulatedMessages.of(job(20).plant(Kind.MISSING_CALL, 5), "a", Duration.ofSeconds(58)),
+            SimulatedMessages.of(
+                job(20).plant(FindingKind.MISSING_CALL, 5), "a", Duration.ofSeconds(58)),
             7,
             25);
     deliver(messages.filter(message -> message.host() != 2 || message.at() < 7 * SECOND));
@@ -205,7 +206,7 @@ class JobTableTest {
     for (int seed = 1; seed <= 6; seed++) {
       String id = seed <= 2 ? "" : seed <= 4 ? "same-id" : "id" + seed;
       String place = "/" + seed;
-      JobSpec job = job(20).seed(seed).plant(Kind.MISSING_CALL, seed);
+      JobSpec job = job(20).seed(seed).plant(FindingKind.MISSING_CALL, seed);
       new Beats(
               job,
               "",
@@ -232,7 +233,7 @@ class JobTableTest {
           String run = host == 1 && at < 3 * SECOND ? "first guess" : "a";
           messages.add(SimulatedMessages.of(at, host, renamed(state, run, ""), "a"));
         };
-    new Beats(job(20).plant(Kind.MISSING_CALL, 5), "a", 3000, sink).play(TAIL);
+    new Beats(job(20).plant(FindingKind.MISSING_CALL, 5), "a", 3000, sink).play(TAIL);
     messages.add(messages.get(1).delayedTo(20 * SECOND));
     deliver(messages.stream());
     assertThat(table.jobs()).hasSize(1);
@@ -247,7 +248,7 @@ class JobTableTest {
           String suffix = host == 1 && at > 4 * SECOND ? "/anew" : "";
           messages.add(SimulatedMessages.of(at, host, renamed(state, "a", suffix), "a"));
         };
-    new Beats(job(20).plant(Kind.MISSING_CALL, 5), "a", 3000, sink).play(TAIL);
+    new Beats(job(20).plant(FindingKind.MISSING_CALL, 5), "a", 3000, sink).play(TAIL);
     deliver(messages.stream());
     assertThat(table.jobs()).hasSize(1);
     assertThat(journal.notices()).containsExactly(HANG);
@@ -319,7 +320,7 @@ class JobTableTest {
   @Test
   void aWatcherThatStartsLateTellsOfNoJobThatIsLongGone() {
     clock.reach(600 * SECOND);
-    SimulatedMessages.of(job(20).plant(Kind.MISSING_CALL, 5), "a", Duration.ofSeconds(100))
+    SimulatedMessages.of(job(20).plant(FindingKind.MISSING_CALL, 5), "a", Duration.ofSeconds(100))
         .forEach(message -> table.accept(message.value(), clock.unixMillis(), clock.nanos()));
     watcher.step();
     watcher.step();

@@ -2,7 +2,7 @@ package io.megatrace.watch.kafka;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.state.NodeState;
 import java.io.IOException;
@@ -13,7 +13,7 @@ import org.junit.jupiter.api.Test;
 class NodeSlotTest {
   private final List<SimulatedMessages.Message> messages =
       SimulatedMessages.of(
-          JobSpec.of(2, 1, 1).layers(2, 150_000_000).plant(Kind.MISSING_CALL, 1),
+          JobSpec.of(2, 1, 1).layers(2, 150_000_000).plant(FindingKind.MISSING_CALL, 1),
           "a",
           Duration.ofSeconds(12));
 

@@ -1,6 +1,6 @@
 package io.megatrace.watch.kafka;
 
-import io.megatrace.diagnose.Kind;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.simulate.JobSimulator;
 import io.megatrace.simulate.JobSpec;
 import io.megatrace.state.NodeState;
@@ -54,7 +54,7 @@ public final class SimulatedMessages {
                     .steps(20)
                     .layers(2, 150_000_000)
                     .seed(seed)
-                    .plant(Kind.DEAD_RANK))
+                    .plant(FindingKind.DEAD_RANK))
         .filter(job -> JobSimulator.run(job, (rank, event) -> {}).silentHost() >= 0)
         .findFirst()
         .orElseThrow();

@@ -30,7 +30,7 @@ public final class TableSource implements StateSource {
   }
 
   @Override
-  public Collection<? extends Job> poll() {
+  public Collection<? extends FollowedJob> poll() {
     table.get().settle(clock.nanos(), 0);
     return table.get().jobs();
   }

@@ -9,7 +9,7 @@ import java.util.Iterator;
 import java.util.List;
 
 /** Consecutive lines of one rank from one file, packed into about a tenth of their text's size. */
-final class Part {
+final class LogPart {
   private static final int CHUNK = 1 << 14;
   private static final int LONGEST_LINE = 64;
   private static final OpKind[] KINDS = OpKind.values();
@@ -30,7 +30,7 @@ final class Part {
 
   private ByteSink pending = new ByteSink();
 
-  Part(Spool spool, LineOrigin origin) {
+  LogPart(Spool spool, LineOrigin origin) {
     this.spool = spool;
     this.origin = origin;
   }

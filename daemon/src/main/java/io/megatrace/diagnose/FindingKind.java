@@ -3,7 +3,7 @@ package io.megatrace.diagnose;
 import java.util.Locale;
 
 /** The kinds of finding. */
-public enum Kind {
+public enum FindingKind {
   MISSING_CALL,
   EXTRA_CALL,
   GPU_STALL,

@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.Set;
 
 /** A record, an interval or a point that has not been written yet. */
-final class Mark {
+final class PerfTraceMark {
   private static final JsonFactory JSON =
       new JsonFactory()
           .disable(JsonGenerator.Feature.AUTO_CLOSE_TARGET)
@@ -24,12 +24,12 @@ final class Mark {
 
   final MarkBegin begin;
   final PerfTraceFile file;
-  final Mark record;
-  final Set<Mark> children = new LinkedHashSet<>(2);
+  final PerfTraceMark record;
+  final Set<PerfTraceMark> children = new LinkedHashSet<>(2);
   private final Map<String, String> metadata = new LinkedHashMap<>(4);
   private boolean truncated;
 
-  Mark(MarkBegin begin, PerfTraceFile file, Mark record) {
+  PerfTraceMark(MarkBegin begin, PerfTraceFile file, PerfTraceMark record) {
     this.begin = begin;
     this.file = file;
     this.record = record;

@@ -10,11 +10,11 @@ import java.util.List;
  *
  * @param ended whether its ranks have had their RankEnd
  */
-record Position(boolean ended, List<LanePosition> lanes) {
+record QueuePosition(boolean ended, List<LanePosition> lanes) {
   private static final byte VERSION = 1;
   private static final int HEADER = 2;
 
-  static Position decode(byte[] bytes) throws QueueException {
+  static QueuePosition decode(byte[] bytes) throws QueueException {
     int count = (bytes.length - HEADER) / LanePosition.BYTES;
     if (bytes.length != HEADER + count * LanePosition.BYTES
         || count > ControlLayout.LANES
@@ -26,7 +26,7 @@ record Position(boolean ended, List<LanePosition> lanes) {
     while (buffer.hasRemaining()) {
       lanes.add(LanePosition.read(buffer));
     }
-    return new Position(bytes[1] != 0, lanes);
+    return new QueuePosition(bytes[1] != 0, lanes);
   }
 
   byte[] encode() {

@@ -3,10 +3,10 @@ package io.megatrace.service;
 import java.time.Instant;
 
 /** The daemon's two clocks. Deadlines use only the one that is never stepped. */
-public interface Clock {
+public interface DaemonClock {
   /** The host's clocks. */
-  Clock SYSTEM =
-      new Clock() {
+  DaemonClock SYSTEM =
+      new DaemonClock() {
         @Override
         public long unixNanos() {
           Instant now = Instant.now();
