@@ -71,7 +71,10 @@ public final class StoredRuns {
           long from = run.started() - MARGIN;
           long to = run.lastSeen() + MARGIN;
           others.stream()
-              .filter(other -> other.started() <= to && Math.max(other.started(), other.lastWritten()) >= from)
+              .filter(
+                  other ->
+                      other.started() <= to
+                          && Math.max(other.started(), other.lastWritten()) >= from)
               .forEach(this::offer);
         }
       }

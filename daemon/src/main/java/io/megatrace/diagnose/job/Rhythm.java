@@ -1,6 +1,5 @@
 package io.megatrace.diagnose.job;
 
-
 import io.megatrace.state.timing.SequenceTiming;
 import io.megatrace.state.timing.Timing;
 import java.util.Arrays;
