@@ -182,6 +182,14 @@ class TextLogVerdictTest {
     }
   }
 
+  @Test
+  void aStagesLeadOverAnotherIsNotTakenForOneRanksClock() throws IOException {
+    assertThat(
+            TextLogAccuracy.score(LineLayout.NO_HASH, Optional.empty(), new int[] {48}, directory)
+                .wrong())
+        .isEmpty();
+  }
+
   private void stop(int rank, int callsShort) {
     job.get(rank).subList(CALLS - callsShort, CALLS).clear();
   }

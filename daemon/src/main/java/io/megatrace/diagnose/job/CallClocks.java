@@ -28,6 +28,27 @@ public final class CallClocks {
 
   private CallClocks() {}
 
+  /**
+   * Ties the members that mostly arrive together. That comes before any guess: on a communicator of
+   * all ranks, a pipeline's stages are as far apart at every call, which looks like an offset.
+   */
+  static void tieThoseInStep(MatchedSequence matched, Groups clocks) {
+    if (!matched.collective()) {
+      return;
+    }
+    Participant anchor = matched.timed.get(0);
+    int[] places = places(anchor);
+    for (Participant participant : matched.timed) {
+      if (!clocks.together(participant.member().index, anchor.member().index)) {
+        long[] known = known(differences(participant, anchor, places));
+        long close = Arrays.stream(known).filter(apart -> Math.abs(apart) < NOTICEABLE).count();
+        if (known.length >= FEWEST_CALLS && 2 * close > known.length && agree(known)) {
+          clocks.join(participant.member().index, anchor.member().index, 0);
+        }
+      }
+    }
+  }
+
   /** Ties the sequence's members that are not tied yet, and says whether it had to guess. */
   static boolean tie(MatchedSequence matched, Groups clocks) {
     List<Participant> participants = matched.timed;

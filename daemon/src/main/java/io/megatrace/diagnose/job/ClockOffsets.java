@@ -44,6 +44,7 @@ public final class ClockOffsets {
         count > 0 && job.members().stream().allMatch(member -> clocks.together(member.index, 0));
     SharedMoments.tieByCreations(job, clocks);
     Groups hosts = byHost(job, clocks);
+    job.timedSequences().forEach(matched -> CallClocks.tieThoseInStep(matched, hosts));
     ClockOffsets result = new ClockOffsets();
     for (MatchedSequence matched : job.timedSequences()) {
       result.guessed |= CallClocks.tie(matched, hosts);
