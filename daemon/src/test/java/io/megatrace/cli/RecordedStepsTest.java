@@ -23,6 +23,7 @@ class RecordedStepsTest {
   @BeforeAll
   static void unpack() throws IOException {
     Recordings.unpack("steps-state-1.zip", root);
+    Recordings.unpack("comparison.zip", root.resolve("planted"));
   }
 
   /** Both outputs of a command line in which {@code @} stands for the recordings' folder. */
@@ -39,6 +40,15 @@ class RecordedStepsTest {
 
   private static JsonNode json(String line) throws IOException {
     return new ObjectMapper().readTree(run(line));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"host, 1.097", "gpu, 1.093"})
+  void compareFindsATenthThatWasPlantedInARealJob(String where, double ratio) throws IOException {
+    JsonNode found = json("compare --json @planted/nowhere @planted/" + where);
+
+    assertThat(found.get("cause").asText()).isEqualTo(where);
+    assertThat(found.get("step_ratio").asDouble()).isBetween(ratio - 0.005, ratio + 0.005);
   }
 
   @ParameterizedTest
