@@ -3,6 +3,7 @@ package io.megatrace.it;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.megatrace.event.CommReady;
+import io.megatrace.event.OpKind;
 import io.megatrace.event.Operation;
 import io.megatrace.event.RankInfo;
 import io.megatrace.event.SpanStart;
@@ -60,10 +61,16 @@ class DoorsIT extends JobFixture {
     assertThat(logged(1, "groupHash")).isEqualTo(logged(0, "groupHash"));
     List<Operation> operations = job.events(0, Operation.class);
     assertThat(operations.get(2).dataType()).isEqualTo(1);
+    // From 2.29.2 on, NCCL runs a broadcast as an AllGatherV, which has no span of its own.
+    boolean broadcastHasSpan = Integer.parseInt(version) < 6;
     assertThat(job.events(0, SpanStart.class))
         .filteredOn(span -> span.type() == SpanType.COLL || span.type() == SpanType.P2P)
         .extracting(SpanStart::operation)
-        .containsExactlyInAnyOrderElementsOf(operations.stream().map(Operation::id).toList());
+        .containsExactlyInAnyOrderElementsOf(
+            operations.stream()
+                .filter(op -> broadcastHasSpan || op.kind() != OpKind.BROADCAST)
+                .map(Operation::id)
+                .toList());
   }
 
   @ParameterizedTest
