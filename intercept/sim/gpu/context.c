@@ -61,7 +61,7 @@ struct gpu_context *gpu_context_new(int device) {
 
 CUresult gpu_context_synchronize(struct gpu_context *context) {
   for (struct gpu_stream *stream = all_streams(); stream; stream = stream->next) {
-    if (stream->context == context) gpu_stream_synchronize(stream);
+    if (stream->context == context && !stream->abandoned) gpu_stream_synchronize(stream);
   }
   return context->error;
 }
@@ -69,7 +69,9 @@ CUresult gpu_context_synchronize(struct gpu_context *context) {
 void gpu_context_destroy(struct gpu_context *context) {
   gpu_context_synchronize(context);
   for (struct gpu_stream *stream = all_streams(); stream; stream = stream->next) {
-    if (stream->context == context) gpu_stream_destroy(stream);
+    if (stream->context != context) continue;
+    stream->abandoned = true;
+    gpu_stream_destroy(stream);
   }
   context->id = 0;
   context->error = CUDA_SUCCESS;

@@ -22,6 +22,7 @@ struct gpu_stream {
   struct gpu_context *context;
   CUstream handle;
   _Atomic bool destroyed;
+  _Atomic bool abandoned;  // its context was destroyed, so what is left of its work never runs
   struct gpu_graph *_Atomic capture;
   pthread_mutex_t lock;
   pthread_cond_t work;

@@ -38,7 +38,7 @@ static void *serve(void *argument) {
   pthread_mutex_lock(&stream->lock);
   for (struct gpu_work *work; (work = take_work(stream));) {
     pthread_mutex_unlock(&stream->lock);
-    work->kind->run(work, stream->context->error != CUDA_SUCCESS);
+    work->kind->run(work, stream->context->error != CUDA_SUCCESS || stream->abandoned);
     pthread_mutex_lock(&stream->lock);
     stream->finished++;
     pthread_cond_broadcast(&stream->progress);

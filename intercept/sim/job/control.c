@@ -54,9 +54,21 @@ static void run_exec(struct context *context, const struct statement *s) {
   die("cannot run %s: %s", s->arguments[0], strerror(errno));
 }
 
+static bool forked;
+
+#ifdef __SANITIZE_ADDRESS__
+// The leak check at exit takes all of the allocator's locks. In a forked child, one may be held by
+// a thread that is no longer there.
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void) {
+  return forked;
+}
+#endif
+
 static void run_fork(struct context *context, const struct statement *s) {
   pid_t child = fork();
   if (child < 0) die("cannot fork: %s", strerror(errno));
+  forked |= child == 0;
   if (child == 0) {
     run_block(context, s->block);
     exit(context->job->failed);
