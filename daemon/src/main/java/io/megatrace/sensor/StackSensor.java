@@ -50,6 +50,13 @@ final class StackSensor implements Sensor<Stacks> {
     if (!allowed || rank.settings().variable(Sensors.STACKS_SETTING).isPresent()) {
       return unwanted(occasion, Sensors.STACKS_SETTING + " turns them off");
     }
+    // A process that is being killed fails in many ways, and must not lose the stacks that it has.
+    return take(rank, occasion, before)
+        .filter(taken -> before.isEmpty() || !taken.main().isEmpty());
+  }
+
+  private Optional<Stacks> take(Subject rank, Occasion occasion, Optional<Stacks> before)
+      throws InterruptedException {
     try {
       ProcEntry process =
           ProcEntry.find(rank)
@@ -65,10 +72,7 @@ final class StackSensor implements Sensor<Stacks> {
       return Optional.of(
           ThreadStacks.join(threads, children(spy, process), before, new PeerWaits(process)));
     } catch (IOException failure) {
-      // A process that is being killed must not lose the stacks that it has.
-      return before.isPresent()
-          ? Optional.empty()
-          : Optional.of(Stacks.missing(failure.getMessage()));
+      return Optional.of(Stacks.missing(failure.getMessage()));
     }
   }
 
