@@ -47,9 +47,6 @@ final class StackSensor implements Sensor<Stacks> {
   public Optional<Stacks> read(Subject rank, Occasion occasion, Optional<Reading<Stacks>> earlier)
       throws InterruptedException {
     Optional<Stacks> before = rank.inThisSpell(earlier).filter(stacks -> !stacks.main().isEmpty());
-    if (!allowed || rank.settings().variable(Sensors.STACKS_SETTING).isPresent()) {
-      return unwanted(occasion, Sensors.STACKS_SETTING + " turns them off");
-    }
     // A process that is being killed fails in many ways, and must not lose the stacks that it has.
     return take(rank, occasion, before)
         .filter(taken -> before.isEmpty() || !taken.main().isEmpty());
@@ -57,6 +54,9 @@ final class StackSensor implements Sensor<Stacks> {
 
   private Optional<Stacks> take(Subject rank, Occasion occasion, Optional<Stacks> before)
       throws InterruptedException {
+    if (!allowed || rank.settings().variable(Sensors.STACKS_SETTING).isPresent()) {
+      return unwanted(occasion, Sensors.STACKS_SETTING + " turns them off");
+    }
     try {
       ProcEntry process =
           ProcEntry.find(rank)
