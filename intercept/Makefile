@@ -76,11 +76,14 @@ check: all
 	$(if $(RUNNER),,test/harm.sh $(OUT))
 	$(if $(RUNNER),,$(MAKE) -C sim check OUT=$(abspath $(OUT))/sim CC='$(CC)' CFLAGS='$(filter-out -flto%,$(CFLAGS))')
 
-# The sanitizer's runtime comes with the programs, after the preload.
+# The sanitizer's runtime comes with the programs, after the preload, hence no check of link order.
+# In gcc 12 it takes a thread-local block that begins 16 bytes into a page for one of glibc 2.19,
+# and crashes on its made-up size. Today's glibc gets these blocks from malloc, which it sees anyway.
 sanitize:
-	ASAN_OPTIONS=verify_asan_link_order=0 $(MAKE) check OUT=$(OUT)/address \
+	ASAN_OPTIONS=verify_asan_link_order=0:intercept_tls_get_addr=0 $(MAKE) check OUT=$(OUT)/address \
 	  CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
-	TSAN_OPTIONS=halt_on_error=1 $(MAKE) check OUT=$(OUT)/thread CFLAGS='-O1 -g -fsanitize=thread'
+	TSAN_OPTIONS=halt_on_error=1:intercept_tls_get_addr=0 $(MAKE) check OUT=$(OUT)/thread \
+	  CFLAGS='-O1 -g -fsanitize=thread'
 
 $(OUT)/annotations-bench: bench/annotations.c include/megatrace.h | sim
 	$(CC) $(FLAGS) -Isim/include $< $(OUT)/sim/libnccl.so.2 -Wl,-rpath,'$$ORIGIN/sim' -ldl -o $@

@@ -13,15 +13,14 @@ failed=0
 
 run() {
   # shellcheck disable=SC2086 # the runner may have options
-  ${RUNNER-} "$@"
+  timeout -s KILL 300 ${RUNNER-} "$@"
 }
 
 # preloaded LIBRARIES COMMAND... An emulator must not be preloaded itself.
 preloaded() {
   libraries=$1
   shift
-  # shellcheck disable=SC2086
-  if [ -n "${RUNNER-}" ]; then $RUNNER -E LD_PRELOAD="$libraries" "$@"; else LD_PRELOAD=$libraries "$@"; fi
+  if [ -n "${RUNNER-}" ]; then run -E LD_PRELOAD="$libraries" "$@"; else run env LD_PRELOAD="$libraries" "$@"; fi
 }
 
 # The operations that all lanes have written or dropped, from the control file.
