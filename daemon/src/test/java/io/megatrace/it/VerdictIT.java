@@ -58,9 +58,10 @@ class VerdictIT {
           new Case("op-mismatch", "mismatch [0]"),
           new Case("cross-order", "deadlock [0, 1]", ""),
           new Case("p2p-deadlock", "deadlock [0, 1]", ""),
-          new Case("killed", "dead-rank [2]"),
           new Case("init-hang", "init-stall [1]"),
           new Case("slow-host", "straggler [1]"));
+
+  private static final Case KILLED_TAPE = new Case("killed", "dead-rank [2]");
 
   private static final List<Case> SCRIPTS =
       List.of(
@@ -140,17 +141,17 @@ class VerdictIT {
     List<Run> runs = new ArrayList<>();
     for (Case tape : TAPES) {
       if (door != Door.PLUGIN || !tape.input().equals("init-hang")) {
-        runs.add(start(tape, () -> job.tape(tape.input(), "--linger", "600s")));
+        runs.add(play(tape));
       }
     }
     for (Run run : runs) {
-      try (Stream<Path> ranks = Files.list(TracedJob.TAPES.resolve(run.asked().input()))) {
-        run.program()
-            .awaitOutput(
-                "end of tape",
-                (int) ranks.filter(file -> file.getFileName().toString().endsWith(".txt")).count());
-      }
+      awaitEndOfTape(run);
     }
+    // Calls carry the tape's time, but a death has the machine's. In the crowd above, the killed
+    // rank could fall seconds behind its tape, and so outlive the rank that failed because of it.
+    Run killed = play(KILLED_TAPE);
+    awaitEndOfTape(killed);
+    runs.add(killed);
     check(runs, detail.equals("gpu"), Answers::of);
   }
 
@@ -219,6 +220,17 @@ class VerdictIT {
     Started command = job.megatrace("diagnose", "--stall-after", "2s", job.logs().toString());
     assertThat(command.status()).isEqualTo(1);
     assertThat(command.out()).startsWith("missing-call: Rank 1 never called AllReduce #30000");
+  }
+
+  private Run play(Case tape) throws Exception {
+    return start(tape, () -> job.tape(tape.input(), "--linger", "600s"));
+  }
+
+  private static void awaitEndOfTape(Run run) throws Exception {
+    try (Stream<Path> files = Files.list(TracedJob.TAPES.resolve(run.asked().input()))) {
+      long ranks = files.filter(file -> file.getFileName().toString().endsWith(".txt")).count();
+      run.program().awaitOutput("end of tape", (int) ranks);
+    }
   }
 
   private Run start(Case asked, Callable<Started> program) throws Exception {
