@@ -371,4 +371,41 @@ class DepartureTest {
     assertThat(scene.steps(scene.world, 2).pass(11).answer()).isEmpty();
     assertThat(othersCall().pass(11).answer()).isEqualTo("missing-call [2]");
   }
+
+  private Scene loadingOnOneHost(double seconds) {
+    scene = new Scene(4, Scene.PROGRESS, 4);
+    return scene.steps(scene.create(scene.world), 3).pass(seconds);
+  }
+
+  @Test
+  void aRankThatCrashesBetweenCallsIsNamedThoughTheLauncherIsQuick() {
+    loadingOnOneHost(4).rank(2).exit(1);
+    assertThat(scene.pass(0.05).killAll().ruling()).isEqualTo("died-first [2]");
+  }
+
+  @Test
+  void notOneThatHandlesTheSignalThatEndedThemAll() {
+    loadingOnOneHost(4).each(Scene.Rank::kill, 0, 1, 3).pass(0.05).rank(2).exit(1);
+    assertThat(scene.answer()).isEmpty();
+  }
+
+  @Test
+  void norOneThatMayHaveTimedOutOutsideNccl() {
+    loadingOnOneHost(60).rank(2).exit(1);
+    assertThat(scene.pass(0.05).killAll().answer()).isEmpty();
+  }
+
+  @Test
+  void aDeathThatNobodyAwaitedSaysWhatBecameOfTheRest() {
+    loadingOnOneHost(4).rank(2).kill();
+    assertThat(scene.pass(0.3).killAll().finding().summary())
+        .isEqualTo("Rank 2 was killed or crashed; the rest were killed after that.");
+  }
+
+  @Test
+  void aMajorityThatCrashedIsStillNamedOnceTheSurvivorIsKilled() {
+    scene.each(rank -> rank.exit(1), 0, 1, 2).rank(3).allReduce(scene.world, 8);
+    assertThat(scene.pass(12).answer()).isEqualTo("dead-rank [0, 1, 2]");
+    assertThat(scene.killAll().answer()).isEqualTo("dead-rank [0, 1, 2]");
+  }
 }

@@ -203,4 +203,57 @@ class ExtraCallTest {
     scene.pass(0.01).rank(1).allReduce(scene.world, 1024).start();
     assertLasting("two-readings []");
   }
+
+  @Test
+  void oneOfTwoThatGathersTheWeightsAfterTheOtherHasFinished() {
+    scene = Scene.started(2, PROGRESS);
+    gather(0, scene.steps(scene.world, 20).world);
+    scene.rank(1).close(scene.world, CommEnd.How.DESTROY).exit(0);
+    assertLasting("rest-are-done [0]");
+  }
+
+  @Test
+  void orWhileTheOtherWaitsInABarrier() {
+    scene = Scene.started(2, PROGRESS);
+    Comm shards = scene.comm(0, 1);
+    scene.steps(shards, 20);
+    gather(0, shards);
+    scene.rank(1).allReduce(scene.world, 1).start();
+    assertLasting("new-call [0]");
+  }
+
+  @Test
+  void aRankThatAloneCreatesACommunicatorAfterTheRestHaveFinished() {
+    scene.rank(0).join(scene.plan(0, 1, 2, 3, 4, 5, 6, 7));
+    scene.each(rank -> rank.close(scene.world, CommEnd.How.DESTROY).exit(0), 1, 2, 3, 4, 5, 6, 7);
+    assertLasting("rest-are-done [0]");
+    assertThat(scene.finding().summary()).startsWith("Rank 0 alone began the creation of");
+  }
+
+  @Test
+  void whileTheyLiveItMayOnlyBeTheFirstToDoSo() {
+    scene.rank(0).join(scene.plan(0, 1, 2, 3, 4, 5, 6, 7));
+    assertLasting("two-readings []");
+  }
+
+  @Test
+  void aRankThatAloneReducesAMetricDoesNotMakeCulpritsOfTheRest() {
+    Comm gradients = scene.comm(0, 1, 2, 3, 4, 5, 6, 7);
+    scene.rank(0).allReduce(scene.world, 1).start();
+    scene.each(rank -> rank.allReduce(gradients, 1024).start(), 1, 2, 3, 4, 5, 6, 7);
+    assertLasting("odd-one-out [0]");
+    assertThat(scene.finding().summary())
+        .startsWith("Rank 0 alone went into AllReduce #3 (1 x")
+        .contains("out of the others' order; ranks 1-7 waited");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"0, odd-one-out [3]", "1, 'cycle [0, 1, 2, 3]'"})
+  void aRankThatLeavesItsGroupIsOddUnlessOtherGroupsSideWithIt(int extra, String ruling) {
+    Comm own = scene.comm(0, 1, 2, 3);
+    scene.steps(own, 2).steps(scene.comm(4, 5, 6, 7), 3 - extra);
+    scene.each(rank -> rank.allReduce(own, 1024).start(), 0, 1, 2);
+    scene.each(rank -> rank.allReduce(scene.world, 1024).start(), 3, 4, 5, 6, 7);
+    assertLasting(ruling);
+  }
 }

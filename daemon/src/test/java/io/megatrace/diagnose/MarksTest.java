@@ -260,4 +260,41 @@ class MarksTest {
     assertThat(shared.ranks().get(0).lookedAt())
         .isEqualTo(scene.nodes().get(0).ranks().get(0).lookedAt());
   }
+
+  @Test
+  void aStalledGpuIsNamedThoughItsHostEnqueuedUntilItWasKilled() {
+    Scene job = Scene.started(4, Scene.PROGRESS);
+    job.all(rank -> rank.allReduce(job.world, 1024)).each(Scene.Rank::start, 0, 1, 2);
+    for (int second = 0; second < 15; second++) {
+      job.pass(1).all(rank -> rank.allReduce(job.world, 1024));
+    }
+    assertThat(job.answer()).isEqualTo("gpu-stall [3]");
+    assertThat(job.killAll().answer()).isEqualTo("gpu-stall [3]");
+  }
+
+  @Test
+  void aRankThatWaitsInDestroyForItsStalledGpuHasNotLeft() {
+    Scene job = Scene.started(4, Scene.PROGRESS);
+    job.all(rank -> rank.allReduce(job.world, 1024)).each(Scene.Rank::start, 0, 1, 2);
+    job.all(
+        rank ->
+            rank.enter("ncclCommDestroy", job.world.id()).close(job.world, CommEnd.How.DESTROY));
+    assertThat(job.pass(12).answer()).isEqualTo("gpu-stall [3]");
+    assertThat(job.killAll().answer()).isEqualTo("gpu-stall [3]");
+  }
+
+  @Test
+  void ranksThatWorkTogetherElsewhereAreMissingAlikeAtAnyMoment() {
+    Scene job = Scene.started(4, Scene.PROGRESS);
+    Scene.Comm pair = job.comm(0, 1);
+    job.each(rank -> rank.allReduce(job.world, 1).start(), 2, 3);
+    for (int second = 0; second < 15; second++) {
+      job.pass(1).steps(pair, 1);
+    }
+    assertThat(job.answer()).isEqualTo("missing-call [0, 1]");
+    job.rank(0).allReduce(pair, 1024).start();
+    assertThat(job.pass(0.2).answer()).isEqualTo("missing-call [0, 1]");
+    job.rank(1).allReduce(pair, 1024).start();
+    assertThat(job.pass(0.2).answer()).isEqualTo("missing-call [0, 1]");
+  }
 }

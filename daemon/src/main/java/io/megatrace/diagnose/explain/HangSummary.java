@@ -4,6 +4,7 @@ import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.hang.Awaited;
 import io.megatrace.diagnose.hang.Departure;
 import io.megatrace.diagnose.hang.RootCause;
+import io.megatrace.diagnose.hang.Rule;
 import io.megatrace.diagnose.hang.Wait;
 import io.megatrace.diagnose.hang.WaitGraph;
 import io.megatrace.diagnose.hang.WaitPoint;
@@ -18,6 +19,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
@@ -102,6 +104,7 @@ final class HangSummary {
       case CROSSED_CREATIONS -> crossedCreations();
       case CYCLE ->
           Words.ranks(named) + " are in a cycle of waits, " + duration + " old: " + chain();
+      case ODD_ONE_OUT -> oddOneOut();
       case CROSSED_ORDER -> crossedOrder();
       case CANNOT_CONNECT, CANNOT_LAUNCH ->
           "every rank has made the call and none can launch it; " + waiting();
@@ -127,7 +130,12 @@ final class HangSummary {
   /** For example {@code ranks 0, 1 have waited 12 s in AllReduce #3}. */
   private String waiting() {
     if (main == null || Words.call(main).isEmpty()) {
-      return Words.ranks(Words.numbers(waiters)) + " failed after that";
+      if (!waiters.isEmpty()) {
+        return Words.ranks(Words.numbers(waiters)) + " failed after that";
+      }
+      return root.rule() == Rule.LAUNCHER_KILLED_REST
+          ? "the rest were killed after that"
+          : "the rest did not finish";
     }
     return waited() + " in " + Words.call(main);
   }
@@ -169,8 +177,13 @@ final class HangSummary {
   }
 
   private String extraCall(String circumstance) {
-    return "%s alone called %s, %s, and %s"
-        .formatted(Words.ranks(named), Words.call(main), circumstance, haveWaited(root.members()));
+    return "%s alone %s %s, %s, and %s"
+        .formatted(
+            Words.ranks(named),
+            main.type() == WaitPoint.Type.CREATION ? "began" : "called",
+            Words.call(main),
+            circumstance,
+            haveWaited(root.members()));
   }
 
   private String unknownAbsentee() {
@@ -205,6 +218,23 @@ final class HangSummary {
                 ", ",
                 "ranks have waited " + duration + " in different creations, so none can finish: ",
                 ""));
+  }
+
+  private String oddOneOut() {
+    Map<Boolean, List<WaitPoint>> own =
+        root.points().stream()
+            .collect(
+                Collectors.partitioningBy(
+                    at -> at.waiters().stream().anyMatch(root.members()::contains)));
+    WaitPoint theirs =
+        own.get(false).stream().max(Comparator.comparingInt(at -> at.waits().size())).orElse(main);
+    return "%s alone went into %s, out of the others' order; %s for %s in %s"
+        .formatted(
+            Words.ranks(named),
+            Words.at(own.get(true).get(0)),
+            Words.ranks(Words.numbers(theirs.waiters())) + " " + haveWaited(theirs.waiters()),
+            named.size() == 1 ? "it" : "them",
+            Words.at(theirs));
   }
 
   private String crossedOrder() {

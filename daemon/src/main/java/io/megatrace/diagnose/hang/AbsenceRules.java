@@ -93,9 +93,10 @@ final class AbsenceRules {
     Wait wait = point.longest();
     long limit = Math.min(timeouts.stall(), wait.age());
     long seenMissing = member.aligned(member.until()) - wait.alignedSince();
+    // A host can go on enqueueing long after its GPU has stalled.
+    long still = onGpu ? member.until() - member.state().gpuMovedAt() : member.still();
     if (member.late() || graph.departures().of(member) != null) {
-      return member.late()
-          || Math.min(seenMissing, member.still()) >= Math.min(limit, timeouts.settled());
+      return member.late() || Math.min(seenMissing, still) >= Math.min(limit, timeouts.settled());
     }
     // Until the communicator exists, its members share no moment to compare their clocks by.
     if (point.type() != WaitPoint.Type.CREATION && seenMissing < limit / 2) {
@@ -104,10 +105,9 @@ final class AbsenceRules {
     Optional<Participant> side = point.side(member);
     if (onGpu) {
       long called = side.map(Participant::queued).map(Gpu.Head::called).orElse(0L);
-      return member.until() - member.state().gpuMovedAt() >= limit
-          && member.until() - called >= limit / 2;
+      return still >= limit && member.until() - called >= limit / 2;
     }
-    if (member.still() >= limit) {
+    if (still >= limit) {
       return true;
     }
     // It is busy elsewhere, as a pipeline stage is, so the wait must be long for this sequence.

@@ -143,8 +143,8 @@ final class Causes {
         ended.stream()
             .filter(gone -> gone.aligned() - first.aligned() < Criteria.SAME_MOMENT)
             .toList();
-    if (departures.diedFirst(first)) {
-      return List.of(first);
+    if (atOnce.stream().anyMatch(departures::diedFirst)) {
+      return atOnce.stream().filter(departures::diedFirst).toList();
     }
     List<Departure> crashed = crashedFirst(atOnce);
     if (!crashed.isEmpty() && !hungFirst(crashed.get(0))) {
@@ -208,7 +208,8 @@ final class Causes {
       return true;
     }
     if (2 * wave.size() > ranks) {
-      return last.how() == Departure.How.LEFT && departures.outlived(last) >= timeouts.stall();
+      boolean exited = last.how() == Departure.How.LEFT || last.how() == Departure.How.CRASHED;
+      return exited && departures.outlived(last) >= timeouts.stall();
     }
     if (last.how() == Departure.How.FAILED
         || departures.outlivedByJob(last) >= timeouts.clearly()) {

@@ -2,7 +2,10 @@ package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.state.OpenCalls;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,6 +43,8 @@ final class CycleRules {
     Rule otherwise = all(WaitPoint.Type.CREATION) ? Rule.CROSSED_CREATIONS : Rule.CYCLE;
     return strayedFromCreation()
         .or(this::restMeetElsewhere)
+        .or(this::newCall)
+        .or(() -> otherwise == Rule.CYCLE ? oddOneOut() : Optional.empty())
         .or(() -> Optional.of(RootCause.of(otherwise, members, points)));
   }
 
@@ -101,6 +106,52 @@ final class CycleRules {
     }
     return Optional.of(Rule.PAST_END_OF_STEP)
         .filter(any -> own.stream().allMatch(point -> JobPattern.oneMoreBefore(point, rest)));
+  }
+
+  /** At most half wait in a call that the job has never made before, and the rest in a barrier. */
+  private Optional<RootCause> newCall() {
+    return fullest(JobPattern::isNew)
+        .filter(own -> 2 * own.waits().size() <= members.size())
+        .filter(own -> points.stream().allMatch(at -> at == own || JobPattern.barrier(at)))
+        .filter(
+            own -> own.missing().stream().noneMatch(any -> own.side(any).orElseThrow().gpuBehind()))
+        .map(own -> RootCause.of(Rule.NEW_CALL, own.waiters(), List.of(own)));
+  }
+
+  /**
+   * Most ranks of the cycle wait for the same few, which therefore left the common order. Ranks
+   * that have made as many calls as the few, and wait with them, count on their side.
+   */
+  private Optional<RootCause> oddOneOut() {
+    Set<JobRank> inCycle = Set.copyOf(members);
+    Map<Set<JobRank>, Set<JobRank>> waitersByMissing = new HashMap<>();
+    for (WaitPoint point : points) {
+      waitersByMissing
+          .computeIfAbsent(among(point.missing(), inCycle), missing -> new HashSet<>())
+          .addAll(among(point.waiters(), inCycle));
+    }
+    return waitersByMissing.entrySet().stream()
+        .filter(most -> most.getKey().size() + most.getValue().size() == members.size())
+        .filter(most -> Collections.disjoint(most.getKey(), most.getValue()))
+        .filter(most -> most.getValue().size() > withTheirLikes(most.getKey()))
+        .findFirst()
+        .map(most -> members.stream().filter(most.getKey()::contains).toList())
+        .map(few -> RootCause.of(Rule.ODD_ONE_OUT, few, points));
+  }
+
+  private long withTheirLikes(Set<JobRank> few) {
+    Set<Long> calls = few.stream().map(Headway::calls).collect(Collectors.toSet());
+    return points.stream()
+        .map(WaitPoint::waiters)
+        .filter(waiters -> waiters.stream().anyMatch(few::contains))
+        .flatMap(List::stream)
+        .filter(member -> calls.contains(Headway.calls(member)))
+        .distinct()
+        .count();
+  }
+
+  private static Set<JobRank> among(List<JobRank> ranks, Set<JobRank> others) {
+    return ranks.stream().filter(others::contains).collect(Collectors.toSet());
   }
 
   private boolean all(WaitPoint.Type type) {

@@ -2,6 +2,7 @@ package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Participant;
 import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.event.CommEnd;
 import io.megatrace.event.RankEnd;
@@ -64,6 +65,10 @@ public record Departure(JobRank member, How how, long time) {
 
   /** The rank's end of the communicator that a wait point is about. */
   static Optional<CommEnd> destroyed(JobRank member, WaitPoint point) {
+    if (member.teardown().isPresent()
+        && point.side(member).filter(Participant::gpuBehind).isPresent()) {
+      return Optional.empty(); // it has made its calls, and only waits there for its GPU
+    }
     return member.state().comms().stream()
         .filter(comm -> comm.id() == point.comm && point.accuses())
         .flatMap(comm -> comm.end().stream())

@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 
@@ -47,7 +48,7 @@ public final class Departures {
     all.sort(Comparator.comparingLong(Departure::aligned));
     Map<WaitPoint, LongSummaryStatistics> spans = new HashMap<>();
     all.forEach(gone -> waited.put(gone, waited(gone, seen, spans)));
-    diedFirst = aMomentBeforeTheRest(seen);
+    diedFirst = crashedUnawaited(seen).orElseGet(() -> aMomentBeforeTheRest(seen));
   }
 
   /** The rank's departure, or null. */
@@ -66,8 +67,7 @@ public final class Departures {
   }
 
   /**
-   * Whether it was killed so shortly before all the rest that the other rules take them to end
-   * together.
+   * Whether it died so shortly before all the rest that the other rules take them to end together.
    */
   boolean diedFirst(Departure gone) {
     return gone == diedFirst;
@@ -211,6 +211,29 @@ public final class Departures {
       span.accept(wait.member().aligned(wait.member().until()));
     }
     return span;
+  }
+
+  /**
+   * The one rank that exited with an error, if all others were killed in the next moment, and one
+   * of its host is seen to have outlived it. A rank that handles a signal to the whole job ends
+   * last.
+   */
+  private Optional<Departure> crashedUnawaited(WaitGraph seen) {
+    List<Departure> own =
+        all.stream()
+            .filter(gone -> gone.how() != Departure.How.KILLED || gone.member().closedAll())
+            .toList();
+    if (own.size() != 1 || all.size() < job.members().size()) {
+      return Optional.empty();
+    }
+    return Optional.of(own.get(0))
+        .filter(gone -> gone.how() == Departure.How.CRASHED && !gone.member().closedAll())
+        .filter(gone -> gone.still() < timeouts.stall())
+        .filter(gone -> seen.accusing(gone.member()).isEmpty() && !seen.surelyWaits(gone.member()))
+        .filter(
+            gone ->
+                outlivedOnHost(gone) >= Criteria.NOISE
+                    && outlivedByJob(gone) < Criteria.JITTER_OF_ENDS);
   }
 
   /**

@@ -29,7 +29,19 @@ final class HangRules {
     List<RootCause> roots = new ArrayList<>(DeathRules.find(graph));
     graph.points().forEach(point -> roots.addAll(PointRules.outsiders(point, graph)));
     GraphEnds.of(graph.points(), false).forEach(end -> roots.addAll(rules.judge(end)));
+    graph.job().members().stream()
+        .filter(rules::passesThrough)
+        .forEach(member -> rules.absences.judge(member).ifPresent(roots::add));
     return roots;
+  }
+
+  /** A rank that works on other communicators is in some wait there at almost any moment. */
+  private boolean passesThrough(JobRank member) {
+    List<Wait> waits = graph.waits(member);
+    return !waits.isEmpty()
+        && graph.departures().of(member) == null
+        && waits.stream().allMatch(wait -> wait.age() < graph.timeouts().brief())
+        && member.still() < graph.timeouts().brief();
   }
 
   private List<RootCause> judge(List<WaitNode> end) {

@@ -82,7 +82,9 @@ final class JobPattern {
    * Had the others been stuck in that pause, as in loading data, it would still have made its own.
    */
   static boolean pastEndOfStep(WaitPoint point) {
-    Awaited.Indexed call = (Awaited.Indexed) point.awaited();
+    if (!(point.awaited() instanceof Awaited.Indexed call)) {
+      return false;
+    }
     Participant side = call.participant();
     if (!side.member().timed().contains(side)) {
       return false;

@@ -33,7 +33,11 @@ final class MinorityRules {
   }
 
   private static boolean isAbsence(RootCause root) {
-    return (root.kind() == FindingKind.MISSING_CALL || root.kind() == FindingKind.EARLY_EXIT)
+    boolean neverJoined =
+        root.rule() == Rule.NEVER_JOINED && root.members().stream().noneMatch(JobRank::inCall);
+    return (root.kind() == FindingKind.MISSING_CALL
+            || root.kind() == FindingKind.EARLY_EXIT
+            || neverJoined)
         && !root.members().isEmpty();
   }
 
@@ -43,12 +47,12 @@ final class MinorityRules {
     points.forEach(point -> few.addAll(point.waiters()));
     Set<JobRank> rest = atRestLike(absence.members(), graph);
     if (points.isEmpty()
-        || !points.stream().allMatch(point -> point.awaited() instanceof Awaited.Indexed)
+        || !points.stream().allMatch(MinorityRules::mayBeExtra)
         || !rest.containsAll(absence.members())) {
       return Optional.empty();
     }
-    // A message concerns its two ends, and other ranks had no reason to make it.
-    if (!points.stream().allMatch(point -> point.sequence().collective())) {
+    // A message or a new communicator concerns its own ranks, and others had no reason to come.
+    if (!points.stream().allMatch(JobPattern::collective)) {
       rest.retainAll(absence.members());
     }
     Set<Long> calls = absence.members().stream().map(Headway::calls).collect(Collectors.toSet());
@@ -58,18 +62,27 @@ final class MinorityRules {
             .filter(member -> few.contains(member) || !sidesWithRest(member, calls, graph))
             .count();
     boolean done = absence.members().stream().allMatch(JobRank::leftInOrder);
-    boolean newCall = !done && points.stream().anyMatch(JobPattern::isNew);
+    boolean newCall = points.stream().anyMatch(JobPattern::isNew);
     if (rest.size() < waiting
         || rest.size() == waiting
             && !newCall
             && (done || points.stream().noneMatch(JobPattern::pastEndOfStep))) {
       return Optional.empty();
     }
-    Rule byCalls = rest.size() == waiting ? Rule.TWO_READINGS : rule(done, newCall, points);
+    Rule byCalls =
+        rest.size() == waiting && !done ? Rule.TWO_READINGS : rule(done, newCall, points);
     Rule rule = done ? byCalls : byStacks(byCalls, absence.members(), few);
     RootCause root =
         RootCause.of(rule, rule.kind() == FindingKind.EXTRA_CALL ? few : absence.members(), points);
     return Optional.of(root.accuses() ? root : root.suspecting(few));
+  }
+
+  /** Until a job has begun its work, ranks that do not join are simply absent. */
+  private static boolean mayBeExtra(WaitPoint point) {
+    return point.awaited() instanceof Awaited.Indexed
+        || point.type() != WaitPoint.Type.UNADDRESSED
+            && point.unlogged().isEmpty()
+            && point.missing().stream().allMatch(member -> Headway.calls(member) > 0);
   }
 
   /** A habit can mislead, as when one rank had its batch ready, so a loader overrules it. */

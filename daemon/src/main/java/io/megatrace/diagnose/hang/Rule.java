@@ -38,6 +38,7 @@ public enum Rule {
   STRAYED_FROM_CREATION(FindingKind.INIT_STALL, Confidence.CERTAIN),
   CROSSED_CREATIONS(FindingKind.INIT_STALL, Confidence.CERTAIN),
   REST_IN_BARRIER(FindingKind.EXTRA_CALL, Confidence.CERTAIN),
+  ODD_ONE_OUT(FindingKind.DEADLOCK, Confidence.CERTAIN),
   CYCLE(FindingKind.DEADLOCK, Confidence.CERTAIN),
 
   // Waits end in operations that every rank has called.
