@@ -43,7 +43,13 @@ final class ThreadStacks {
     }
     List<PythonThread> workers = children.stream().map(ThreadStacks::sinceItsStart).toList();
     List<CodeLine> frames = new ArrayList<>();
-    awaited(job.stack(), workers, before).ifPresent(worker -> frames.addAll(worker.frames()));
+    List<PythonThread> rest = new ArrayList<>(threads);
+    rest.remove(job);
+    Optional<PythonThread> joined = joined(job.stack(), rest);
+    joined.ifPresent(rest::remove);
+    joined.ifPresent(thread -> frames.addAll(thread.stack().frames()));
+    CallStack last = joined.orElse(job).stack();
+    awaited(last, workers, before).ifPresent(worker -> frames.addAll(0, worker.frames()));
     int inWorker = frames.size();
     if (inWorker == 0 && before.filter(was -> lostWorker(was, job.stack(), workers)).isPresent()) {
       return before.get();
@@ -51,7 +57,7 @@ final class ThreadStacks {
     frames.addAll(job.stack().frames());
     CallStack main = new CallStack(frames);
     List<Stacks.Other> others = new ArrayList<>();
-    others.addAll(grouped(threads.stream().filter(thread -> thread != job).toList(), false));
+    others.addAll(grouped(rest, false));
     others.addAll(grouped(workers, true));
     others.sort(Comparator.comparing(other -> !other.stack().reachesOwnCode()));
     return new Stacks(
@@ -81,6 +87,15 @@ final class ThreadStacks {
             .takeWhile(frame -> !frame.under("multiprocessing/process.py"))
             .toList();
     return new PythonThread(child.name(), new CallStack(frames));
+  }
+
+  /** The thread that one waits to end, if only one other is in the user's code. */
+  private static Optional<PythonThread> joined(CallStack thread, List<PythonThread> others) {
+    boolean joins =
+        thread.inner().stream()
+            .anyMatch(frame -> frame.under("threading.py") && frame.function().equals("join"));
+    List<PythonThread> own = others.stream().filter(any -> any.stack().reachesOwnCode()).toList();
+    return joins && own.size() == 1 ? Optional.of(own.get(0)) : Optional.empty();
   }
 
   /** The worker process whose result a thread waits for. */

@@ -130,4 +130,14 @@ class ThreadStacksTest {
     assertThat(SELF.awaitedIn(stack("f " + other + ":2"))).isFalse();
     assertThat(SELF.awaitedIn(stack("f /no/such.py:2"))).isFalse();
   }
+
+  @Test
+  void aThreadThatJoinsIsFollowedIntoTheOnlyOtherInOwnCode() throws Exception {
+    PythonThread main = thread("join " + PYTHON + "threading.py:1147", "<module> /job/a.py:19");
+    PythonThread work = thread("save /job/a.py:13", "run " + PYTHON + "threading.py:1010");
+
+    assertThat(join(null, main, work).main().place()).isEqualTo("save (a.py:13)");
+    assertThat(join(null, main, work, thread("beat /job/a.py:3")).main().place())
+        .isEqualTo("join (a.py:19)");
+  }
 }

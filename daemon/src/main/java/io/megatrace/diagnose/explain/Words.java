@@ -49,7 +49,7 @@ public final class Words {
   }
 
   /** For example {@code ranks 2, 3 on node2, node3}. */
-  static String ranksAndHosts(List<RankInfo> places) {
+  public static String ranksAndHosts(List<RankInfo> places) {
     return ranks(places.stream().map(RankInfo::rank).distinct().toList()) + hosts(places);
   }
 

@@ -21,6 +21,7 @@ public record Whereabouts(Stacks stacks) {
       Pattern.compile("__getitems?__|_?(load|read)_(next_)?(batch|sample|shard)\\w*");
 
   private static final Pattern TRAINING = Pattern.compile("(^|/)_?(pre)?train[^/]*$");
+  private static final Pattern SAVING = Pattern.compile("_?save(_\\w+)?");
 
   /** The file and the function in which each of Python's usual servers runs. */
   private static final Map<String, String> SERVERS =
@@ -71,6 +72,7 @@ public record Whereabouts(Stacks stacks) {
             .anyMatch(
                 frame ->
                     TRAINING.matcher(frame.function()).find()
+                        || SAVING.matcher(frame.function()).matches()
                         || TRAINING.matcher(frame.file()).find());
   }
 

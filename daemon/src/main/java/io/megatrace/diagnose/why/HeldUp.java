@@ -13,10 +13,18 @@ import java.util.List;
  */
 record HeldUp(List<JobRank> culprits, List<JobRank> waiters, long since, long nanos) {
   Finding finding(String rule, String summary) {
+    return finding(
+        FindingKind.MISSING_CALL,
+        rule,
+        summary,
+        "Find what it does instead of reaching the others.");
+  }
+
+  Finding finding(FindingKind kind, String rule, String summary, String advice) {
     List<Integer> blamed = Words.numbers(culprits);
     List<Integer> waiting = Words.numbers(waiters);
     return new Finding(
-        FindingKind.MISSING_CALL,
+        kind,
         blamed,
         waiting,
         Words.sentence(summary),
@@ -29,7 +37,7 @@ record HeldUp(List<JobRank> culprits, List<JobRank> waiters, long since, long na
         true,
         List.of(new Finding.Hop(waiting, blamed, 0, "")),
         List.of(),
-        "Find what it does instead of reaching the others.",
+        advice,
         rule,
         List.of());
   }

@@ -1,6 +1,7 @@
 package io.megatrace.diagnose.why;
 
 import io.megatrace.diagnose.Finding;
+import io.megatrace.diagnose.FindingKind;
 import io.megatrace.diagnose.explain.Words;
 import io.megatrace.diagnose.job.Criteria;
 import io.megatrace.diagnose.job.Job;
@@ -21,21 +22,35 @@ import java.util.Optional;
  */
 final class OutsideWaits {
 
+  private static final String RULE = "outside-nccl";
+
   private final List<JobRank> waiters = new ArrayList<>();
   private final List<JobRank> elsewhere = new ArrayList<>();
+  private final List<JobRank> died = new ArrayList<>();
+  private final List<JobRank> left = new ArrayList<>();
+  private final int ranks;
   private long since = Long.MIN_VALUE;
   private long nanos;
 
   /** An idle server's workers wait in receives and broadcasts, so those alone blame nobody. */
   private boolean onlyReceives = true;
 
-  private OutsideWaits() {}
+  private OutsideWaits(Job job) {
+    ranks = job.members().size() + job.unlogged().size();
+  }
 
   /** Present if the job stands still, and some ranks have waited so for long. */
   static Optional<OutsideWaits> find(Job job) {
-    OutsideWaits waits = new OutsideWaits();
+    OutsideWaits waits = new OutsideWaits(job);
+    long last = job.members().stream().mapToLong(one -> one.aligned(one.until())).max().orElse(0);
     for (JobRank member : job.members()) {
       if (member.exitedCleanly()) {
+        waits.left.add(member);
+        continue;
+      } else if (member.presence() == JobRank.Presence.ENDED
+          && member.still() < job.timeouts().stall()
+          && last - member.aligned(member.until()) >= job.timeouts().stall()) {
+        waits.died.add(member);
         continue;
       } else if (member.still() < job.timeouts().settled()) {
         return Optional.empty();
@@ -64,22 +79,50 @@ final class OutsideWaits {
     }
   }
 
-  /** The hang, if the ranks that are elsewhere are few enough to be blamed. */
+  /** The hang, if the ranks that did not come are few enough to be blamed. */
   Optional<Finding> finding() {
+    if (!died.isEmpty() && died.size() <= waiters.size()) {
+      return Optional.of(gone(FindingKind.DEAD_RANK, died, "died"));
+    }
+    if (elsewhere.isEmpty()) {
+      boolean few =
+          !left.isEmpty() && left.size() < waiters.size() && left.size() + waiters.size() == ranks;
+      return Optional.of(left)
+          .filter(any -> few)
+          .map(any -> gone(FindingKind.EARLY_EXIT, left, "exited with status 0"));
+    }
     if (onlyReceives && elsewhere.stream().noneMatch(OutsideWaits::showsItsWork)
-        || elsewhere.isEmpty()
         || elsewhere.size() > waiters.size()) {
       return Optional.empty();
     }
     String summary =
         words() + ", which " + Words.ranks(Words.numbers(elsewhere)) + " never reached";
-    return Optional.of(
-        new HeldUp(elsewhere, waiters, since, nanos).finding("outside-nccl", summary));
+    return Optional.of(new HeldUp(elsewhere, waiters, since, nanos).finding(RULE, summary));
   }
 
   /** Why a hang cannot be ruled out, if nobody can be blamed. */
   Optional<String> doubt() {
-    return finding().isPresent() ? Optional.empty() : Optional.of(words());
+    if (finding().isPresent()) {
+      return Optional.empty();
+    }
+    if (elsewhere.isEmpty() || !onlyReceives) {
+      return Optional.of(words());
+    }
+    return Optional.of(
+        "either %s %s stuck, or this is a server with no request; %s"
+            .formatted(
+                Words.ranksAndHosts(Words.places(elsewhere)),
+                elsewhere.size() == 1 ? "is" : "are",
+                words()));
+  }
+
+  private Finding gone(FindingKind kind, List<JobRank> ended, String how) {
+    return new HeldUp(ended, waiters, since, nanos)
+        .finding(
+            kind,
+            RULE,
+            Words.ranks(Words.numbers(ended)) + " " + how + "; " + words(),
+            "Read the end of its output to see why it ended before the others.");
   }
 
   private String words() {
@@ -87,7 +130,7 @@ final class OutsideWaits {
         + " waited "
         + Text.duration(nanos)
         + (onlyReceives
-            ? " in a receive or a broadcast, as an idle server's workers also do"
+            ? " in a receive or a broadcast"
             : " in a barrier, store or collective outside NCCL");
   }
 

@@ -98,7 +98,9 @@ final class StackWitness implements Witness {
       List<CodeLine> frames = stacks.main().frames();
       CallStack own = new CallStack(frames.subList(stacks.inWorker(), frames.size()));
       inquiry.add(
-          "The line is that of a worker process, for which the rank waits in " + own.place() + ".");
+          "The line is that of a thread or a worker process, for which the rank waits in "
+              + own.place()
+              + ".");
     }
     if (stacks.steady()) {
       inquiry.advise(

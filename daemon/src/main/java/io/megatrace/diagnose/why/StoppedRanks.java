@@ -43,15 +43,19 @@ final class StoppedRanks {
 
   static List<Finding> blame(Job job, List<Finding> findings) {
     long halted = job.members().stream().mapToLong(StoppedRanks::lastProgress).max().orElse(0);
+    // Hosts can go on enqueueing long after their GPUs have begun to wait.
+    long waitingSince =
+        findings.stream().filter(Finding::hang).mapToLong(Finding::since).reduce(halted, Math::min);
     long stall = job.timeouts().stall();
+    long cutOff = halted - waitingSince < stall ? halted : waitingSince;
     List<JobRank> stopped = new ArrayList<>();
     List<JobRank> waiters = new ArrayList<>();
     for (JobRank member : job.members()) {
       Optional<Long> since = since(member);
       // One that was stopped later, as by somebody who debugs the hang, did not cause it.
-      if (since.isPresent() && member.aligned(since.get()) <= halted + Numbers.SECOND) {
+      if (since.isPresent() && member.aligned(since.get()) <= cutOff + Numbers.SECOND) {
         stopped.add(member);
-      } else if (member.aligned(member.until()) - halted >= stall && !member.leftInOrder()) {
+      } else if (member.aligned(member.until()) - waitingSince >= stall && !member.leftInOrder()) {
         waiters.add(member);
       }
     }
@@ -64,7 +68,10 @@ final class StoppedRanks {
       return findings;
     }
     long nanos =
-        waiters.stream().mapToLong(one -> one.aligned(one.until()) - halted).max().orElseThrow();
+        waiters.stream()
+            .mapToLong(one -> one.aligned(one.until()) - waitingSince)
+            .max()
+            .orElseThrow();
     String summary =
         Words.ranks(Words.numbers(waiters))
             + " waited "
@@ -73,7 +80,7 @@ final class StoppedRanks {
             + Words.ranks(blamed);
     List<Finding> corrected = new ArrayList<>(findings);
     corrected.removeIf(finding -> LOOKALIKES.contains(finding.kind()));
-    corrected.add(0, new HeldUp(stopped, waiters, halted, nanos).finding(RULE, summary));
+    corrected.add(0, new HeldUp(stopped, waiters, waitingSince, nanos).finding(RULE, summary));
     return corrected;
   }
 

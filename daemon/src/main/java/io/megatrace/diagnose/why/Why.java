@@ -52,7 +52,14 @@ public final class Why {
     List<String> notes = new ArrayList<>(newlyHung ? notesOnHang.get() : verdict.notes());
     suspension.note().ifPresent(note -> notes.add(0, note));
     serving.ifPresent(note -> notes.add(0, note));
-    Optional<String> doubt = suspension.lasting().or(() -> outside.flatMap(OutsideWaits::doubt));
+    Optional<String> doubt =
+        suspension
+            .lasting()
+            .or(() -> outside.flatMap(OutsideWaits::doubt))
+            .or(
+                () ->
+                    Standstill.doubt(job)
+                        .filter(any -> findings.stream().allMatch(one -> one.kind().slowdown())));
     return new Verdict(findings, notes, hung ? "" : doubt.orElse(verdict.doubt()));
   }
 }

@@ -292,7 +292,9 @@ class WhyTest {
     Stacks receiving = new Stacks(Stacks.Origin.SAMPLE, receive, 0, 0, true, List.of(), "");
     scene.pass(60).all(at(receiving)).all(asleepFor(60)).each(at(sample("poll /job/a.py:1")), 0);
     assertThat(scene.verdict().findings()).isEmpty();
-    assertThat(scene.verdict().doubt()).startsWith("ranks 1-3 waited").contains("idle server");
+    assertThat(scene.verdict().doubt())
+        .startsWith(
+            "either rank 0 on node0 is stuck, or this is a server with no request; ranks 1-3 waited");
     assertThat(scene.each(at(LOADING), 0).answer()).isEqualTo("missing-call [0]");
   }
 
@@ -348,5 +350,67 @@ class WhyTest {
     rank2NeverCalls().pass(60).all(suspended(30, -1));
 
     assertThat(scene.answer()).isEqualTo("missing-call [2]");
+  }
+
+  @Test
+  void aRankThatSavesWaitsForNoRequest() {
+    scene.each(
+        rank ->
+            rank.call(scene.world, OpKind.BROADCAST, 1, Scene.FLOAT32, Event.UNKNOWN, 0).start(),
+        1,
+        2,
+        3);
+    assertThat(scene.pass(11).each(at(sample("poll /job/a.py:1")), 0).answer()).isEmpty();
+    assertThat(scene.each(at(sample("save_model /job/a.py:1")), 0).answer())
+        .isEqualTo("missing-call [0]");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"true, dead-rank [3]", "false, early-exit [3]"})
+  void ranksAsleepInABarrierWaitForOneThatHasEnded(boolean killed, String answer) {
+    scene.all(rank -> rank.allReduce(scene.world, 1024).start()).each(Scene.Rank::finish, 0, 1, 2);
+    scene.each(killed ? Scene.Rank::kill : rank -> rank.finish().exit(0), 3);
+    scene.pass(12).each(at(IN_BARRIER), 0, 1, 2).each(asleepFor(12), 0, 1, 2);
+
+    assertThat(scene.answer()).isEqualTo(answer);
+    assertThat(scene.killAll().answer()).isEqualTo(answer);
+  }
+
+  @Test
+  void aRankThatHasFinishedIsNotBlamedWhileAnotherHasNoStack() {
+    scene.rank(3).exit(0);
+    scene.pass(12).each(at(IN_BARRIER), 0, 1).each(asleepFor(12), 0, 1);
+
+    assertThat(scene.answer()).isEmpty();
+  }
+
+  @Test
+  void aJobWhoseRanksAllWaitForDataIsNotCalledWell() {
+    assertThat(scene.pass(8).all(at(LOADING)).verdict().doubt()).isEmpty();
+    Verdict verdict = scene.pass(4).verdict();
+
+    assertThat(verdict.findings()).isEmpty();
+    assertThat(verdict.doubt())
+        .endsWith("and ranks 0-3 wait for data; rank 0 is in __getitem__ (data/shards.py:59)");
+  }
+
+  @Test
+  void norIsOneThatIsStuckOnAFileSystem() {
+    Usage idle = new Usage(4 * SECOND, 0, 0, 0, 0, 0);
+    assertThat(scene.pass(12).all(asleepFor(12)).verdict().doubt()).isEmpty();
+    scene.all(
+        rank -> rank.read(ProcessState.TOPIC, process("D", "rpc_wait_bit_killable", 0, idle)));
+
+    assertThat(scene.verdict().doubt()).contains("rank 0's process was stuck on a file system");
+  }
+
+  @Test
+  void aStoppedRankIsNamedThoughTheOthersGoOnEnqueueing() {
+    scene.all(rank -> rank.allReduce(scene.world, 1024).start());
+    for (int second = 0; second < 15; second++) {
+      scene.pass(1).each(rank -> rank.allReduce(scene.world, 1024), 0, 2, 3);
+    }
+
+    assertThat(scene.each(suspended(15, -1), 1).ruling()).isEqualTo("stopped [1]");
   }
 }
