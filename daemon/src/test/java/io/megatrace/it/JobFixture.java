@@ -1,5 +1,7 @@
 package io.megatrace.it;
 
+import io.megatrace.source.Sources;
+import io.megatrace.source.States;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -31,6 +33,17 @@ abstract class JobFixture {
     TracedJob.Started started = job.sim(ranks, script).succeed();
     job.drain();
     return started;
+  }
+
+  /** Waits for a saved state with so many ranks. A daemon writes their first lines before that. */
+  void awaitState(int ranks) throws Exception {
+    TracedJob.await(
+        "a saved state",
+        () -> {
+          States states = Sources.states(job.logs());
+          return states.notes().isEmpty()
+              && states.nodes().stream().mapToInt(node -> node.ranks().size()).sum() == ranks;
+        });
   }
 
   /** Some fields of each line of a rank's log, joined by blanks. */

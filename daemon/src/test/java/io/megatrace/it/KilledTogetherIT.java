@@ -25,6 +25,7 @@ class KilledTogetherIT extends JobFixture {
     Started daemon = job.daemon();
     Started sim = job.sim(2, STEADY);
     TracedJob.await("the logs", () -> job.lines(0).size() > 100 && job.lines(1).size() > 100);
+    awaitState(2);
     assertThat(diagnose()).doesNotContain("stop short");
     daemon.kill();
     sim.kill();

@@ -37,6 +37,7 @@ class StoppedIT extends JobFixture {
       ranks.add(job.env("RANK", "" + rank).traced(SIM_JOB, "--meet", "meet", PIPELINE));
     }
     TracedJob.await("some steps", () -> job.lines(3).size() > 40);
+    awaitState(4);
   }
 
   private String verdict() throws Exception {
