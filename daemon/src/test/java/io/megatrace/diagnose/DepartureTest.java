@@ -408,4 +408,23 @@ class DepartureTest {
     assertThat(scene.pass(12).answer()).isEqualTo("dead-rank [0, 1, 2]");
     assertThat(scene.killAll().answer()).isEqualTo("dead-rank [0, 1, 2]");
   }
+
+  @Test
+  void aRankThatIsKilledWhileTheOthersOfItsHostWaitForItsCheckpoint() {
+    loadingOnOneHost(0);
+    othersCall().pass(4).rank(2).kill();
+    assertThat(scene.pass(0.12).killAll().ruling()).isEqualTo("died-first [2]");
+  }
+
+  @Test
+  void aCreationThatReturnedLateMakesNoRankDieFirst() {
+    scene = new Scene(4, Scene.PROGRESS, 4);
+    scene.all(rank -> rank.join(scene.world)).each(rank -> rank.ready(scene.world), 0, 1, 3);
+    othersCall().pass(0.3).rank(2).ready(scene.world).allReduce(scene.world, 8).start();
+    scene.all(Scene.Rank::finish);
+    for (int step = 0; step < 20; step++) {
+      scene.pass(0.05).steps(scene.world, 1);
+    }
+    assertThat(scene.killAll().answer()).isEmpty();
+  }
 }

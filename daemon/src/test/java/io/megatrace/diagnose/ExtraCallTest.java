@@ -256,4 +256,11 @@ class ExtraCallTest {
     scene.each(rank -> rank.allReduce(scene.world, 1024).start(), 3, 4, 5, 6, 7);
     assertLasting(ruling);
   }
+
+  @Test
+  void aRankThatHasEnqueuedTheBarrierBehindItsExtraCall() {
+    shardsThenBarrier(1, 0);
+    scene.rank(0).allReduce(scene.world, 1);
+    assertLasting("rest-in-barrier [0]");
+  }
 }

@@ -217,4 +217,13 @@ class IdleServerTest {
     assertThat(verdict.findings()).isEmpty();
     assertThat(verdict.doubt()).startsWith("either rank 0 on node0 is stuck");
   }
+
+  @Test
+  void aServerThatHasAnsweredOneRequestWithNoHeaderIsNotAccused() {
+    message(0, 1, ACTIVATIONS);
+    message(1, 0, 8);
+    Verdict verdict = await(ACTIVATIONS, 1).pass(60).verdict();
+    assertThat(verdict.findings()).isEmpty();
+    assertThat(verdict.doubt()).startsWith("either rank 0 on node0 is stuck");
+  }
 }

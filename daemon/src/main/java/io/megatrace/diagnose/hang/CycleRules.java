@@ -1,6 +1,7 @@
 package io.megatrace.diagnose.hang;
 
 import io.megatrace.diagnose.job.JobRank;
+import io.megatrace.diagnose.job.Participant;
 import io.megatrace.state.OpenCalls;
 import java.util.Collections;
 import java.util.Comparator;
@@ -87,7 +88,7 @@ final class CycleRules {
     Set<JobRank> rest = Set.copyOf(barrier.waiters());
     List<WaitPoint> own = points.stream().filter(point -> point != barrier).toList();
     boolean neverMeant =
-        few.stream().noneMatch(member -> barrier.side(member).orElseThrow().gpuBehind())
+        own.stream().noneMatch(CycleRules::enqueuedByMissing)
             && own.stream()
                 .flatMap(point -> missingAt(point).stream())
                 .allMatch(
@@ -113,8 +114,7 @@ final class CycleRules {
     return fullest(JobPattern::isNew)
         .filter(own -> 2 * own.waits().size() <= members.size())
         .filter(own -> points.stream().allMatch(at -> at == own || JobPattern.barrier(at)))
-        .filter(
-            own -> own.missing().stream().noneMatch(any -> own.side(any).orElseThrow().gpuBehind()))
+        .filter(own -> !enqueuedByMissing(own))
         .map(own -> RootCause.of(Rule.NEW_CALL, own.waiters(), List.of(own)));
   }
 
@@ -148,6 +148,13 @@ final class CycleRules {
         .filter(member -> calls.contains(Headway.calls(member)))
         .distinct()
         .count();
+  }
+
+  /** Whether a rank that is awaited has made the call, and so did mean to. */
+  private static boolean enqueuedByMissing(WaitPoint point) {
+    return point.missing().stream()
+        .flatMap(member -> point.side(member).stream())
+        .anyMatch(Participant::gpuBehind);
   }
 
   private static Set<JobRank> among(List<JobRank> ranks, Set<JobRank> others) {

@@ -238,8 +238,8 @@ public final class Departures {
 
   /**
    * The ranks of a job that is killed whole also end one by one, and one may be behind. But it is
-   * hardly also the first to end, and gone before the others even made the call that it lacks. Nor
-   * does one end well before the others of its host, and those all at once.
+   * hardly also the first of its host to end, or gone before the others made the call that it
+   * lacks. Nor does one end well before the others of its host, and those all at once.
    */
   private Departure aMomentBeforeTheRest(WaitGraph seen) {
     if (all.size() < Math.max(2, job.members().size())) {
@@ -247,14 +247,15 @@ public final class Departures {
     }
     Departure first = all.get(0);
     long lead = all.get(1).aligned() - first.aligned();
-    Predicate<Wait> afterIt = wait -> wait.alignedSince() > first.aligned();
     boolean sameClock = onHostOf(first).size() > 1;
+    long earliest = first.aligned() - (sameClock ? timeouts.stall() - lead : 0);
+    Predicate<Wait> noHang = wait -> wait.alignedSince() > earliest;
     boolean byCalls =
         seen.accusing(first.member()).stream()
             .filter(point -> point.surelyHolds() && point.missing().size() == 1)
             .anyMatch(
                 at ->
-                    lead >= Criteria.SIGN_OF_LIFE && at.waits().stream().allMatch(afterIt)
+                    lead >= Criteria.SIGN_OF_LIFE && at.waits().stream().allMatch(noHang)
                         || lead >= Criteria.ONE_SWEEP
                             && sameClock
                             && neverSoLate(first.member(), at));

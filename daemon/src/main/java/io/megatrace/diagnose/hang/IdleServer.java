@@ -93,7 +93,7 @@ final class IdleServer {
   /** With nothing coming back, it may also be a job that runs forward through its own data. */
   private static State inReceive(Participant sends, Awaited.Indexed call) {
     if (!Requests.sentBy(sends)) {
-      return awaitsHeader(sends, call) ? State.EITHER : State.STUCK;
+      return mayAwaitRequest(sends, call) ? State.EITHER : State.STUCK;
     }
     if (inMidRequest(sends, call)) {
       return State.STUCK;
@@ -101,14 +101,16 @@ final class IdleServer {
     return Requests.received(sends.member()) > 0 ? State.IDLE : State.EITHER;
   }
 
-  /** A server that is new, or whose replies are large, shows only in a header of one number. */
-  private static boolean awaitsHeader(Participant sends, Awaited.Indexed call) {
+  /** A new server shows in a small reply or a header, and one with large replies in a header. */
+  private static boolean mayAwaitRequest(Participant sends, Awaited.Indexed call) {
     boolean young =
         CallSequence.sends(sends.key())
             && sends.made() < Criteria.STEPS_OF_A_HABIT
             && !Requests.trains(sends.member());
-    return Requests.bytes(call.participant(), call.index()) <= Criteria.BARRIER_BYTES
-        && (young || Requests.mayBeSentBy(sends));
+    boolean header = Requests.bytes(call.participant(), call.index()) <= Criteria.BARRIER_BYTES;
+    boolean answered =
+        sends.made() > 0 && Requests.received(sends.member()) > 0 && Requests.isSource(sends);
+    return young && answered || header && (young || Requests.mayBeSentBy(sends));
   }
 
   /** Whether a small header has come, and the receiver waits for the data that it announced. */

@@ -81,7 +81,7 @@ public final class Requests {
   }
 
   /** A later stage gets as much as it sends, and in training so does the first, as gradients. */
-  private static boolean isSource(Participant sends) {
+  public static boolean isSource(Participant sends) {
     return largest(sends) >= Criteria.REQUEST_OVER_REPLY * received(sends.member());
   }
 

@@ -109,12 +109,18 @@ public final class SharedMoments {
   /** A creation can return late on one host, and it may be long ago. The calls show either. */
   private static long checked(JobRank member, JobRank anchor, long offset, long created) {
     long[] calls = CallClocks.differences(member, anchor);
+    String host = member.info().host();
+    boolean oneHost = !host.isEmpty() && host.equals(anchor.info().host());
     if (calls.length < FEWEST_KERNELS) {
-      return offset;
+      return oneHost && Math.abs(offset) < Numbers.SECOND ? 0 : offset;
     }
     long least = Numbers.quantile(calls, calls.length, 0);
     long most = calls[calls.length - 1];
     long usual = Numbers.median(calls, calls.length);
+    // The call just after a late return is as late, and so would bear the offset out.
+    if (oneHost && 2 * Math.abs(usual) < Math.abs(offset)) {
+      return 0;
+    }
     boolean borneOut = offset > least - DISCIPLINED / 2 && offset < most + DISCIPLINED / 2;
     if (borneOut) {
       return offset;

@@ -43,24 +43,28 @@ final class OutsideWaits {
   static Optional<OutsideWaits> find(Job job) {
     OutsideWaits waits = new OutsideWaits(job);
     long last = job.members().stream().mapToLong(one -> one.aligned(one.until())).max().orElse(0);
+    long halted =
+        job.members().stream().mapToLong(one -> one.aligned(one.lastProgress())).max().orElse(0);
+    long stall = job.timeouts().stall();
     for (JobRank member : job.members()) {
-      if (member.exitedCleanly()) {
+      boolean ended = member.presence() == JobRank.Presence.ENDED;
+      long until = member.aligned(member.until());
+      if (ended && halted - until >= stall) {
+        continue; // the job went on without it
+      } else if (member.exitedCleanly()) {
         waits.left.add(member);
-        continue;
-      } else if (member.presence() == JobRank.Presence.ENDED
-          && member.still() < job.timeouts().stall()
-          && last - member.aligned(member.until()) >= job.timeouts().stall()) {
+      } else if (ended && member.still() < stall && last - until >= stall) {
         waits.died.add(member);
-        continue;
       } else if (member.still() < job.timeouts().settled()) {
         return Optional.empty();
+      } else {
+        Inquiry.sinceProgress(member, Stacks.TOPIC)
+            .ifPresent(one -> waits.add(member, one.value()));
       }
-      Inquiry.sinceProgress(member, Stacks.TOPIC).ifPresent(one -> waits.add(member, one.value()));
     }
     waits.waiters.forEach(
         one -> waits.nanos = Math.max(waits.nanos, one.aligned(one.until()) - waits.since));
-    return Optional.of(waits)
-        .filter(any -> !any.waiters.isEmpty() && any.nanos >= job.timeouts().stall());
+    return Optional.of(waits).filter(any -> !any.waiters.isEmpty() && any.nanos >= stall);
   }
 
   private void add(JobRank member, Stacks stacks) {

@@ -25,10 +25,11 @@ final class ProcessWitness implements Witness {
       String rank = "Rank " + member.rank() + "'s ";
       Optional<ProcessState> process =
           inquiry.during(member, ProcessState.TOPIC).map(Reading::value);
+      boolean stoppedLater = stoppedLater(member, inquiry);
       Optional<Activity> activity =
           killedForMemory(member, inquiry.finding())
-              .or(() -> process.flatMap(Activity::held))
-              .or(() -> suspended(member, inquiry.finding()))
+              .or(() -> process.filter(any -> !stoppedLater).flatMap(Activity::held))
+              .or(() -> suspended(member, inquiry.finding()).filter(any -> !stoppedLater))
               .or(
                   () ->
                       process.filter(any -> onItsHost(inquiry.finding())).flatMap(Activity::busy));
@@ -51,6 +52,13 @@ final class ProcessWitness implements Witness {
         inquiry.add(Words.sentence(Words.ranks(Words.numbers(stopped)) + " were all stopped"));
       }
     }
+  }
+
+  /** Whoever suspends or debugs a job that already hangs is not the cause. */
+  private static boolean stoppedLater(JobRank member, Inquiry inquiry) {
+    long hungAt = inquiry.finding().since() + inquiry.job().timeouts().clearly();
+    return inquiry.finding().hang()
+        && StoppedRanks.since(member).filter(since -> member.aligned(since) > hungAt).isPresent();
   }
 
   /** A host that waits for its GPU spins too, so being busy means something only in these. */

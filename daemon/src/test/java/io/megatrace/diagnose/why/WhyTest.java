@@ -348,8 +348,11 @@ class WhyTest {
   @Test
   void aJobThatHungBeforeItWasSuspendedStillHangs() {
     rank2NeverCalls().pass(60).all(suspended(30, -1));
+    Usage idle = new Usage(4 * SECOND, 0, 0, 0, 0, 0);
+    scene.all(rank -> rank.read(ProcessState.TOPIC, process("T", "do_signal_stop", 0, idle)));
 
     assertThat(scene.answer()).isEqualTo("missing-call [2]");
+    assertThat(scene.finding().summary()).doesNotContain("stopped");
   }
 
   @Test
@@ -412,5 +415,14 @@ class WhyTest {
     }
 
     assertThat(scene.each(suspended(15, -1), 1).ruling()).isEqualTo("stopped [1]");
+  }
+
+  @Test
+  void aRankThatTheJobWentOnWithoutIsNotAwaitedInABarrier() {
+    scene.rank(3).kill();
+    scene.pass(60).steps(scene.comm(0, 1, 2), 3).pass(12);
+    scene.each(at(IN_BARRIER), 0, 1).each(asleepFor(12), 0, 1).each(at(LOADING), 2);
+
+    assertThat(scene.answer()).isEqualTo("missing-call [2]");
   }
 }
