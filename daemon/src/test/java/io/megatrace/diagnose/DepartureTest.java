@@ -427,4 +427,11 @@ class DepartureTest {
     }
     assertThat(scene.killAll().answer()).isEmpty();
   }
+
+  @Test
+  void aRankThatAbortedAndLivedOnDidNotDieWhenTheJobIsKilled() {
+    scene.rank(2).close(scene.world, CommEnd.How.ABORT);
+    assertThat(othersCall().pass(15).answer()).isEqualTo("early-exit [2]");
+    assertThat(scene.killAll().answer()).isEqualTo("early-exit [2]");
+  }
 }

@@ -297,4 +297,17 @@ class MarksTest {
     job.rank(1).allReduce(pair, 1024).start();
     assertThat(job.pass(0.2).answer()).isEqualTo("missing-call [0, 1]");
   }
+
+  @Test
+  void aReceiveThatStaysPostedWhileTheJobGoesOnIsNoHang() {
+    Scene job = Scene.started(2, Scene.PROGRESS);
+    job.rank(1).receive(job.comm(0, 1), 1, 0).start();
+    for (int step = 0; step < 70; step++) {
+      job.pass(1).all(rank -> rank.allReduce(job.world, 1024).start().finish(job.world));
+    }
+    assertThat(job.pass(0.2).answer()).isEmpty();
+    job.rank(0).allReduce(job.world, 1024).start();
+    assertThat(job.pass(0.2).answer()).isEmpty();
+    assertThat(job.killAll().answer()).isEmpty();
+  }
 }

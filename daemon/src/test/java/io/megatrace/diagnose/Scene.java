@@ -424,6 +424,12 @@ public final class Scene {
       return this;
     }
 
+    /** The marks show its GPU ending those of one communicator only. */
+    public Rank finish(Comm comm) {
+      marks.done(comm.id());
+      return this;
+    }
+
     /** Its next launches have marks with these flags; {@link GpuProgress#TAIL} stands for none. */
     public Rank marking(int value) {
       marks.flags(value);

@@ -62,10 +62,13 @@ final class SceneMarks {
 
   /** All that was reached has ended. */
   void done() {
-    for (Deque<Launch> launches : open.values()) {
-      while (!launches.isEmpty() && launches.peek().reached != 0) {
-        report(launches.remove(), GpuProgress.State.DONE);
-      }
+    open.keySet().forEach(this::done);
+  }
+
+  void done(long comm) {
+    Deque<Launch> launches = open.get(comm);
+    while (!launches.isEmpty() && launches.peek().reached != 0) {
+      report(launches.remove(), GpuProgress.State.DONE);
     }
   }
 

@@ -146,7 +146,10 @@ public record Departure(JobRank member, How how, long time) {
     }
     boolean crashed = member.state().end().map(Departure::how).orElse(how) == How.CRASHED;
     boolean killed =
-        how == How.ABORTED && member.state().end().isPresent() && !member.exitedCleanly();
+        how == How.ABORTED
+            && member.state().end().isPresent()
+            && !member.exitedCleanly()
+            && member.until() - time < timeouts.clearly();
     return crashed || killed || how == How.KILLED || how == How.SILENT
         ? FindingKind.DEAD_RANK
         : FindingKind.EARLY_EXIT;

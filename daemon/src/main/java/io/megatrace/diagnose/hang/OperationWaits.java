@@ -9,6 +9,7 @@ import io.megatrace.diagnose.job.Timeouts;
 import io.megatrace.event.CommEnd;
 import io.megatrace.operation.Kernel;
 import io.megatrace.state.OpenCalls;
+import io.megatrace.state.RankState;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -184,12 +185,13 @@ final class OperationWaits {
           && participant.lastRunning().index() >= fronts.get(participant.sequence()).arrived) {
         // What began after an earlier call failed to may be a symptom of the rank's own stall.
         boolean overtook = firstQueued < participant.running().called();
+        boolean aside = leftAside(participant);
         graph.add(
             new Wait(
                 member,
                 call(participant),
-                overtook ? Wait.Strength.WEAK : Wait.Strength.SURE,
-                began(participant)));
+                overtook || aside ? Wait.Strength.WEAK : Wait.Strength.SURE,
+                aside ? member.state().gpuMovedAt() : began(participant)));
         heldUp.add(participant.comm().id());
       }
       stuck(member, participant.running().called());
@@ -204,6 +206,14 @@ final class OperationWaits {
                 began(participant)));
       }
     }
+  }
+
+  /** A message may stay posted on a stream of its own, while its rank goes on with other work. */
+  private boolean leftAside(Participant participant) {
+    RankState state = participant.member().state();
+    return !participant.sequence().collective()
+        && Math.min(state.lastCall(), state.gpuMovedAt()) - began(participant)
+            >= timeouts.clearly();
   }
 
   private static long began(Participant participant) {
