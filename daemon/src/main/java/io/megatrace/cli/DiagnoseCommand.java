@@ -50,6 +50,7 @@ final class DiagnoseCommand implements Callable<Integer> {
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
       Unwritten unwritten = new Unwritten(logs.get());
       StoredRun run = unwritten.open(() -> Sources.open(logs.get(), thresholds.get(), progress));
+      part.requireRank(run.states());
       States states =
           !part.timed()
               ? ReplayedStates.read(run)

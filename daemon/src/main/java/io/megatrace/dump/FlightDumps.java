@@ -88,8 +88,9 @@ public final class FlightDumps implements Recording {
       throws IOException {
     LeftOut left = new LeftOut();
     Rosters rosters = new Rosters();
+    List<Dump> read = DumpFiles.read(files, left, progress);
     SortedMap<Integer, Dump> dumps =
-        DumpNames.assign(DumpFiles.read(files, left, progress), rosters, left);
+        DumpNames.assign(ProcessGroups.ofNewestJob(read, rosters, left), rosters, left);
     if (dumps.isEmpty()) {
       throw new IOException(path + ": no dump could be read. " + String.join(" ", left.notes()));
     }

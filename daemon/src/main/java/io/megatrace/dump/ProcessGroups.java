@@ -2,12 +2,15 @@ package io.megatrace.dump;
 
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SortedMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.ToIntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -41,6 +44,25 @@ final class ProcessGroups {
                 listed
                     .computeIfAbsent(group.getKey(), name -> new ArrayList<>())
                     .add(group.getValue()));
+  }
+
+  /** Without the files of earlier jobs of another size, which a smaller job does not replace. */
+  static List<Dump> ofNewestJob(List<Dump> all, Rosters rosters, LeftOut leftOut) {
+    ToIntFunction<Dump> size = dump -> rosters.of(dump.members.getOrDefault(WORLD, "")).size();
+    Optional<Dump> newest =
+        all.stream()
+            .filter(dump -> size.applyAsInt(dump) > 0)
+            .max(Comparator.comparingLong(dump -> dump.newest));
+    List<Dump> kept = new ArrayList<>();
+    for (Dump dump : all) {
+      int own = size.applyAsInt(dump);
+      if (own > 0 && own != size.applyAsInt(newest.orElseThrow())) {
+        leftOut.add(dump.file, "it is of an earlier run, with another number of ranks");
+      } else {
+        kept.add(dump);
+      }
+    }
+    return kept;
   }
 
   /** How many ranks the job has, at least. */

@@ -11,6 +11,7 @@ import io.megatrace.state.CallSequence;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
 import io.megatrace.state.timing.Timing;
+import io.megatrace.text.Text;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -19,6 +20,8 @@ import java.util.Optional;
 final class DumpStates {
   /** Of a larger job, slowdowns are sought in as many calls as a saved state holds. */
   private static final int MOST_KEPT_WHOLE = 512;
+
+  private static final int MOST_RANGES = 16;
 
   private DumpStates() {}
 
@@ -39,7 +42,14 @@ final class DumpStates {
             ? Optional.of(
                 new DumpStandstill(suspects(dumps, now), idle(dumps), dumps.waitOnRequest()))
             : Optional.empty();
-    return new States(nodes, now, notes, standstill);
+    return new States(nodes, now, notes, standstill, gap(dumps), Lookback.NONE);
+  }
+
+  private static String gap(FlightDumps dumps) {
+    List<Integer> unknown = dumps.unknown().stream().map(rank -> rank.info().rank()).toList();
+    return dumps.running() || unknown.isEmpty()
+        ? ""
+        : "there is no usable dump of " + Text.ranks(unknown, MOST_RANGES);
   }
 
   private static RankState fold(DumpedRank rank, Timing.Bounds bounds, long end) {

@@ -16,15 +16,26 @@ import java.util.Set;
 
 /** Sorts the files at a path that is no log directory by their kinds. */
 final class FileSurvey extends SimpleFileVisitor<Path> {
-  private static final int MAX_DEPTH = 4;
+  private static final int NEAR = 4;
+
+  /** Enough for {@code gathered/node0/home/user/.cache/torch/<file>} in an archive. */
+  private static final int FAR = 8;
 
   private final Map<FileKind, List<Path>> files = new EnumMap<>(FileKind.class);
 
   private FileSurvey() {}
 
+  /** It looks far down only if there is nothing to read nearby. */
   static FileSurvey of(Path path) throws IOException {
+    FileSurvey near = of(path, NEAR);
+    boolean enough =
+        near.files.containsKey(FileKind.DUMP) || near.files.containsKey(FileKind.TEXT_LOG);
+    return enough ? near : of(path, FAR);
+  }
+
+  private static FileSurvey of(Path path, int depth) throws IOException {
     FileSurvey survey = new FileSurvey();
-    Files.walkFileTree(path, Set.of(FileVisitOption.FOLLOW_LINKS), MAX_DEPTH, survey);
+    Files.walkFileTree(path, Set.of(FileVisitOption.FOLLOW_LINKS), depth, survey);
     return survey;
   }
 

@@ -29,6 +29,7 @@ public record JudgedRun(Recording recording, States states, Verdict verdict, Clo
   /** Judges a part of a run. */
   public static JudgedRun of(StoredRun run, RunPart part, Thresholds thresholds)
       throws IOException {
+    part.requireRank(run.states());
     States states =
         part.timed() ? ReplayedStates.read(run, part.from(), part.to()) : ReplayedStates.read(run);
     ClockOffsets offsets = ClockOffsets.estimate(states.nodes());

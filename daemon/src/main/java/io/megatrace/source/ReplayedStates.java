@@ -44,11 +44,11 @@ public final class ReplayedStates {
       Map<RankState, RankState> replayed = shortEnough(ranks) ? replay(ranks, recording) : Map.of();
       if (replayed.size() == ranks.size()) {
         List<NodeState> nodes = saved.nodes().stream().map(node -> with(node, replayed)).toList();
-        return new States(nodes, saved.now(), saved.notes(), saved.standstill());
+        return saved.with(nodes, saved.notes(), Lookback.NONE);
       }
       List<String> notes = new ArrayList<>(saved.notes());
       Lookback lookback = Lookback.atSlowStretches(saved.nodes(), recording, notes);
-      return new States(saved.nodes(), saved.now(), notes, saved.standstill(), lookback);
+      return saved.with(saved.nodes(), notes, lookback);
     } catch (IOException noHistory) {
       return saved;
     }
@@ -61,7 +61,7 @@ public final class ReplayedStates {
   public static States read(StoredRun run, Moment from, Moment to) throws IOException {
     States saved = run.states();
     Lookback lookback = Lookback.between(saved.nodes(), run.recording(), from, to);
-    return new States(saved.nodes(), saved.now(), saved.notes(), saved.standstill(), lookback);
+    return saved.with(saved.nodes(), saved.notes(), lookback);
   }
 
   private static boolean shortEnough(List<RankState> ranks) {

@@ -71,12 +71,29 @@ public record RunPart(IntPredicate ranks, Moment from, Moment to) {
     List<? extends Recording.Stream> chosen =
         run.streams().stream().filter(stream -> ranks.test(stream.info().rank())).toList();
     if (chosen.isEmpty()) {
-      List<Integer> present = run.streams().stream().map(stream -> stream.info().rank()).toList();
-      throw new IllegalArgumentException(
-          "none of those ranks is in the run, which has "
-              + (present.isEmpty() ? "no history" : Text.ranges(present, MOST_RANGES)));
+      throw noneOf(run.streams().stream().map(stream -> stream.info().rank()).toList());
     }
     return chosen;
+  }
+
+  /** Throws an IllegalArgumentException if the job has none of its ranks, with or without a log. */
+  public void requireRank(States states) {
+    List<Integer> present =
+        states.nodes().stream()
+            .flatMap(node -> node.ranks().stream())
+            .map(rank -> rank.state().info().rank())
+            .sorted()
+            .toList();
+    if (present.stream().noneMatch(ranks::test)
+        && Job.of(states.nodes(), Thresholds.DEFAULT).unlogged().stream().noneMatch(ranks::test)) {
+      throw noneOf(present);
+    }
+  }
+
+  private static IllegalArgumentException noneOf(List<Integer> present) {
+    return new IllegalArgumentException(
+        "none of those ranks is in the run, which has "
+            + (present.isEmpty() ? "no history" : Text.ranges(present, MOST_RANGES)));
   }
 
   /** Its events of a run, with all that later became known of its calls. */

@@ -20,17 +20,24 @@ import java.util.function.ToLongFunction;
  * @param now the time to judge it at: the newest heartbeat, or the newest line of text logs
  * @param notes what could not be read, a sentence each
  * @param standstill present if text logs or dumps end with ranks stopped short
+ * @param gap what text logs or dumps lack that could hide a hang, as a clause; else empty
  */
 public record States(
     List<NodeState> nodes,
     long now,
     List<String> notes,
     Optional<Standstill> standstill,
+    String gap,
     Lookback lookback) {
   /** A run of which nothing is known beyond its states. */
   public States(
       List<NodeState> nodes, long now, List<String> notes, Optional<Standstill> standstill) {
-    this(nodes, now, notes, standstill, Lookback.NONE);
+    this(nodes, now, notes, standstill, "", Lookback.NONE);
+  }
+
+  /** The same run, read in another way. */
+  States with(List<NodeState> otherNodes, List<String> otherNotes, Lookback otherLookback) {
+    return new States(otherNodes, now, otherNotes, standstill, gap, otherLookback);
   }
 
   /** The verdict, with these notes among its own. */
@@ -52,7 +59,8 @@ public record States(
                     thresholds.stallAfter());
     List<String> all = new ArrayList<>(notes);
     all.addAll(verdict.notes());
-    return verdict.with(verdict.findings(), all).on(run());
+    boolean clear = verdict.findings().isEmpty() && verdict.doubt().isEmpty();
+    return new Verdict(verdict.findings(), all, clear ? gap : verdict.doubt(), run());
   }
 
   /** The run's name. */

@@ -161,10 +161,7 @@ public final class StoredRun {
 
   private StoredRun with(List<String> notes) {
     return new StoredRun(
-        new States(states.nodes(), states.now(), notes, states.standstill()),
-        folders,
-        whole,
-        opener);
+        states.with(states.nodes(), notes, states.lookback()), folders, whole, opener);
   }
 
   private Stream<NodeState.Rank> ranks() {

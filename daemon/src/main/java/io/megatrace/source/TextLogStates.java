@@ -37,7 +37,17 @@ final class TextLogStates {
         logs.standstill()
             ? Optional.of(new TextLogStandstill(Set.copyOf(logs.farBehind())))
             : Optional.empty();
-    return new States(nodes, now, notes, standstill);
+    return new States(nodes, now, notes, standstill, gap(logs, ranks), Lookback.NONE);
+  }
+
+  private static String gap(TextLogs logs, List<RankState> ranks) {
+    List<Integer> numbers = ranks.stream().map(rank -> rank.info().rank()).sorted().toList();
+    if (numbers.size() == 1 || numbers.get(numbers.size() - 1) >= numbers.size()) {
+      return "there are logs of " + Text.ranks(numbers, MOST_RANGES) + " only";
+    }
+    return logs.behind().isEmpty()
+        ? ""
+        : "the last calls are not in the log of " + Text.ranks(logs.behind(), MOST_RANGES);
   }
 
   private static void describeEnds(TextLogs logs, List<String> notes) {

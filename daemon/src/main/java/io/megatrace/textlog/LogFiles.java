@@ -50,13 +50,13 @@ final class LogFiles {
       level = logs.isEmpty() ? children(level) : List.of();
     }
     if (logs.isEmpty()) {
-      throw new IOException(path + ": " + whyNothing());
+      throw new IOException(path + ": " + whyNothing(!level.isEmpty()));
     }
     logs.values().forEach(RankLog::sortParts);
     return new ArrayList<>(logs.values());
   }
 
-  private String whyNothing() {
+  private String whyNothing(boolean deeper) {
     if (!notes.isEmpty()) {
       return "no log could be read. " + notes.get(0);
     }
@@ -64,7 +64,9 @@ final class LogFiles {
       return "no log could be read. " + firstArchive;
     }
     if (filesTried == 0) {
-      return "the directory is empty: it holds no log files";
+      return deeper
+          ? "it holds no log files, down to two levels of subdirectories"
+          : "the directory is empty: it holds no log files";
     }
     return "no logged call in "
         + (filesTried == 1 ? "1 file" : filesTried + " files")

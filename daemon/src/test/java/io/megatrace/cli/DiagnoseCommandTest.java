@@ -9,6 +9,7 @@ import io.megatrace.store.logdir.TestRuns;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -144,5 +145,34 @@ class DiagnoseCommandTest {
       progress.accept(0.501);
     }
     assertThat(terminal.toString()).isEqualTo("\rReading 50%\r            \r");
+  }
+
+  @Test
+  void ranksThatTheRunLacksAreRefused() throws IOException {
+    writeHang();
+
+    assertThat(diagnose("--ranks", "3-9")).isEqualTo(1);
+    assertThat(diagnose("--ranks", "9")).isEqualTo(2);
+    assertThat(err.toString()).contains("which has 0-3");
+  }
+
+  @Test
+  void textLogsThatCouldHideAHangSaySoFirst() throws IOException {
+    String call =
+        "[1755877674.%d00000000] [Rank %d] Fun AllReduce Data 8 stream 0x1 opCount %d groupHash 7\n";
+    String doubt = "No finding, but a hang cannot be ruled out: ";
+    Files.writeString(
+        logs.resolve("rank_0.log"), call.formatted(1, 0, 0) + call.formatted(2, 0, 1));
+    assertThat(diagnose()).isZero();
+    assertThat(out.toString()).startsWith(doubt + "there are logs of rank 0 only.");
+
+    Files.writeString(logs.resolve("rank_1.log"), call.formatted(1, 1, 0));
+    assertThat(diagnose()).isZero();
+    assertThat(out.toString()).startsWith(doubt + "the last calls are not in the log of rank 1.");
+
+    Files.writeString(
+        logs.resolve("rank_1.log"), call.formatted(1, 1, 0) + call.formatted(2, 1, 1));
+    assertThat(diagnose()).isZero();
+    assertThat(out.toString()).startsWith("No finding.");
   }
 }

@@ -344,10 +344,41 @@ class DumpedJobsTest {
   }
 
   @Test
-  void aMissingDumpOfAFinishedJobIsOnlyANote() throws IOException {
+  void aMissingDumpOfAFinishedJobIsOnlyADoubt() throws IOException {
     Verdict verdict =
         job(-1, (rank, world) -> world.call("all_reduce", 9)).without(2).judgeIn(temp);
     assertThat(verdict.findings()).isEmpty();
     assertThat(verdict.notes()).anyMatch(note -> note.contains("no log of rank 2"));
+    assertThat(verdict.doubt()).isEqualTo("there is no usable dump of rank 2");
+  }
+
+  @Test
+  void filesThatALargerJobLeftBehindAreLeftOut() throws IOException {
+    List<Integer> eight = IntStream.range(0, 8).boxed().toList();
+    DumpSet set =
+        DumpSet.of(
+            8, rank -> rank.leave(STUCK).group("0", "default_pg", eight).call("all_reduce", 1));
+    set.dumps.putAll(DumpSet.real("loader-hang").onlyUnfinished().dumps);
+
+    Verdict verdict = set.judgeIn(temp);
+
+    assertThat(brief(verdict)).isEqualTo("missing-call [2]");
+    assertThat(verdict.findings().get(0).waiting()).containsExactly(0, 1, 3);
+    assertThat(verdict.notes()).anyMatch(note -> note.matches(".*rank_4 was left out.*earlier.*"));
+  }
+
+  @Test
+  void anEmptyDumpOfTheNewerAttemptBeatsAFullOneOfTheOlder() throws IOException {
+    Map<Integer, byte[]> files = job(1, (rank, world) -> world.call("all_reduce", 9)).pickled();
+    DumpSet.real("loader-hang")
+        .onlyUnfinished()
+        .pickled()
+        .forEach((rank, file) -> files.put(4 + rank, file));
+    Path folder = DumpSet.write(temp, files, file -> "attempt" + file / 4 + "/trace_" + file % 4);
+
+    Verdict verdict = DumpSet.judge(folder);
+
+    assertThat(brief(verdict)).isEqualTo("missing-call [2]");
+    assertThat(verdict.notes()).noneMatch(note -> note.contains("attempt1"));
   }
 }

@@ -143,6 +143,10 @@ class RealDumpsTest {
             rank -> "rank" + rank + "_pid" + (9000 - rank) + ".pickle",
             rank -> "node" + rank / 2 + "/.cache/torch/comm_lib_trace_rank_" + rank,
             rank -> "rank_" + rank + "/dump_v2",
+            rank -> "trace_" + rank + "_2026-01-01.pkl",
+            rank -> "v2_" + rank + ".host" + (rank + 1),
+            rank -> rank + "/trace",
+            rank -> "node" + rank / 2 + "/home/me/.cache/torch/comm_lib_trace_rank_" + rank,
             rank -> "rank_0" + rank + " (1).log");
     for (IntFunction<String> name : names) {
       Path folder = write(temp, files("loader-hang"), name);
