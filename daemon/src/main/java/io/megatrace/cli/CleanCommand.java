@@ -13,10 +13,12 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ITypeConverter;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.Spec;
+import picocli.CommandLine.TypeConversionException;
 
 /** {@code megatrace clean}. */
 @Command(
@@ -37,6 +39,7 @@ final class CleanCommand implements Callable<Integer> {
   @Option(
       names = "--older-than",
       paramLabel = "TIME",
+      converter = Age.class,
       description = "Only runs that ended at least this long ago, such as 14d.")
   private Duration olderThan = Duration.ZERO;
 
@@ -53,6 +56,9 @@ final class CleanCommand implements Callable<Integer> {
   public Integer call() throws IOException {
     if (keep < 0) {
       throw new IllegalArgumentException("--keep cannot be negative");
+    }
+    if (directory.toString().isEmpty()) {
+      throw new IllegalArgumentException("DIR is empty. For the current directory, give a dot");
     }
     RunList list;
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
@@ -77,5 +83,17 @@ final class CleanCommand implements Callable<Integer> {
 
   private void note(String text) {
     spec.commandLine().getErr().println("megatrace: " + Text.printable(text));
+  }
+
+  /** Elsewhere a bare number is seconds. Here it is as likely to mean days, as it does to find. */
+  static final class Age implements ITypeConverter<Duration> {
+    @Override
+    public Duration convert(String text) {
+      Duration age = new DurationConverter().convert(text);
+      if (!age.isZero() && Character.isDigit(text.charAt(text.length() - 1))) {
+        throw new TypeConversionException("'" + text + "' needs a unit, as in " + text + "d");
+      }
+      return age;
+    }
   }
 }

@@ -1,6 +1,7 @@
 package io.megatrace.cli;
 
 import io.megatrace.service.DaemonClock;
+import io.megatrace.source.Sources;
 import io.megatrace.view.runs.RunList;
 import io.megatrace.view.runs.RunsJson;
 import io.megatrace.view.runs.RunsText;
@@ -30,14 +31,17 @@ final class RunsCommand implements Callable<Integer> {
   @Option(names = "--json", description = "Print one JSON object.")
   private boolean json;
 
-  @Parameters(paramLabel = "DIR", description = "A log directory, or a folder of several.")
+  @Parameters(
+      paramLabel = "DIR",
+      description = "A log directory, a folder of several, or a tar archive.")
   private Path directory;
 
   @Override
   public Integer call() throws IOException {
     RunList list;
     try (ProgressLine progress = ProgressLine.on(spec.commandLine().getErr(), "Reading")) {
-      list = RunList.of(directory, DaemonClock.SYSTEM.unixNanos(), true, progress);
+      Path folder = Sources.unpacked(directory).orElse(directory);
+      list = RunList.of(folder, DaemonClock.SYSTEM.unixNanos(), true, progress);
     }
     PrintWriter out = spec.commandLine().getOut();
     if (json) {

@@ -34,6 +34,15 @@ public final class Sources {
     return run.isPresent() ? run.get().recording() : looseFiles(loose(path), share -> {});
   }
 
+  /** Where a path into an archive is, once that is unpacked. Empty for any other path. */
+  public static Optional<Path> unpacked(Path path) throws IOException {
+    Optional<UnpackedArchive> archive = UnpackedArchive.at(path);
+    if (archive.isPresent() && Files.notExists(archive.get().resolve(path))) {
+      throw new IOException(path + ": no such file or directory");
+    }
+    return archive.map(found -> found.resolve(path));
+  }
+
   /** The run's states. */
   public static States states(Path path) throws IOException {
     return open(path).states();
@@ -126,6 +135,9 @@ public final class Sources {
     try {
       return TextLogs.read(path, progress);
     } catch (IOException none) {
+      if (Files.isDirectory(path.resolve(".verdicts"))) {
+        throw new IOException(path + " holds no run. megatrace runs lists the deleted ones", none);
+      }
       throw survey.unread().map(refusal -> new IOException(refusal, none)).orElse(none);
     }
   }

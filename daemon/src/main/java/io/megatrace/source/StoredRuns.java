@@ -49,6 +49,16 @@ public final class StoredRuns {
     return runs.sort();
   }
 
+  /**
+   * The runs that have ranks in a folder, with their ranks in the folders beside it, and the runs
+   * that share those.
+   */
+  public static List<StoredRun> around(RunDirectory directory, List<RunDirectory> neighbours) {
+    StoredRuns runs = new StoredRuns();
+    List<StoredRun> own = runs.reach(List.of(directory), neighbours);
+    return runs.reach(own.stream().flatMap(run -> run.folders().stream()).toList(), neighbours);
+  }
+
   /** Reads a folder that must be readable. */
   void require(RunDirectory directory, DoubleConsumer progress) throws IOException {
     directory.requireReadable();

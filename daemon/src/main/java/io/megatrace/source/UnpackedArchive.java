@@ -71,6 +71,8 @@ final class UnpackedArchive {
         }
         // A log directory's links only repeat its files.
         if (entry.isFile() && !entry.isSymbolicLink() && !entry.isLink()) {
+          // As tar itself does with an archive that was made with -P.
+          entry.setName(entry.getName().replaceFirst("^/+", ""));
           copy(tar, entry, entry.resolveIn(folder));
         }
       }

@@ -10,6 +10,8 @@ import io.megatrace.event.RankEnd;
 import io.megatrace.event.RankInfo;
 import io.megatrace.service.DaemonClock;
 import io.megatrace.service.Workload;
+import io.megatrace.source.CrowdedLogs;
+import io.megatrace.source.Sources;
 import io.megatrace.store.logdir.TestRuns;
 import java.io.File;
 import java.io.IOException;
@@ -23,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.apache.commons.io.FileUtils;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -179,5 +182,74 @@ class RunsAndCleanTest {
 
     assertThat(folders()).containsExactly("a");
     assertThat(moved.resolve("rank_0.log")).isNotEmptyFile();
+  }
+
+  private String refusal(String... arguments) {
+    StringWriter err = new StringWriter();
+    assertThat(Megatrace.commandLine().setErr(new PrintWriter(err)).execute(arguments))
+        .isEqualTo(2);
+    return err.toString();
+  }
+
+  @Test
+  void anAgeWithoutAUnitOrAnEmptyPathDeletesNothing() throws IOException {
+    write("a", Duration.ofHours(1), Fate.FINISHES);
+
+    assertThat(refusal("clean", "--older-than", "14", logs.toString())).contains("14d");
+    assertThat(refusal("clean", "--dry-run", "")).contains("DIR is empty");
+    assertThat(folders()).containsExactly("a");
+    run("clean", "--older-than", "0");
+    assertThat(refusal("diagnose", logs.toString())).contains("holds no run");
+  }
+
+  @Test
+  void aLinkToARunOrToItsLogDirectoryIsNoSecondRun() throws IOException {
+    logs = temp.resolve("all/4711");
+    write("a", Duration.ofHours(2), Fate.FINISHES);
+    Path newest = write("b", Duration.ofHours(1), Fate.RANK_1_DIES);
+    Files.createSymbolicLink(newest.resolveSibling("latest"), newest);
+    Files.createSymbolicLink(logs.resolveSibling("0"), logs);
+    logs = logs.getParent();
+
+    assertThat(list().get("suspects")).isEmpty();
+    assertThat(run("clean", "--keep", "1").lines()).singleElement().asString().contains("runs/a,");
+    assertThat(list().get("runs").findValuesAsText("name")).containsExactly("b", "a");
+    assertThat(newest).isDirectory();
+  }
+
+  @Test
+  void aCopyOfARunNeitherHidesTheOthersNorBlamesItsHostAgain() throws IOException {
+    Path run = write("a", Duration.ofHours(2), Fate.RANK_1_DIES);
+    write("b", Duration.ofHours(1), Fate.FINISHES);
+    FileUtils.copyDirectory(run.toFile(), temp.resolve("incident").toFile());
+    logs = temp;
+
+    assertThat(list().get("runs").findValuesAsText("name")).containsExactly("b", "incident", "a");
+    assertThat(list().get("suspects")).isEmpty();
+  }
+
+  @Test
+  void oneFolderOfARunStandsForAllOfThem() throws IOException {
+    CrowdedLogs.restartCountsDiffer(logs);
+    String whole = list().get("runs").toString();
+    FileUtils.deleteDirectory(logs.resolve(".verdicts").toFile());
+    assertThat(folders()).hasSize(2);
+    Path first = logs.resolve("runs").resolve(folders()[0]);
+
+    logs = Files.createSymbolicLink(temp.resolve("latest"), first);
+
+    assertThat(list().get("runs")).hasToString(whole);
+    assertThat(Sources.recording(logs).streams()).hasSize(4);
+  }
+
+  @Test
+  void anArchiveIsListed() throws Exception {
+    write("a", Duration.ofHours(1), Fate.RANK_1_DIES);
+    Path archive = temp.resolve("logs.tgz");
+    Process tar = new ProcessBuilder("tar", "czPf", archive.toString(), logs.toString()).start();
+    assertThat(tar.waitFor()).isZero();
+    logs = archive;
+
+    assertThat(run("runs")).contains("dead-rank");
   }
 }

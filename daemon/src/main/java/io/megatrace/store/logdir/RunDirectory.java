@@ -51,15 +51,21 @@ public final class RunDirectory implements Recording {
     return newest;
   }
 
+  /** Whether this is a run's folder itself. */
+  public static boolean isOne(Path path) throws IOException {
+    return RunInfo.read(path).isPresent();
+  }
+
   /** The other folders of its log directory. A folder that was copied alone has none. */
   public List<RunDirectory> neighbours() throws IOException {
-    Path runs = path.resolve("..").normalize();
+    Path own = Files.isSymbolicLink(path.normalize()) ? path.toRealPath() : path;
+    Path runs = own.resolve("..").normalize();
     if (!runs.toAbsolutePath().normalize().endsWith(RunLayout.RUNS)) {
       return List.of();
     }
     return RunInfo.readAll(runs).stream()
         .map(RunDirectory::new)
-        .filter(other -> !other.name().equals(name()))
+        .filter(other -> !own.toAbsolutePath().normalize().endsWith(other.name()))
         .toList();
   }
 

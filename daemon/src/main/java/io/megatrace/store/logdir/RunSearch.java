@@ -6,8 +6,11 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /** Finds the run folders at or below a path, however the logs were gathered. */
 final class RunSearch {
@@ -21,7 +24,8 @@ final class RunSearch {
 
   /**
    * Oldest first. The search ends one level below its first find, which reaches {@code
-   * logs/<job>/runs} beside {@code logs/runs} and spares whatever else is kept nearby.
+   * logs/<job>/runs} beside {@code logs/runs} and spares whatever else is kept nearby. A run's
+   * folder that was copied alone counts as a log directory, so that it hides none beside it.
    */
   static List<RunInfo> under(Path path) throws IOException {
     RunSearch search = new RunSearch();
@@ -29,17 +33,40 @@ final class RunSearch {
     int deepest = MAX_DEPTH;
     for (int depth = 0; depth <= deepest; depth++) {
       List<Path> below = new ArrayList<>();
+      int before = search.found.size();
       for (Path folder : level) {
         search.visit(folder, depth < deepest, below);
       }
-      deepest = search.found.isEmpty() ? deepest : Math.min(deepest, depth + 1);
+      for (RunInfo run : search.found.subList(before, search.found.size())) {
+        deepest = Math.min(deepest, depth + (inRuns(run.run()) ? 1 : 3));
+      }
       level = below;
     }
     if (search.found.isEmpty() && search.refusal != null) {
       throw search.refusal;
     }
     search.found.sort(RunInfo.BY_AGE);
-    return search.found;
+    return withoutAliases(path, search.found);
+  }
+
+  /** A folder that links such as {@code latest} lead to as well counts once, by its own path. */
+  private static List<RunInfo> withoutAliases(Path top, List<RunInfo> runs) throws IOException {
+    Map<Long, Long> starts =
+        runs.stream().collect(Collectors.groupingBy(RunInfo::started, Collectors.counting()));
+    Map<Path, RunInfo> distinct = new LinkedHashMap<>();
+    for (RunInfo run : runs) {
+      // Asking for a real path costs a shared file system a call for each of its names.
+      Path real = starts.get(run.started()) > 1 ? run.run().toRealPath() : run.run();
+      if (!distinct.containsKey(real) || real.endsWith(top.relativize(run.run()))) {
+        distinct.put(real, run);
+      }
+    }
+    return List.copyOf(distinct.values());
+  }
+
+  private static boolean inRuns(Path folder) {
+    Path parent = folder.toAbsolutePath().getParent();
+    return parent != null && parent.endsWith(RunLayout.RUNS);
   }
 
   private void visit(Path folder, boolean descend, List<Path> below) throws IOException {
@@ -52,10 +79,7 @@ final class RunSearch {
             .forEach(below::add);
       }
     } catch (AccessDeniedException anotherUsers) {
-      Path parent = folder.toAbsolutePath().getParent();
-      boolean ofLogs =
-          folder.endsWith(RunLayout.RUNS) || parent != null && parent.endsWith(RunLayout.RUNS);
-      refusal = ofLogs ? anotherUsers : refusal;
+      refusal = folder.endsWith(RunLayout.RUNS) || inRuns(folder) ? anotherUsers : refusal;
     }
   }
 

@@ -50,6 +50,9 @@ final class KeptVerdicts {
     }
     List<RunSummary> kept = new ArrayList<>();
     for (Path logs : logDirectories) {
+      if (!logs.equals(logs.toRealPath()) && logDirectories.contains(logs.toRealPath())) {
+        continue;
+      }
       for (Path file : list(logs.resolve(FOLDER))) {
         try {
           kept.add(read(file, logs));

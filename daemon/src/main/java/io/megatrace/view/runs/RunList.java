@@ -101,10 +101,14 @@ public final class RunList {
     runs.forEach(run -> present.add(run.name() + " " + run.started()));
     kept.stream()
         .filter(run -> run.deleted() && !present.contains(run.name() + " " + run.started()))
-        .filter(run -> run.folders().stream().anyMatch(own -> own.path().startsWith(directory)))
+        .filter(this::within)
         .forEach(runs::add);
     runs.sort(
         Comparator.comparingLong(RunSummary::started).thenComparing(RunSummary::name).reversed());
+  }
+
+  private boolean within(RunSummary run) {
+    return run.folders().stream().anyMatch(own -> own.path().startsWith(directory));
   }
 
   private boolean current(RunSummary run) {
@@ -126,6 +130,10 @@ public final class RunList {
         notes.add(folders.get(i).path() + " is left out: it cannot be read; diagnose says why");
       } else if (own.stream().allMatch(StoredRun::whole)) {
         add(own);
+      } else if (folders.get(i).path().equals(directory)) {
+        List<RunDirectory> beside = folders.get(i).neighbours();
+        beside.forEach(folder -> stamps.put(folder.path(), Folder.stamp(folder)));
+        add(StoredRuns.around(folders.get(i), beside));
       } else {
         parts.add(folders.get(i));
       }
@@ -145,7 +153,9 @@ public final class RunList {
               .map(path -> new Folder(path, stamps.get(path), sharers.get(path)))
               .toList();
       RunSummary summary = RunSummary.of(run, folders, now);
-      runs.add(summary);
+      if (within(summary)) {
+        runs.add(summary);
+      }
       if (remember && summary.ended() && run.whole()) {
         keep(summary);
       }

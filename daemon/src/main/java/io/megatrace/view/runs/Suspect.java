@@ -3,9 +3,11 @@ package io.megatrace.view.runs;
 import io.megatrace.view.runs.RunSummary.Blame;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 
@@ -52,11 +54,16 @@ record Suspect(List<String> runs, List<Blame> blames) {
 
   private static List<Suspect> repeated(RunList list, Function<Blame, String> key) {
     Map<String, Suspect> all = new LinkedHashMap<>();
+    Set<List<Object>> counted = new HashSet<>();
     for (RunSummary run : list.runs()) {
       run.blamed().stream()
           .collect(Collectors.groupingBy(key))
           .forEach(
               (name, blames) -> {
+                // Copies of a run tell of one incident.
+                if (!counted.add(List.of(name, run.started()))) {
+                  return;
+                }
                 Suspect suspect =
                     all.computeIfAbsent(
                         name, first -> new Suspect(new ArrayList<>(), new ArrayList<>()));
