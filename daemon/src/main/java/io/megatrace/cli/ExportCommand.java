@@ -3,10 +3,13 @@ package io.megatrace.cli;
 import io.megatrace.event.Recording;
 import io.megatrace.export.Export;
 import io.megatrace.export.Outputs;
+import io.megatrace.export.RankLogOutput;
 import io.megatrace.export.csv.CsvOutput;
 import io.megatrace.export.ndjson.Naming;
 import io.megatrace.export.ndjson.NdjsonOutput;
 import io.megatrace.output.Output;
+import io.megatrace.store.logdir.RunDirectory;
+import io.megatrace.store.logdir.RunLayout;
 import io.megatrace.text.PathNames;
 import io.megatrace.text.Text;
 import java.io.IOException;
@@ -134,6 +137,9 @@ final class ExportCommand implements Callable<Integer> {
       return fileTarget("operations.csv");
     }
     if (Files.isDirectory(path)) {
+      if (format.equals(RankLogOutput.NAME)) {
+        spareRecordedLogs(path);
+      }
       return path;
     }
     if (Files.exists(path)) {
@@ -141,6 +147,20 @@ final class ExportCommand implements Callable<Integer> {
     }
     Files.createDirectories(path);
     return path;
+  }
+
+  /** Exported rank logs have the names of recorded ones, which may be live or the only copy. */
+  private void spareRecordedLogs(Path directory) throws IOException {
+    boolean loose = RunDirectory.under(logs.get()).isEmpty() && Files.exists(logs.get());
+    for (int rank : RunLayout.ranksWithLog(directory)) {
+      Path log = RunLayout.log(directory, rank);
+      if (Files.isSymbolicLink(log)
+          || RunDirectory.isOne(directory)
+          || loose && log.toRealPath().startsWith(logs.get().toRealPath())) {
+        throw new IOException(
+            log + " is a recorded log, and would be replaced. Give -o another directory");
+      }
+    }
   }
 
   /** The one file of a format, which takes {@code name} if the user named a directory. */

@@ -12,9 +12,12 @@ import java.util.Optional;
 
 /** The rank logs, for a run that was recorded without them. */
 public final class RankLogOutput implements Output {
+  /** Its name as a format. */
+  public static final String NAME = "log";
+
   @Override
   public String name() {
-    return "log";
+    return NAME;
   }
 
   @Override

@@ -202,4 +202,20 @@ class ExportAndStatsTest {
     assertThat(row.get("count").asLong()).isEqualTo(4);
     assertThat(List.of(row.get("bytes"), row.get("enqueue_us"))).allMatch(JsonNode::isNull);
   }
+
+  @Test
+  void exportedRankLogsReplaceOnlyExportedOnes() throws IOException {
+    writeTwoRanks();
+    Path recorded = logs().resolve("rank_0.log").toRealPath();
+    Files.writeString(recorded, "recorded");
+    Path text = temp.resolve("text");
+
+    assertThat(export("log", "text")).isZero();
+    assertThat(export("log", "text")).isZero();
+    assertThat(export("log", "logs")).isEqualTo(2);
+    assertThat(run("export", "--format", "log", "-o", recorded.getParent(), logs())).isEqualTo(2);
+    assertThat(run("export", "--format", "log", "-o", text, text)).isEqualTo(2);
+    assertThat(err.toString()).contains("would be replaced");
+    assertThat(recorded).hasContent("recorded");
+  }
 }
