@@ -89,11 +89,7 @@ class EachRuleTest {
                               .connect(
                                   scene.world, rank.number() < 2 ? OpKind.SEND : OpKind.RECV)));
       case CANNOT_LAUNCH -> nobody(() -> scene.all(rank -> rank.blockInAllReduce(scene.world)));
-      case ODD_ONE_OUT ->
-          rank(
-              2,
-              () -> scene.rank(2).allReduce(scene.comm(0, 1, 2, 3), 1024).start(),
-              () -> scene.each(rank -> rank.allReduce(scene.world, 1024).start(), 0, 1, 3));
+      case ODD_ONE_OUT -> rank(2, this::rank2ReducesElsewhere);
       case CYCLE -> receivesFirst();
       case CROSSED_ORDER -> rank(2, this::crossOrders);
       case ALL_INSIDE -> nobody(() -> allCall().all(Scene.Rank::start));
@@ -222,5 +218,10 @@ class EachRuleTest {
       scene.pass(0.08).steps(scene.world, 1).pass(0.01).steps(scene.world, 1);
     }
     scene.pass(0.01);
+  }
+
+  private void rank2ReducesElsewhere() {
+    scene.rank(2).allReduce(scene.comm(0, 1, 2, 3), 1024).start();
+    scene.each(rank -> rank.allReduce(scene.world, 1024).start(), 0, 1, 3);
   }
 }
