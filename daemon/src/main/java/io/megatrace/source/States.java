@@ -6,8 +6,10 @@ import io.megatrace.diagnose.Thresholds;
 import io.megatrace.diagnose.Verdict;
 import io.megatrace.diagnose.job.ClockOffsets;
 import io.megatrace.diagnose.job.Job;
+import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.state.NodeState;
 import io.megatrace.state.RankState;
+import io.megatrace.text.Text;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,6 +31,8 @@ public record States(
     Optional<Standstill> standstill,
     String gap,
     Lookback lookback) {
+  private static final int MOST_RANGES = 16;
+
   /** A run of which nothing is known beyond its states. */
   public States(
       List<NodeState> nodes, long now, List<String> notes, Optional<Standstill> standstill) {
@@ -50,7 +54,7 @@ public record States(
     Thresholds atOnce = new Thresholds(Duration.ZERO, thresholds.silentAfter());
     Verdict verdict =
         standstill.isEmpty()
-            ? diagnose(Job.of(nodes, thresholds), history)
+            ? withAbsentRanks(Job.of(nodes, thresholds), history, thresholds.stallAfter())
             : standstill
                 .get()
                 .judge(
@@ -66,6 +70,27 @@ public record States(
   /** The run's name. */
   public String run() {
     return nodes.get(0).run();
+  }
+
+  /** In one node's folder, a rank that holds up the other nodes only seems to be at rest. */
+  private Verdict withAbsentRanks(Job job, History history, Duration stallAfter) {
+    Verdict verdict = diagnose(job, history);
+    if (job.unlogged().isEmpty()
+        || !verdict.findings().isEmpty()
+        || !verdict.doubt().isEmpty()
+        || job.members().stream().anyMatch(member -> well(member, stallAfter))) {
+      return verdict;
+    }
+    return new Verdict(
+        List.of(),
+        verdict.notes(),
+        "there is no log of " + Text.ranks(job.unlogged(), MOST_RANGES));
+  }
+
+  private static boolean well(JobRank member, Duration stallAfter) {
+    return member.exitedCleanly()
+        || member.state().end().isEmpty()
+            && member.until() - member.lastProgress() < stallAfter.toNanos();
   }
 
   private Verdict diagnose(Job job, History history) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.megatrace.diagnose.FindingKind;
+import io.megatrace.diagnose.Scene;
 import io.megatrace.diagnose.Thresholds;
 import io.megatrace.event.Event;
 import io.megatrace.simulate.JobSimulator;
@@ -16,6 +17,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -134,5 +137,22 @@ class SourcesTest {
         .flatMap(node -> node.ranks().stream())
         .map(rank -> rank.state().operations())
         .toList();
+  }
+
+  @Test
+  void oneNodeAloneLooksWellOnlyWhileItMovesOrOnceItHasFinished() {
+    Scene scene = Scene.started(4, Scene.PROGRESS);
+    scene.each(Scene.Rank::loseLog, 0, 1, 3);
+    Supplier<String> doubt =
+        () ->
+            new States(scene.nodes(), scene.now(), List.of(), Optional.empty())
+                .diagnose(Thresholds.DEFAULT)
+                .doubt();
+
+    assertThat(doubt.get()).isEmpty();
+    scene.pass(30);
+    assertThat(doubt.get()).isEqualTo("there is no log of ranks 0, 1, 3");
+    scene.rank(2).exit(0);
+    assertThat(doubt.get()).isEmpty();
   }
 }
