@@ -84,7 +84,7 @@ test_a_call_only_enqueues_and_sync_waits_for_the_peer() {
 }
 
 test_abort_frees_a_thread_that_waits_for_ever() {
-  traced 64 job -n 2 'if rank==0 { allreduce 1; threads 2 { if t { sleep 50ms; abort } else { sync } } }'
+  traced 64 job -n 2 'if rank==0 { allreduce 1; threads 2 { if t { sleep 1s; abort } else { sync } } }'
   expect 1 "start KernelCh"
   expect 0 "state=22"
   expect 2 finalize
@@ -110,7 +110,7 @@ test_grow_init_all_and_scalable() {
 
 test_a_non_blocking_split_stores_its_handle_late() {
   run 0 LD_PRELOAD="$out/test/preload.so" "$out/megatrace-sim-job" -n 2 \
-    'init blocking=0; if rank==1 { sleep 200ms }; split a; allreduce 9 comm=a check=1; bcast 9'
+    'init blocking=0; if rank==1 { sleep 1s }; split a; allreduce 9 comm=a check=1; bcast 9'
   (($(count "out is NULL") > 0)) || fail "no rank saw a pending split"
   expect 2 "exit ncclBcast result=7"
   expect 2 "is right"
@@ -209,7 +209,8 @@ test_bad_input_is_named() {
 }
 
 test_no_shared_memory_outlives_a_killed_job() {
-  "$out/megatrace-sim-job" 'print up; sleep forever' >"$log" &
+  : >"$log"
+  "$out/megatrace-sim-job" 'print up; sleep forever' >>"$log" &
   local pid=$!
   until grep -q up "$log"; do sleep 0.05; done
   segments() { awk -v pid="$pid" '$5 == pid' /proc/sysvipc/shm | wc -l; }
