@@ -86,7 +86,10 @@ public final class ClusterBench {
   private static void trafficByCallRate() {
     for (int speed = 1; speed <= 100; speed *= 10) {
       JobSpec job =
-          JobSpec.of(2, RANKS_PER_NODE, 1).steps(150 * speed).layers(2, LAYER_NANOS / speed);
+          JobSpec.of(2, RANKS_PER_NODE, 1)
+              .steps(150 * speed)
+              .layers(2, LAYER_NANOS / speed)
+              .detail(JobSpec.Detail.PROGRESS);
       double[] last = new double[2];
       Beats.Sink sink =
           (at, host, state) -> {

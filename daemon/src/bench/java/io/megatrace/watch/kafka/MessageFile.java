@@ -55,6 +55,7 @@ public record MessageFile(
         JobSpec.of(nodes, RANKS_PER_NODE, 1)
             .steps(2 * HANG_STEP)
             .layers(2, LAYER_NANOS)
+            .detail(JobSpec.Detail.PROGRESS)
             .plant(FindingKind.MISSING_CALL, culprit)
             .hangingIn(HANG_STEP);
     long[] messages = {0};
