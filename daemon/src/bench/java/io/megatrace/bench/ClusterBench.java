@@ -43,9 +43,9 @@ public final class ClusterBench {
   private static final int PARTITIONS = 12;
   private static final int DEFAULT_HEAP_NODES = 4096;
 
-  /** What docs/kafka.md gives for 100,000 ranks in 4 GiB. */
+  /** What docs/kafka.md gives for 100,000 ranks. */
   private static final String VAST_HEAP =
-      "-Xms3500m -Xmx3500m -XX:+UseTransparentHugePages -XX:+AlwaysPreTouch";
+      "-Xms7g -Xmx7g -XX:+UseTransparentHugePages -XX:+AlwaysPreTouch";
 
   private ClusterBench() {}
 

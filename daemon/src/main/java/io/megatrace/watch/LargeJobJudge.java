@@ -39,7 +39,7 @@ final class LargeJobJudge {
     private static final int VAST_RANKS = 32_768;
 
     /** For a rank's state, a verdict, a search in an older state, and the collector. */
-    private static final long BYTES_A_RANK = 48 << 10;
+    private static final long BYTES_A_RANK = 70 << 10;
 
     static Means of(Executor background) {
       return new Means(background, Runtime.getRuntime().maxMemory(), VAST_RANKS);
