@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.regex.Pattern;
+import java.util.zip.GZIPInputStream;
 
 /** What a file is, by how it begins. */
 enum FileKind {
@@ -15,6 +16,8 @@ enum FileKind {
       "a Flight Recorder dump",
       "(?s)\\A(\\x80[\\x02-\\x05]|[^{]{0,200}\\{(?!\\s*\"(schemaVersion|distributedInfo)))"
           + ".*?(pg_config|pg_status|profiling_name|collective_seq_id)"),
+  /** Only {@link #of} finds it, by unpacking the file's start. */
+  GZIPPED_DUMP("a gzipped dump", "(?!)"),
   TEXT_LOG("a rank log", "\\[Rank \\d+] .{0,40}Func? \\w+"),
   INSPECTOR("NCCL Inspector's JSON", "\"inspector_output_format_version\"|\"coll_perf\""),
   RAS(
@@ -41,15 +44,24 @@ enum FileKind {
   /** A file that cannot be read is of no kind; whoever reads it next says why. */
   static FileKind of(Path file) {
     try (InputStream in = Files.newInputStream(file)) {
-      // The marks are ASCII, which UTF-16 only pads with zeros.
-      String head =
-          new String(in.readNBytes(HEAD_BYTES), StandardCharsets.ISO_8859_1).replace("\0", "");
-      return Arrays.stream(values())
-          .filter(kind -> kind.mark.matcher(head).find())
-          .findFirst()
-          .orElseThrow();
+      if (file.toString().endsWith(".gz")) {
+        try (InputStream unpacked = new GZIPInputStream(in)) {
+          return startOf(unpacked) == DUMP ? GZIPPED_DUMP : OTHER;
+        }
+      }
+      return startOf(in);
     } catch (IOException unreadable) {
       return OTHER;
     }
+  }
+
+  private static FileKind startOf(InputStream in) throws IOException {
+    // The marks are ASCII, which UTF-16 only pads with zeros.
+    String head =
+        new String(in.readNBytes(HEAD_BYTES), StandardCharsets.ISO_8859_1).replace("\0", "");
+    return Arrays.stream(values())
+        .filter(kind -> kind.mark.matcher(head).find())
+        .findFirst()
+        .orElseThrow();
   }
 }

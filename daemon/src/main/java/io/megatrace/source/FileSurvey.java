@@ -54,8 +54,10 @@ final class FileSurvey extends SimpleFileVisitor<Path> {
                 found(kind).get(0)
                     + " is "
                     + kind.label
-                    + ", which Megatrace does not read. It reads its own log directories, rank"
-                    + " logs, and PyTorch Flight Recorder dumps");
+                    + (kind == FileKind.GZIPPED_DUMP
+                        ? ", so unpack the dumps first"
+                        : ", which Megatrace does not read. It reads its own log directories, rank"
+                            + " logs, and PyTorch Flight Recorder dumps"));
   }
 
   private List<Path> found(FileKind kind) {

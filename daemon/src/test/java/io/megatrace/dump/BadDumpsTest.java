@@ -9,13 +9,16 @@ import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import io.megatrace.diagnose.Verdict;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.io.RandomAccessFile;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -155,6 +158,17 @@ class BadDumpsTest {
       })
   void aKnownKindOfFileIsNamed(String content, String kind) {
     assertRefused(content, " is " + kind + ", which Megatrace does not read");
+  }
+
+  @Test
+  void soAreGzippedDumps() throws IOException {
+    try (OutputStream out =
+        new GZIPOutputStream(Files.newOutputStream(temp.resolve("trace_0.gz")))) {
+      out.write(DumpSet.files("loader-hang").get(0));
+    }
+    assertThatIOException()
+        .isThrownBy(() -> judge(temp))
+        .withMessageContaining("trace_0.gz is a gzipped dump, so unpack the dumps first");
   }
 
   @Test
