@@ -58,7 +58,7 @@ public final class Why {
             .or(() -> outside.flatMap(OutsideWaits::doubt))
             .or(
                 () ->
-                    Standstill.doubt(job)
+                    StorageWaits.doubt(job)
                         .filter(any -> findings.stream().allMatch(one -> one.kind().slowdown())));
     return new Verdict(findings, notes, hung ? "" : doubt.orElse(verdict.doubt()));
   }

@@ -14,8 +14,8 @@ import java.util.Optional;
  * Doubts a job in which no rank waits for another because all have stopped, as when the storage
  * that they share hangs.
  */
-final class Standstill {
-  private Standstill() {}
+final class StorageWaits {
+  private StorageWaits() {}
 
   /** Present if the job has long stood still, with ranks in a data loader or in the kernel. */
   static Optional<String> doubt(Job job) {
