@@ -44,14 +44,20 @@ enum FileKind {
   /** A file that cannot be read is of no kind; whoever reads it next says why. */
   static FileKind of(Path file) {
     try (InputStream in = Files.newInputStream(file)) {
-      if (file.toString().endsWith(".gz")) {
-        try (InputStream unpacked = new GZIPInputStream(in)) {
-          return startOf(unpacked) == DUMP ? GZIPPED_DUMP : OTHER;
-        }
-      }
-      return startOf(in);
+      FileKind kind = startOf(in);
+      return kind == OTHER && isGzippedDump(file) ? GZIPPED_DUMP : kind;
     } catch (IOException unreadable) {
       return OTHER;
+    }
+  }
+
+  private static boolean isGzippedDump(Path file) throws IOException {
+    if (!file.toString().endsWith(".gz")) {
+      return false;
+    }
+    try (InputStream in = Files.newInputStream(file);
+        InputStream unpacked = new GZIPInputStream(in)) {
+      return startOf(unpacked) == DUMP;
     }
   }
 

@@ -146,6 +146,7 @@ class RealDumpsTest {
             rank -> "trace_" + rank + "_2026-01-01.pkl",
             rank -> "v2_" + rank + ".host" + (rank + 1),
             rank -> rank + "/trace",
+            rank -> "unpacked_in_transit_" + rank + ".gz",
             rank -> "node" + rank / 2 + "/home/me/.cache/torch/comm_lib_trace_rank_" + rank,
             rank -> "rank_0" + rank + " (1).log");
     for (IntFunction<String> name : names) {
