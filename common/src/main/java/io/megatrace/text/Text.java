@@ -6,6 +6,9 @@ import java.util.StringJoiner;
 
 /** Words and numbers as people read them. */
 public final class Text {
+  /** Where a note or a line of its own cuts a list of ranks. */
+  public static final int MOST_RANGES = 16;
+
   private static final String[] BYTE_UNITS = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   private static final long SECOND = 1_000_000_000L;
 

@@ -33,8 +33,6 @@ public final class FlightDumps implements Recording {
   /** Each rank with no dump costs a state, and a list of so many suspects helps nobody. */
   private static final int MOST_ABSENT = 16_384;
 
-  private static final int MOST_RANGES = 16;
-
   private final String name;
   private final int size;
   private final SortedMap<Integer, DumpedRank> ranks = new TreeMap<>();
@@ -204,7 +202,7 @@ public final class FlightDumps implements Recording {
   private void describe(Predicate<DumpedRank> test, String text) {
     List<Integer> found = dumped.stream().filter(test).map(rank -> rank.number).toList();
     if (!found.isEmpty()) {
-      problems.add(text.formatted(Text.ranks(found, MOST_RANGES)));
+      problems.add(text.formatted(Text.ranks(found, Text.MOST_RANGES)));
     }
   }
 }

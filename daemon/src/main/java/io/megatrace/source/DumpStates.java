@@ -21,8 +21,6 @@ final class DumpStates {
   /** Of a larger job, slowdowns are sought in as many calls as a saved state holds. */
   private static final int MOST_KEPT_WHOLE = 512;
 
-  private static final int MOST_RANGES = 16;
-
   private DumpStates() {}
 
   static States of(FlightDumps dumps) {
@@ -49,7 +47,7 @@ final class DumpStates {
     List<Integer> unknown = dumps.unknown().stream().map(rank -> rank.info().rank()).toList();
     return dumps.running() || unknown.isEmpty()
         ? ""
-        : "there is no usable dump of " + Text.ranks(unknown, MOST_RANGES);
+        : "there is no usable dump of " + Text.ranks(unknown, Text.MOST_RANGES);
   }
 
   private static RankState fold(DumpedRank rank, Timing.Bounds bounds, long end) {

@@ -31,7 +31,6 @@ import java.util.function.IntPredicate;
  * @param to null for the end
  */
 public record RunPart(IntPredicate ranks, Moment from, Moment to) {
-  private static final int MOST_RANGES = 16;
 
   /** Two times on a job's shared clock. */
   public record Window(long from, long to) {}
@@ -93,7 +92,7 @@ public record RunPart(IntPredicate ranks, Moment from, Moment to) {
   private static IllegalArgumentException noneOf(List<Integer> present) {
     return new IllegalArgumentException(
         "none of those ranks is in the run, which has "
-            + (present.isEmpty() ? "no history" : Text.ranges(present, MOST_RANGES)));
+            + (present.isEmpty() ? "no history" : Text.ranges(present, Text.MOST_RANGES)));
   }
 
   /** Its events of a run, with all that later became known of its calls. */

@@ -24,7 +24,6 @@ import java.util.function.DoubleConsumer;
 
 /** Reads a run's state files. Ranks that none of them covers are folded from their history. */
 final class SavedStates {
-  private static final int MOST_RANGES = 16;
 
   private record Read(NodeState node, Path file, IOException failure) {}
 
@@ -123,7 +122,7 @@ final class SavedStates {
     List<Integer> ranks = folds.stream().map(fold -> fold.state.info().rank()).toList();
     notes.add(
         "No saved state covers "
-            + Text.ranks(ranks, MOST_RANGES)
+            + Text.ranks(ranks, Text.MOST_RANGES)
             + ", so the history was read instead. It does not show whether a node is still up.");
     if (nodes.isEmpty()) {
       notes.add(

@@ -135,7 +135,7 @@ public final class Sources {
     try {
       return TextLogs.read(path, progress);
     } catch (IOException none) {
-      if (Files.isDirectory(path.resolve(".verdicts"))) {
+      if (Files.isDirectory(path.resolve(RunLayout.VERDICTS))) {
         throw new IOException(path + " holds no run. megatrace runs lists the deleted ones", none);
       }
       throw survey.unread().map(refusal -> new IOException(refusal, none)).orElse(none);

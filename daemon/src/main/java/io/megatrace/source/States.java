@@ -31,7 +31,6 @@ public record States(
     Optional<Standstill> standstill,
     String gap,
     Lookback lookback) {
-  private static final int MOST_RANGES = 16;
 
   /** A run of which nothing is known beyond its states. */
   public States(
@@ -84,7 +83,7 @@ public record States(
     return new Verdict(
         List.of(),
         verdict.notes(),
-        "there is no log of " + Text.ranks(job.unlogged(), MOST_RANGES));
+        "there is no log of " + Text.ranks(job.unlogged(), Text.MOST_RANGES));
   }
 
   private static boolean well(JobRank member, Duration stallAfter) {

@@ -15,7 +15,6 @@ import java.util.function.DoubleConsumer;
 
 /** Folds text logs into states. They have no heartbeat, so all ranks count as alive at the end. */
 final class TextLogStates {
-  private static final int MOST_RANGES = 16;
 
   private TextLogStates() {}
 
@@ -43,11 +42,11 @@ final class TextLogStates {
   private static String gap(TextLogs logs, List<RankState> ranks) {
     List<Integer> numbers = ranks.stream().map(rank -> rank.info().rank()).sorted().toList();
     if (numbers.size() == 1 || numbers.get(numbers.size() - 1) >= numbers.size()) {
-      return "there are logs of " + Text.ranks(numbers, MOST_RANGES) + " only";
+      return "there are logs of " + Text.ranks(numbers, Text.MOST_RANGES) + " only";
     }
     return logs.behind().isEmpty()
         ? ""
-        : "the last calls are not in the log of " + Text.ranks(logs.behind(), MOST_RANGES);
+        : "the last calls are not in the log of " + Text.ranks(logs.behind(), Text.MOST_RANGES);
   }
 
   private static void describeEnds(TextLogs logs, List<String> notes) {
@@ -57,13 +56,13 @@ final class TextLogStates {
     if (!logs.cutShort().isEmpty()) {
       notes.add(
           "The log stops early for "
-              + Text.ranks(logs.cutShort(), MOST_RANGES)
+              + Text.ranks(logs.cutShort(), Text.MOST_RANGES)
               + ". The others went on for too long to have been waiting, so it was cut.");
     }
     if (!logs.behind().isEmpty() && !logs.standstill()) {
       notes.add(
           "The last calls are not in the log of "
-              + Text.ranks(logs.behind(), MOST_RANGES)
+              + Text.ranks(logs.behind(), Text.MOST_RANGES)
               + ". A log may lack its last lines, so that alone is no hang. If the job did hang,"
               + " --stall-after 0s judges it as it stands.");
     }

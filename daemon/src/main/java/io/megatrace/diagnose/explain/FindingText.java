@@ -15,7 +15,6 @@ import java.util.OptionalLong;
 public final class FindingText {
   private static final int MAX_PLACES = 4;
   private static final int MAX_WAITS = 8;
-  private static final int MAX_RANGES = 16;
 
   private FindingText() {}
 
@@ -134,6 +133,6 @@ public final class FindingText {
   }
 
   private static String ranks(List<Integer> ranks) {
-    return Text.ranks(ranks, MAX_RANGES);
+    return Text.ranks(ranks, Text.MOST_RANGES);
   }
 }

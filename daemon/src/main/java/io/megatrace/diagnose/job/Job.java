@@ -181,6 +181,16 @@ public final class Job {
         .orElse(0);
   }
 
+  /** When a rank last made progress, on the shared clock. */
+  public long lastProgress() {
+    return members.stream().mapToLong(one -> one.aligned(one.lastProgress())).max().orElse(0);
+  }
+
+  /** When a rank was last seen, on the shared clock. */
+  public long lastSeen() {
+    return members.stream().mapToLong(one -> one.aligned(one.until())).max().orElse(0);
+  }
+
   int callsARank() {
     return Math.max(LEAST_CALLS_A_RANK, MOST_CALLS / members.size());
   }

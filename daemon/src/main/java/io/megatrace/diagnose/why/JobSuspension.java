@@ -55,7 +55,7 @@ final class JobSuspension {
 
   /** If the job is suspended now, a clause that says so. */
   Optional<String> lasting() {
-    long until = job.members().stream().mapToLong(one -> one.aligned(one.until())).max().orElse(0);
+    long until = job.lastSeen();
     return spans.stream()
         .filter(span -> span.to() == Suspensions.OPEN)
         .map(

@@ -42,9 +42,8 @@ final class OutsideWaits {
   /** Present if the job stands still, and some ranks have waited so for long. */
   static Optional<OutsideWaits> find(Job job) {
     OutsideWaits waits = new OutsideWaits(job);
-    long last = job.members().stream().mapToLong(one -> one.aligned(one.until())).max().orElse(0);
-    long halted =
-        job.members().stream().mapToLong(one -> one.aligned(one.lastProgress())).max().orElse(0);
+    long last = job.lastSeen();
+    long halted = job.lastProgress();
     long stall = job.timeouts().stall();
     for (JobRank member : job.members()) {
       boolean ended = member.presence() == JobRank.Presence.ENDED;
@@ -91,9 +90,9 @@ final class OutsideWaits {
     if (elsewhere.isEmpty()) {
       boolean few =
           !left.isEmpty() && left.size() < waiters.size() && left.size() + waiters.size() == ranks;
-      return Optional.of(left)
-          .filter(any -> few)
-          .map(any -> gone(FindingKind.EARLY_EXIT, left, "exited with status 0"));
+      return few
+          ? Optional.of(gone(FindingKind.EARLY_EXIT, left, "exited with status 0"))
+          : Optional.empty();
     }
     if (onlyReceives && elsewhere.stream().noneMatch(OutsideWaits::showsItsWork)
         || elsewhere.size() > waiters.size()) {

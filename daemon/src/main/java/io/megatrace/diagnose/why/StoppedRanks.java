@@ -42,7 +42,7 @@ final class StoppedRanks {
   }
 
   static List<Finding> blame(Job job, List<Finding> findings) {
-    long halted = job.members().stream().mapToLong(StoppedRanks::lastProgress).max().orElse(0);
+    long halted = job.lastProgress();
     // Hosts can go on enqueueing long after their GPUs have begun to wait.
     long waitingSince =
         findings.stream().filter(Finding::hang).mapToLong(Finding::since).reduce(halted, Math::min);
@@ -82,9 +82,5 @@ final class StoppedRanks {
     corrected.removeIf(finding -> LOOKALIKES.contains(finding.kind()));
     corrected.add(0, new HeldUp(stopped, waiters, waitingSince, nanos).finding(RULE, summary));
     return corrected;
-  }
-
-  private static long lastProgress(JobRank member) {
-    return member.aligned(member.lastProgress());
   }
 }

@@ -5,7 +5,6 @@ import io.megatrace.diagnose.job.Job;
 import io.megatrace.diagnose.job.JobRank;
 import io.megatrace.diagnose.job.Whereabouts;
 import io.megatrace.evidence.ProcessState;
-import io.megatrace.evidence.Stacks;
 import io.megatrace.text.Text;
 import java.util.List;
 import java.util.Optional;
@@ -43,8 +42,11 @@ final class StorageWaits {
   private static Optional<String> loading(List<JobRank> present) {
     List<JobRank> loading =
         present.stream()
-            .filter(member -> Whereabouts.of(member).filter(Whereabouts::loadsData).isPresent())
-            .filter(member -> stacks(member).steady())
+            .filter(
+                member ->
+                    Whereabouts.of(member)
+                        .filter(at -> at.loadsData() && at.stacks().steady())
+                        .isPresent())
             .toList();
     return loading.stream()
         .findFirst()
@@ -54,10 +56,6 @@ final class StorageWaits {
                     .formatted(
                         Words.ranks(Words.numbers(loading), "waits", "wait"),
                         first.rank(),
-                        stacks(first).main().place()));
-  }
-
-  private static Stacks stacks(JobRank member) {
-    return Whereabouts.of(member).orElseThrow().stacks();
+                        Whereabouts.of(first).orElseThrow().stacks().main().place()));
   }
 }

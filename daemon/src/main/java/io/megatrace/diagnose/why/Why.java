@@ -52,14 +52,15 @@ public final class Why {
     List<String> notes = new ArrayList<>(newlyHung ? notesOnHang.get() : verdict.notes());
     suspension.note().ifPresent(note -> notes.add(0, note));
     serving.ifPresent(note -> notes.add(0, note));
+    if (hung) {
+      return new Verdict(findings, notes, "");
+    }
+    boolean onlySlow = findings.stream().allMatch(one -> one.kind().slowdown());
     Optional<String> doubt =
         suspension
             .lasting()
             .or(() -> outside.flatMap(OutsideWaits::doubt))
-            .or(
-                () ->
-                    StorageWaits.doubt(job)
-                        .filter(any -> findings.stream().allMatch(one -> one.kind().slowdown())));
-    return new Verdict(findings, notes, hung ? "" : doubt.orElse(verdict.doubt()));
+            .or(() -> onlySlow ? StorageWaits.doubt(job) : Optional.empty());
+    return new Verdict(findings, notes, doubt.orElse(verdict.doubt()));
   }
 }

@@ -25,8 +25,6 @@ public final class Timeline {
   /** Perfetto's page has about 2 GB for a trace, and needs some times the size of the file. */
   static final long COMFORTABLE_BYTES = 512L << 20;
 
-  private static final int MAX_RANGES = 16;
-
   /** How much a trace holds. */
   public record Written(long slices, long bytes) {
     /** What the user should know before opening it. */
@@ -136,7 +134,7 @@ public final class Timeline {
   private static Args args(Finding finding) {
     return json -> {
       json.writeStringField("kind", finding.kind().label());
-      json.writeStringField("culprits", Text.ranges(finding.culprits(), MAX_RANGES));
+      json.writeStringField("culprits", Text.ranges(finding.culprits(), Text.MOST_RANGES));
       json.writeStringField("summary", Text.printable(finding.summary()));
     };
   }

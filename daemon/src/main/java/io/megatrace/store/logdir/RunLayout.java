@@ -22,6 +22,9 @@ public final class RunLayout {
   /** The variable by which {@code megatrace run} marks the ranks of its own job. */
   public static final String LAUNCH_VARIABLE = "MEGATRACE_LAUNCH";
 
+  /** The folder of a log directory that keeps its runs' verdicts. */
+  public static final String VERDICTS = ".verdicts";
+
   static final String RUNS = "runs";
   static final String STATE_FILES = "node_*.state";
   static final String OWN_FILES = "{rank_*.history," + STATE_FILES + "}";

@@ -5,6 +5,7 @@ import io.megatrace.store.file.AtomicFiles;
 import io.megatrace.store.file.Failures;
 import io.megatrace.store.file.NewFiles;
 import io.megatrace.store.logdir.RunDirectory;
+import io.megatrace.store.logdir.RunLayout;
 import io.megatrace.view.runs.RunSummary.Blame;
 import io.megatrace.view.runs.RunSummary.Ending;
 import io.megatrace.view.runs.RunSummary.Folder;
@@ -30,7 +31,6 @@ import java.util.zip.CRC32C;
  * second diagnosis, and outlive a run that {@code clean} deletes.
  */
 final class KeptVerdicts {
-  private static final String FOLDER = ".verdicts";
   private static final String CHECKSUM = "checksum";
   private static final int VERSION = 1;
 
@@ -50,10 +50,11 @@ final class KeptVerdicts {
     }
     List<RunSummary> kept = new ArrayList<>();
     for (Path logs : logDirectories) {
-      if (!logs.equals(logs.toRealPath()) && logDirectories.contains(logs.toRealPath())) {
+      Path real = logs.toRealPath();
+      if (!logs.equals(real) && logDirectories.contains(real)) {
         continue;
       }
-      for (Path file : list(logs.resolve(FOLDER))) {
+      for (Path file : list(logs.resolve(RunLayout.VERDICTS))) {
         try {
           kept.add(read(file, logs));
         } catch (AccessDeniedException anotherUsers) {
@@ -80,7 +81,7 @@ final class KeptVerdicts {
     }
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     properties(run, logs.get()).store(bytes, null);
-    Path folder = NewFiles.commonFolder(logs.get().resolve(FOLDER));
+    Path folder = NewFiles.commonFolder(logs.get().resolve(RunLayout.VERDICTS));
     // Two users may list at once.
     Path draft = folder.resolve("." + UUID.randomUUID());
     try {
@@ -92,7 +93,7 @@ final class KeptVerdicts {
   }
 
   private static void search(Path folder, int depth, Set<Path> found) throws IOException {
-    if (Files.isDirectory(folder.resolve(FOLDER))) {
+    if (Files.isDirectory(folder.resolve(RunLayout.VERDICTS))) {
       found.add(folder);
     }
     if (depth > 0 && !folder.endsWith("runs")) {

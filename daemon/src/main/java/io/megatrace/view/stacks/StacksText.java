@@ -14,7 +14,6 @@ import java.util.stream.Collectors;
 
 /** A job's stacks as text for a terminal, equal ones once. Whatever a job named stays text. */
 public final class StacksText {
-  private static final int MAX_RANGES = 16;
 
   /** Stacks that are shown as one; {@code note} follows the ranks. */
   private record Alike(int order, String note, CallStack stack, int inWorker) {}
@@ -59,7 +58,7 @@ public final class StacksText {
     if (alike.inWorker() > 0 && alike.inWorker() < lines.size()) {
       lines.add(alike.inWorker(), "  in a worker process, which is waited for in");
     }
-    lines.add(0, Text.ranks(ranks, MAX_RANGES) + alike.note());
+    lines.add(0, Text.ranks(ranks, Text.MOST_RANGES) + alike.note());
     return lines.stream().map(line -> Text.printable(line) + "\n").collect(Collectors.joining());
   }
 }
