@@ -1,5 +1,6 @@
 package io.megatrace.cli;
 
+import static io.megatrace.cli.Refusals.refusal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -182,13 +183,6 @@ class RunsAndCleanTest {
 
     assertThat(folders()).containsExactly("a");
     assertThat(moved.resolve("rank_0.log")).isNotEmptyFile();
-  }
-
-  private String refusal(String... arguments) {
-    StringWriter err = new StringWriter();
-    assertThat(Megatrace.commandLine().setErr(new PrintWriter(err)).execute(arguments))
-        .isEqualTo(2);
-    return err.toString();
   }
 
   @Test

@@ -1,5 +1,6 @@
 package io.megatrace.cli;
 
+import static io.megatrace.cli.Refusals.refusal;
 import static io.megatrace.service.Workload.START;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,8 +14,6 @@ import io.megatrace.store.logdir.RankFiles;
 import io.megatrace.store.logdir.TestRuns;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -49,13 +48,6 @@ class TailTest {
         .lines()
         .map(line -> line.replaceAll(".*Rank (\\d).*opCount (\\d+).*", "$1:$2"))
         .toList();
-  }
-
-  private String failure(String... arguments) {
-    StringWriter err = new StringWriter();
-    assertThat(Megatrace.commandLine().setErr(new PrintWriter(err)).execute(arguments))
-        .isEqualTo(2);
-    return err.toString();
   }
 
   @Test
@@ -146,12 +138,12 @@ class TailTest {
 
   @Test
   void failuresNameTheirCause() throws IOException {
-    assertThat(failure("tail", logs + "/none"))
+    assertThat(refusal("tail", logs + "/none"))
         .isEqualTo("megatrace: " + logs + "/none: No such file or directory\n");
-    assertThat(failure("tail", logs.toString())).contains("holds no rank logs");
+    assertThat(refusal("tail", logs.toString())).contains("holds no rank logs");
     TestRuns.write(logs, Map.of(0, rank(0, 1), 1, rank(1, 1)));
-    assertThat(failure("tail", "--rank", "7", logs.toString())).contains("no log of rank 7");
-    assertThat(failure("tail", "-n", "-1", logs.toString())).contains("--lines must be");
-    assertThat(failure("tail")).contains("DIR", "megatrace tail --help");
+    assertThat(refusal("tail", "--rank", "7", logs.toString())).contains("no log of rank 7");
+    assertThat(refusal("tail", "-n", "-1", logs.toString())).contains("--lines must be");
+    assertThat(refusal("tail")).contains("DIR", "megatrace tail --help");
   }
 }

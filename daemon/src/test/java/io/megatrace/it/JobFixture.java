@@ -1,7 +1,5 @@
 package io.megatrace.it;
 
-import io.megatrace.source.Sources;
-import io.megatrace.source.States;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -37,13 +35,7 @@ abstract class JobFixture {
 
   /** Waits for a saved state with so many ranks. A daemon writes their first lines before that. */
   void awaitState(int ranks) throws Exception {
-    TracedJob.await(
-        "a saved state",
-        () -> {
-          States states = Sources.states(job.logs());
-          return states.notes().isEmpty()
-              && states.nodes().stream().mapToInt(node -> node.ranks().size()).sum() == ranks;
-        });
+    TracedJob.await("a saved state", () -> TracedJob.savedRanks(job.logs()).size() == ranks);
   }
 
   /** Some fields of each line of a rank's log, joined by blanks. */

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.fail;
 import io.megatrace.event.Event;
 import io.megatrace.event.Recording;
 import io.megatrace.source.Sources;
+import io.megatrace.source.States;
+import io.megatrace.state.NodeState;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
@@ -220,6 +222,18 @@ public final class TracedJob implements AutoCloseable {
     while (!condition.call()) {
       assertThat(System.nanoTime() - deadline).as("waiting for " + what).isNegative();
       Thread.sleep(25);
+    }
+  }
+
+  /** The ranks, once the daemon has saved a state with all that have a history. */
+  static List<NodeState.Rank> savedRanks(Path logs) {
+    try {
+      States states = Sources.states(logs);
+      return states.notes().isEmpty()
+          ? states.nodes().stream().flatMap(node -> node.ranks().stream()).toList()
+          : List.of();
+    } catch (IOException notYet) {
+      return List.of();
     }
   }
 

@@ -9,7 +9,6 @@ import io.megatrace.diagnose.explain.FindingText;
 import io.megatrace.it.TracedJob.Door;
 import io.megatrace.it.TracedJob.Started;
 import io.megatrace.source.Sources;
-import io.megatrace.source.States;
 import io.megatrace.source.StoredRun;
 import io.megatrace.state.NodeState;
 import java.io.IOException;
@@ -182,7 +181,7 @@ class VerdictIT {
   @Test
   void aStalledGpuSetsOffTheWatcher() throws Exception {
     job.sim(4, GPU_SCRIPTS.get(0).input());
-    TracedJob.await("the job's first state", () -> !ranks(job.logs()).isEmpty());
+    TracedJob.await("the job's first state", () -> !TracedJob.savedRanks(job.logs()).isEmpty());
     Started watch =
         job.megatrace(
             "watch",
@@ -265,7 +264,7 @@ class VerdictIT {
   private static boolean settled(
       Run run, String moment, String expected, Function<Verdict, String> answer)
       throws IOException {
-    List<NodeState.Rank> ranks = ranks(run.logs());
+    List<NodeState.Rank> ranks = TracedJob.savedRanks(run.logs());
     int unlogged = expected.equals("init-stall [1]") ? 1 : 0;
     if (ranks.isEmpty() || ranks.size() + unlogged < ranks.get(0).state().info().worldSize()) {
       return false;
@@ -289,17 +288,5 @@ class VerdictIT {
             rank ->
                 rank.state().end().isPresent()
                     || rank.aliveAt() - rank.state().lastProgress() > nanos);
-  }
-
-  /** The ranks, once the daemon has saved a state with all that have a history. */
-  private static List<NodeState.Rank> ranks(Path logs) {
-    try {
-      States states = Sources.states(logs);
-      return states.notes().isEmpty()
-          ? states.nodes().stream().flatMap(node -> node.ranks().stream()).toList()
-          : List.of();
-    } catch (IOException notYet) {
-      return List.of();
-    }
   }
 }
